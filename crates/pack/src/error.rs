@@ -1,0 +1,131 @@
+//! The one error type: a kind, a message, and where there are any, a place and a hint.
+
+use std::fmt;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// What went wrong, for a program to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The text breaks the grammar.
+    Syntax,
+    /// The text is right as far as it goes, but ends too early.
+    Truncated,
+    /// A table has more or fewer rows than it states.
+    RowCount,
+    /// A name, template or parameter is used but not defined, or is defined twice.
+    Name,
+    /// The input is not Unicode: bad UTF-8 or UTF-16, or a lone surrogate escape.
+    Encoding,
+    /// The input is too large, nests too deep or expands too far.
+    Limit,
+    /// The text needs a later version of the grammar.
+    Unsupported,
+    /// A Rust value has no JSON form, or the data doesn't fit the Rust type.
+    Value,
+    /// A tokenizer could not be loaded, or failed on the text.
+    Tokenizer,
+}
+
+/// A place in a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// Bytes from the start of the text.
+    pub offset: usize,
+    /// The line, from 1.
+    pub line: usize,
+    /// The character within the line, from 1.
+    pub column: usize,
+}
+
+impl Place {
+    fn find(text: &str, offset: usize) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let breaks = memchr::memchr2_iter(b'\n', b'\r', before.as_bytes());
+        let line = 1 + breaks.filter(|&at| !text[at..].starts_with("\r\n")).count();
+        let on_line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let column = 1 + on_line.trim_start_matches('\u{feff}').chars().count();
+        Self { offset: before.len(), line, column }
+    }
+}
+
+/// Why a text or value could not be packed, unpacked or counted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    place: Option<Place>,
+    hint: Option<String>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), place: None, hint: None }))
+    }
+
+    pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
+        self.0.place = Some(Place::find(text, offset));
+        self
+    }
+
+    /// Adds a hint unless there is one: the first is the most specific.
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint.get_or_insert_with(|| hint.into());
+        self
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What was expected and what was found, without the place or the hint.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where in the input it went wrong, if one place is to blame.
+    pub fn place(&self) -> Option<Place> {
+        self.0.place
+    }
+
+    /// How it might be mended.
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Place { line, column, .. }) = self.place() {
+            write!(f, "line {line}, column {column}: ")?;
+        }
+        f.write_str(self.message())?;
+        self.hint().map_or(Ok(()), |hint| write!(f, " (hint: {hint})"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A piece of the input, short and printable enough to stand in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const MOST: usize = 40;
+    let mut shown = String::from("`");
+    for c in text.chars().take(MOST) {
+        if c.is_control() || (c.is_whitespace() && c != ' ') || c == '\u{feff}' {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    if text.chars().nth(MOST).is_some() {
+        shown.push('…');
+    }
+    shown + "`"
+}

@@ -1,0 +1,76 @@
+//! Our one spelling of a string: only `"`, `\` and control characters are escaped.
+
+use std::fmt::Write;
+
+/// How many bytes come before the first quote, backslash or control character.
+pub(crate) fn plain_len(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        // Eight bytes at a time: a subtraction borrows into the top bit of a byte that is too low.
+        let word = u64::from_le_bytes(*word);
+        let below = |bytes: u64, limit: u64| bytes.wrapping_sub(ONES * limit) & !bytes;
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = (below(word, 0x20) | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        if found != 0 {
+            return index * 8 + found.trailing_zeros() as usize / 8;
+        }
+    }
+    let plain = tail.iter().take_while(|&&byte| !matches!(byte, ..0x20 | b'"' | b'\\'));
+    words.len() * 8 + plain.count()
+}
+
+/// The length, quotes included, of the well-formed string at the start.
+pub(crate) fn string_len(bytes: &[u8]) -> usize {
+    let mut len = 1;
+    loop {
+        len += plain_len(&bytes[len..]);
+        if bytes[len] == b'"' {
+            return len + 1;
+        }
+        len += 2;
+    }
+}
+
+pub(crate) fn push_escaped_char(out: &mut String, c: char) {
+    match c {
+        '"' => out.push_str("\\\""),
+        '\\' => out.push_str("\\\\"),
+        '\u{8}' => out.push_str("\\b"),
+        '\u{c}' => out.push_str("\\f"),
+        '\n' => out.push_str("\\n"),
+        '\r' => out.push_str("\\r"),
+        '\t' => out.push_str("\\t"),
+        ..' ' => _ = write!(out, "\\u{:04x}", u32::from(c)),
+        _ => out.push(c),
+    }
+}
+
+pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
+    loop {
+        let (plain, rest) = text.split_at(plain_len(text.as_bytes()));
+        out.push_str(plain);
+        let Some(&special) = rest.as_bytes().first() else { return };
+        push_escaped_char(out, char::from(special));
+        text = &rest[1..];
+    }
+}
+
+/// The value of a string in our spelling, unless it holds a control character other than a tab
+/// or a line break: those are never written raw.
+pub(crate) fn unescape_printable(mut escaped: &str) -> Option<String> {
+    let mut value = String::with_capacity(escaped.len());
+    while let Some(at) = memchr::memchr(b'\\', escaped.as_bytes()) {
+        value.push_str(&escaped[..at]);
+        value.push(match escaped.as_bytes()[at + 1] {
+            b'n' => '\n',
+            b'r' => '\r',
+            b't' => '\t',
+            byte @ (b'"' | b'\\') => char::from(byte),
+            _ => return None,
+        });
+        escaped = &escaped[at + 2..];
+    }
+    value.push_str(escaped);
+    Some(value)
+}

@@ -1,0 +1,28 @@
+//! Packs JSON into the fewest tokens that a language model still reads, and gets it back exactly.
+//!
+//! Most programs use this through the `tersely` crate, which exports the same items.
+//! Nothing here does I/O, reads a clock or needs an async runtime.
+
+mod cursor;
+mod encoding;
+mod error;
+mod estimate;
+mod json;
+mod limits;
+mod packer;
+mod plan;
+mod read;
+mod syntax;
+mod tokenizer;
+mod tree;
+mod typed;
+mod write;
+
+pub use encoding::text_from_bytes;
+pub use error::{Error, ErrorKind, Place};
+pub use json::{minify, pretty};
+pub use limits::MAX_INPUT_BYTES;
+pub use packer::{Level, Packer, pack};
+pub use read::unpack;
+pub use tokenizer::Tokenizer;
+pub use typed::{pack_value, unpack_value};

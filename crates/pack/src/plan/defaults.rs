@@ -1,0 +1,65 @@
+//! Decides which columns go by position, and which get a default that rows override by name.
+
+use super::columns::{Column, Role};
+use super::template::{Fill, MOST_POSITIONS};
+use crate::estimate::Cost;
+use crate::tree::{ABSENT, Id, Tree};
+
+/// What a default must save to be worth a reader's keeping it in mind.
+const LEAST_DEFAULT_SAVING: Cost = 3.0;
+
+/// In a call, with no header in sight, a `-` is harder to read than its one token.
+const ABSENCE_PENALTY: Cost = 2.0;
+
+/// The cheaper default for a column, and what the column then costs.
+///
+/// A value must be that of most rows to be the default; absence may always be.
+fn best_default(tree: &Tree, column: &Column) -> (Id, Cost) {
+    let (census, rows) = (column.census, column.cells.len());
+    let naming = tree.cost(column.key()) + 1.0;
+    let if_absent = 1.0 + census.cost + naming * census.present as Cost;
+    if census.mode_count < 2 || census.mode_count * 5 < rows * 3 {
+        return (ABSENT, if_absent);
+    }
+    let others = column.positional_cost() - census.mode_cost * census.mode_count as Cost;
+    let if_mode = 1.0 + census.mode_cost + others + naming * (rows - census.mode_count) as Cost;
+    if if_mode < if_absent { (census.mode, if_mode) } else { (ABSENT, if_absent) }
+}
+
+pub(super) fn try_default(tree: &Tree, column: &mut Column, is_in_table: bool) {
+    let (value, cost) = best_default(tree, column);
+    let absences = if is_in_table { 0 } else { column.cells.len() - column.census.present };
+    if cost + LEAST_DEFAULT_SAVING < column.cost + ABSENCE_PENALTY * absences as Cost {
+        set_default(column, value, cost);
+    }
+}
+
+fn set_default(column: &mut Column, value: Id, cost: Cost) {
+    let fits = column.cells.iter().map(|&cell| cell == value).collect();
+    column.role = Role::Default(Fill::Value(value), fits);
+    column.cost = cost;
+}
+
+/// Passes by name the columns that lose least by it, until few enough go by position.
+pub(super) fn limit_positions(tree: &Tree, columns: &mut [Column]) {
+    let positional = columns.iter_mut().filter(|column| column.is_positional());
+    let mut ranked: Vec<_> =
+        positional.map(|column| (best_default(tree, column), column)).collect();
+    ranked.sort_by(|((_, a), column_a), ((_, b), column_b)| {
+        (b - column_b.cost).total_cmp(&(a - column_a.cost))
+    });
+    for ((value, cost), column) in ranked.into_iter().skip(MOST_POSITIONS) {
+        set_default(column, value, cost);
+    }
+}
+
+/// A row needs a value of its own, or it would be a blank line.
+pub(super) fn keep_a_position(columns: &mut [Column]) {
+    if columns.iter().any(Column::is_positional) {
+        return;
+    }
+    let loss = |column: &Column| column.positional_cost() - column.cost;
+    if let Some(column) = columns.iter_mut().min_by(|a, b| loss(a).total_cmp(&loss(b))) {
+        column.make_positional();
+    }
+}

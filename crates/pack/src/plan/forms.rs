@@ -1,0 +1,107 @@
+//! Chooses how each list and object is written, from the leaves up.
+
+use super::shared_cost;
+use super::template::{Pass, Templates};
+use crate::estimate::{Cost, estimate};
+use crate::packer::Level;
+use crate::tree::{ABSENT, Id, Kind, Tree};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Written out, with its own keys.
+    Literal,
+    /// A call of the named template that it fits.
+    Call,
+    /// A table whose rows fill this template.
+    Table(u32),
+}
+
+/// What the name and the brackets of a call cost.
+const CALL_COST: Cost = 2.2;
+
+/// What `[3 rows of Name` and the closing line cost.
+const TABLE_COST: Cost = 7.0;
+
+/// Returns each node's form, and what it costs in that form.
+pub(super) fn choose(tree: &Tree, templates: &Templates, level: Level) -> (Vec<Form>, Vec<f32>) {
+    let mut chooser =
+        Chooser { tree, templates, costs: tree.ids().map(|id| tree.cost(id) as f32).collect() };
+    let mut forms = vec![Form::Literal; tree.len()];
+    for id in tree.ids().filter(|&id| !tree.children(id).is_empty()) {
+        let (form, cost) = match templates.own_template(id) {
+            Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
+            None if level == Level::Plain => continue,
+            None => chooser.cheapest(id),
+        };
+        (forms[id as usize], chooser.costs[id as usize]) = (form, cost as f32);
+    }
+    (forms, chooser.costs)
+}
+
+struct Chooser<'c, 'a> {
+    tree: &'c Tree<'a>,
+    templates: &'c Templates,
+    costs: Vec<f32>,
+}
+
+impl Chooser<'_, '_> {
+    fn cheapest(&self, id: Id) -> (Form, Cost) {
+        let items = self.tree.children(id).iter().map(|&item| self.use_cost(item)).sum::<Cost>();
+        let mut best = (Form::Literal, 1.5 + items + self.keys_cost(id));
+        let call = self
+            .templates
+            .row_of(id)
+            .map(|(template, row)| (Form::Call, CALL_COST + self.row_cost(template, row)));
+        let table = self
+            .common_template(id)
+            .map(|template| (Form::Table(template as u32), self.table_cost(id, template)));
+        for rival in call.into_iter().chain(table) {
+            best = if rival.1 < best.1 { rival } else { best };
+        }
+        best
+    }
+
+    fn use_cost(&self, id: Id) -> Cost {
+        if id == ABSENT { 1.0 } else { shared_cost(self.tree, id, self.costs[id as usize].into()) }
+    }
+
+    fn keys_cost(&self, id: Id) -> Cost {
+        let keys = if self.tree.kind(id) == Kind::Object { self.tree.keys(id) } else { &[] };
+        keys.iter().map(|&key| self.tree.cost(key) + 0.6).sum()
+    }
+
+    fn row_cost(&self, template: usize, row: usize) -> Cost {
+        let arguments =
+            self.templates.all[template].arguments(row).map(|(param, arg)| match param.pass {
+                Pass::Default(_) => estimate(&param.name) + 1.0 + self.use_cost(arg),
+                _ => self.use_cost(arg),
+            });
+        arguments.sum()
+    }
+
+    fn table_cost(&self, id: Id, template: usize) -> Cost {
+        let items = self.tree.children(id);
+        let rows =
+            self.templates.table_rows(template, items).zip(items).map(|(row, &item)| match row {
+                Some(row) => 0.6 + self.row_cost(template, row),
+                None => 2.0 + self.use_cost(item),
+            });
+        TABLE_COST + rows.sum::<Cost>() + self.keys_cost(id)
+    }
+
+    /// The named template that most items of a list fit, or all values of an object.
+    fn common_template(&self, id: Id) -> Option<usize> {
+        let items = self.tree.children(id);
+        let template_of = |&item: &Id| self.templates.row_of(item).map(|(template, _)| template);
+        let probes = [items.len() / 2, 0, items.len() - 1].map(|at| template_of(&items[at]));
+        probes.into_iter().flatten().find(|&template| {
+            let fitting = items.iter().filter(|item| template_of(item) == Some(template)).count();
+            fitting > 1
+                && if self.tree.kind(id) == Kind::List {
+                    fitting * 2 > items.len()
+                } else {
+                    fitting == items.len()
+                }
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Decides how a tree is written: which templates, tables and names are worth their tokens.
+//!
+//! 1. `families` groups objects of like shape.
+//! 2. `drafting` makes a template of each family that pays for one, outermost first.
+//! 3. `forms` chooses for each list and object between a table, a call and writing it out.
+//! 4. `sharing` counts how often each value is then written, and names those that repeat.
+//! 5. `prefixes` names repeated strings and their beginnings.
+//!
+//! Every step is linear in the input. A poor choice here costs tokens, never exactness.
+
+mod columns;
+mod defaults;
+mod drafting;
+mod families;
+mod forms;
+mod headings;
+mod patterns;
+mod prefixes;
+mod roles;
+mod rows;
+mod sharing;
+mod signature;
+pub(crate) mod template;
+mod traits;
+mod words;
+
+use foldhash::HashMap;
+
+use crate::estimate::Cost;
+use crate::packer::Level;
+use crate::tree::{Id, Tree};
+pub(crate) use forms::Form;
+pub(crate) use prefixes::Prefixes;
+use template::Templates;
+use words::Namer;
+
+/// What a definition must save to be worth a reader's looking it up.
+const LEAST_SAVING: Cost = 10.0;
+
+/// What a `$name` costs where it is used.
+const NAME_COST: Cost = 2.3;
+
+/// A list this long is meant as a table, even where its rows repeat.
+const LONG_LIST: usize = 8;
+
+pub(crate) struct Plan<'a> {
+    pub(crate) tree: Tree<'a>,
+    pub(crate) level: Level,
+    pub(crate) templates: Templates,
+    /// How each node is written.
+    pub(crate) forms: Vec<Form>,
+    /// The lists and objects that are defined once and then named.
+    pub(crate) names: HashMap<Id, String>,
+    pub(crate) prefixes: Prefixes,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(mut tree: Tree<'a>, level: Level) -> Self {
+        let templates = drafting::draft_templates(&mut tree, level);
+        let (forms, costs) = forms::choose(&tree, &templates, level);
+        let (names, prefixes) = Default::default();
+        let mut plan = Self { tree, level, templates, forms, names, prefixes };
+        if level == Level::Full {
+            let mut namer = Namer::default();
+            let (names, uses) = sharing::name_repeats(&plan, &costs, &mut namer);
+            plan.names = names;
+            plan.prefixes = prefixes::name_prefixes(&plan.tree, &uses, &mut namer);
+        }
+        plan
+    }
+
+    /// Whether a name stands for all of a value.
+    pub(crate) fn is_named(&self, id: Id) -> bool {
+        let is_whole = |&prefix: &usize| self.prefixes.all[prefix].len == self.tree.text(id).len();
+        self.names.contains_key(&id) || self.prefixes.of_string.get(&id).is_some_and(is_whole)
+    }
+}
+
+/// What is saved by defining a value once and naming it in each use.
+fn saving_by_name(cost: Cost, uses: u32) -> Cost {
+    (Cost::from(uses) - 1.0) * cost - (Cost::from(uses) + 2.0) * NAME_COST
+}
+
+/// What one use of a value costs, allowing for the name that it will get if it repeats.
+fn shared_cost(tree: &Tree, id: Id, cost: Cost) -> Cost {
+    if saving_by_name(cost, tree.refs(id)) < LEAST_SAVING || !traits::may_be_named(tree, id, cost) {
+        return cost;
+    }
+    NAME_COST + (cost + 2.0 * NAME_COST) / Cost::from(tree.refs(id))
+}

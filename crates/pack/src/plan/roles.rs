@@ -1,0 +1,239 @@
+//! Gives each column its cheapest role: constant, pattern, default or a value in every row.
+
+use std::ops::Range;
+
+use super::LEAST_SAVING;
+use super::columns::{Column, Role, Tally, cell_cost};
+use super::defaults::try_default;
+use super::patterns::{Guess, Sources};
+use super::rows::Rows;
+use super::template::{Fill, Piece};
+use super::traits::{SHORTEST_NAMED, is_locator, is_timestamp, is_url, may_identify};
+use crate::estimate::{Cost, estimate};
+use crate::tree::{ABSENT, Id, Kind, Tree};
+
+/// How many columns are tried as the values of holes.
+const MOST_SOURCES: usize = 32;
+
+pub(super) struct Caster<'c, 'a> {
+    pub(super) tree: &'c mut Tree<'a>,
+    pub(super) tally: &'c mut Tally,
+    pub(super) columns: &'c mut Vec<Column>,
+    pub(super) rows: &'c Rows,
+    /// The columns that may fill holes, shortest values first.
+    pub(super) sources: Vec<usize>,
+}
+
+impl Caster<'_, '_> {
+    pub(super) fn cast(mut self) {
+        let first_identity = self.mark_identities();
+        let mut order = Vec::new();
+        for (number, column) in self.columns.iter_mut().enumerate() {
+            if column.is_constant() {
+                column.role = Role::Fixed(Fill::Value(column.census.mode));
+                column.cost = self.tree.cost(column.census.mode);
+            } else {
+                let lens = column.sample().map(|cell| self.tree.text(cell).len());
+                order.push((lens.clone().sum::<usize>() / lens.count(), column.path.len(), number));
+            }
+        }
+        order.sort_unstable();
+        for (.., number) in order {
+            self.cast_column(number, first_identity == Some(number));
+        }
+    }
+
+    /// Marks the columns that records are known by, and returns the foremost.
+    ///
+    /// Their values tell the rows apart. A URL counts only in a table where nothing else does.
+    fn mark_identities(&mut self) -> Option<usize> {
+        let (tree, rows) = (&*self.tree, self.rows);
+        let tells_apart = |column: &Column| {
+            let census = column.census;
+            census.distinct > 1
+                && census.distinct * 10 >= census.present.min(rows.distinct) * 9
+                && column.sample().all(|cell| may_identify(tree, cell))
+        };
+        let mut first_url = None;
+        for (number, column) in self.columns.iter_mut().enumerate().filter(|(_, c)| tells_apart(c))
+        {
+            let holds_urls = column.sample().all(|cell| is_url(tree.text(cell)));
+            column.is_identity = !holds_urls;
+            first_url = first_url
+                .or((holds_urls && rows.holder.is_some() && rows.are_listed(tree))
+                    .then_some(number));
+        }
+        let first = self.columns.iter().position(|column| column.is_identity).or(first_url)?;
+        self.columns[first].is_identity = true;
+        Some(first)
+    }
+
+    fn cast_column(&mut self, number: usize, is_first_identity: bool) {
+        try_default(self.tree, &mut self.columns[number], self.rows.are_in_table());
+        self.try_copy(number);
+        let (tree, column) = (&*self.tree, &self.columns[number]);
+        let is_text = |cell| tree.kind(cell) == Kind::String && !is_timestamp(tree.text(cell));
+        let has_text = column.sample().any(is_text);
+        let is_located = column.sample().all(|cell| is_text(cell) && is_locator(tree.text(cell)));
+        let may_fill_holes =
+            column.sample().any(|cell| !tree.has_items(cell) && tree.kind(cell) != Kind::Keyword);
+        let is_identity = column.is_identity;
+        // A path may follow from a record's identity, but never stands in for it.
+        if has_text && (!is_identity || (is_located && !is_first_identity)) {
+            self.try_patterns(number, is_located && !is_identity);
+        }
+        if may_fill_holes && self.is_one_step_from_rows(number) {
+            self.add_source(number);
+        }
+    }
+
+    fn add_source(&mut self, number: usize) {
+        if self.sources.len() < MOST_SOURCES {
+            self.sources.push(number);
+        }
+    }
+
+    /// Whether a reader finds a column's value in the row or by filling one pattern, not a chain.
+    fn is_one_step_from_rows(&self, number: usize) -> bool {
+        let pattern = |number: usize| match &self.columns[number].role {
+            Role::Default(Fill::Pattern(pieces), _) | Role::Fixed(Fill::Pattern(pieces)) => {
+                Some(pieces)
+            }
+            _ => None,
+        };
+        let is_direct =
+            |piece: &Piece| !matches!(piece, Piece::Hole(source) if pattern(*source).is_some());
+        pattern(number).is_none_or(|pieces| pieces.len() > 1 && pieces.iter().all(is_direct))
+    }
+
+    /// Tries the column as a copy of another.
+    fn try_copy(&mut self, number: usize) {
+        let column = &self.columns[number];
+        if column.census.cost < SHORTEST_NAMED * column.census.present as Cost
+            && !column.is_identity
+        {
+            return;
+        }
+        let same = |source: usize| {
+            self.columns[source].cells.iter().zip(&column.cells).map(|(a, b)| a == b)
+        };
+        let likeness = |&source: &usize| same(source).take(64).filter(|&is_same| is_same).count();
+        let Some(source) = self.sources.iter().copied().rev().max_by_key(likeness) else { return };
+        let fits: Vec<bool> = same(source).collect();
+        // Chance agreement between two columns is not a rule.
+        if column.is_identity && fits.contains(&false) {
+            return;
+        }
+        if let Some(cost) = self.cost_with_exceptions(number, &fits, 3.0) {
+            self.columns[number].derive(vec![Piece::Hole(source)], fits, cost);
+        }
+    }
+
+    fn try_patterns(&mut self, number: usize, may_split: bool) {
+        let column = &self.columns[number];
+        let sources = Sources { tree: self.tree, columns: self.columns, usable: &self.sources };
+        let rows = column.cells.len();
+        let mut best: Option<(usize, Guess)> = None;
+        let mut models = vec![rows / 2, 0, rows - 1];
+        models.dedup();
+        let probes = (0..rows).step_by(rows.div_ceil(16));
+        for guess in models.into_iter().filter_map(|row| sources.guess(column, row)) {
+            let has_holes = guess.holes().next().is_some();
+            let score = probes
+                .clone()
+                .filter(|&row| has_holes && sources.fits(&guess, column, row))
+                .count();
+            if best.as_ref().is_none_or(|best| score > best.0) {
+                best = Some((score, guess));
+            }
+            if score == probes.len() {
+                break;
+            }
+        }
+        let Some((score, guess)) = best else { return };
+        let fits: Vec<bool> =
+            (0..rows).map(|row| score > 0 && sources.fits(&guess, column, row)).collect();
+        let cost = self.cost_with_exceptions(number, &fits, guess.cost(self.tree));
+        let is_exact = !fits.contains(&false);
+        if !is_exact && may_split && self.try_framing(number, &guess, cost) {
+            return;
+        }
+        if let Some(cost) = cost {
+            let pieces = guess.into_pieces(self.tree);
+            self.columns[number].derive(pieces, fits, cost);
+        }
+    }
+
+    /// What a rule costs with its exceptions, if it mostly holds and beats the present role.
+    fn cost_with_exceptions(&self, number: usize, fits: &[bool], rule_cost: Cost) -> Option<Cost> {
+        let column = &self.columns[number];
+        let cells = || column.cells.iter().zip(fits);
+        let hits = cells().filter(|&(&cell, &fits)| fits && cell != ABSENT).count();
+        if hits < 2 || hits * 5 < column.census.present * 3 {
+            return None;
+        }
+        let naming = self.tree.cost(column.key()) + 1.0;
+        let exceptions =
+            cells().filter(|cell| !cell.1).map(|(&cell, _)| naming + cell_cost(self.tree, cell));
+        Some(rule_cost + exceptions.sum::<Cost>()).filter(|&cost| cost < column.cost)
+    }
+
+    /// Tries the column as a fixed pattern around a new column of its varying parts.
+    fn try_framing(&mut self, number: usize, guess: &Guess, rival: Option<Cost>) -> bool {
+        let (tree, column) = (&*self.tree, &self.columns[number]);
+        let sources = Sources { tree, columns: self.columns, usable: &self.sources };
+        let Some(framing) = sources.frame(guess, column) else { return false };
+        let parts = || column.cells.iter().copied().zip(framing.parts.iter().cloned());
+        let part_cost = |(cell, part): (Id, Option<Range<usize>>)| match part {
+            Some(part) => estimate(&tree.text(cell)[part]) + 0.5,
+            None if cell == ABSENT => 1.0,
+            None => 2.0 + tree.cost(column.key()) + cell_cost(tree, cell),
+        };
+        let (frame_cost, parts_cost) = (
+            framing.before.cost(tree) + framing.after.cost(tree),
+            parts().map(part_cost).sum::<Cost>(),
+        );
+        if frame_cost < SHORTEST_NAMED
+            || frame_cost + parts_cost + LEAST_SAVING > rival.unwrap_or(column.cost)
+        {
+            return false;
+        }
+        let parts: Vec<_> = parts().collect();
+        let fits = parts.iter().map(|(cell, part)| *cell == ABSENT || part.is_some()).collect();
+        let part = self.part_column(number, framing.before.query_key(self.tree), parts);
+        let cost = frame_cost + (parts_cost - part.positional_cost()).max(0.0);
+        let mut pieces = framing.before.into_pieces(self.tree);
+        pieces.push(Piece::Hole(self.columns.len()));
+        pieces.extend(framing.after.into_pieces(self.tree));
+        self.columns[number].derive(pieces, fits, cost);
+        self.add_source(self.columns.len());
+        self.columns.push(part);
+        true
+    }
+
+    fn part_column(
+        &mut self,
+        whole: usize,
+        name: Option<String>,
+        parts: Vec<(Id, Option<Range<usize>>)>,
+    ) -> Column {
+        let node = |(cell, part): (Id, Option<_>)| {
+            part.map_or(ABSENT, |part| self.tree.part_of(cell, part, true))
+        };
+        let cells: Vec<Id> = parts.into_iter().map(node).collect();
+        let (census, whole) = (self.tally.census(self.tree, &cells), &self.columns[whole]);
+        let mut part = Column::new(whole.path.clone(), cells, census);
+        part.part_name = name.or_else(|| Some(format!("{}_part", self.tree.text(whole.key()))));
+        try_default(self.tree, &mut part, self.rows.are_in_table());
+        part
+    }
+}
+
+impl Column {
+    fn derive(&mut self, pieces: Vec<Piece>, fits: Vec<bool>, cost: Cost) {
+        let fill = Fill::Pattern(pieces);
+        self.role =
+            if fits.contains(&false) { Role::Default(fill, fits) } else { Role::Fixed(fill) };
+        self.cost = cost;
+    }
+}

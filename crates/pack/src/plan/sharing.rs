@@ -1,0 +1,121 @@
+//! Counts how often each value will be written, and names the lists and objects that repeat.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::template::{Fill, Pass, Piece, Template};
+use super::traits::may_be_named;
+use super::words::Namer;
+use super::{Form, LEAST_SAVING, Plan, saving_by_name};
+use crate::estimate::Cost;
+use crate::tree::{ABSENT, Id};
+
+/// Returns the names, and for each node how often it is written where a name could stand.
+pub(super) fn name_repeats(
+    plan: &Plan,
+    costs: &[f32],
+    namer: &mut Namer,
+) -> (HashMap<Id, String>, Vec<u32>) {
+    let tree = &plan.tree;
+    let saving = |id: Id, uses: u32| {
+        let cost = Cost::from(costs[id as usize]);
+        Some(saving_by_name(cost, uses))
+            .filter(|&saving| saving >= LEAST_SAVING && may_be_named(tree, id, cost))
+    };
+    let mut wanted = Vec::new();
+    let uses = Uses::count(plan, |id, uses| {
+        saving(id, uses).map(|saving| wanted.push((Reverse(uses), id, saving))).is_some()
+    });
+    // The values that are used most get the first pick of words.
+    wanted.sort_by_key(|&(uses, id, _)| (uses, id));
+    let mut name = |id: Id, saving: Cost| Some((id, namer.name_container(tree, id, saving)?));
+    let mut names: HashMap<Id, String> =
+        wanted.iter().filter_map(|&(_, id, saving)| name(id, saving)).collect();
+    if names.len() == wanted.len() {
+        return (names, uses);
+    }
+    // Some found no word, so what they hold is written more often than was counted.
+    wanted.sort_by_key(|&(_, id, _)| id);
+    let uses = Uses::count(plan, |id, uses| {
+        if wanted.binary_search_by_key(&id, |&(_, id, _)| id).is_err() {
+            names.extend(saving(id, uses).and_then(|saving| name(id, saving)));
+        }
+        names.contains_key(&id)
+    });
+    (names, uses)
+}
+
+struct Uses(Vec<u32>);
+
+impl Uses {
+    /// Asks of each list and object, with its count, whether it is named and so written once.
+    fn count(plan: &Plan, mut is_named: impl FnMut(Id, u32) -> bool) -> Vec<u32> {
+        let mut uses = Self(vec![0; plan.tree.len()]);
+        uses.add(plan.tree.root, 1);
+        plan.templates.all.iter().for_each(|template| uses.add_definition(template));
+        // Parents come first, so a node's count is complete when it is reached.
+        for id in plan.tree.ids().rev() {
+            let count = uses.0[id as usize];
+            if count > 0 && !plan.tree.children(id).is_empty() {
+                uses.add_contents(
+                    plan,
+                    id,
+                    if count > 1 && is_named(id, count) { 1 } else { count },
+                );
+            }
+        }
+        uses.0
+    }
+
+    fn add(&mut self, id: Id, count: u32) {
+        if id != ABSENT {
+            self.0[id as usize] = self.0[id as usize].saturating_add(count);
+        }
+    }
+
+    fn add_definition(&mut self, template: &Template) {
+        for fill in template.fills() {
+            match fill {
+                Fill::Value(id) => self.add(*id, 1),
+                Fill::Pattern(pieces) => {
+                    if let Some(&Piece::Text(head)) = pieces.first() {
+                        self.add(head, 1);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_contents(&mut self, plan: &Plan, id: Id, count: u32) {
+        let (templates, items) = (&plan.templates, plan.tree.children(id));
+        match (plan.forms[id as usize], templates.row_of(id)) {
+            (Form::Call, Some((template, row))) => {
+                self.add_row(&templates.all[template], row, count)
+            }
+            (Form::Table(template), _) => {
+                for (row, &item) in templates.table_rows(template as usize, items).zip(items) {
+                    match row {
+                        Some(row) => self.add_row(&templates.all[template as usize], row, count),
+                        None => self.add(item, count),
+                    }
+                }
+            }
+            _ => items.iter().for_each(|&item| self.add(item, count)),
+        }
+    }
+
+    fn add_row(&mut self, template: &Template, row: usize, count: u32) {
+        for (_, arg) in template.arguments(row).filter(|(param, _)| !param.is_identity) {
+            self.add(arg, count);
+        }
+        let Some(outermost) = template.heading_before(row) else { return };
+        for param in template
+            .params
+            .iter()
+            .filter(|param| matches!(param.pass, Pass::Heading(level) if level >= outermost))
+        {
+            self.add(param.args[row], count);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What kind of thing a value is, judged by its form alone and never by its key.
+
+use crate::estimate::Cost;
+use crate::syntax::is_number;
+use crate::tree::{Id, Kind, Tree};
+
+/// A value cheaper than this is short, and stays where it is.
+pub(super) const SHORTEST_NAMED: Cost = 5.0;
+const SHORTEST_NAMED_WORDS: Cost = 10.0;
+
+/// Whether text is a date or a time: `2024-05-21…`, `21/05/2024`, `Mon, 10 Jul 2017 03:41:31`.
+pub(super) fn is_timestamp(text: &str) -> bool {
+    const LONGEST: usize = 40;
+    let fits = |bytes: &[u8], form: &[u8]| {
+        bytes.len() >= form.len()
+            && form.iter().zip(bytes).all(|(wanted, byte)| match wanted {
+                b'0' => byte.is_ascii_digit(),
+                b'-' => matches!(byte, b'-' | b'/' | b'.'),
+                _ => byte == wanted,
+            })
+    };
+    let bytes = text.as_bytes();
+    let has_clock =
+        || memchr::memchr_iter(b':', bytes).any(|at| fits(&bytes[at.max(2) - 2..], b"00:00"));
+    bytes.len() <= LONGEST
+        && (fits(bytes, b"0000-00-00")
+            || fits(bytes, b"00-00-0000")
+            || (has_clock() && !is_url(text)))
+}
+
+pub(super) fn is_url(text: &str) -> bool {
+    let scheme =
+        text.bytes().take(16).take_while(|b| b.is_ascii_alphanumeric() || *b == b'+').count();
+    text.as_bytes()[scheme..].starts_with(b"://")
+}
+
+/// Whether text is a URL, a path or a like chain of parts.
+pub(super) fn is_locator(text: &str) -> bool {
+    memchr::memchr2(b'/', b':', text.as_bytes()).is_some()
+        && !text.contains(' ')
+        && !is_timestamp(text)
+}
+
+/// Whether a value could be what a record is known by: a whole number, a code or a short name.
+pub(super) fn may_identify(tree: &Tree, id: Id) -> bool {
+    const LONGEST_NAME: usize = 48;
+    let text = tree.text(id);
+    match tree.kind(id) {
+        Kind::Number => text.bytes().all(|byte| byte.is_ascii_digit()),
+        Kind::String => !is_timestamp(text) && (text.len() <= LONGEST_NAME || !text.contains(' ')),
+        _ => false,
+    }
+}
+
+/// Short values, numbers and timestamps stay where they are.
+pub(super) fn may_be_named(tree: &Tree, id: Id, cost: Cost) -> bool {
+    match tree.kind(id) {
+        Kind::Keyword | Kind::Number => false,
+        Kind::String => cost >= SHORTEST_NAMED && may_name_text(tree.text(id), cost),
+        Kind::Embedded(_) | Kind::List | Kind::Object => cost >= SHORTEST_NAMED,
+    }
+}
+
+/// A few words are a label that readers search for, and count as short.
+pub(super) fn may_name_text(text: &str, cost: Cost) -> bool {
+    (cost >= SHORTEST_NAMED_WORDS || !text.contains(' ')) && !is_timestamp(text) && !is_number(text)
+}
+
+/// Whether a value is a list of records, and so takes a line for each.
+pub(super) fn holds_records(tree: &Tree, id: Id) -> bool {
+    tree.is(id, Kind::List)
+        && matches!(tree.children(id), [first, _, ..] if tree.is(*first, Kind::Object))
+}

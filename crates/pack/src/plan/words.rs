@@ -1,0 +1,192 @@
+//! Finds names: whole words from the data, each unlike all the others.
+
+use std::collections::BTreeSet;
+use std::ops::{Bound, Range};
+
+use foldhash::HashSet;
+
+use super::families::is_map;
+use super::traits::is_locator;
+use crate::estimate::Cost;
+use crate::tree::{ABSENT, Id, Kind, Tree};
+
+/// How much of a text, and how many items of a list or object, are searched for words.
+const SEARCHED_BYTES: usize = 160;
+const SEARCHED_ITEMS: usize = 12;
+
+/// A word that only happens to occur in a value may mislead, and is taken only for this much.
+const SAVING_FOR_ANY_WORD: Cost = 60.0;
+
+/// Words that say nothing of what they would name, or that the grammar uses.
+const EMPTY_WORDS: [&str; 27] = [
+    "and", "are", "com", "false", "for", "from", "has", "http", "https", "json", "lines", "net",
+    "not", "null", "org", "record", "rows", "that", "the", "this", "true", "was", "when", "which",
+    "will", "with", "www",
+];
+
+/// For templates whose data offers no word.
+const PLAIN_NOUNS: [&str; 8] =
+    ["item", "entry", "element", "member", "unit", "piece", "node", "object"];
+
+#[derive(Default)]
+pub(super) struct Namer {
+    /// In lower case.
+    taken: BTreeSet<String>,
+    /// Each taken name with one letter blanked, to find those that differ by just that letter.
+    blanked: HashSet<String>,
+}
+
+impl Namer {
+    /// Names a template after the key that its objects stand under, or else after its own keys.
+    pub(super) fn name_template(
+        &mut self,
+        tree: &Tree,
+        objects: &[Id],
+        keys: &[Id],
+    ) -> Option<String> {
+        let label = |&object: &Id| {
+            let parent = tree.parent(object);
+            let probed = || tree.children(parent).iter().take(SEARCHED_ITEMS);
+            let is_entry = parent != ABSENT
+                && probed().count() > 2
+                && probed().all(|&item| tree.is(item, Kind::Object));
+            tree.label(if is_entry { parent } else { object })
+        };
+        let labels: Vec<Id> =
+            objects.iter().step_by(objects.len().div_ceil(7)).map(label).collect();
+        let count = |label: &&Id| labels.iter().filter(|other| other == label).count();
+        let commonest = labels.iter().rev().max_by_key(count);
+        let from_labels =
+            commonest.into_iter().chain(&labels).flat_map(|&label| key_words(tree, label));
+        let from_keys = keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key));
+        let candidates =
+            from_labels.map(singular).chain(from_keys).chain(PLAIN_NOUNS.map(String::from));
+        let name = self.take_first(candidates.filter(|word| word.is_ascii()))?;
+        Some(name[..1].to_ascii_uppercase() + &name[1..])
+    }
+
+    /// Names a record after what it is called, and other values after their key or content.
+    pub(super) fn name_container(&mut self, tree: &Tree, id: Id, saving: Cost) -> Option<String> {
+        let items = || tree.children(id).iter().copied().take(SEARCHED_ITEMS);
+        // A string that stands in many places says little about this one.
+        let is_own = |item: &Id| tree.kind(*item) == Kind::String && tree.refs(*item) <= 3;
+        let own_texts = || items().filter(is_own).map(|item| tree.text(item));
+        let is_record = tree.kind(id) == Kind::Object && !is_map(tree, id);
+        let is_one_word =
+            |text: &&str| is_record && text.len() < 16 && text.chars().all(char::is_alphabetic);
+        let called = own_texts().filter(is_one_word).take(1).flat_map(words);
+        let from_key = std::iter::once(tree.label(id)).flat_map(|key| key_words(tree, key));
+        let nested =
+            items().flat_map(|item| tree.children(item).iter().copied().take(SEARCHED_ITEMS));
+        let from_values = own_texts()
+            .chain(nested.filter(is_own).map(|item| tree.text(item)))
+            .flat_map(text_words);
+        let from_text = (saving >= SAVING_FOR_ANY_WORD)
+            .then(|| head(tree.text(id)))
+            .into_iter()
+            .flat_map(words);
+        self.take_first(called.chain(from_key).chain(from_values).chain(from_text))
+    }
+
+    /// Names a string's beginning, of which `own` is not in a shorter named one.
+    pub(super) fn name_text(
+        &mut self,
+        tree: &Tree,
+        string: Id,
+        own: Range<usize>,
+    ) -> Option<String> {
+        let whole = tree.text(string);
+        let text = &whole[..own.end];
+        let from_key = key_words(tree, tree.label(string));
+        let is_code = !text.contains(' ') && !is_locator(text);
+        let (first, second) = if is_code {
+            (from_key, words(head(text)))
+        } else {
+            (text_words(&whole[own]), from_key)
+        };
+        self.take_first(first.into_iter().chain(second))
+    }
+
+    fn take_first(&mut self, mut candidates: impl Iterator<Item = String>) -> Option<String> {
+        let name = candidates.find(|word| self.is_distinct(word))?;
+        self.blanked.extend(blankings(&name));
+        self.taken.insert(name.clone());
+        Some(name)
+    }
+
+    /// No name begins with another, and none differs from another by one letter.
+    fn is_distinct(&self, word: &str) -> bool {
+        let range = |from, to| self.taken.range::<str, _>((from, to));
+        let next = range(Bound::Included(word), Bound::Unbounded).next();
+        let previous = range(Bound::Unbounded, Bound::Excluded(word)).next_back();
+        !next.is_some_and(|next| next.starts_with(word))
+            && !previous.is_some_and(|previous| word.starts_with(previous))
+            && !blankings(word).any(|blanked| self.blanked.contains(&blanked))
+    }
+}
+
+fn blankings(word: &str) -> impl Iterator<Item = String> {
+    word.char_indices().map(|(at, c)| [&word[..at], "?", &word[at + c.len_utf8()..]].concat())
+}
+
+fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(SEARCHED_BYTES)]
+}
+
+/// A key's words, the last first, as that is its noun.
+fn key_words(tree: &Tree, key: Id) -> Vec<String> {
+    let mut found = if key == ABSENT { Vec::new() } else { words(head(tree.text(key))) };
+    found.reverse();
+    found
+}
+
+/// A string's words, the most telling first: the last of a path, the first of prose.
+fn text_words(text: &str) -> Vec<String> {
+    // A long run without spaces is encoded data, in which words are accidents.
+    if text.len() > 2 * SEARCHED_BYTES && !head(text).contains(' ') {
+        return Vec::new();
+    }
+    if !is_locator(text) {
+        return words(head(text));
+    }
+    let mut found =
+        words(&text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..]);
+    found.reverse();
+    found
+}
+
+/// The words of escaped text, in lower case. Runs with digits are codes, not words.
+fn words(text: &str) -> Vec<String> {
+    let unescaped =
+        text.split('\\').enumerate().map(|(n, part)| part.get(n.min(1)..).unwrap_or_default());
+    let runs = unescaped.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
+    let pieces = runs.filter(|run| !run.contains(char::is_numeric)).flat_map(split_camel_case);
+    pieces.map(str::to_lowercase).filter(|word| is_telling(word)).collect()
+}
+
+fn split_camel_case(run: &str) -> impl Iterator<Item = &str> {
+    let chunks =
+        run.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+    chunks.filter_map(|chunk| str::from_utf8(chunk).ok())
+}
+
+fn is_telling(word: &str) -> bool {
+    let is_hex = word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (3..=15).contains(&word.len()) && !is_hex && !EMPTY_WORDS.contains(&word)
+}
+
+fn singular(word: String) -> String {
+    if let Some(stem) = word.strip_suffix("ies").filter(|stem| stem.len() > 1) {
+        return format!("{stem}y");
+    }
+    let keeps_its_s = ["ss", "us", "is"].iter().any(|ending| word.ends_with(ending));
+    let ending = if ["sses", "uses", "xes", "ches"].iter().any(|ending| word.ends_with(ending)) {
+        "es"
+    } else {
+        "s"
+    };
+    word.strip_suffix(ending)
+        .filter(|stem| stem.len() > 2 && !keeps_its_s)
+        .unwrap_or(&word)
+        .to_owned()
+}

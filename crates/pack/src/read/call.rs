@@ -1,0 +1,284 @@
+//! Reads the arguments of a call or a row, and fills the template with them.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::template::{Expr, Hole, Template};
+use super::text::as_text;
+use super::{Height, Reader};
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::json::escape::plain_len;
+use crate::syntax::{Delimiter, call_len, starts_bare, word_len};
+
+/// What a parameter holds during one call.
+#[derive(Clone)]
+pub(super) enum Slot {
+    Unset,
+    Absent,
+    /// Where its JSON stands in the output's tail.
+    Set(Range<usize>, Height),
+}
+
+/// A call or a row whose arguments are being read.
+pub(super) struct Frame<'t> {
+    template: &'t Template,
+    /// Where it begins in the packed text, in the output and among the slots.
+    at: usize,
+    out_start: usize,
+    pub(super) first_slot: usize,
+    positions_taken: usize,
+    has_named: bool,
+}
+
+impl Reader<'_> {
+    pub(super) fn call(&mut self, name_len: usize) -> Result<Height> {
+        let at = self.cursor.at;
+        let template = self.template_named(name_len)?;
+        let mut frame = self.open_frame(&template, at)?;
+        self.items(b')', |reader| reader.argument(&mut frame, Delimiter::Space))?;
+        self.close_frame(frame)
+    }
+
+    pub(super) fn template_named(&mut self, len: usize) -> Result<Rc<Template>> {
+        let at = self.cursor.at;
+        let name = self.cursor.take(len);
+        let hint = "define it on an earlier line, or put the text in double quotes if it is data";
+        self.templates.get(name).cloned().ok_or_else(|| self.undefined(at, name, hint))
+    }
+
+    pub(super) fn open_frame<'t>(
+        &mut self,
+        template: &'t Template,
+        at: usize,
+    ) -> Result<Frame<'t>> {
+        let (out_start, first_slot) = (self.out.len(), self.slots.len());
+        // Parameters cost time and memory even when they write nothing.
+        self.spend(template.params.len() * size_of::<Range<usize>>())?;
+        self.slots.resize(first_slot + template.params.len(), Slot::Unset);
+        Ok(Frame { template, at, out_start, first_slot, positions_taken: 0, has_named: false })
+    }
+
+    pub(super) fn argument(&mut self, frame: &mut Frame, delimiter: Delimiter) -> Result<()> {
+        let at = self.cursor.at;
+        let param = match self.named_param(frame.template)? {
+            Some(param) => {
+                frame.has_named = true;
+                param
+            }
+            None => self.next_position(frame)?,
+        };
+        if !matches!(self.slots[frame.first_slot + param], Slot::Unset) {
+            let message = format!("{} is given twice", shown(frame.template, param));
+            let error = self.cursor.error_at(at, ErrorKind::Name, message);
+            return Err(error.with_hint("give each parameter one value"));
+        }
+        let start = self.out.len();
+        self.slots[frame.first_slot + param] = match self.cell(delimiter)? {
+            Some(height) => Slot::Set(start..self.out.len(), height),
+            None => Slot::Absent,
+        };
+        Ok(())
+    }
+
+    fn next_position(&self, frame: &mut Frame) -> Result<usize> {
+        let positional = &frame.template.positional;
+        frame.positions_taken += 1;
+        if let Some(&param) = positional.get(frame.positions_taken - 1).filter(|_| !frame.has_named)
+        {
+            return Ok(param);
+        }
+        let mut ahead = self.cursor;
+        ahead.at += self.key_len();
+        let expected = match frame.has_named {
+            true => "`name=value`, as the value before it has a name".into(),
+            false => format!("no more than {} by position", values(positional.len())),
+        };
+        let place = if ahead.is_spent() { ahead } else { self.cursor };
+        Err(place.expected(&expected).with_hint("put text that holds a delimiter in double quotes"))
+    }
+
+    /// The length of the key that begins here, without judging its escapes.
+    fn key_len(&self) -> usize {
+        let rest = self.cursor.rest();
+        if rest.first() != Some(&b'"') {
+            return word_len(rest);
+        }
+        let mut len = 1;
+        while len < rest.len() {
+            len += plain_len(&rest[len..]);
+            match rest.get(len) {
+                Some(b'\\') => len += 2,
+                _ => return rest.len().min(len + 1),
+            }
+        }
+        rest.len()
+    }
+
+    /// Reads `param=`, if that stands here.
+    pub(super) fn named_param(&mut self, template: &Template) -> Result<Option<usize>> {
+        let len = self.key_len();
+        if len == 0 || self.cursor.rest().get(len) != Some(&b'=') {
+            return Ok(None);
+        }
+        let (at, start) = (self.cursor.at, self.out.len());
+        self.key()?;
+        self.cursor.at += 1;
+        let Some(&param) = template.index.get(&self.out[start..]) else {
+            let name = excerpt(self.out[start..].trim_matches('"'));
+            let message = format!("{name} is not a parameter of this template");
+            let error = self.cursor.error_at(at, ErrorKind::Name, message);
+            return Err(error.with_hint("put the text in double quotes if it is data"));
+        };
+        self.out.truncate(start);
+        Ok(Some(param))
+    }
+
+    /// Reads an argument's value. `None` is `-`, an absent key.
+    pub(super) fn cell(&mut self, delimiter: Delimiter) -> Result<Option<Height>> {
+        if self.eat_absent(delimiter) {
+            return Ok(None);
+        }
+        let rest = self.cursor.rest();
+        let is_phrase = delimiter != Delimiter::Space
+            && rest.first().is_some_and(|&byte| starts_bare(byte))
+            && call_len(rest).is_none()
+            && !rest.starts_with(b"json(");
+        if is_phrase { self.phrase(delimiter) } else { self.value() }.map(Some)
+    }
+
+    pub(super) fn eat_absent(&mut self, delimiter: Delimiter) -> bool {
+        let mut ahead = self.cursor;
+        if !ahead.eat(b'-') {
+            return false;
+        }
+        let is_alone = if delimiter == Delimiter::Space {
+            ahead.at_line_end() || matches!(ahead.peek(), Some(b' ' | b'\t' | b',' | b'|' | b')'))
+        } else {
+            ahead.skip_blanks();
+            ahead.at_line_end() || ahead.peek() == Some(delimiter.byte())
+        };
+        self.cursor.at += usize::from(is_alone);
+        is_alone
+    }
+
+    /// Replaces the arguments in the output with the value that they make.
+    pub(super) fn close_frame(&mut self, frame: Frame) -> Result<Height> {
+        let template = frame.template;
+        let is_unset =
+            |reader: &Self, param| matches!(reader.slots[frame.first_slot + param], Slot::Unset);
+        let mut params = template.params.iter().enumerate();
+        if let Some((param, _)) =
+            params.find(|(n, param)| param.default.is_none() && is_unset(self, *n))
+        {
+            return Err(self.missing_argument(&frame, param));
+        }
+        for &param in &template.defaulted {
+            if let Some(default) = &template.params[param].default
+                && is_unset(self, param)
+            {
+                let start = self.out.len();
+                let height = self.fill(default, &frame)?;
+                self.slots[frame.first_slot + param] =
+                    height.map_or(Slot::Absent, |height| Slot::Set(start..self.out.len(), height));
+            }
+        }
+        let body_start = self.out.len();
+        let height = self.fill(&template.body, &frame)?.ok_or_else(|| {
+            let message = "this call has no value, as its template's only hole is absent".into();
+            let error = self.cursor.error_at(frame.at, ErrorKind::Syntax, message);
+            error.with_hint("`-` leaves out a field or an item, never a whole call")
+        })?;
+        self.out.drain(frame.out_start..body_start);
+        self.slots.truncate(frame.first_slot);
+        Ok(height)
+    }
+
+    fn missing_argument(&self, frame: &Frame, param: usize) -> Error {
+        let name = shown(frame.template, param);
+        let (message, hint) = if frame.template.positional.contains(&param) {
+            let (wanted, found) = (values(frame.template.positional.len()), frame.positions_taken);
+            let message = format!("expected {wanted}, found {found}: {name} is missing");
+            (message, "write `-` for an absent key")
+        } else {
+            (format!("expected a heading that gives {name} before this row"), "write # name=value")
+        };
+        self.cursor.error_at(frame.at, ErrorKind::Syntax, message).with_hint(hint)
+    }
+
+    /// Writes a value with its holes filled. `None`, with nothing written, if it is absent.
+    fn fill(&mut self, expr: &Expr, frame: &Frame) -> Result<Option<Height>> {
+        match expr {
+            Expr::Absent => Ok(None),
+            Expr::Fixed(value) => self.copy(&value.json).map(|()| Some(value.height)),
+            Expr::Hole(hole) => match self.slots[frame.first_slot + hole.param].clone() {
+                Slot::Set(range, height) => self.copy_within(range).map(|()| Some(height)),
+                Slot::Unset | Slot::Absent => Ok(None),
+            },
+            Expr::Pattern(pieces, end) => self.fill_pattern(pieces, end, frame),
+            Expr::Container(brackets, items) => {
+                self.fill_container(*brackets, items, frame).map(Some)
+            }
+        }
+    }
+
+    fn fill_pattern(
+        &mut self,
+        pieces: &[(String, Hole)],
+        end: &str,
+        frame: &Frame,
+    ) -> Result<Option<Height>> {
+        self.spend(pieces.len())?;
+        let slot = |reader: &Self, hole: &Hole| reader.slots[frame.first_slot + hole.param].clone();
+        if pieces.iter().any(|(_, hole)| matches!(slot(self, hole), Slot::Absent)) {
+            return Ok(None);
+        }
+        for (before, hole) in pieces {
+            self.copy(before)?;
+            if let Slot::Set(range, _) = slot(self, hole) {
+                let json = &self.out[range.clone()];
+                let text = as_text(json).ok_or_else(|| self.not_text(frame.at, json))?;
+                let quote = (json.len() - text.len()) / 2;
+                self.copy_within(range.start + quote..range.end - quote)?;
+            }
+        }
+        self.copy(end).map(|()| Some(0))
+    }
+
+    fn fill_container(
+        &mut self,
+        brackets: [char; 2],
+        items: &[(String, Expr)],
+        frame: &Frame,
+    ) -> Result<Height> {
+        self.spend(2 + items.len())?;
+        self.out.push(brackets[0]);
+        let (start, mut height) = (self.out.len(), 0);
+        for (key, item) in items {
+            let before = self.out.len();
+            if before > start {
+                self.out.push(',');
+            }
+            self.copy(key)?;
+            match self.fill(item, frame)? {
+                Some(item_height) => height = height.max(item_height),
+                None => self.out.truncate(before),
+            }
+        }
+        self.out.push(brackets[1]);
+        self.one_above(height)
+    }
+
+    fn copy_within(&mut self, range: Range<usize>) -> Result<()> {
+        self.spend(range.len())?;
+        self.out.extend_from_within(range);
+        Ok(())
+    }
+}
+
+fn shown(template: &Template, param: usize) -> String {
+    excerpt(template.params[param].name.trim_matches('"'))
+}
+
+fn values(count: usize) -> String {
+    if count == 1 { "1 value".into() } else { format!("{count} values") }
+}

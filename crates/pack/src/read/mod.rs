@@ -1,0 +1,243 @@
+//! Reads packed text and writes minified JSON, in one pass and with no tree between.
+//!
+//! docs/grammar.md is the specification that this follows.
+
+mod call;
+mod table;
+mod template;
+mod text;
+mod value;
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::cursor::Cursor;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::limits::{MAX_DEPTH, check_size, expansion_budget};
+use crate::syntax::{GRAMMAR_VERSION, MARK, bare_len, call_len, is_literal, name_len, word_len};
+use call::Slot;
+use template::Template;
+
+/// Gives back the minified JSON, or the JSON Lines, that a packed text stands for.
+///
+/// Any JSON is valid packed text. The result has no final line break.
+///
+/// ```
+/// let json = tersely_pack::unpack("[2 rows (id state)\n1 open\n2 closed\n]")?;
+/// assert_eq!(json, r#"[{"id":1,"state":"open"},{"id":2,"state":"closed"}]"#);
+/// # Ok::<(), tersely_pack::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// The text breaks the grammar, is cut off, or passes a limit.
+pub fn unpack(packed: &str) -> Result<String> {
+    unpack_expecting(packed, packed.len().saturating_mul(3))
+}
+
+/// Unpacks, with room made for a result of about `bytes`.
+pub(crate) fn unpack_expecting(packed: &str, bytes: usize) -> Result<String> {
+    check_size(packed.len())?;
+    let mut reader = Reader {
+        cursor: Cursor::new(packed),
+        out: String::with_capacity(bytes),
+        names: HashMap::default(),
+        templates: HashMap::default(),
+        slots: Vec::new(),
+        nesting: 0,
+        budget: expansion_budget(packed.len()),
+    };
+    reader.document()?;
+    Ok(reader.out)
+}
+
+/// How many levels of lists and objects a value has.
+type Height = usize;
+
+/// A value that is known once and for all, as minified JSON.
+struct Fixed {
+    json: String,
+    height: Height,
+}
+
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    /// The JSON so far. Its tail also holds the arguments of calls that are still open.
+    out: String,
+    names: HashMap<&'a str, Rc<Fixed>>,
+    templates: HashMap<&'a str, Rc<Template>>,
+    /// The arguments of the open calls and rows, innermost last.
+    slots: Vec<Slot>,
+    nesting: usize,
+    /// How many more bytes names and templates may write.
+    budget: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn document(&mut self) -> Result<()> {
+        self.cursor.skip_space();
+        self.mark()?;
+        while self.definition()? {
+            self.cursor.end_line().map_err(|error| error.with_hint(value::QUOTE_HINT))?;
+        }
+        loop {
+            self.top_value()?;
+            let hint = "a text holds one value, or one value a line";
+            self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
+            if self.cursor.peek().is_none() {
+                return Ok(());
+            }
+            self.out.push('\n');
+        }
+    }
+
+    /// Skips the line that says the text is packed, unless it names a later grammar.
+    fn mark(&mut self) -> Result<()> {
+        let mut line = self.cursor;
+        if MARK.as_bytes().starts_with(line.rest().trim_ascii_end()) {
+            return Err(line.cut_off("a value"));
+        }
+        if !line.eat_str(MARK) || name_len(line.rest()) > 0 {
+            return Ok(());
+        }
+        if line.eat_str(" v") {
+            let digits = line.take(line.rest().iter().take_while(|b| b.is_ascii_digit()).count());
+            if !digits.is_empty() && digits.parse() != Ok(GRAMMAR_VERSION) {
+                return Err(self.unsupported(&format!("grammar version {}", excerpt(digits))));
+            }
+        }
+        line.at += memchr::memchr2(b'\n', b'\r', line.rest()).unwrap_or(line.rest().len());
+        self.cursor = line;
+        self.cursor.end_line()
+    }
+
+    fn unsupported(&self, what: &str) -> Error {
+        let message = format!("found {what}, but this release reads grammar {GRAMMAR_VERSION}");
+        self.cursor
+            .error_at(self.cursor.at, ErrorKind::Unsupported, message)
+            .with_hint("if this is packed text, unpack it with a later release")
+    }
+
+    /// Reads a definition, if one begins here.
+    fn definition(&mut self) -> Result<bool> {
+        let mut ahead = self.cursor;
+        if ahead.eat(b'$') {
+            let name = ahead.take(name_len(ahead.rest()));
+            ahead.skip_blanks();
+            if name.is_empty() || !ahead.eat(b'=') {
+                return Ok(false);
+            }
+            self.define_name(name, ahead)?;
+            return Ok(true);
+        }
+        let is_record = ahead.eat_str("record ");
+        let Some(len) = call_len(ahead.rest()) else { return Ok(false) };
+        let name = ahead.take(len);
+        if self.templates.contains_key(name) {
+            return if is_record {
+                Err(self.defined_twice(self.cursor.at, name))
+            } else {
+                Ok(false)
+            };
+        }
+        self.cursor = ahead;
+        let template = self.template_definition(name, is_record)?;
+        self.templates.insert(name, Rc::new(template));
+        Ok(true)
+    }
+
+    fn define_name(&mut self, name: &'a str, after_equals: Cursor<'a>) -> Result<()> {
+        if self.names.contains_key(name) {
+            return Err(self.defined_twice(self.cursor.at, &format!("${name}")));
+        }
+        self.cursor = after_equals;
+        self.cursor.skip_blanks();
+        let value = self.fixed(Self::value)?;
+        self.names.insert(name, Rc::new(value));
+        Ok(())
+    }
+
+    /// Reads a value and keeps it, instead of leaving it in the output.
+    fn fixed(&mut self, read: impl FnOnce(&mut Self) -> Result<Height>) -> Result<Fixed> {
+        let start = self.out.len();
+        let height = read(self)?;
+        let json = self.out[start..].to_owned();
+        self.out.truncate(start);
+        Ok(Fixed { json, height })
+    }
+
+    /// A value outside all brackets is never a bare string, so that prose is not packed text.
+    fn top_value(&mut self) -> Result<()> {
+        let mut ahead = self.cursor;
+        let rest = ahead.rest();
+        let word = ahead.take(bare_len(rest));
+        let is_call = call_len(rest).is_some() || rest.starts_with(b"json(");
+        if matches!(rest, [b'{' | b'[' | b'"' | b'$', ..]) || is_call || is_literal(word) {
+            return self.value().map(drop);
+        }
+        if word.starts_with('@') {
+            return Err(self.unsupported("a line that begins with `@`"));
+        }
+        if word == "record" {
+            ahead.skip_blanks();
+            ahead.at += word_len(ahead.rest());
+        }
+        let has_begun = !self.names.is_empty() || !self.templates.is_empty();
+        if ahead.is_spent() && (has_begun || word == "record" || self.is_marked()) {
+            return Err(ahead.cut_off("a value"));
+        }
+        let hint = "packed text holds an object, a list or a table; plain prose is not packed text";
+        Err(self.cursor.expected("packed text or JSON").with_hint(hint))
+    }
+
+    fn is_marked(&self) -> bool {
+        self.cursor.text[..self.cursor.at].contains(MARK)
+    }
+
+    /// Reads something one level further in, which bounds the reader's own recursion.
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.nesting == MAX_DEPTH {
+            return Err(self.cursor.too_deep());
+        }
+        self.nesting += 1;
+        let result = read(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// The height of a list or object around items of this height.
+    fn one_above(&self, height: Height) -> Result<Height> {
+        if height < MAX_DEPTH { Ok(height + 1) } else { Err(self.cursor.too_deep()) }
+    }
+
+    /// Accounts for bytes that are about to be written but don't stand in the text.
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| self.expands_too_far())?;
+        Ok(())
+    }
+
+    #[cold]
+    fn expands_too_far(&self) -> Error {
+        let limit = expansion_budget(self.cursor.text.len()) >> 20;
+        let message = format!("names and templates expand past this text's limit of {limit} MiB");
+        self.cursor
+            .error_at(self.cursor.at, ErrorKind::Limit, message)
+            .with_hint("`pack` never writes such a text; check where it came from")
+    }
+
+    fn defined_twice(&self, at: usize, name: &str) -> Error {
+        self.cursor
+            .error_at(at, ErrorKind::Name, format!("{} is defined twice", excerpt(name)))
+            .with_hint("rename or remove one of the two")
+    }
+
+    /// The error for a name that ends at the cursor, which may be only the start of a known one.
+    fn undefined(&self, at: usize, name: &str, hint: &str) -> Error {
+        if self.cursor.is_spent() {
+            return self.cursor.cut_off(&format!("more after {}", excerpt(name)));
+        }
+        let message = format!("{} is not defined", excerpt(name));
+        self.cursor.error_at(at, ErrorKind::Name, message).with_hint(hint)
+    }
+}

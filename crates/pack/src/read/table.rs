@@ -1,0 +1,257 @@
+//! Tables: a row count, a header, and a row a line.
+
+use std::rc::Rc;
+
+use super::call::Slot;
+use super::template::Template;
+use super::{Fixed, Height, Reader};
+use crate::cursor::Cursor;
+use crate::error::{Error, ErrorKind, Result};
+use crate::syntax::{Delimiter, name_len};
+
+struct Header {
+    /// Without a template, each row is a whole value.
+    template: Option<Rc<Template>>,
+    delimiter: Delimiter,
+}
+
+/// What the headings so far have set: a parameter, and its value unless that is absent.
+type Headings = std::collections::BTreeMap<usize, Option<Fixed>>;
+
+/// After `[` or `{`: the digits and the word of `3 rows` or `3 lines`.
+fn count_and_unit<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
+    cursor.at += 1;
+    let digits = cursor.take(cursor.rest().iter().take_while(|b| b.is_ascii_digit()).count());
+    if digits.is_empty() || !cursor.eat(b' ') {
+        return None;
+    }
+    let unit = ["rows", "lines"].into_iter().find(|unit| cursor.eat_str(unit))?;
+    (cursor.skip_blanks() || cursor.at_line_end()).then_some((digits, unit))
+}
+
+impl Reader<'_> {
+    pub(super) fn at_table(&self) -> bool {
+        count_and_unit(&mut self.cursor.clone()).is_some()
+    }
+
+    pub(super) fn table(&mut self) -> Result<Height> {
+        let start = self.cursor;
+        let is_keyed = start.peek() == Some(b'{');
+        let (count, unit) = count_and_unit(&mut self.cursor).unwrap_or_default();
+        let is_lines = unit == "lines";
+        if is_lines && (is_keyed || !self.may_be_lines(start) || count.parse() == Ok(0)) {
+            let message =
+                "`lines` stands for JSON Lines: a whole text, of one value or more".into();
+            let error = start.error_at(start.at, ErrorKind::Syntax, message);
+            return Err(error.with_hint("write `rows` for a list or an object"));
+        }
+        let (opener, closer) = if is_keyed { ('{', '}') } else { ('[', ']') };
+        let header = self.header()?;
+        self.out.extend((!is_lines).then_some(opener));
+        let (found, height) =
+            self.rows(&header, closer, if is_lines { '\n' } else { ',' }, count)?;
+        if count.parse() != Ok(found) {
+            return Err(wrong_count(start, count, found));
+        }
+        if is_lines {
+            return Ok(height);
+        }
+        self.out.push(closer);
+        self.one_above(height)
+    }
+
+    /// Whether a table that begins here stands alone on its line, outside all brackets.
+    fn may_be_lines(&self, start: Cursor) -> bool {
+        let before = start.text[..start.at].trim_end_matches([' ', '\t', '\u{feff}']);
+        self.nesting == 1 && (before.is_empty() || before.ends_with(['\n', '\r']))
+    }
+
+    fn header(&mut self) -> Result<Header> {
+        let mut header = Header { template: None, delimiter: Delimiter::Space };
+        if self.cursor.eat_str("of ") {
+            self.cursor.skip_blanks();
+            let len = name_len(self.cursor.rest());
+            if len == 0 {
+                return Err(self.cursor.expected("a template's name").with_hint(HEADER_HINT));
+            }
+            let template = self.template_named(len)?;
+            self.cursor.skip_blanks();
+            if self.cursor.peek() == Some(b'(') {
+                header.delimiter = self.column_reminder(&template)?;
+            }
+            header.template = Some(template);
+        } else if self.cursor.peek() == Some(b'(') {
+            header = self.own_header()?;
+        }
+        if self.is_cut_within(&["of", "by", "as"]) {
+            return Err(self.cursor.cut_off("the rest of the table"));
+        }
+        self.cursor.end_line().map_err(|error| error.with_hint(HEADER_HINT))?;
+        Ok(header)
+    }
+
+    fn is_cut_within(&self, keywords: &[&str]) -> bool {
+        let rest = self.cursor.rest().trim_ascii_end();
+        keywords.iter().any(|keyword| keyword.as_bytes().starts_with(rest))
+    }
+
+    /// Reads `(columns) by (headings) as body`: a template for this table alone.
+    fn own_header(&mut self) -> Result<Header> {
+        let mut template = Template::default();
+        let delimiter = self.signature(&mut template, true)?;
+        let columns = template.params.len();
+        self.cursor.skip_blanks();
+        if self.cursor.eat_str("by ") {
+            self.cursor.skip_blanks();
+            self.signature(&mut template, false)?;
+            self.cursor.skip_blanks();
+        }
+        if self.is_cut_within(&["by", "as"]) {
+            return Err(self.cursor.cut_off("the rest of the table"));
+        }
+        template.body = if self.cursor.eat_str("as ") {
+            self.cursor.skip_blanks();
+            self.expr()?
+        } else {
+            template.record_body((columns..template.params.len()).chain(0..columns))
+        };
+        Ok(Header { template: Some(Rc::new(self.link(template)?)), delimiter })
+    }
+
+    /// Reads a repeat of the positional columns, which must agree with the template.
+    fn column_reminder(&mut self, template: &Template) -> Result<Delimiter> {
+        let (at, mut repeated) = (self.cursor.at, Template::default());
+        let delimiter = self.nested(|reader| reader.signature(&mut repeated, true))?;
+        let wanted = template.positional.iter().map(|&param| (&template.params[param].name, true));
+        if wanted.eq(repeated.params.iter().map(|param| (&param.name, param.default.is_none()))) {
+            return Ok(delimiter);
+        }
+        let message = "expected the table's own columns, found others".into();
+        let hint = "a repeated header lists the columns that have no default, in their order";
+        Err(self.cursor.error_at(at, ErrorKind::Syntax, message).with_hint(hint))
+    }
+
+    /// Reads up to the closing bracket, and returns how many rows there were and their height.
+    fn rows(
+        &mut self,
+        header: &Header,
+        closer: char,
+        between: char,
+        count: &str,
+    ) -> Result<(usize, Height)> {
+        let (mut found, mut height, mut headings) = (0, 0, Headings::new());
+        while !self.cursor.eat(closer as u8) {
+            let line = match (self.cursor.peek(), &header.template) {
+                (Some(b'#'), Some(template)) => self.heading(template, &mut headings),
+                (Some(b'('), Some(template)) => self.column_reminder(template).map(drop),
+                _ => {
+                    self.out.extend((found > 0).then_some(between));
+                    let row = self.row(header, &headings, closer == '}');
+                    found += usize::from(row.is_ok());
+                    row.map(|row_height| height = height.max(row_height))
+                }
+            };
+            // The rows stop short, whatever else is wrong with the last of them.
+            if self.cursor.is_spent()
+                && line.as_ref().err().is_none_or(|e| self.blames_last_line(e))
+            {
+                let expected = format!("{count} rows and `{closer}`, but it ends after {found}");
+                return Err(self.cursor.cut_off(&expected));
+            }
+            line?;
+            let hint = "each row has its own line, and so has the table's closing bracket";
+            self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
+        }
+        Ok((found, height))
+    }
+
+    /// Whether an error may come from nothing but a row that lost its end.
+    fn blames_last_line(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::Syntax
+            || (error.kind() == ErrorKind::Truncated && self.nesting == 1)
+    }
+
+    fn row(&mut self, header: &Header, headings: &Headings, is_keyed: bool) -> Result<Height> {
+        if is_keyed {
+            self.key()?;
+            self.colon()?;
+            self.cursor.skip_blanks();
+        }
+        let Some(template) = header.template.as_ref().filter(|_| !self.cursor.eat(b'=')) else {
+            self.cursor.skip_blanks();
+            return self.value();
+        };
+        let mut frame = self.open_frame(template, self.cursor.at)?;
+        loop {
+            self.argument(&mut frame, header.delimiter)?;
+            if !self.next_cell(header.delimiter)? {
+                break;
+            }
+        }
+        for (param, value) in headings {
+            if matches!(self.slots[frame.first_slot + param], Slot::Unset) {
+                self.slots[frame.first_slot + param] = self.slot_for(value.as_ref())?;
+            }
+        }
+        self.close_frame(frame)
+    }
+
+    fn slot_for(&mut self, value: Option<&Fixed>) -> Result<Slot> {
+        let Some(value) = value else { return Ok(Slot::Absent) };
+        let start = self.out.len();
+        self.copy(&value.json)?;
+        Ok(Slot::Set(start..self.out.len(), value.height))
+    }
+
+    /// Moves over a delimiter. False at the end of the row.
+    fn next_cell(&mut self, delimiter: Delimiter) -> Result<bool> {
+        let spaced = self.cursor.skip_blanks();
+        if self.cursor.at_line_end() {
+            return Ok(false);
+        }
+        if if delimiter == Delimiter::Space { spaced } else { self.cursor.eat(delimiter.byte()) } {
+            self.cursor.skip_blanks();
+            return Ok(true);
+        }
+        let hint =
+            "quote text that holds marks, and put the table's closing bracket on its own line";
+        Err(self.cursor.expected("another cell or the end of the row").with_hint(hint))
+    }
+
+    /// Reads `# param=value …`, which holds for the rows below it.
+    fn heading(&mut self, template: &Template, headings: &mut Headings) -> Result<()> {
+        while self.cursor.eat(b'#') {}
+        self.cursor.skip_blanks();
+        loop {
+            let at = self.cursor;
+            let param = self.named_param(template)?;
+            let Some(param) =
+                param.filter(|param| template.positional.binary_search(param).is_err())
+            else {
+                let hint =
+                    "a heading sets columns listed after `by`; quote a cell that begins with #";
+                if param.is_none() && self.key().is_ok() && self.cursor.is_spent() {
+                    return Err(self.cursor.cut_off("`=`"));
+                }
+                return Err(at.expected("`name=value` in the heading").with_hint(hint));
+            };
+            let is_absent = self.eat_absent(Delimiter::Space);
+            headings.insert(param, if is_absent { None } else { Some(self.fixed(Self::value)?) });
+            if !self.next_cell(Delimiter::Space)? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+const HEADER_HINT: &str = "a table begins like `[3 rows (id name)` or `[3 rows of User`";
+
+fn wrong_count(start: Cursor, count: &str, found: usize) -> Error {
+    let (verdict, hint) = match count.parse::<usize>() {
+        Ok(stated) if stated < found => ("too many", "remove the added rows, or correct the count"),
+        _ => ("missing", "get the whole text again, or correct the count"),
+    };
+    let count = count.get(..20).unwrap_or(count);
+    let message = format!("rows are {verdict}: the table states {count} but has {found}");
+    start.error_at(start.at, ErrorKind::RowCount, message).with_hint(hint)
+}

@@ -1,0 +1,260 @@
+//! Reads the definition of a template into a form that is quick to fill.
+
+use foldhash::HashMap;
+
+use super::value::QUOTE_HINT;
+use super::{Fixed, Reader};
+use crate::error::{ErrorKind, Result, excerpt};
+use crate::syntax::{Delimiter, call_len};
+
+#[derive(Default)]
+pub(super) struct Template {
+    pub(super) params: Vec<Param>,
+    /// Finds a parameter by its name as a JSON string.
+    pub(super) index: HashMap<String, usize>,
+    /// The parameters that values without a name go to, in order.
+    pub(super) positional: Vec<usize>,
+    /// The parameters with defaults, each after those that its holes name.
+    pub(super) defaulted: Vec<usize>,
+    pub(super) body: Expr,
+}
+
+pub(super) struct Param {
+    /// As a JSON string.
+    pub(super) name: String,
+    pub(super) default: Option<Expr>,
+}
+
+/// A value with holes.
+#[derive(Default)]
+pub(super) enum Expr {
+    #[default]
+    Absent,
+    Fixed(Fixed),
+    Hole(Hole),
+    /// Text before each hole, and the text after the last.
+    Pattern(Vec<(String, Hole)>, String),
+    /// An object or a list: its brackets, and each item after its `"key":`, if it has one.
+    Container([char; 2], Vec<(String, Expr)>),
+}
+
+pub(super) struct Hole {
+    pub(super) param: usize,
+    name: String,
+    at: usize,
+}
+
+impl Hole {
+    fn new(name: String, at: usize) -> Self {
+        Self { param: 0, name, at }
+    }
+}
+
+impl Expr {
+    fn each_hole(&mut self, visit: &mut impl FnMut(&mut Hole) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Absent | Self::Fixed(_) => Ok(()),
+            Self::Hole(hole) => visit(hole),
+            Self::Pattern(pieces, _) => pieces.iter_mut().try_for_each(|(_, hole)| visit(hole)),
+            Self::Container(_, items) => {
+                items.iter_mut().try_for_each(|(_, item)| item.each_hole(visit))
+            }
+        }
+    }
+}
+
+impl Template {
+    /// The body of a template that states none: these parameters as the fields of an object.
+    pub(super) fn record_body(&self, params: impl Iterator<Item = usize>) -> Expr {
+        let field = |param: usize| {
+            let name = &self.params[param].name;
+            (format!("{name}:"), Expr::Hole(Hole::new(name.clone(), 0)))
+        };
+        Expr::Container(['{', '}'], params.map(field).collect())
+    }
+}
+
+impl Reader<'_> {
+    /// Reads what follows the name in `Name(…) = body` or `record Name(…)`.
+    pub(super) fn template_definition(&mut self, name: &str, is_record: bool) -> Result<Template> {
+        let mut template = Template::default();
+        self.signature(&mut template, true)?;
+        template.body = if is_record {
+            template.record_body(0..template.params.len())
+        } else {
+            self.cursor.skip_blanks();
+            if !self.cursor.eat(b'=') {
+                let expected =
+                    format!("`=` to define {}, which is not defined above", excerpt(name));
+                let hint = "define a template on an earlier line than its calls";
+                return Err(self.cursor.expected(&expected).with_hint(hint));
+            }
+            self.cursor.skip_blanks();
+            self.expr()?
+        };
+        self.link(template)
+    }
+
+    /// Adds the parameters of `(a b c=1)`, and returns what stands between them.
+    pub(super) fn signature(
+        &mut self,
+        template: &mut Template,
+        by_position: bool,
+    ) -> Result<Delimiter> {
+        if !self.cursor.eat(b'(') {
+            return Err(self.cursor.expected("`(`").with_hint("list the columns as in (id name)"));
+        }
+        self.cursor.skip_blanks();
+        let mut delimiter = None;
+        let mut is_done = self.cursor.eat(b')');
+        while !is_done {
+            self.param(template, by_position)?;
+            let spaced = self.cursor.skip_blanks();
+            let found = match self.cursor.peek() {
+                Some(b',') => Some(Delimiter::Comma),
+                Some(b'|') => Some(Delimiter::Bar),
+                _ => spaced.then_some(Delimiter::Space),
+            };
+            is_done = self.cursor.eat(b')');
+            if !is_done && found.is_none_or(|found| *delimiter.get_or_insert(found) != found) {
+                let hint = "part all the columns in one way: by spaces, by commas or by bars";
+                return Err(self.cursor.expected("another column or `)`").with_hint(hint));
+            }
+            if !is_done && found != Some(Delimiter::Space) {
+                self.cursor.at += 1;
+                self.cursor.skip_blanks();
+            }
+        }
+        Ok(delimiter.unwrap_or(Delimiter::Space))
+    }
+
+    fn param(&mut self, template: &mut Template, by_position: bool) -> Result<()> {
+        let (at, number) = (self.cursor.at, template.params.len());
+        let name = self.owned_key()?;
+        if template.index.insert(name.clone(), number).is_some() && !self.cursor.is_spent() {
+            return Err(self.defined_twice(at, name.trim_matches('"')));
+        }
+        let default = match self.cursor.eat(b'=') {
+            true if self.eat_absent(Delimiter::Space) => Some(Expr::Absent),
+            true => Some(self.expr()?),
+            false => None,
+        };
+        if by_position && default.is_none() {
+            template.positional.push(number);
+        }
+        template.params.push(Param { name, default });
+        Ok(())
+    }
+
+    /// Reads a value that may have holes.
+    pub(super) fn expr(&mut self) -> Result<Expr> {
+        match self.cursor.peek() {
+            Some(b'{') if !self.at_table() => self.container_expr(['{', '}'], Self::field_expr),
+            Some(b'[') if !self.at_table() => {
+                self.container_expr(['[', ']'], |reader| Ok((String::new(), reader.expr()?)))
+            }
+            Some(b'{' | b'[') => self.fixed(Self::value).map(Expr::Fixed),
+            _ if call_len(self.cursor.rest()).is_some() => self.fixed(Self::value).map(Expr::Fixed),
+            _ => self.text_expr(),
+        }
+    }
+
+    fn container_expr(
+        &mut self,
+        brackets: [char; 2],
+        item: fn(&mut Self) -> Result<(String, Expr)>,
+    ) -> Result<Expr> {
+        let mut items = Vec::new();
+        let push = |reader: &mut Self| item(reader).map(|item| items.push(item));
+        self.nested(|reader| reader.items(brackets[1] as u8, push))?;
+        Ok(Expr::Container(brackets, items))
+    }
+
+    /// Reads `key:value`, or a key alone, which is short for `key:<key>`.
+    fn field_expr(&mut self) -> Result<(String, Expr)> {
+        let at = self.cursor.at;
+        let mut key = self.owned_key()?;
+        let mut ahead = self.cursor;
+        ahead.skip_space();
+        let value = if ahead.eat(b':') {
+            self.cursor = ahead;
+            self.cursor.skip_space();
+            self.expr()?
+        } else {
+            Expr::Hole(Hole::new(key.clone(), at))
+        };
+        key.push(':');
+        Ok((key, value))
+    }
+
+    fn text_expr(&mut self) -> Result<Expr> {
+        let start = self.cursor;
+        if start.peek() == Some(b'<') {
+            let name = self.hole()?;
+            if !self.text_goes_on() {
+                return Ok(Expr::Hole(Hole::new(name, start.at)));
+            }
+            self.cursor = start;
+        }
+        let (base, mut sites) = (self.out.len(), Vec::new());
+        let text = self.fixed(|reader| reader.text(Some(&mut sites)))?;
+        if sites.is_empty() {
+            return Ok(Expr::Fixed(text));
+        }
+        let mut from = 0;
+        let pieces = sites.into_iter().map(|site| {
+            let before = text.json[from..site.offset - base].to_owned();
+            from = site.offset - base;
+            (before, Hole::new(site.param, site.at))
+        });
+        let pieces = pieces.collect();
+        Ok(Expr::Pattern(pieces, text.json[from..].to_owned()))
+    }
+
+    /// Points each hole at its parameter, and orders the defaults.
+    pub(super) fn link(&self, mut template: Template) -> Result<Template> {
+        if self.cursor.is_spent() {
+            return Err(self.cursor.cut_off("more after the template"));
+        }
+        let Template { params, index, defaulted, body, .. } = &mut template;
+        let mut resolve = |hole: &mut Hole| {
+            let Some(&param) = index.get(&hole.name) else {
+                let name = excerpt(hole.name.trim_matches('"'));
+                let message = format!("{name} is not a parameter of this template");
+                let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
+                return Err(error.with_hint(format!("add it to the parameters, or {QUOTE_HINT}")));
+            };
+            hole.param = param;
+            Ok(())
+        };
+        body.each_hole(&mut resolve)?;
+        let mut has_holes = vec![false; params.len()];
+        for (number, param) in params.iter_mut().enumerate() {
+            let Some(default) = &mut param.default else { continue };
+            defaulted.push(number);
+            default.each_hole(&mut |hole| {
+                has_holes[number] = true;
+                resolve(hole)
+            })?;
+        }
+        defaulted.sort_by_key(|&number| has_holes[number]);
+        self.check_default_order(params, &has_holes)?;
+        Ok(template)
+    }
+
+    fn check_default_order(&self, params: &mut [Param], has_holes: &[bool]) -> Result<()> {
+        for (number, param) in params.iter_mut().enumerate() {
+            let Some(default) = &mut param.default else { continue };
+            default.each_hole(&mut |hole| {
+                if hole.param < number || !has_holes[hole.param] {
+                    return Ok(());
+                }
+                let name = excerpt(hole.name.trim_matches('"'));
+                let message = format!("{name} is used before its own default is filled");
+                let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
+                Err(error.with_hint("put a default with holes before the defaults that use it"))
+            })?;
+        }
+        Ok(())
+    }
+}

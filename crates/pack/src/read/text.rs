@@ -1,0 +1,251 @@
+//! Scalars, and strings made of pieces: bare text, names, holes, quotes, blocks and `json(…)`.
+
+use std::rc::Rc;
+
+use super::value::QUOTE_HINT;
+use super::{Fixed, Height, Reader};
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::json::escape::push_escaped;
+use crate::json::layout::{Layout, MAX_INDENT};
+use crate::syntax::{Delimiter, bare_len, is_bare, is_literal, name_len, starts_bare};
+
+/// A hole that was met within a string.
+pub(super) struct HoleSite {
+    /// Where in the output its value belongs.
+    pub(super) offset: usize,
+    pub(super) param: String,
+    /// Where it stands in the packed text.
+    pub(super) at: usize,
+}
+
+impl Reader<'_> {
+    /// Reads a value that is not a list, object or call. Only a template gives `holes`.
+    pub(super) fn text(&mut self, mut holes: Option<&mut Vec<HoleSite>>) -> Result<Height> {
+        if let Some(height) = self.lone_piece()? {
+            return Ok(height);
+        }
+        self.out.push('"');
+        let mut is_closed = self.cursor.rest().starts_with(b"json(");
+        if is_closed {
+            self.nested(Self::embedded_json)?;
+        } else {
+            is_closed = self.piece(holes.as_deref_mut())?;
+        }
+        while self.joins_next_piece(is_closed) {
+            is_closed = self.piece(holes.as_deref_mut())?;
+        }
+        self.out.push('"');
+        Ok(0)
+    }
+
+    /// Reads a name or bare text that stands alone, and so keeps its own type.
+    fn lone_piece(&mut self) -> Result<Option<Height>> {
+        let start = self.cursor;
+        match start.peek() {
+            Some(b'$') => {
+                let value = self.name()?;
+                if !self.text_goes_on() {
+                    self.copy(&value.json)?;
+                    return Ok(Some(value.height));
+                }
+            }
+            Some(byte) if starts_bare(byte) => {
+                let bare = self.cursor.take(bare_len(start.rest()));
+                if !matches!(self.cursor.peek(), Some(b'$' | b'<' | b'"' | b'(' | b'{')) {
+                    return self.unquoted(bare, start.at).map(Some);
+                }
+            }
+            Some(b'"' | b'<') => {}
+            _ => return Err(self.no_value()),
+        }
+        self.cursor = start;
+        Ok(None)
+    }
+
+    fn no_value(&self) -> Error {
+        let hint = match self.cursor.peek() {
+            Some(byte) if is_bare(byte) => "put text that begins with this mark in double quotes",
+            _ => "write \"\" for an empty string, and no comma after the last item",
+        };
+        self.cursor.expected("a value").with_hint(hint)
+    }
+
+    /// Reads a cell that may hold spaces, up to the row's delimiter.
+    pub(super) fn phrase(&mut self, delimiter: Delimiter) -> Result<Height> {
+        let at = self.cursor.at;
+        let phrase = self.cursor.take(delimiter.phrase_len(self.cursor.rest()));
+        self.unquoted(phrase.trim_ascii_end(), at)
+    }
+
+    fn unquoted(&mut self, text: &str, at: usize) -> Result<Height> {
+        if is_literal(text) {
+            self.out.push_str(text);
+        } else if text != "-" {
+            self.out.extend(["\"", text, "\""]);
+        } else if self.cursor.is_spent() {
+            return Err(self.cursor.cut_off("a value"));
+        } else {
+            let message = "expected a value, found `-`, which stands for an absent key".into();
+            let error = self.cursor.error_at(at, ErrorKind::Syntax, message);
+            return Err(
+                error.with_hint("only a row, a call or a default takes it; the string is \"-\"")
+            );
+        }
+        Ok(0)
+    }
+
+    /// Whether more of the same string follows a name or a hole.
+    pub(super) fn text_goes_on(&self) -> bool {
+        self.cursor.peek().is_some_and(|byte| is_bare(byte) || matches!(byte, b'$' | b'<' | b'{'))
+    }
+
+    /// Quotes are joined to their neighbours by `+`; other pieces just touch.
+    fn joins_next_piece(&mut self, after_closed: bool) -> bool {
+        if after_closed || self.cursor.rest().starts_with(b"+\"") {
+            return self.cursor.eat(b'+');
+        }
+        self.text_goes_on()
+    }
+
+    /// Appends one piece of a string, and says whether a quote closed it.
+    fn piece(&mut self, holes: Option<&mut Vec<HoleSite>>) -> Result<bool> {
+        match (self.cursor.rest(), holes) {
+            ([b'"', b'"', b'"', ..], _) => return self.block().map(|()| true),
+            ([b'"', ..], _) => return self.cursor.quoted(&mut self.out).map(|()| true),
+            ([b'$', ..], _) => self.name_within_text()?,
+            ([b'<', ..], Some(holes)) => {
+                let at = self.cursor.at;
+                let param = self.hole()?;
+                holes.push(HoleSite { offset: self.out.len(), param, at });
+            }
+            ([b'<', ..], None) => {
+                let hint =
+                    "holes belong in a template, outside its calls and tables; quote other text";
+                return Err(self.cursor.expected("text without `<`").with_hint(hint));
+            }
+            _ => self.bare_piece()?,
+        }
+        Ok(false)
+    }
+
+    fn bare_piece(&mut self) -> Result<()> {
+        let rest = self.cursor.rest();
+        let len = bare_len(rest);
+        if len == 0 {
+            let mut ahead = self.cursor;
+            ahead.at += if ahead.eat(b'{') { bare_len(ahead.rest()) } else { 0 };
+            let expected = if ahead.at > self.cursor.at { "`}`" } else { "more text after `+`" };
+            return Err(ahead.expected(expected).with_hint(QUOTE_HINT));
+        }
+        let ends_with_join = len > 1 && rest[len - 1..].starts_with(b"+\"");
+        self.out.push_str(self.cursor.take(len - usize::from(ends_with_join)));
+        Ok(())
+    }
+
+    /// Reads `<param>`, and returns the parameter as a JSON string.
+    pub(super) fn hole(&mut self) -> Result<String> {
+        self.cursor.at += 1;
+        let param = self.owned_key()?;
+        if self.cursor.eat(b'>') {
+            return Ok(param);
+        }
+        Err(self.cursor.expected("`>` to end the hole").with_hint(QUOTE_HINT))
+    }
+
+    fn name(&mut self) -> Result<Rc<Fixed>> {
+        let at = self.cursor.at;
+        self.cursor.at += 1;
+        let name = self.cursor.take(name_len(self.cursor.rest()));
+        if name.is_empty() {
+            return Err(self.cursor.expected("a name after `$`").with_hint(QUOTE_HINT));
+        }
+        let hint = "define it on an earlier line, or put the text in double quotes if it is data";
+        self.names.get(name).cloned().ok_or_else(|| self.undefined(at, &format!("${name}"), hint))
+    }
+
+    fn name_within_text(&mut self) -> Result<()> {
+        let at = self.cursor.at;
+        let value = self.name()?;
+        let text = as_text(&value.json).ok_or_else(|| self.not_text(at, &value.json))?;
+        self.copy(text)
+    }
+
+    pub(super) fn not_text(&self, at: usize, json: &str) -> Error {
+        let message = format!("expected a string or a number to join, found {}", excerpt(json));
+        self.cursor
+            .error_at(at, ErrorKind::Syntax, message)
+            .with_hint("any other value must stand alone, not within text")
+    }
+
+    pub(super) fn copy(&mut self, json: &str) -> Result<()> {
+        self.spend(json.len())?;
+        self.out.push_str(json);
+        Ok(())
+    }
+
+    /// Reads lines between fences of three or more quotes.
+    fn block(&mut self) -> Result<()> {
+        let fence = self.cursor.take(self.cursor.rest().iter().take_while(|&&b| b == b'"').count());
+        let line_break = if self.cursor.eat_str("crlf") { "\\r\\n" } else { "\\n" };
+        self.cursor.skip_blanks();
+        let is_open =
+            self.cursor.eat_str("\r\n") || self.cursor.eat(b'\n') || self.cursor.eat(b'\r');
+        if !is_open && !b"crlf".starts_with(self.cursor.rest()) {
+            let hint = "a block's text begins on the line after its opening quotes";
+            return Err(self.cursor.expected("the end of the line").with_hint(hint));
+        }
+        let len = memchr::memmem::find(self.cursor.rest(), fence.as_bytes());
+        let mut rest = self.cursor.take(len.ok_or_else(|| self.cursor.cut_off("the block's end"))?);
+        self.cursor.at += fence.len();
+        while let Some(end) = memchr::memchr2(b'\n', b'\r', rest.as_bytes()) {
+            push_escaped(&mut self.out, &rest[..end]);
+            self.out.push_str(line_break);
+            rest = rest[end..].strip_prefix("\r\n").unwrap_or(&rest[end + 1..]);
+        }
+        push_escaped(&mut self.out, rest);
+        Ok(())
+    }
+
+    /// Reads `json(value)`, and appends the value's JSON as the content of a string.
+    fn embedded_json(&mut self) -> Result<()> {
+        self.cursor.at += "json(".len();
+        self.cursor.skip_space();
+        let value = self.fixed(Self::value)?;
+        let layout = self.embedded_layout()?;
+        let json = layout.apply(&value.json, self.budget).ok_or_else(|| self.expands_too_far())?;
+        self.spend(json.len() * 2)?;
+        push_escaped(&mut self.out, &json);
+        Ok(())
+    }
+
+    fn embedded_layout(&mut self) -> Result<Layout> {
+        self.cursor.skip_space();
+        let mut ahead = self.cursor;
+        let option = ahead.take(bare_len(ahead.rest()));
+        let indent = option.strip_prefix("indent=").filter(|digit| digit.len() == 1);
+        let layout = match (option, indent.and_then(|digit| digit.parse().ok())) {
+            ("", _) => Some(Layout::Minified),
+            ("spaced", _) => Some(Layout::Spaced),
+            (_, Some(width @ 1..=MAX_INDENT)) => Some(Layout::Indented(width)),
+            _ => None,
+        };
+        ahead.skip_space();
+        let place = if layout.is_some() || ahead.is_spent() { ahead } else { self.cursor };
+        let Some(layout) = layout.filter(|_| ahead.eat(b')')) else {
+            let hint =
+                "json(…) takes one value, then perhaps `spaced`, or `indent=1` to `indent=8`";
+            return Err(place.expected("`)`").with_hint(hint));
+        };
+        self.cursor = ahead;
+        Ok(layout)
+    }
+}
+
+/// What a string or a number adds to a longer string.
+pub(super) fn as_text(json: &str) -> Option<&str> {
+    match json.as_bytes().first()? {
+        b'"' => Some(&json[1..json.len() - 1]),
+        b'-' | b'0'..=b'9' => Some(json),
+        _ => None,
+    }
+}

@@ -1,0 +1,132 @@
+//! The lexical rules of the notation, shared by the reader and the writer.
+
+/// The newest grammar that this release reads, and the one that it writes.
+pub(crate) const GRAMMAR_VERSION: u64 = 1;
+
+/// How the optional first line begins.
+pub(crate) const MARK: &str = "# packed";
+
+const BARE: u8 = 1;
+const START: u8 = 2;
+const WORD: u8 = 4;
+const NAME: u8 = 8;
+
+static CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut index = 0;
+    while index < 256 {
+        classes[index] = match index as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80.. => BARE | START | WORD | NAME,
+            b'.' | b'-' | b'/' => BARE | START | WORD,
+            b'?' | b'%' => BARE | START,
+            b'@' | b'+' => BARE | WORD,
+            b'#' | b'=' | b':' | b'&' | b'*' | b'!' | b'~' | b'^' | b';' | b'\'' | b'`' => BARE,
+            _ => 0,
+        };
+        index += 1;
+    }
+    classes
+};
+
+fn has(byte: u8, class: u8) -> bool {
+    CLASSES[usize::from(byte)] & class != 0
+}
+
+fn run(bytes: &[u8], class: u8) -> usize {
+    bytes.iter().position(|&byte| !has(byte, class)).unwrap_or(bytes.len())
+}
+
+/// Whether a bare value may begin with this byte. The other marks are kept for later grammars.
+pub(crate) fn starts_bare(byte: u8) -> bool {
+    has(byte, START)
+}
+
+pub(crate) fn is_bare(byte: u8) -> bool {
+    has(byte, BARE)
+}
+
+/// Whether this byte would be read as more of a `$name` before it.
+pub(crate) fn continues_name(byte: u8) -> bool {
+    has(byte, NAME)
+}
+
+/// The length of the bare text at the start, which may hold closed braces: `gists{/id}`.
+pub(crate) fn bare_len(bytes: &[u8]) -> usize {
+    let mut len = run(bytes, BARE);
+    while bytes.get(len) == Some(&b'{') {
+        let close = len + 1 + run(&bytes[len + 1..], BARE);
+        if bytes.get(close) != Some(&b'}') {
+            break;
+        }
+        len = close + 1 + run(&bytes[close + 1..], BARE);
+    }
+    len
+}
+
+/// The length of the unquoted key or parameter at the start.
+pub(crate) fn word_len(bytes: &[u8]) -> usize {
+    run(bytes, WORD)
+}
+
+/// The length of the name at the start, without its `$`.
+pub(crate) fn name_len(bytes: &[u8]) -> usize {
+    if bytes.first().is_some_and(u8::is_ascii_digit) { 0 } else { run(bytes, NAME) }
+}
+
+/// The length of the template's name in `Name(`, if the text begins so.
+pub(crate) fn call_len(bytes: &[u8]) -> Option<usize> {
+    bytes.first().filter(|byte| byte.is_ascii_uppercase())?;
+    let len = run(bytes, NAME);
+    (bytes.get(len) == Some(&b'(')).then_some(len)
+}
+
+/// The length of the JSON number at the start, or else where a digit is missing.
+pub(crate) fn number_len(bytes: &[u8]) -> Result<usize, usize> {
+    let digits = |from: usize| match bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count()
+    {
+        0 => Err(from),
+        count => Ok(from + count),
+    };
+    let mut at = usize::from(bytes.first() == Some(&b'-'));
+    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    if bytes.get(at) == Some(&b'.') {
+        at = digits(at + 1)?;
+    }
+    if matches!(bytes.get(at), Some(b'e' | b'E')) {
+        at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Ok(at)
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    number_len(text.as_bytes()) == Ok(text.len())
+}
+
+/// Whether unquoted text is a number, `true`, `false` or `null`, and so not a string.
+pub(crate) fn is_literal(text: &str) -> bool {
+    matches!(text, "true" | "false" | "null") || is_number(text)
+}
+
+/// What stands between the cells of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Delimiter {
+    Space,
+    Comma,
+    Bar,
+}
+
+impl Delimiter {
+    pub(crate) fn byte(self) -> u8 {
+        match self {
+            Self::Space => b' ',
+            Self::Comma => b',',
+            Self::Bar => b'|',
+        }
+    }
+
+    /// The length of the phrase at the start: a cell's text, which may hold spaces.
+    pub(crate) fn phrase_len(self, bytes: &[u8]) -> usize {
+        let ends = |&byte: &u8| byte == self.byte() || matches!(byte, ..0x20 | 0x7F | b'"' | b'\\');
+        bytes.iter().position(ends).unwrap_or(bytes.len())
+    }
+}

@@ -1,0 +1,142 @@
+//! Exact token counts, offline.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, ErrorKind, Result, excerpt};
+
+/// Each built-in vocabulary by our name for it and by the `tiktoken` crate's.
+const BUILT_IN: [(&str, &str); 4] = [
+    ("o200k", "o200k_base"),
+    ("cl100k", "cl100k_base"),
+    ("llama3", "llama3"),
+    ("mistral", "mistral_v3"),
+];
+
+/// Counts tokens as a model's tokenizer does. The default is `o200k`.
+///
+/// It is cheap to clone. A built-in vocabulary loads on its first count, once for the process.
+///
+/// ```
+/// let tokenizer: tersely_pack::Tokenizer = "cl100k".parse()?;
+/// assert_eq!(tokenizer.count("hello world")?, 2);
+/// # Ok::<(), tersely_pack::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Tokenizer(Vocabulary);
+
+#[derive(Clone)]
+enum Vocabulary {
+    BuiltIn(usize),
+    #[cfg(feature = "tokenizer-file")]
+    File(std::sync::Arc<tokenizers::Tokenizer>),
+}
+
+impl Tokenizer {
+    /// The tokenizer of OpenAI's models since GPT-4o.
+    pub fn o200k() -> Self {
+        Self(Vocabulary::BuiltIn(0))
+    }
+
+    /// The tokenizer of GPT-4 and GPT-3.5.
+    pub fn cl100k() -> Self {
+        Self(Vocabulary::BuiltIn(1))
+    }
+
+    /// The tokenizer of Llama 3.
+    pub fn llama3() -> Self {
+        Self(Vocabulary::BuiltIn(2))
+    }
+
+    /// Mistral's Tekken tokenizer.
+    pub fn mistral() -> Self {
+        Self(Vocabulary::BuiltIn(3))
+    }
+
+    /// Reads the text of a Hugging Face `tokenizer.json`.
+    ///
+    /// Its padding and truncation are turned off, as they would falsify a count.
+    ///
+    /// # Errors
+    ///
+    /// The text does not describe a tokenizer.
+    #[cfg(feature = "tokenizer-file")]
+    pub fn from_json(json: &str) -> Result<Self> {
+        // Our own check comes first because it says where JSON is broken, and bounds its depth.
+        let json = crate::minify(json)?;
+        let tokenizer = guarded("this is not a tokenizer.json", || {
+            let mut tokenizer: tokenizers::Tokenizer = json.parse()?;
+            tokenizer.with_padding(None).with_truncation(None)?;
+            Ok(tokenizer)
+        })?;
+        Ok(Self(Vocabulary::File(tokenizer.into())))
+    }
+
+    /// The number of tokens in a text, with no start or end token added.
+    ///
+    /// # Errors
+    ///
+    /// Only a tokenizer from a file can fail, as when it has no token for a character.
+    pub fn count(&self, text: &str) -> Result<usize> {
+        match &self.0 {
+            Vocabulary::BuiltIn(index) => {
+                let missing =
+                    || Error::new(ErrorKind::Tokenizer, format!("{self} is not in this build"));
+                Ok(tiktoken::get_encoding(BUILT_IN[*index].1).ok_or_else(missing)?.count(text))
+            }
+            #[cfg(feature = "tokenizer-file")]
+            Vocabulary::File(tokenizer) => guarded("the tokenizer failed on this text", || {
+                Ok(tokenizer.encode_fast(text, false)?.len())
+            }),
+        }
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        matches!(self.0, Vocabulary::BuiltIn(_))
+    }
+}
+
+/// Runs code of the `tokenizers` crate, which panics on some malformed files.
+#[cfg(feature = "tokenizer-file")]
+fn guarded<T>(what: &str, run: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
+    result.unwrap_or_else(|_| Err("its parts don't fit together".into())).map_err(|cause| {
+        Error::new(ErrorKind::Tokenizer, format!("{what}: {cause}"))
+            .with_hint("use the tokenizer.json that the model's publisher ships")
+    })
+}
+
+impl Default for Tokenizer {
+    fn default() -> Self {
+        Self::o200k()
+    }
+}
+
+/// Reads `o200k`, `cl100k`, `llama3` or `mistral`.
+impl FromStr for Tokenizer {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let index = BUILT_IN.iter().position(|names| name == names.0 || name == names.1);
+        index.map(|index| Self(Vocabulary::BuiltIn(index))).ok_or_else(|| {
+            Error::new(ErrorKind::Tokenizer, format!("no tokenizer is called {}", excerpt(name)))
+                .with_hint("the built-in ones are o200k, cl100k, llama3 and mistral")
+        })
+    }
+}
+
+impl fmt::Display for Tokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match &self.0 {
+            Vocabulary::BuiltIn(index) => BUILT_IN[*index].0,
+            #[cfg(feature = "tokenizer-file")]
+            Vocabulary::File(_) => "tokenizer.json",
+        })
+    }
+}
+
+impl fmt::Debug for Tokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tokenizer({self})")
+    }
+}

@@ -1,0 +1,180 @@
+//! Writes a plan as packed text.
+//!
+//! A definition is written when it is first needed, to a buffer that goes before the value, so
+//! each stands after the definitions that it uses and none is written in vain.
+
+mod legend;
+mod lines;
+mod quoting;
+mod rows;
+mod table;
+mod template;
+mod text;
+
+use foldhash::HashMap;
+
+use crate::json::layout::Layout;
+use crate::packer::Level;
+use crate::plan::{Form, Plan};
+use crate::syntax::Delimiter;
+use crate::tree::{Id, Kind, Tree};
+pub(crate) use legend::{Construct, Constructs};
+use quoting::Spot;
+
+/// No definition is begun this deep within values and other definitions, which bounds the stack.
+const DEEPEST_DEFINITION: usize = 64;
+
+/// A list of this many records states their number even when it is not a table.
+const FEWEST_COUNTED: usize = 5;
+
+/// Returns the text, and the constructs that it uses.
+pub(crate) fn write(plan: &Plan) -> (String, Constructs) {
+    let (out, definitions, progress, constructs) = Default::default();
+    // A plain table has no names in its rows, so nothing there moves.
+    let multiline =
+        if plan.level == Level::Full { lines::find_multiline(plan) } else { Vec::new() };
+    let mut writer = Writer {
+        plan,
+        tree: &plan.tree,
+        multiline,
+        out,
+        definitions,
+        progress,
+        constructs,
+        depth: 0,
+    };
+    writer.value(plan.tree.root, Spot::Top);
+    writer.out.insert_str(0, &writer.definitions);
+    (writer.out, writer.constructs)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Definition {
+    Value(Id),
+    Prefix(usize),
+    Template(usize),
+}
+
+struct Writer<'p> {
+    plan: &'p Plan<'p>,
+    tree: &'p Tree<'p>,
+    /// For each node, whether it takes several lines.
+    multiline: Vec<bool>,
+    out: String,
+    definitions: String,
+    /// For each definition that was begun, whether it is finished.
+    progress: HashMap<Definition, bool>,
+    constructs: Constructs,
+    depth: usize,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, id: Id, spot: Spot) {
+        match self.tree.kind(id) {
+            Kind::Keyword | Kind::Number => self.out.push_str(self.tree.text(id)),
+            Kind::String => self.string(id, spot),
+            _ => match self.plan.names.get(&id) {
+                Some(name) if self.define_value(id, name) => self.out.extend(["$", name]),
+                _ => self.container(id),
+            },
+        }
+    }
+
+    fn define_value(&mut self, id: Id, name: &str) -> bool {
+        self.define(Definition::Value(id), |writer| {
+            writer.open_name_definition(name);
+            writer.container(id);
+        })
+    }
+
+    fn open_name_definition(&mut self, name: &str) {
+        self.constructs.add(Construct::Name);
+        self.out.extend(["$", name, " = "]);
+    }
+
+    /// Writes a definition unless it is there. False if it can't be used here, as within itself.
+    fn define(&mut self, definition: Definition, write: impl FnOnce(&mut Self)) -> bool {
+        if let Some(&is_finished) = self.progress.get(&definition) {
+            return is_finished;
+        }
+        if self.depth > DEEPEST_DEFINITION {
+            return false;
+        }
+        self.progress.insert(definition, false);
+        let interrupted = std::mem::take(&mut self.out);
+        self.depth += 1;
+        write(self);
+        self.depth -= 1;
+        self.definitions.extend([self.out.as_str(), "\n"]);
+        self.out = interrupted;
+        self.progress.insert(definition, true);
+        true
+    }
+
+    fn container(&mut self, id: Id) {
+        self.depth += 1;
+        let templates = &self.plan.templates;
+        match (self.plan.forms[id as usize], templates.row_of(id), self.tree.kind(id)) {
+            (Form::Call, Some((template, row)), _) if self.define_template(template) => {
+                self.call(&templates.all[template], row)
+            }
+            (Form::Table(template), ..) if self.define_template(template as usize) => {
+                self.table(id, template as usize)
+            }
+            (.., Kind::Embedded(layout)) => self.embedded_json(id, layout),
+            (.., Kind::Object) => self.object(id),
+            _ => self.list(id),
+        }
+        self.depth -= 1;
+    }
+
+    fn object(&mut self, id: Id) {
+        self.out.push('{');
+        for (index, (key, value)) in self.tree.fields(id).enumerate() {
+            self.out.extend((index > 0).then_some(' '));
+            self.key(self.tree.text(key));
+            self.out.push(':');
+            self.value(value, Spot::Field);
+        }
+        self.out.push('}');
+    }
+
+    fn list(&mut self, id: Id) {
+        let items = self.tree.children(id);
+        let has_records = lines::has_records(self.tree, id);
+        if self.is_lines(id) || (has_records && items.len() >= FEWEST_COUNTED) {
+            self.open_table(id);
+            for &item in items {
+                self.out.push('\n');
+                self.value(item, Spot::Cell(Delimiter::Space));
+            }
+            return self.out.push_str("\n]");
+        }
+        self.out.push('[');
+        for (index, &item) in items.iter().enumerate() {
+            self.out.extend((index > 0).then_some(if has_records { '\n' } else { ' ' }));
+            self.value(item, Spot::Item);
+        }
+        self.out.push(']');
+    }
+
+    fn is_lines(&self, id: Id) -> bool {
+        self.tree.is_lines && id == self.tree.root
+    }
+
+    fn embedded_json(&mut self, id: Id, layout: Layout) {
+        self.constructs.add(Construct::Embedded);
+        self.out.push_str("json(");
+        self.value(self.tree.children(id)[0], Spot::Field);
+        match layout {
+            Layout::Minified => {}
+            Layout::Spaced => self.out.push_str(" spaced"),
+            Layout::Indented(width) => self.out.push_str(&format!(" indent={width}")),
+        }
+        self.out.push(')');
+        if self.tree.text(id).ends_with("\\n") {
+            self.constructs.add(Construct::Join);
+            self.out.push_str("+\"\\n\"");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Which strings may go without quotes: those that neither a decoder nor a reader can mistake.
+
+use crate::syntax::{Delimiter, bare_len, call_len, is_number, starts_bare, word_len};
+
+/// Where a value stands, which decides what it could be mistaken for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spot {
+    /// Outside all brackets.
+    Top,
+    /// After `key:` or `name =`.
+    Field,
+    /// In a list on one line.
+    Item,
+    /// In a call or a row.
+    Cell(Delimiter),
+}
+
+pub(super) fn is_bare_key(key: &str) -> bool {
+    !key.is_empty() && word_len(key.as_bytes()) == key.len() && is_all_visible(key)
+}
+
+/// Whether a whole string may stand unquoted here.
+pub(super) fn is_bare_string(text: &str, spot: Spot) -> bool {
+    let is_whole = match spot {
+        Spot::Top => false,
+        Spot::Cell(delimiter @ (Delimiter::Comma | Delimiter::Bar)) => is_phrase(text, delimiter),
+        Spot::Item if matches!(text, "rows" | "lines") => false,
+        _ => is_bare_piece(text),
+    };
+    is_whole && may_open_text(text, spot) && !looks_like_literal(text)
+}
+
+/// Whether text may stand unquoted within a longer string.
+pub(super) fn is_bare_piece(text: &str) -> bool {
+    bare_len(text.as_bytes()) == text.len() && is_all_visible(text)
+}
+
+/// Whether unquoted text may be the beginning of a value here.
+pub(super) fn may_open_text(text: &str, spot: Spot) -> bool {
+    let bytes = text.as_bytes();
+    let looks_named = matches!(spot, Spot::Cell(_)) && bytes.get(word_len(bytes)) == Some(&b'=');
+    bytes.first().is_some_and(|&byte| starts_bare(byte)) && !looks_named
+}
+
+fn is_phrase(text: &str, delimiter: Delimiter) -> bool {
+    let bytes = text.as_bytes();
+    delimiter.phrase_len(bytes) == text.len()
+        && !text.ends_with(' ')
+        && !text.contains('$')
+        && call_len(bytes).is_none()
+        && !text.starts_with("json(")
+        && is_all_visible(text)
+}
+
+/// Whether a reader might take text for a number, a keyword or an absent key, in any language.
+fn looks_like_literal(text: &str) -> bool {
+    const KEYWORDS: [&str; 8] =
+        ["true", "false", "null", "none", "nil", "nan", "undefined", "infinity"];
+    let is_keyword =
+        || text != "none" && KEYWORDS.iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let is_decimal = || {
+        digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+            && digits.matches('.').count() < 2
+    };
+    is_number(text) || is_decimal() || is_keyword()
+}
+
+/// Whether text has no character that shows as a space or as nothing, but for the plain space.
+pub(super) fn is_all_visible(text: &str) -> bool {
+    let is_hidden = |c: char| {
+        matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+            || (!c.is_ascii() && (c.is_whitespace() || c.is_control()))
+    };
+    text.is_ascii() || !text.contains(is_hidden)
+}

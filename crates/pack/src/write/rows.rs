@@ -1,0 +1,76 @@
+//! Writes the arguments of a call or a row.
+
+use super::quoting::Spot;
+use super::{Construct, Writer};
+use crate::plan::template::{Home, MOST_POSITIONS, Param, Pass, Template};
+use crate::syntax::Delimiter;
+use crate::tree::{ABSENT, Id, Kind};
+
+impl Writer<'_> {
+    pub(super) fn call(&mut self, template: &Template, row: usize) {
+        if let Home::Named(name) = &template.home {
+            self.out.extend([name, "("]);
+        }
+        self.arguments(template, row, Delimiter::Space, MOST_POSITIONS);
+        self.out.push(')');
+    }
+
+    /// Writes up to `positions` values by position, and then the rest by name.
+    ///
+    /// Values of several lines go last, and by name where there is more than the one, so that a
+    /// record's short values all stand on its first line and none is counted across lines.
+    pub(super) fn arguments(
+        &mut self,
+        template: &Template,
+        row: usize,
+        delimiter: Delimiter,
+        positions: usize,
+    ) {
+        let count = template.arguments(row).count();
+        let (mut written, mut is_naming, mut deferred) = (0, false, Vec::new());
+        for (index, (param, arg)) in template.arguments(row).enumerate() {
+            let is_deferred = self.is_multiline(arg) && index + 1 < count;
+            is_naming |= is_deferred || index >= positions || !matches!(param.pass, Pass::Position);
+            if is_deferred || (!deferred.is_empty() && self.is_multiline(arg)) {
+                deferred.push((param, arg));
+            } else {
+                self.delimited_argument(&mut written, delimiter, is_naming, param, arg);
+            }
+        }
+        for (param, arg) in deferred {
+            self.delimited_argument(&mut written, delimiter, true, param, arg);
+        }
+    }
+
+    fn is_multiline(&self, arg: Id) -> bool {
+        self.multiline.get(arg as usize) == Some(&true)
+    }
+
+    fn delimited_argument(
+        &mut self,
+        written: &mut usize,
+        delimiter: Delimiter,
+        is_named: bool,
+        param: &Param,
+        arg: Id,
+    ) {
+        self.out.extend((*written > 0).then_some(char::from(delimiter.byte())));
+        *written += 1;
+        if is_named {
+            self.constructs.add(Construct::Default);
+            self.key(&param.name);
+            self.out.push('=');
+        }
+        self.argument(param, arg, delimiter);
+    }
+
+    pub(super) fn argument(&mut self, param: &Param, arg: Id, delimiter: Delimiter) {
+        match arg {
+            ABSENT => self.absent(),
+            _ if param.is_identity && self.tree.kind(arg) == Kind::String => {
+                self.whole_string(self.tree.text(arg), Spot::Cell(delimiter));
+            }
+            _ => self.value(arg, Spot::Cell(delimiter)),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Writes templates and their calls.
+
+use super::quoting::Spot;
+use super::{Construct, Definition, Writer};
+use crate::plan::template::{Body, Fill, Home, Param, Pass, Piece, Template};
+use crate::syntax::Delimiter;
+use crate::tree::ABSENT;
+
+impl Writer<'_> {
+    /// Defines a named template unless it is there, and says whether it can be used.
+    pub(super) fn define_template(&mut self, number: usize) -> bool {
+        let template = &self.plan.templates.all[number];
+        let Home::Named(name) = &template.home else { return true };
+        self.define(Definition::Template(number), |writer| {
+            writer.constructs.add(Construct::Template);
+            writer.out.extend([if template.body.is_none() { "record " } else { "" }, name]);
+            writer.signature(template, template.params.iter(), Delimiter::Space);
+            if let Some(body) = &template.body {
+                writer.out.push_str(" = ");
+                writer.body(body, &template.params);
+            }
+        })
+    }
+
+    pub(super) fn signature<'t>(
+        &mut self,
+        template: &Template,
+        params: impl Iterator<Item = &'t Param>,
+        delimiter: Delimiter,
+    ) {
+        self.out.push('(');
+        for (index, param) in params.enumerate() {
+            self.out.extend((index > 0).then_some(char::from(delimiter.byte())));
+            self.key(&param.name);
+            if let Pass::Default(fill) = &param.pass {
+                self.constructs.add(Construct::Default);
+                self.out.push('=');
+                self.fill(fill, &template.params);
+            }
+        }
+        self.out.push(')');
+    }
+
+    pub(super) fn body(&mut self, body: &Body, params: &[Param]) {
+        match body {
+            Body::Fill(fill) => self.fill(fill, params),
+            Body::Single(item) => {
+                self.out.push('[');
+                self.body(item, params);
+                self.out.push(']');
+            }
+            Body::Object(fields) => {
+                self.out.push('{');
+                for (index, (key, value)) in fields.iter().enumerate() {
+                    self.out.extend((index > 0).then_some(' '));
+                    self.field(self.tree.text(*key), value, params);
+                }
+                self.out.push('}');
+            }
+        }
+    }
+
+    fn field(&mut self, key: &str, value: &Body, params: &[Param]) {
+        let is_own_hole =
+            |pieces: &[Piece]| matches!(pieces, [Piece::Hole(param)] if params[*param].name == key);
+        self.key(key);
+        // `{3 rows` would open a table, so a key of digits never stands alone.
+        if !matches!(value, Body::Fill(Fill::Pattern(pieces)) if is_own_hole(pieces))
+            || key.bytes().all(|b| b.is_ascii_digit())
+        {
+            self.out.push(':');
+            self.body(value, params);
+        }
+    }
+
+    fn fill(&mut self, fill: &Fill, params: &[Param]) {
+        match fill {
+            Fill::Value(ABSENT) => self.absent(),
+            Fill::Value(id) => self.value(*id, Spot::Field),
+            Fill::Pattern(pieces) => self.pattern(pieces, params),
+        }
+    }
+
+    pub(super) fn absent(&mut self) {
+        self.constructs.add(Construct::Absent);
+        self.out.push('-');
+    }
+}

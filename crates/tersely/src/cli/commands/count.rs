@@ -1,0 +1,43 @@
+//! `tersely count`
+
+use std::path::PathBuf;
+
+use crate::failure::Result;
+use crate::input::Input;
+use crate::options::TokenizerOption;
+use crate::output;
+
+/// Count the tokens of a text, offline
+///
+/// Claude's tokenizer is not public, so for Claude any count here is an estimate.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely count prompt.md
+  tersely pack issues.json | tersely count --tokenizer llama3
+  tersely count --tokenizer models/qwen/tokenizer.json prompt.md")]
+pub(crate) struct Args {
+    /// Any text; stdin when it is `-` or absent
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    tokenizer: TokenizerOption,
+
+    /// Write the count and the tokenizer as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Count {
+    tokenizer: String,
+    tokens: usize,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let tokenizer = args.tokenizer.load()?;
+    let tokens = Input::read(args.file.as_deref())?.apply(|text| tokenizer.count(text))?;
+    if args.json {
+        return output::json(&Count { tokenizer: args.tokenizer.name(), tokens });
+    }
+    output::data(&tokens.to_string())
+}

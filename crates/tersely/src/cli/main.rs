@@ -1,0 +1,75 @@
+//! The `tersely` command: reads its arguments and runs one of `commands`.
+
+mod commands;
+mod failure;
+mod input;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{bench, count, pack, unpack};
+
+// clap lists commands in one block, so the grouping by task is written out.
+const HELP: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+Pack data:
+  pack    Pack JSON or JSON Lines into fewer tokens
+  unpack  Get the JSON back from packed text, exactly
+
+Measure:
+  count   Count the tokens of a text, offline
+  bench   Show what packing saves on a folder of JSON files
+
+Options:
+{options}
+
+Examples:
+  tersely pack --stats issues.json
+  kubectl get pods -o json | tersely pack --legend
+  tersely pack issues.json | tersely unpack --pretty
+
+`tersely COMMAND --help` says more. Exit status: 0 success, 1 bad input or failure, 2 usage.";
+
+/// Tersely says the same to a language model in fewer tokens, and loses nothing.
+#[derive(Parser)]
+#[command(name = "tersely", version, help_template = HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Pack(pack::Args),
+    Unpack(unpack::Args),
+    Count(count::Args),
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Pack(args) => pack::run(args),
+        Command::Unpack(args) => unpack::run(args),
+        Command::Count(args) => count::run(args),
+        Command::Bench(args) => bench::run(args),
+    };
+    result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_help_lists_every_command() {
+        for command in super::Cli::command().get_subcommands() {
+            assert!(super::HELP.contains(&format!("\n  {} ", command.get_name())));
+        }
+    }
+}

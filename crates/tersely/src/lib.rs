@@ -1,0 +1,27 @@
+//! The language layer for LLM agents: the same data in the fewest tokens, with nothing lost.
+//!
+//! ```
+//! let json = r#"[{"id":1,"state":"open"},{"id":2,"state":"closed"},{"id":3,"state":"draft"}]"#;
+//!
+//! let packed = tersely::pack(json)?;
+//! assert_eq!(packed, "[3 rows (id state)\n1 open\n2 closed\n3 draft\n]");
+//! assert_eq!(tersely::unpack(&packed)?, json);
+//!
+//! let tokenizer = tersely::Tokenizer::o200k();
+//! assert!(tokenizer.count(&packed)? < tokenizer.count(json)?);
+//! # Ok::<(), tersely::Error>(())
+//! ```
+//!
+//! [`Packer`] holds the settings, and [`pack_value`] and [`unpack_value`] take Rust values.
+//!
+//! # Features
+//!
+//! | feature | default | gives |
+//! | --- | --- | --- |
+//! | `cli` | yes | the `tersely` command |
+//! | `tokenizer-file` | with `cli` | `Tokenizer::from_json`, for a Hugging Face `tokenizer.json` |
+
+pub use tersely_pack::{
+    Error, ErrorKind, Level, MAX_INPUT_BYTES, Packer, Place, Tokenizer, minify, pack, pack_value,
+    pretty, text_from_bytes, unpack, unpack_value,
+};
