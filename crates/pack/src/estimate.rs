@@ -1,47 +1,60 @@
 //! A quick guess at what a text costs in tokens, for choosing between forms.
 //!
-//! It follows how byte-pair tokenizers split text (words, groups of digits, runs of marks) and
-//! needs no vocabulary, so most texts are packed without loading one.
+//! Byte-pair tokenizers split text into words, groups of digits and runs of marks, so what a byte
+//! adds follows mostly from its class and that of the byte before. That needs no vocabulary, and
+//! most texts are packed without loading one.
 
 /// A number of tokens. Only `+ - * /` touch it, so every platform gets the same result.
 pub(crate) type Cost = f64;
 
-pub(crate) fn estimate(text: &str) -> Cost {
-    let bytes = text.as_bytes();
-    let run =
-        |from: usize, is_in: fn(&u8) -> bool| bytes[from..].iter().take_while(|b| is_in(b)).count();
-    let (mut at, mut tenths) = (0, 0);
-    while let Some(&byte) = bytes.get(at) {
-        let (len, cost) = match byte {
-            b'a'..=b'z' | b'A'..=b'Z' => {
-                let upper = run(at, u8::is_ascii_uppercase);
-                let lower = run(at + upper, u8::is_ascii_lowercase);
-                (upper + lower, 10 + upper.saturating_sub(1) * 3 + lower.saturating_sub(7) * 2)
-            }
-            b'0'..=b'9' => {
-                let digits = run(at, u8::is_ascii_digit);
-                (digits, digits.div_ceil(3) * 10)
-            }
-            b' ' => {
-                let spaces = run(at, |&byte| byte == b' ');
-                let stands_alone = bytes.get(at + spaces).is_none_or(u8::is_ascii_digit);
-                (spaces, 10 * (usize::from(stands_alone) + (spaces - 1).div_ceil(64)))
-            }
-            0x80.. => {
-                let len = run(at, |byte| !byte.is_ascii());
-                (len, 3 + len * 5 / 2)
-            }
-            _ => {
-                let marks = run(at, |&byte| {
-                    byte.is_ascii() && byte != b' ' && !byte.is_ascii_alphanumeric()
-                });
-                let joins_word =
-                    marks == 1 && bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-                (marks, if joins_word { 4 } else { marks.div_ceil(3) * 10 })
-            }
+const LOWER: u8 = 0;
+const UPPER: u8 = 1;
+const DIGIT: u8 = 2;
+const SPACE: u8 = 3;
+const MARK: u8 = 4;
+const NON_ASCII: u8 = 5;
+
+static CLASSES: [u8; 256] = {
+    let mut classes = [MARK; 256];
+    let mut index = 0;
+    while index < 256 {
+        classes[index] = match index as u8 {
+            b'a'..=b'z' => LOWER,
+            b'A'..=b'Z' => UPPER,
+            b'0'..=b'9' => DIGIT,
+            b' ' => SPACE,
+            0x80.. => NON_ASCII,
+            _ => MARK,
         };
-        at += len;
-        tenths += cost;
+        index += 1;
     }
-    tenths as Cost / 10.0
+    classes
+};
+
+/// Hundredths of a token for a byte, by the class before it (row) and its own (column).
+#[rustfmt::skip]
+static ADDED: [[u8; 6]; 6] = [
+    // a    A    0    ␣    .    é
+    [  3, 100,  75,  50,  70,  40], // a
+    [  3,  30,  75,  50,  70,  40], // A
+    [100, 100,  30,  50, 100,  60], // 0
+    [ 40,  45, 125,   2,  50,  10], // ␣
+    [ 60, 100,  90,  70,  25,  50], // .
+    [ 60,  90,  75,  50,  70,  25], // é
+];
+
+/// Rules, padding and other runs of one mark merge into few tokens.
+const REPEATED_MARK: u8 = 3;
+
+pub(crate) fn estimate(text: &str) -> Cost {
+    let (mut previous, mut previous_class) = (b' ', SPACE);
+    let mut hundredths = 50;
+    for byte in text.bytes() {
+        let class = CLASSES[usize::from(byte)];
+        let added = ADDED[usize::from(previous_class)][usize::from(class)];
+        hundredths +=
+            u64::from(if (byte == previous) & (class == MARK) { REPEATED_MARK } else { added });
+        (previous, previous_class) = (byte, class);
+    }
+    hundredths as Cost / 100.0
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::{ErrorKind, Result};
-use crate::estimate::{Cost, estimate};
+use crate::estimate::estimate;
 use crate::json::minify;
 use crate::plan::Plan;
 use crate::read::unpack_expecting;
@@ -98,13 +98,12 @@ impl Packer {
         // Data can be so repetitive that its names would expand past the reader's limit.
         let fallback = (self.level == Level::Full).then_some(Level::Plain);
         for level in std::iter::once(self.level).chain(fallback) {
-            let (packed, json_cost) = self.write(&minified, level);
+            let (packed, is_clearly_smaller) = self.write(&minified, level);
             if unpacks_to(&packed, &minified) {
-                return Ok(if self.is_smaller(&packed, &minified, json_cost)? {
-                    packed
-                } else {
-                    minified.into()
-                });
+                let is_smaller = (is_clearly_smaller && self.tokenizer.is_built_in())
+                    || (packed != minified
+                        && self.tokenizer.count(&packed)? < self.tokenizer.count(&minified)?);
+                return Ok(if is_smaller { packed } else { minified.into() });
             }
         }
         Ok(minified.into())
@@ -119,25 +118,17 @@ impl Packer {
         self.pack(&to_json(value)?)
     }
 
-    /// Returns the packed text, and an estimate of what the JSON costs.
-    fn write(&self, minified: &str, level: Level) -> (String, Cost) {
-        let tree = Tree::new(minified, level == Level::Full);
-        let json_cost = tree.json_cost();
-        let (mut packed, constructs) = write(&Plan::new(tree, level));
+    /// Returns the packed text, and whether it is smaller by so much that no count is needed.
+    fn write(&self, minified: &str, level: Level) -> (String, bool) {
+        let plan = Plan::new(Tree::new(minified, level == Level::Full), level);
+        let (mut packed, constructs) = write(&plan);
         if self.legend {
             packed.insert_str(0, &constructs.legend());
         }
-        (packed, json_cost)
-    }
-
-    /// Trusts the estimates only where they are far apart, and counts otherwise.
-    fn is_smaller(&self, packed: &str, minified: &str, json_cost: Cost) -> Result<bool> {
-        let is_clear =
-            || packed.len() * 10 < minified.len() * 8 && estimate(packed) + 16.0 < 0.8 * json_cost;
-        if packed == minified || (self.tokenizer.is_built_in() && is_clear()) {
-            return Ok(true);
-        }
-        Ok(self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
+        let is_clearly_smaller = packed.len() * 2 + 1024 < minified.len()
+            || (packed.len() < minified.len()
+                && estimate(&packed) + 24.0 < 0.9 * plan.tree.json_cost());
+        (packed, is_clearly_smaller)
     }
 }
 

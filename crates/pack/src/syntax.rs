@@ -33,7 +33,12 @@ fn has(byte: u8, class: u8) -> bool {
 }
 
 fn run(bytes: &[u8], class: u8) -> usize {
-    bytes.iter().position(|&byte| !has(byte, class)).unwrap_or(bytes.len())
+    // Testing eight bytes with one branch is quicker on all but the shortest runs.
+    let is_all_in = |chunk: &&[u8; 8]| {
+        chunk.iter().fold(class, |all, &byte| all & CLASSES[usize::from(byte)]) != 0
+    };
+    let whole = 8 * bytes.as_chunks().0.iter().take_while(is_all_in).count();
+    whole + bytes[whole..].iter().take_while(|&&byte| has(byte, class)).count()
 }
 
 /// Whether a bare value may begin with this byte. The other marks are kept for later grammars.

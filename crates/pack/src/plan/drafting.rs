@@ -61,6 +61,9 @@ impl Drafter<'_, '_> {
         for family in order {
             let Some(rows) = places.rows(self.tree, self.families, family) else { continue };
 
+            if rows.holder.is_none() && self.namer.is_spent() {
+                continue;
+            }
             let draft = self.best_draft(&rows);
             if self.pays(&draft, &rows)
                 && let Some(home) = self.home(&rows)

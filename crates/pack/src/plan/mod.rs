@@ -22,6 +22,7 @@ mod sharing;
 mod signature;
 pub(crate) mod template;
 mod traits;
+mod trie;
 mod words;
 
 use foldhash::HashMap;

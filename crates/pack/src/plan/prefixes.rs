@@ -5,14 +5,12 @@
 
 use foldhash::HashMap;
 
-use super::traits::{SHORTEST_NAMED, may_be_named, may_name_text};
+use super::traits::{SHORTEST_NAMED, may_name_text};
+use super::trie::{Branch, MOST_CUTS, Trie};
 use super::words::Namer;
 use super::{LEAST_SAVING, NAME_COST};
-use crate::estimate::{Cost, estimate};
-use crate::tree::{Id, Kind, Tree};
-
-/// A string is cut this often at most; the last cut is its end.
-const MOST_CUTS: usize = 12;
+use crate::estimate::Cost;
+use crate::tree::{Id, Tree};
 
 #[derive(Default)]
 pub(crate) struct Prefixes {
@@ -30,22 +28,11 @@ pub(crate) struct Prefix {
     pub(crate) base: Option<usize>,
 }
 
-/// A beginning that is written more than once.
-struct Branch {
-    parent: usize,
-    depth: usize,
-    string: Id,
-    len: usize,
-    cost: Cost,
-    /// How often it is written as the longest shared beginning of a string.
-    own_uses: u32,
-}
-
 /// For a branch, by the depth of the nearest named branch above it (0 for none).
 type ByBase<T> = [T; MOST_CUTS + 1];
 
 pub(super) fn name_prefixes(tree: &Tree, uses: &[u32], namer: &mut Namer) -> Prefixes {
-    let (branches, strings) = grow_trie(tree, uses);
+    let Trie { branches, strings } = Trie::new(tree, uses);
     let worth_naming = solve(tree, &branches);
     let mut prefixes = Prefixes::default();
     // For each branch: the nearest named branch at or above it, as its depth and its prefix.
@@ -64,89 +51,11 @@ pub(super) fn name_prefixes(tree: &Tree, uses: &[u32], namer: &mut Namer) -> Pre
         });
     }
     prefixes.of_string.extend(
-        strings.into_iter().filter_map(|(string, branch)| Some((string, nearest[branch].1?))),
+        strings
+            .into_iter()
+            .filter_map(|(string, branch)| Some((string, nearest[branch as usize].1?))),
     );
     prefixes
-}
-
-/// Returns the branches, parents first, and each string with its longest.
-fn grow_trie(tree: &Tree, uses: &[u32]) -> (Vec<Branch>, Vec<(Id, usize)>) {
-    let is_candidate = |&id: &Id| {
-        uses[id as usize] > 0
-            && tree.kind(id) == Kind::String
-            && may_be_named(tree, id, tree.cost(id))
-    };
-    let mut growing: Vec<(Id, usize)> = tree.ids().filter(is_candidate).map(|id| (id, 0)).collect();
-    let mut branches =
-        vec![Branch { parent: 0, depth: 0, string: 0, len: 0, cost: 0.0, own_uses: 0 }];
-    let mut grown = Vec::new();
-    for depth in 1..=MOST_CUTS {
-        // For each step down from a branch: how often it is written, and its branch once it has one.
-        let mut steps: Vec<(u32, Option<usize>)> = Vec::new();
-        let mut index: HashMap<(usize, &str), usize> = HashMap::default();
-        let step_of = |&(string, branch): &(Id, usize)| {
-            let (text, from) = (tree.text(string), branches[branch].len);
-            let end = if depth == MOST_CUTS { text.len() } else { next_cut(text, from) };
-            if end == from
-                || (end == text.len()
-                    && from == 0
-                    && uses[string as usize] == 1
-                    && !is_cut_at_end(text))
-            {
-                return None;
-            }
-            let step = *index.entry((branch, &text[from..end])).or_insert(steps.len());
-            steps.resize(steps.len().max(step + 1), (0, None));
-            steps[step].0 = steps[step].0.saturating_add(uses[string as usize]);
-            Some((step, end))
-        };
-        let taken: Vec<_> = growing.iter().map(step_of).collect();
-        let mut taken = taken.into_iter();
-        growing.retain_mut(|(string, branch)| {
-            let Some((step, len)) = taken.next().flatten().filter(|&(step, _)| steps[step].0 > 1)
-            else {
-                grown.extend((*branch > 0).then_some((*string, *branch)));
-                return false;
-            };
-            let parent = *branch;
-            *branch = *steps[step].1.get_or_insert_with(|| {
-                let cost = branches[parent].cost
-                    + estimate(&tree.text(*string)[branches[parent].len..len]);
-                branches.push(Branch { parent, depth, string: *string, len, cost, own_uses: 0 });
-                branches.len() - 1
-            });
-            true
-        });
-    }
-    grown.append(&mut growing);
-    for &(string, branch) in &grown {
-        branches[branch].own_uses = branches[branch].own_uses.saturating_add(uses[string as usize]);
-    }
-    (branches, grown)
-}
-
-/// Whether another string could have all of this one as its first step.
-fn is_cut_at_end(text: &str) -> bool {
-    text.ends_with(' ')
-}
-
-/// The next place to cut: before a separator of a path, or in prose, after a sentence.
-fn next_cut(text: &str, from: usize) -> usize {
-    let bytes = text.as_bytes();
-    let mut is_prose = from > 0 && bytes[from - 1] == b' ';
-    for at in from + 1..bytes.len() {
-        match bytes[at] {
-            b' ' if matches!(bytes[at - 1], b'.' | b':') => return at + 1,
-            b' ' | b'\\' => is_prose = true,
-            b'/' | b':' | b'?' | b'#' if !is_prose && !matches!(bytes[at - 1], b'/' | b':') => {
-                if !matches!(&bytes[at..], [b':', b'/' | b' ', ..]) {
-                    return at;
-                }
-            }
-            _ => {}
-        }
-    }
-    bytes.len()
 }
 
 /// For each branch, whether to name it.

@@ -1,6 +1,6 @@
 //! Turns columns that have their roles into a template: its parameters, their order and its body.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::columns::{Column, Outline, Role};
 use super::template::{Body, DEFAULTED, Fill, Home, Param, Pass, Piece, Template};
@@ -132,16 +132,18 @@ impl Draft {
     /// when another field has the same key, or when it would pass for a field of the row itself.
     fn parameter_names(&self, tree: &Tree, order: &[usize]) -> Vec<String> {
         let fields = || self.columns.iter().filter(|column| !column.is_part());
-        let mut owners: HashMap<Id, HashSet<&[Id]>> = HashMap::default();
+        // For each key: the path to the first object that has it, and whether another has it too.
+        let mut owners: HashMap<Id, (&[Id], bool)> = HashMap::with_capacity(self.columns.len());
         for (path, at) in
             fields().flat_map(|column| (0..column.path.len()).map(|at| (&column.path, at)))
         {
-            owners.entry(path[at]).or_default().insert(&path[..at]);
+            let (first, is_shared) = owners.entry(path[at]).or_insert((&path[..at], false));
+            *is_shared |= *first != &path[..at];
         }
         let own_fields = || fields().filter(|column| column.path.len() == 1);
         let has_own_identity = own_fields().any(|column| column.is_identity);
-        let mut taken: HashSet<String> =
-            own_fields().map(|column| tree.text(column.key()).to_owned()).collect();
+        let own_keys: HashSet<&str> = own_fields().map(|column| tree.text(column.key())).collect();
+        let mut taken = HashSet::default();
         let name = |&number: &usize| {
             let column = &self.columns[number];
             let path = &column.path;
@@ -149,7 +151,7 @@ impl Draft {
                 return tree.text(path[0]).to_owned();
             }
             let is_generic = has_own_identity && tree.cost(column.key()) <= 1.5;
-            let needs_parent = !column.is_part() && (is_generic || owners[&column.key()].len() > 1);
+            let needs_parent = !column.is_part() && (is_generic || owners[&column.key()].1);
             let dotted = |parents: usize| {
                 let mut keys: Vec<_> = path[path.len() - 1 - parents..path.len() - 1]
                     .iter()
@@ -161,7 +163,9 @@ impl Draft {
             let numbered = (2..).map(|count| format!("{}_{count}", dotted(path.len() - 1)));
             let mut candidates =
                 (usize::from(needs_parent)..path.len()).map(dotted).chain(numbered);
-            candidates.find(|name| taken.insert(name.clone())).unwrap_or_default()
+            candidates
+                .find(|name| !own_keys.contains(name.as_str()) && taken.insert(name.clone()))
+                .unwrap_or_default()
         };
         order.iter().map(name).collect()
     }

@@ -1,6 +1,7 @@
 //! Finds names: whole words from the data, each unlike all the others.
 
 use std::collections::BTreeSet;
+use std::iter::once_with;
 use std::ops::{Bound, Range};
 
 use foldhash::HashSet;
@@ -16,6 +17,9 @@ const SEARCHED_ITEMS: usize = 12;
 
 /// A word that only happens to occur in a value may mislead, and is taken only for this much.
 const SAVING_FOR_ANY_WORD: Cost = 60.0;
+
+/// Nobody looks up more names than this, and the cap keeps huge inputs as quick as small ones.
+const MOST_NAMES: usize = 2048;
 
 /// Words that say nothing of what they would name, or that the grammar uses.
 const EMPTY_WORDS: [&str; 27] = [
@@ -37,6 +41,10 @@ pub(super) struct Namer {
 }
 
 impl Namer {
+    pub(super) fn is_spent(&self) -> bool {
+        self.taken.len() >= MOST_NAMES
+    }
+
     /// Names a template after the key that its objects stand under, or else after its own keys.
     pub(super) fn name_template(
         &mut self,
@@ -75,7 +83,7 @@ impl Namer {
         let is_one_word =
             |text: &&str| is_record && text.len() < 16 && text.chars().all(char::is_alphabetic);
         let called = own_texts().filter(is_one_word).take(1).flat_map(words);
-        let from_key = std::iter::once(tree.label(id)).flat_map(|key| key_words(tree, key));
+        let from_key = once_with(|| key_words(tree, tree.label(id))).flatten();
         let nested =
             items().flat_map(|item| tree.children(item).iter().copied().take(SEARCHED_ITEMS));
         let from_values = own_texts()
@@ -97,17 +105,18 @@ impl Namer {
     ) -> Option<String> {
         let whole = tree.text(string);
         let text = &whole[..own.end];
-        let from_key = key_words(tree, tree.label(string));
         let is_code = !text.contains(' ') && !is_locator(text);
-        let (first, second) = if is_code {
-            (from_key, words(head(text)))
-        } else {
-            (text_words(&whole[own]), from_key)
-        };
-        self.take_first(first.into_iter().chain(second))
+        let from_key = once_with(|| key_words(tree, tree.label(string))).flatten();
+        if is_code {
+            return self.take_first(from_key.chain(once_with(|| words(head(text))).flatten()));
+        }
+        self.take_first(once_with(|| text_words(&whole[own])).flatten().chain(from_key))
     }
 
     fn take_first(&mut self, mut candidates: impl Iterator<Item = String>) -> Option<String> {
+        if self.is_spent() {
+            return None;
+        }
         let name = candidates.find(|word| self.is_distinct(word))?;
         self.blanked.extend(blankings(&name));
         self.taken.insert(name.clone());

@@ -95,7 +95,12 @@ impl Reader<'_> {
 
     /// Reads a key or a parameter, and returns it as a JSON string.
     pub(super) fn owned_key(&mut self) -> Result<String> {
-        Ok(self.fixed(|reader| reader.key().map(|()| 0))?.json)
+        let start = self.out.len();
+        self.key()?;
+        // With room for the colon that a field adds.
+        let mut key = String::with_capacity(self.out.len() - start + 1);
+        key.push_str(self.out.drain(start..).as_str());
+        Ok(key)
     }
 
     pub(super) fn colon(&mut self) -> Result<()> {

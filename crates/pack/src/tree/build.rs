@@ -15,24 +15,30 @@ const DEEPEST_EMBEDDING: usize = 32;
 /// With fewer quotes to escape, `json(…)` costs more than it saves.
 const FEWEST_EMBEDDED_QUOTES: usize = 6;
 
+const KEY_GUESSES: usize = 512;
+
 impl<'a> Tree<'a> {
     /// With `opens_strings`, JSON that is held in strings becomes part of the tree.
     pub(crate) fn new(minified: &'a str, opens_strings: bool) -> Self {
+        // Enough for typical data, so that small texts never grow their tables.
+        let expected = (minified.len() / 24).min(1 << 14);
         let tree = Self {
             source: minified,
             embedded: String::new(),
-            nodes: Vec::new(),
-            children: Vec::new(),
+            nodes: Vec::with_capacity(expected),
+            children: Vec::with_capacity(expected),
             shapes: Vec::new(),
             shape_keys: Vec::new(),
             labels: Vec::new(),
-            node_index: Index::default(),
+            node_index: Index::with_capacity(expected),
             hasher: Default::default(),
             root: ABSENT,
             is_lines: false,
         };
         let (items, keys, shape_index) = Default::default();
-        let mut builder = Builder { tree, opens_strings, items, keys, shape_index, depth: 0 };
+        let next_keys = [ABSENT; KEY_GUESSES];
+        let mut builder =
+            Builder { tree, opens_strings, items, keys, shape_index, next_keys, depth: 0 };
         let mut source = Source { text: minified, base: 0, at: 0 };
         while source.at < minified.len() {
             let line = builder.value(&mut source);
@@ -83,6 +89,8 @@ struct Builder<'a> {
     items: Vec<Id>,
     keys: Vec<Id>,
     shape_index: Index,
+    /// For a key, the one that followed it last, which spares looking up most keys.
+    next_keys: [Id; KEY_GUESSES],
     depth: usize,
 }
 
@@ -99,12 +107,14 @@ impl Builder<'_> {
 
     fn items_of(&mut self, kind: Kind, source: &mut Source) -> Id {
         let (start, first_item) = (source.at, self.items.len());
+        let mut previous_key = None;
         source.at += 1;
         self.depth += 1;
         while !matches!(source.rest()[0], b']' | b'}') {
             source.at += usize::from(source.rest()[0] == b',');
             if kind == Kind::Object {
-                let key = self.scalar(Kind::String, source);
+                let key = self.key(source, previous_key);
+                previous_key = Some(key);
                 self.keys.push(key);
                 source.at += 1;
             }
@@ -114,6 +124,23 @@ impl Builder<'_> {
         self.depth -= 1;
         source.at += 1;
         self.container(kind, source.base + start..source.base + source.at, first_item)
+    }
+
+    fn key(&mut self, source: &mut Source, previous: Option<Id>) -> Id {
+        let slot = previous.map(|key| key as usize % KEY_GUESSES);
+        if let Some(guess) = slot.map(|slot| self.next_keys[slot]).filter(|&guess| guess != ABSENT)
+        {
+            let text = self.tree.text(guess).as_bytes();
+            if source.rest()[1..].strip_prefix(text).is_some_and(|rest| rest.starts_with(b"\"")) {
+                source.at += text.len() + 2;
+                return guess;
+            }
+        }
+        let key = self.scalar(Kind::String, source);
+        if let Some(slot) = slot {
+            self.next_keys[slot] = key;
+        }
+        key
     }
 
     fn scalar(&mut self, kind: Kind, source: &mut Source) -> Id {

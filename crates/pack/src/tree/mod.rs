@@ -51,6 +51,10 @@ struct Node {
 struct Index(HashTable<(u32, Id)>);
 
 impl Index {
+    fn with_capacity(capacity: usize) -> Self {
+        Self(HashTable::with_capacity(capacity))
+    }
+
     fn spread(hash: u32) -> u64 {
         u64::from(hash) << 32 | u64::from(hash)
     }
@@ -203,10 +207,13 @@ impl Tree<'_> {
         let text = self.span_text(span.clone());
         let cost = match kind {
             Kind::Keyword => 1.0,
-            Kind::Number => estimate(text) + 1.0,
+            // Three digits make a token, and so does the space or the point before them.
+            Kind::Number => {
+                text.split('.').map(|digits| 1 + digits.len().div_ceil(3)).sum::<usize>() as Cost
+            }
             _ if text.is_empty() => 1.0,
-            _ if text.contains(' ') => estimate(text) + 1.7,
-            _ => estimate(text) + f64::from(u8::from(text.as_bytes()[0].is_ascii_digit())),
+            _ if memchr::memchr(b' ', text.as_bytes()).is_some() => estimate(text) + 1.7,
+            _ => estimate(text),
         };
         self.add(hash, kind, span, cost)
     }

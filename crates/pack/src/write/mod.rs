@@ -42,6 +42,7 @@ pub(crate) fn write(plan: &Plan) -> (String, Constructs) {
         progress,
         constructs,
         depth: 0,
+        is_within_row: false,
     };
     writer.value(plan.tree.root, Spot::Top);
     writer.out.insert_str(0, &writer.definitions);
@@ -66,6 +67,7 @@ struct Writer<'p> {
     progress: HashMap<Definition, bool>,
     constructs: Constructs,
     depth: usize,
+    is_within_row: bool,
 }
 
 impl Writer<'_> {
@@ -103,7 +105,7 @@ impl Writer<'_> {
         self.progress.insert(definition, false);
         let interrupted = std::mem::take(&mut self.out);
         self.depth += 1;
-        write(self);
+        self.within_row(write);
         self.depth -= 1;
         self.definitions.extend([self.out.as_str(), "\n"]);
         self.out = interrupted;
@@ -145,17 +147,32 @@ impl Writer<'_> {
         if self.is_lines(id) || (has_records && items.len() >= FEWEST_COUNTED) {
             self.open_table(id);
             for &item in items {
-                self.out.push('\n');
-                self.value(item, Spot::Cell(Delimiter::Space));
+                self.break_line();
+                self.within_row(|writer| writer.value(item, Spot::Cell(Delimiter::Space)));
             }
             return self.out.push_str("\n]");
         }
         self.out.push('[');
         for (index, &item) in items.iter().enumerate() {
-            self.out.extend((index > 0).then_some(if has_records { '\n' } else { ' ' }));
+            match (index, has_records) {
+                (0, _) => {}
+                (_, true) => self.break_line(),
+                (_, false) => self.out.push(' '),
+            }
             self.value(item, Spot::Item);
         }
         self.out.push(']');
+    }
+
+    /// Lines within a row or a definition are indented, so that none is taken for the next.
+    fn break_line(&mut self) {
+        self.out.push_str(if self.is_within_row { "\n " } else { "\n" });
+    }
+
+    fn within_row(&mut self, write: impl FnOnce(&mut Self)) {
+        let was_within = std::mem::replace(&mut self.is_within_row, true);
+        write(self);
+        self.is_within_row = was_within;
     }
 
     fn is_lines(&self, id: Id) -> bool {

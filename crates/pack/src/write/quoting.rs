@@ -56,14 +56,14 @@ fn is_phrase(text: &str, delimiter: Delimiter) -> bool {
 fn looks_like_literal(text: &str) -> bool {
     const KEYWORDS: [&str; 8] =
         ["true", "false", "null", "none", "nil", "nan", "undefined", "infinity"];
-    let is_keyword =
-        || text != "none" && KEYWORDS.iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
+    if text.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return text.len() < 10
+            && text != "none"
+            && KEYWORDS.iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
+    }
     let digits = text.strip_prefix('-').unwrap_or(text);
-    let is_decimal = || {
-        digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
-            && digits.matches('.').count() < 2
-    };
-    is_number(text) || is_decimal() || is_keyword()
+    let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    (is_decimal && digits.matches('.').count() < 2) || is_number(text)
 }
 
 /// Whether text has no character that shows as a space or as nothing, but for the plain space.

@@ -31,15 +31,15 @@ impl Writer<'_> {
         self.open_table(id);
         self.header(template, delimiter, is_wide || items.len() >= FEWEST_ROWS_WITH_COLUMNS);
         for (index, row) in templates.table_rows(number, items).enumerate() {
-            self.out.push('\n');
+            self.break_line();
             if is_wide && index > 0 && index % ROWS_BETWEEN_REMINDERS == 0 {
                 self.signature(template, template.positional(), delimiter);
-                self.out.push('\n');
+                self.break_line();
             }
             let Some(row) = row else {
                 self.constructs.add(Construct::WholeRow);
                 self.out.push_str("= ");
-                self.value(items[index], Spot::Field);
+                self.within_row(|writer| writer.value(items[index], Spot::Field));
                 continue;
             };
             self.headings(template, row);
@@ -48,7 +48,7 @@ impl Writer<'_> {
                 self.key(self.tree.text(keys[index]));
                 self.out.push_str(": ");
             }
-            self.arguments(template, row, delimiter, usize::MAX);
+            self.within_row(|writer| writer.arguments(template, row, delimiter, usize::MAX));
         }
         self.out.push_str(if keys.is_some() { "\n}" } else { "\n]" });
     }
@@ -97,7 +97,7 @@ impl Writer<'_> {
                 self.out.push('=');
                 self.argument(param, param.args[row], Delimiter::Space);
             }
-            self.out.push('\n');
+            self.break_line();
         }
     }
 
