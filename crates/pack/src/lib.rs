@@ -7,6 +7,7 @@ mod cursor;
 mod encoding;
 mod error;
 mod estimate;
+mod index;
 mod json;
 mod limits;
 mod packer;

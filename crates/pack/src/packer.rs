@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::{ErrorKind, Result};
-use crate::estimate::estimate;
+use crate::estimate::is_clearly_smaller;
 use crate::json::minify;
 use crate::plan::Plan;
 use crate::read::unpack_expecting;
@@ -98,12 +98,13 @@ impl Packer {
         // Data can be so repetitive that its names would expand past the reader's limit.
         let fallback = (self.level == Level::Full).then_some(Level::Plain);
         for level in std::iter::once(self.level).chain(fallback) {
-            let (packed, is_clearly_smaller) = self.write(&minified, level);
+            let packed = self.write(&minified, level);
             if unpacks_to(&packed, &minified) {
-                let is_smaller = (is_clearly_smaller && self.tokenizer.is_built_in())
-                    || (packed != minified
-                        && self.tokenizer.count(&packed)? < self.tokenizer.count(&minified)?);
-                return Ok(if is_smaller { packed } else { minified.into() });
+                return Ok(if self.is_smaller(&packed, &minified)? {
+                    packed
+                } else {
+                    minified.into()
+                });
             }
         }
         Ok(minified.into())
@@ -118,17 +119,21 @@ impl Packer {
         self.pack(&to_json(value)?)
     }
 
-    /// Returns the packed text, and whether it is smaller by so much that no count is needed.
-    fn write(&self, minified: &str, level: Level) -> (String, bool) {
-        let plan = Plan::new(Tree::new(minified, level == Level::Full), level);
-        let (mut packed, constructs) = write(&plan);
+    fn write(&self, minified: &str, level: Level) -> String {
+        let (mut packed, constructs) =
+            write(&Plan::new(Tree::new(minified, level == Level::Full), level));
         if self.legend {
             packed.insert_str(0, &constructs.legend());
         }
-        let is_clearly_smaller = packed.len() * 2 + 1024 < minified.len()
-            || (packed.len() < minified.len()
-                && estimate(&packed) + 24.0 < 0.9 * plan.tree.json_cost());
-        (packed, is_clearly_smaller)
+        packed
+    }
+
+    /// Counts exactly only near a tie, or for a tokenizer whose ways we don't know.
+    fn is_smaller(&self, packed: &str, minified: &str) -> Result<bool> {
+        if self.tokenizer.is_built_in() && is_clearly_smaller(packed, minified) {
+            return Ok(true);
+        }
+        Ok(packed != minified && self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
     }
 }
 

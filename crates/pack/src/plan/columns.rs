@@ -4,7 +4,7 @@ use super::families::{Families, is_map};
 use super::template::Fill;
 use super::{NAME_COST, shared_cost};
 use crate::estimate::Cost;
-use crate::tree::{ABSENT, Id, Kind, Tree};
+use crate::tree::{ABSENT, Counts, Id, Kind, Tree};
 
 /// Objects deeper than this within a row are never folded into it.
 const DEEPEST_FOLD: usize = 5;
@@ -46,16 +46,16 @@ pub(super) struct Census {
 
 /// Counts the values of a column, in scratch space that it leaves clean.
 #[derive(Default)]
-pub(super) struct Tally(Vec<u32>);
+pub(super) struct Tally(Counts);
 
 impl Tally {
     pub(super) fn census(&mut self, tree: &Tree, cells: &[Id]) -> Census {
-        self.0.resize(tree.len(), 0);
+        self.0.cover(tree);
         let present = || cells.iter().copied().filter(|&cell| cell != ABSENT);
-        present().for_each(|cell| self.0[cell as usize] += 1);
+        present().for_each(|cell| *self.0.of(cell) += 1);
         let mut census = Census { mode: ABSENT, ..Census::default() };
         for cell in present() {
-            let count = std::mem::take(&mut self.0[cell as usize]) as usize;
+            let count = std::mem::take(self.0.of(cell)) as usize;
             if count == 0 {
                 continue;
             }

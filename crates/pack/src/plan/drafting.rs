@@ -40,7 +40,7 @@ struct Drafter<'d, 'a> {
 
 impl Drafter<'_, '_> {
     fn draft_plain_tables(&mut self) {
-        for holder in self.tree.ids() {
+        for holder in self.tree.containers() {
             let Some(rows) = Rows::held_by(self.tree, self.families, holder) else { continue };
             let draft = self.cut(&rows, None);
             if self.pays(&draft, &rows) {

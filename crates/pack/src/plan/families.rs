@@ -10,6 +10,10 @@ use crate::tree::{ABSENT, Id, Kind, Tree};
 /// How many places of a shape, and how many families of a place, are looked at.
 const MOST_PLACES: usize = 4;
 const MOST_CANDIDATES: usize = 8;
+const MOST_KNOWN_PLACES: usize = 1 << 14;
+
+/// An object with more keys than this is a map, and never a row.
+const MOST_KEYS: usize = 4096;
 
 /// How often a family's keys are sorted anew to admit a shape.
 const MOST_REORDERINGS: usize = 64;
@@ -27,8 +31,8 @@ pub(super) struct Family {
 
 pub(super) struct Families {
     pub(super) all: Vec<Family>,
-    /// `None` for the empty shape, and for shapes with a duplicate key.
-    of_shape: Vec<Option<usize>>,
+    /// `None` for shapes that are empty, have a duplicate key, or are one of a kind.
+    of_shape: Vec<Option<u32>>,
 }
 
 /// Where an object stands: under a key, or as an entry of a map under that key.
@@ -38,41 +42,36 @@ enum Place {
     InMapUnder(Id),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Sightings {
-    objects: usize,
-    places: Vec<Place>,
+    /// How many places hold an object of the shape.
+    refs: u32,
+    places: [Option<Place>; MOST_PLACES],
 }
 
 impl Families {
     pub(super) fn new(tree: &Tree) -> Self {
         let sightings = sight_shapes(tree);
-        let mut shapes: Vec<usize> = (0..sightings.len()).collect();
-        shapes.sort_by_key(|&shape| Reverse(sightings[shape].objects));
+        let mut shapes: Vec<u32> = (0..sightings.len() as u32).collect();
+        shapes.sort_by_key(|&shape| Reverse(sightings[shape as usize].refs));
         let mut families = Self { all: Vec::new(), of_shape: vec![None; shapes.len()] };
-        let mut by_place: HashMap<Place, Vec<usize>> = HashMap::default();
-        let mut positions = HashMap::default();
-        for shape in shapes {
+        let (mut by_place, mut positions) = (HashMap::default(), HashMap::default());
+        for shape in shapes.into_iter().map(|shape| shape as usize) {
             let (keys, seen) = (tree.keys_of_shape(shape), &sightings[shape]);
-            if positions.capacity() > 64 + 4 * keys.len() {
-                positions = HashMap::default();
-            }
-            positions.clear();
-            positions.extend(keys.iter().copied().zip(0..));
-            if keys.is_empty() || positions.len() < keys.len() {
+            if keys.is_empty() || keys.len() > MOST_KEYS {
                 continue;
             }
-            let candidates = seen.places.iter().filter_map(|place| by_place.get(place)).flatten();
-            let family = families.place(keys, &positions, candidates.copied());
-            families.of_shape[shape] = Some(family);
-            for &place in &seen.places {
-                let known = by_place.entry(place).or_default();
-                if known.len() < MOST_CANDIDATES && !known.contains(&family) {
-                    known.push(family);
-                }
+            // Clearing takes as long as the map is roomy.
+            positions.clear();
+            positions.shrink_to(64 + 2 * keys.len());
+            positions.extend(keys.iter().copied().zip(0..));
+            if positions.len() == keys.len() {
+                families.of_shape[shape] = families
+                    .place(keys, &positions, seen, &mut by_place)
+                    .map(|family| family as u32);
             }
         }
-        for id in tree.ids() {
+        for id in tree.containers() {
             if let Some(family) = families.of(tree, id) {
                 families.all[family].members.push(id);
             }
@@ -81,7 +80,10 @@ impl Families {
     }
 
     pub(super) fn of(&self, tree: &Tree, id: Id) -> Option<usize> {
-        tree.is(id, Kind::Object).then(|| self.of_shape[tree.shape(id)]).flatten()
+        tree.is(id, Kind::Object)
+            .then(|| self.of_shape[tree.shape(id)])
+            .flatten()
+            .map(|family| family as usize)
     }
 
     /// Puts a shape in the likest family that admits it, or in a new one.
@@ -89,42 +91,56 @@ impl Families {
         &mut self,
         keys: &[Id],
         positions: &HashMap<Id, usize>,
-
-        candidates: impl Iterator<Item = usize>,
-    ) -> usize {
-        let distance = |family: usize| Some((self.all[family].distance(positions)?, family));
-        let mut ranked: Vec<_> = candidates.filter_map(distance).collect();
+        seen: &Sightings,
+        by_place: &mut HashMap<Place, Vec<usize>>,
+    ) -> Option<usize> {
+        let places = || seen.places.iter().flatten();
+        let candidates = places().filter_map(|place| by_place.get(place)).flatten();
+        let mut ranked: Vec<_> = candidates
+            .filter_map(|&family| Some((self.all[family].distance(positions)?, family)))
+            .collect();
         ranked.sort_unstable();
         ranked.dedup();
-        let admitting =
-            ranked.into_iter().find(|&(_, family)| self.all[family].admit(keys, positions));
-        admitting.map(|(_, family)| family).unwrap_or_else(|| {
-            let (members, successions) = Default::default();
-            self.all.push(Family {
-                keys: keys.to_vec(),
-                members,
-                core: keys.len(),
-                successions,
-                reorderings: 0,
-            });
-            self.all.len() - 1
-        })
+        let admitting = ranked
+            .into_iter()
+            .map(|(_, family)| family)
+            .find(|&family| self.all[family].admit(keys, positions));
+        let has_room = |place: &Place| {
+            by_place
+                .get(place)
+                .map_or(by_place.len() < MOST_KNOWN_PLACES, |known| known.len() < MOST_CANDIDATES)
+        };
+        let with_room: Vec<Place> = places().copied().filter(has_room).collect();
+        let family = admitting.or_else(|| {
+            // No later shape could find a lone object's family to join it.
+            (seen.refs > 1 || !with_room.is_empty()).then(|| {
+                self.all.push(Family::new(keys));
+                self.all.len() - 1
+            })
+        })?;
+        for place in with_room {
+            let known = by_place.entry(place).or_default();
+            known.extend((!known.contains(&family)).then_some(family));
+        }
+        Some(family)
     }
 }
 
 fn sight_shapes(tree: &Tree) -> Vec<Sightings> {
     let mut sightings = vec![Sightings::default(); tree.shape_count()];
-    let mut maps = vec![false; tree.len()];
-    for id in tree.ids().rev().filter(|&id| tree.kind(id) == Kind::Object) {
+    let mut maps = vec![false; tree.containers().len()];
+    for id in tree.containers().rev().filter(|&id| tree.kind(id) == Kind::Object) {
         maps[id as usize] = is_map(tree, id);
         let (parent, seen) = (tree.parent(id), &mut sightings[tree.shape(id)]);
-        seen.objects += 1;
+        seen.refs += tree.refs(id).max(1);
 
         let in_map = parent != ABSENT && maps[parent as usize];
         let map_place = in_map.then(|| Place::InMapUnder(tree.label(parent)));
         for place in map_place.into_iter().chain([Place::Under(tree.label(id))]) {
-            if seen.places.len() < MOST_PLACES && !seen.places.contains(&place) {
-                seen.places.push(place);
+            if let Some(slot) =
+                seen.places.iter_mut().find(|slot| slot.is_none_or(|known| known == place))
+            {
+                *slot = Some(place);
             }
         }
     }
@@ -140,6 +156,11 @@ pub(super) fn is_map(tree: &Tree, id: Id) -> bool {
 }
 
 impl Family {
+    fn new(keys: &[Id]) -> Self {
+        let (members, successions) = Default::default();
+        Self { keys: keys.to_vec(), members, core: keys.len(), successions, reorderings: 0 }
+    }
+
     /// How many keys a shape differs by, if it is near enough to join.
     fn distance(&self, positions: &HashMap<Id, usize>) -> Option<usize> {
         let len = positions.len();

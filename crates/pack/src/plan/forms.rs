@@ -1,10 +1,11 @@
 //! Chooses how each list and object is written, from the leaves up.
 
+use super::columns::cell_cost;
 use super::shared_cost;
 use super::template::{Pass, Templates};
 use crate::estimate::{Cost, estimate};
 use crate::packer::Level;
-use crate::tree::{ABSENT, Id, Kind, Tree};
+use crate::tree::{Id, Kind, Tree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -22,12 +23,15 @@ const CALL_COST: Cost = 2.2;
 /// What `[3 rows of Name` and the closing line cost.
 const TABLE_COST: Cost = 7.0;
 
-/// Returns each node's form, and what it costs in that form.
+/// Returns each container's form, and what it costs in that form.
 pub(super) fn choose(tree: &Tree, templates: &Templates, level: Level) -> (Vec<Form>, Vec<f32>) {
-    let mut chooser =
-        Chooser { tree, templates, costs: tree.ids().map(|id| tree.cost(id) as f32).collect() };
-    let mut forms = vec![Form::Literal; tree.len()];
-    for id in tree.ids().filter(|&id| !tree.children(id).is_empty()) {
+    let mut chooser = Chooser {
+        tree,
+        templates,
+        costs: tree.containers().map(|id| tree.cost(id) as f32).collect(),
+    };
+    let mut forms = vec![Form::Literal; tree.containers().len()];
+    for id in tree.containers().filter(|&id| !tree.children(id).is_empty()) {
         let (form, cost) = match templates.own_template(id) {
             Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
             None if level == Level::Plain => continue,
@@ -47,7 +51,7 @@ struct Chooser<'c, 'a> {
 impl Chooser<'_, '_> {
     fn cheapest(&self, id: Id) -> (Form, Cost) {
         let items = self.tree.children(id).iter().map(|&item| self.use_cost(item)).sum::<Cost>();
-        let mut best = (Form::Literal, 1.5 + items + self.keys_cost(id));
+        let mut best = (Form::Literal, 1.5 + items + self.tree.keys_cost(id));
         let call = self
             .templates
             .row_of(id)
@@ -62,12 +66,10 @@ impl Chooser<'_, '_> {
     }
 
     fn use_cost(&self, id: Id) -> Cost {
-        if id == ABSENT { 1.0 } else { shared_cost(self.tree, id, self.costs[id as usize].into()) }
-    }
-
-    fn keys_cost(&self, id: Id) -> Cost {
-        let keys = if self.tree.kind(id) == Kind::Object { self.tree.keys(id) } else { &[] };
-        keys.iter().map(|&key| self.tree.cost(key) + 0.6).sum()
+        match self.costs.get(id as usize) {
+            Some(&cost) => shared_cost(self.tree, id, cost.into()),
+            None => cell_cost(self.tree, id),
+        }
     }
 
     fn row_cost(&self, template: usize, row: usize) -> Cost {
@@ -86,7 +88,7 @@ impl Chooser<'_, '_> {
                 Some(row) => 0.6 + self.row_cost(template, row),
                 None => 2.0 + self.use_cost(item),
             });
-        TABLE_COST + rows.sum::<Cost>() + self.keys_cost(id)
+        TABLE_COST + rows.sum::<Cost>() + self.tree.keys_cost(id)
     }
 
     /// The named template that most items of a list fit, or all values of an object.

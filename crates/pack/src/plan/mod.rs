@@ -48,7 +48,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) tree: Tree<'a>,
     pub(crate) level: Level,
     pub(crate) templates: Templates,
-    /// How each node is written.
+    /// How each container is written.
     pub(crate) forms: Vec<Form>,
     /// The lists and objects that are defined once and then named.
     pub(crate) names: HashMap<Id, String>,
@@ -65,15 +65,15 @@ impl<'a> Plan<'a> {
             let mut namer = Namer::default();
             let (names, uses) = sharing::name_repeats(&plan, &costs, &mut namer);
             plan.names = names;
-            plan.prefixes = prefixes::name_prefixes(&plan.tree, &uses, &mut namer);
+            plan.prefixes = prefixes::name_prefixes(&plan.tree, uses, &mut namer);
         }
         plan
     }
 
     /// Whether a name stands for all of a value.
     pub(crate) fn is_named(&self, id: Id) -> bool {
-        let is_whole = |&prefix: &usize| self.prefixes.all[prefix].len == self.tree.text(id).len();
-        self.names.contains_key(&id) || self.prefixes.of_string.get(&id).is_some_and(is_whole)
+        let is_whole = |prefix: usize| self.prefixes.all[prefix].len == self.tree.text(id).len();
+        self.names.contains_key(&id) || self.prefixes.of(id).is_some_and(is_whole)
     }
 }
 

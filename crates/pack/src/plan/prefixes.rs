@@ -3,20 +3,26 @@
 //! The shared beginnings form a trie. Which of them to name is solved exactly over it, since
 //! what a name saves depends only on the nearest named beginning above it.
 
-use foldhash::HashMap;
-
+use super::sharing::StringUses;
 use super::traits::{SHORTEST_NAMED, may_name_text};
 use super::trie::{Branch, MOST_CUTS, Trie};
 use super::words::Namer;
 use super::{LEAST_SAVING, NAME_COST};
 use crate::estimate::Cost;
-use crate::tree::{Id, Tree};
+use crate::tree::{Counts, Id, Tree};
 
 #[derive(Default)]
 pub(crate) struct Prefixes {
     pub(crate) all: Vec<Prefix>,
-    /// The longest named prefix of each string that has one, which may be all of it.
-    pub(crate) of_string: HashMap<Id, usize>,
+    /// For each string, one more than the number of its prefix.
+    of_string: Counts,
+}
+
+impl Prefixes {
+    /// The longest named prefix of a string, which may be all of it.
+    pub(crate) fn of(&self, string: Id) -> Option<usize> {
+        (self.of_string.get(string) as usize).checked_sub(1)
+    }
 }
 
 pub(crate) struct Prefix {
@@ -31,7 +37,7 @@ pub(crate) struct Prefix {
 /// For a branch, by the depth of the nearest named branch above it (0 for none).
 type ByBase<T> = [T; MOST_CUTS + 1];
 
-pub(super) fn name_prefixes(tree: &Tree, uses: &[u32], namer: &mut Namer) -> Prefixes {
+pub(super) fn name_prefixes(tree: &Tree, uses: StringUses, namer: &mut Namer) -> Prefixes {
     let Trie { branches, strings } = Trie::new(tree, uses);
     let worth_naming = solve(tree, &branches);
     let mut prefixes = Prefixes::default();
@@ -50,11 +56,11 @@ pub(super) fn name_prefixes(tree: &Tree, uses: &[u32], namer: &mut Namer) -> Pre
             None => (base_depth, base),
         });
     }
-    prefixes.of_string.extend(
-        strings
-            .into_iter()
-            .filter_map(|(string, branch)| Some((string, nearest[branch as usize].1?))),
-    );
+    prefixes.of_string.cover(tree);
+    for (string, branch) in strings {
+        *prefixes.of_string.of(string) =
+            nearest[branch as usize].1.map_or(0, |prefix| prefix as u32 + 1);
+    }
     prefixes
 }
 

@@ -46,7 +46,7 @@ impl Rows {
     }
 }
 
-/// For each node, the places that still need it written, after the templates so far.
+/// For each container, the places that still need it written, after the templates so far.
 pub(super) struct Places {
     live: Vec<u32>,
     /// How many of all its places are in long lists or maps.
@@ -55,15 +55,19 @@ pub(super) struct Places {
 
 impl Places {
     pub(super) fn new(tree: &Tree) -> Self {
-        let mut live: Vec<u32> = tree.ids().map(|id| tree.refs(id)).collect();
-        live[tree.root as usize] += 1;
-        let mut in_tables = vec![0; tree.len()];
+        let mut live: Vec<u32> = tree.containers().map(|id| tree.refs(id)).collect();
+        if let Some(root) = live.get_mut(tree.root as usize) {
+            *root += 1;
+        }
+        let mut in_tables = vec![0; tree.containers().len()];
         let is_long = |&id: &Id| {
             tree.children(id).len() >= LONG_LIST
                 && (tree.kind(id) == Kind::List || is_map(tree, id))
         };
-        for &item in tree.ids().filter(is_long).flat_map(|holder| tree.children(holder)) {
-            in_tables[item as usize] += 1;
+        for &item in tree.containers().filter(is_long).flat_map(|holder| tree.children(holder)) {
+            if let Some(places) = in_tables.get_mut(item as usize) {
+                *places += 1;
+            }
         }
         Self { live, in_tables }
     }

@@ -9,14 +9,17 @@ use super::traits::may_be_named;
 use super::words::Namer;
 use super::{Form, LEAST_SAVING, Plan, saving_by_name};
 use crate::estimate::Cost;
-use crate::tree::{ABSENT, Id};
+use crate::tree::{Counts, Id, Kind, Tree, is_container};
 
-/// Returns the names, and for each node how often it is written where a name could stand.
+/// Each string that is written where a name could stand, and how often.
+pub(super) type StringUses = Vec<(Id, u32)>;
+
+/// Returns the names, and the uses of strings that follow from them.
 pub(super) fn name_repeats(
     plan: &Plan,
     costs: &[f32],
     namer: &mut Namer,
-) -> (HashMap<Id, String>, Vec<u32>) {
+) -> (HashMap<Id, String>, StringUses) {
     let tree = &plan.tree;
     let saving = |id: Id, uses: u32| {
         let cost = Cost::from(costs[id as usize]);
@@ -46,17 +49,23 @@ pub(super) fn name_repeats(
     (names, uses)
 }
 
-struct Uses(Vec<u32>);
+struct Uses<'t> {
+    tree: &'t Tree<'t>,
+    counts: Counts,
+    /// The strings with a count that are long enough to name.
+    strings: Vec<Id>,
+}
 
-impl Uses {
+impl<'t> Uses<'t> {
     /// Asks of each list and object, with its count, whether it is named and so written once.
-    fn count(plan: &Plan, mut is_named: impl FnMut(Id, u32) -> bool) -> Vec<u32> {
-        let mut uses = Self(vec![0; plan.tree.len()]);
+    fn count(plan: &'t Plan, mut is_named: impl FnMut(Id, u32) -> bool) -> StringUses {
+        let mut uses = Self { tree: &plan.tree, counts: Counts::default(), strings: Vec::new() };
+        uses.counts.cover(&plan.tree);
         uses.add(plan.tree.root, 1);
         plan.templates.all.iter().for_each(|template| uses.add_definition(template));
         // Parents come first, so a node's count is complete when it is reached.
-        for id in plan.tree.ids().rev() {
-            let count = uses.0[id as usize];
+        for id in plan.tree.containers().rev() {
+            let count = *uses.counts.of(id);
             if count > 0 && !plan.tree.children(id).is_empty() {
                 uses.add_contents(
                     plan,
@@ -65,13 +74,19 @@ impl Uses {
                 );
             }
         }
-        uses.0
+        uses.strings.sort_unstable();
+        uses.strings.iter().map(|&string| (string, *uses.counts.of(string))).collect()
     }
 
     fn add(&mut self, id: Id, count: u32) {
-        if id != ABSENT {
-            self.0[id as usize] = self.0[id as usize].saturating_add(count);
+        if !is_container(id) && !self.tree.is(id, Kind::String) {
+            return;
         }
+        let uses = self.counts.of(id);
+        if *uses == 0 && !is_container(id) && may_be_named(self.tree, id, self.tree.cost(id)) {
+            self.strings.push(id);
+        }
+        *uses = uses.saturating_add(count);
     }
 
     fn add_definition(&mut self, template: &Template) {

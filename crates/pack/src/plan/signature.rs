@@ -101,7 +101,7 @@ impl Draft {
         Template { home, params: params.collect(), body, objects }
     }
 
-    /// What identifies a record leads its row, and long texts and nested records end it.
+    /// Long texts and nested records end a row, so that what identifies it is never behind them.
     fn parameter_order(&self, tree: &Tree) -> Vec<usize> {
         const LONG_TEXT: Cost = 16.0;
         let sources: HashSet<usize> = self.columns.iter().flat_map(Column::holes).collect();
@@ -110,9 +110,9 @@ impl Draft {
                 tree.has_items(cell)
                     && tree.children(cell).iter().any(|&item| tree.is(item, Kind::Object))
             };
-            let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost;
+            let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost
+                && !column.is_identity;
             let rank = match &column.role {
-                Role::Position if column.is_identity => (0, column.path.len()),
                 Role::Position if column.sample().any(holds_objects) => (1, 2),
                 Role::Position => (1, usize::from(is_long)),
                 Role::Default(Fill::Value(_), _) => (2, 0),

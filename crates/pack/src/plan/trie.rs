@@ -1,10 +1,13 @@
 //! The beginnings that strings share, cut where a reader would cut them.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
-use super::traits::may_be_named;
+use foldhash::fast::RandomState;
+
+use super::sharing::StringUses;
 use crate::estimate::{Cost, estimate};
-use crate::tree::{Id, Kind, Tree};
+use crate::index::Index;
+use crate::tree::{Id, Tree};
 
 /// A string is cut this often at most; the last cut is its end.
 pub(super) const MOST_CUTS: usize = 12;
@@ -29,73 +32,94 @@ pub(super) struct Trie {
     pub(super) strings: Vec<(Id, u32)>,
 }
 
+/// A string, how often it is written, and the branch that it has reached.
+struct Shoot {
+    string: Id,
+    uses: u32,
+    branch: u32,
+}
+
 /// Strings that go on alike from one branch.
 struct Step {
-    uses: u32,
-    /// Where it ends, and its branch once it has one.
+    from: u32,
+    /// It ends after `len` bytes of this string.
+    string: Id,
     len: u32,
+    uses: u32,
+    /// The branch that it leads to, once there is one.
     branch: Option<u32>,
 }
 
 impl Trie {
     /// Grows a level at a time, so that no string is followed past what it shares.
-    pub(super) fn new(tree: &Tree, uses: &[u32]) -> Self {
-        let is_candidate = |&id: &Id| {
-            uses[id as usize] > 0
-                && tree.kind(id) == Kind::String
-                && may_be_named(tree, id, tree.cost(id))
-        };
-        let mut growing: Vec<(Id, u32)> =
-            tree.ids().filter(is_candidate).map(|id| (id, 0)).collect();
+    pub(super) fn new(tree: &Tree, uses: StringUses) -> Self {
+        let mut growing: Vec<_> =
+            uses.into_iter().map(|(string, uses)| Shoot { string, uses, branch: 0 }).collect();
         let mut trie = Self { branches: vec![Branch::default()], strings: Vec::new() };
         for depth in 1..=MOST_CUTS {
-            let (mut steps, taken) = trie.next_steps(tree, uses, &growing, depth == MOST_CUTS);
+            let (mut steps, taken) = trie.next_steps(tree, &growing, depth == MOST_CUTS);
             let mut taken = taken.into_iter();
-            growing.retain_mut(|(string, branch)| {
+            growing.retain_mut(|shoot| {
                 let step = taken.next().flatten().map(|step| &mut steps[step as usize]);
                 let Some(step) = step.filter(|step| step.uses > 1) else {
-                    trie.strings.extend((*branch > 0).then_some((*string, *branch)));
+                    trie.settle(shoot);
                     return false;
                 };
-                *branch = *step
+                shoot.branch = *step
                     .branch
-                    .get_or_insert_with(|| trie.add_branch(tree, *branch, *string, step.len));
+                    .get_or_insert_with(|| trie.add_branch(tree, step.from, step.string, step.len));
                 true
             });
         }
-        trie.strings.append(&mut growing);
-        for &(string, branch) in &trie.strings {
-            let own_uses = &mut trie.branches[branch as usize].own_uses;
-            *own_uses = own_uses.saturating_add(uses[string as usize]);
-        }
+        growing.iter().for_each(|shoot| trie.settle(shoot));
         trie
+    }
+
+    /// Notes that a string shares nothing past its branch.
+    fn settle(&mut self, shoot: &Shoot) {
+        if shoot.branch > 0 {
+            let own_uses = &mut self.branches[shoot.branch as usize].own_uses;
+            *own_uses = own_uses.saturating_add(shoot.uses);
+            self.strings.push((shoot.string, shoot.branch));
+        }
     }
 
     /// The distinct steps that strings take next, and which one each takes.
     fn next_steps(
         &self,
         tree: &Tree,
-        uses: &[u32],
-        growing: &[(Id, u32)],
+        growing: &[Shoot],
         is_last: bool,
     ) -> (Vec<Step>, Vec<Option<u32>>) {
         let mut steps: Vec<Step> = Vec::new();
-        let mut index: HashMap<(u32, &str), u32> = HashMap::default();
-        index.reserve(growing.len().min(256));
-        let step_of = |&(string, branch): &(Id, u32)| {
-            let (text, from, uses) =
-                (tree.text(string), self.branches[branch as usize].len, uses[string as usize]);
-            let end = if is_last { text.len() } else { next_cut(text.as_bytes(), from) };
+        let (hasher, mut index) =
+            (RandomState::default(), Index::with_capacity(growing.len().min(1024)));
+        let mut previous = None;
+        let step_of = |&Shoot { string, uses, branch }: &Shoot| {
+            let (text, from) = (tree.text(string).as_bytes(), self.branches[branch as usize].len);
+            let end = if is_last { text.len() } else { next_cut(text, from) };
             let is_lone_word = from == 0 && end == text.len() && uses == 1;
             if end == from || is_lone_word {
                 return None;
             }
-            let number = *index.entry((branch, &text[from..end])).or_insert_with(|| {
-                steps.push(Step { uses: 0, len: end as u32, branch: None });
+            let is_same = |number: u32| {
+                let step = &steps[number as usize];
+                step.from == branch
+                    && tree.text(step.string).as_bytes()[from..step.len as usize] == text[from..end]
+            };
+            // Neighbours mostly go the same way, which spares the look-up.
+            let known = previous.filter(|&number| is_same(number)).ok_or(()).or_else(|()| {
+                let hash = hasher.hash_one((branch, &text[from..end])) as u32;
+                index.find(hash, is_same).ok_or(hash)
+            });
+            let number = known.unwrap_or_else(|hash| {
+                index.insert(hash, steps.len() as u32);
+                steps.push(Step { from: branch, string, len: end as u32, uses: 0, branch: None });
                 steps.len() as u32 - 1
             });
             steps[number as usize].uses = steps[number as usize].uses.saturating_add(uses);
-            Some(number)
+            previous = Some(number);
+            previous
         };
         let taken = growing.iter().map(step_of).collect();
         (steps, taken)

@@ -172,8 +172,9 @@ impl<'a> Reader<'a> {
         let mut ahead = self.cursor;
         let rest = ahead.rest();
         let word = ahead.take(bare_len(rest));
+        let is_literal = is_literal(word) && !matches!(ahead.peek(), Some(b'$' | b'<'));
         let is_call = call_len(rest).is_some() || rest.starts_with(b"json(");
-        if matches!(rest, [b'{' | b'[' | b'"' | b'$', ..]) || is_call || is_literal(word) {
+        if matches!(rest, [b'{' | b'[' | b'"' | b'$', ..]) || is_call || is_literal {
             return self.value().map(drop);
         }
         if word.starts_with('@') {

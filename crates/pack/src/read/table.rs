@@ -25,6 +25,11 @@ fn count_and_unit<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
     if digits.is_empty() || !cursor.eat(b' ') {
         return None;
     }
+    if b"rows".starts_with(cursor.rest().trim_ascii_end()) {
+        // Cut off within the word: as a table, it is reported as that.
+        cursor.at = cursor.text.len();
+        return Some((digits, "rows"));
+    }
     let unit = ["rows", "lines"].into_iter().find(|unit| cursor.eat_str(unit))?;
     (cursor.skip_blanks() || cursor.at_line_end()).then_some((digits, unit))
 }
@@ -248,10 +253,12 @@ const HEADER_HINT: &str = "a table begins like `[3 rows (id name)` or `[3 rows o
 
 fn wrong_count(start: Cursor, count: &str, found: usize) -> Error {
     let (verdict, hint) = match count.parse::<usize>() {
-        Ok(stated) if stated < found => ("too many", "remove the added rows, or correct the count"),
-        _ => ("missing", "get the whole text again, or correct the count"),
+        Ok(stated) if stated < found => {
+            ("there are too many rows", "remove the added rows, or correct the count")
+        }
+        _ => ("rows are missing", "get the whole text again, or correct the count"),
     };
     let count = count.get(..20).unwrap_or(count);
-    let message = format!("rows are {verdict}: the table states {count} but has {found}");
+    let message = format!("{verdict}: the table states {count} but has {found}");
     start.error_at(start.at, ErrorKind::RowCount, message).with_hint(hint)
 }

@@ -7,7 +7,7 @@ use super::{Fixed, Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::json::escape::push_escaped;
 use crate::json::layout::{Layout, MAX_INDENT};
-use crate::syntax::{Delimiter, bare_len, is_bare, is_literal, name_len, starts_bare};
+use crate::syntax::{Delimiter, bare_len, is_bare, is_literal, name_len, starts_bare, word_len};
 
 /// A hole that was met within a string.
 pub(super) struct HoleSite {
@@ -63,6 +63,12 @@ impl Reader<'_> {
     }
 
     fn no_value(&self) -> Error {
+        // What can't begin a value may be the start of a parameter's name.
+        let mut ahead = self.cursor;
+        ahead.at += word_len(ahead.rest());
+        if ahead.is_spent() {
+            return ahead.cut_off("a value");
+        }
         let hint = match self.cursor.peek() {
             Some(byte) if is_bare(byte) => "put text that begins with this mark in double quotes",
             _ => "write \"\" for an empty string, and no comma after the last item",

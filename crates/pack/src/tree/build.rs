@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use super::{ABSENT, Id, Index, Kind, Tree};
+use super::{ABSENT, Container, Id, Kind, Node, Tree, is_container, number_of, string_cost};
 use crate::estimate::Cost;
+use crate::index::{Index, RecentIndex};
 use crate::json::escape::{string_len, unescape_printable};
 use crate::json::layout::{Layout, MAX_INDENT, token_len};
 use crate::json::minify;
@@ -20,52 +21,35 @@ const KEY_GUESSES: usize = 512;
 impl<'a> Tree<'a> {
     /// With `opens_strings`, JSON that is held in strings becomes part of the tree.
     pub(crate) fn new(minified: &'a str, opens_strings: bool) -> Self {
-        // Enough for typical data, so that small texts never grow their tables.
-        let expected = (minified.len() / 24).min(1 << 14);
-        let tree = Self {
-            source: minified,
-            embedded: String::new(),
-            nodes: Vec::with_capacity(expected),
-            children: Vec::with_capacity(expected),
-            shapes: Vec::new(),
-            shape_keys: Vec::new(),
-            labels: Vec::new(),
-            node_index: Index::with_capacity(expected),
-            hasher: Default::default(),
-            root: ABSENT,
-            is_lines: false,
-        };
-        let (items, keys, shape_index) = Default::default();
-        let next_keys = [ABSENT; KEY_GUESSES];
-        let mut builder =
-            Builder { tree, opens_strings, items, keys, shape_index, next_keys, depth: 0 };
+        let mut builder = Builder::new(minified, opens_strings);
         let mut source = Source { text: minified, base: 0, at: 0 };
         while source.at < minified.len() {
-            let line = builder.value(&mut source);
+            let line = builder.value(&mut source, ABSENT);
             builder.items.push(line);
             source.at += 1;
         }
         builder.tree.is_lines = builder.items.len() > 1;
         builder.tree.root = match builder.items[..] {
             [only] => only,
-            _ => builder.container(Kind::List, 0..minified.len(), 0),
+            _ => builder.container(Kind::List, 0..minified.len(), 0, ABSENT),
         };
-        builder.tree.assign_labels();
         builder.tree
     }
 
-    fn assign_labels(&mut self) {
-        let mut labels = vec![ABSENT; self.len()];
-        for id in self.ids().rev() {
-            let keys = if self.kind(id) == Kind::Object { self.keys(id) } else { &[] };
-            for (index, &child) in self.children(id).iter().enumerate() {
-                if self.parent(child) == id {
-                    labels[child as usize] =
-                        keys.get(index).copied().unwrap_or(labels[id as usize]);
-                }
+    fn add_container(&mut self, kind: Kind, node: Node, extent: u32, items: &[Id]) -> Id {
+        let (id, first_child) = (self.containers.len() as Id, self.children.len() as u32);
+        for &item in items {
+            if is_container(item) {
+                let child = &mut self.containers[item as usize];
+                child.node.refs += 1;
+                child.parent = child.parent.min(id);
+            } else {
+                self.scalars[number_of(item)].refs += 1;
             }
         }
-        self.labels = labels;
+        self.children.extend(items);
+        self.containers.push(Container { node, kind, first_child, extent, parent: ABSENT });
+        id
     }
 }
 
@@ -76,7 +60,16 @@ struct Source<'t> {
     at: usize,
 }
 
-impl Source<'_> {
+impl<'t> Source<'t> {
+    /// Moves over a scalar, and returns its text and its span, without a string's quotes.
+    fn take_scalar(&mut self, kind: Kind) -> (&'t str, Range<usize>) {
+        let quote = usize::from(kind == Kind::String);
+        let len = if quote == 1 { string_len(self.rest()) } else { token_len(self.rest()) };
+        let (start, end) = (self.at + quote, self.at + len - quote);
+        self.at += len;
+        (&self.text[start..end], self.base + start..self.base + end)
+    }
+
     fn rest(&self) -> &[u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -88,88 +81,109 @@ struct Builder<'a> {
     /// The values and the keys of the lists and objects that are open.
     items: Vec<Id>,
     keys: Vec<Id>,
+    key_index: Index,
     shape_index: Index,
-    /// For a key, the one that followed it last, which spares looking up most keys.
+    /// The key that last followed another, which spares looking up most keys.
     next_keys: [Id; KEY_GUESSES],
     depth: usize,
 }
 
-impl Builder<'_> {
-    fn value(&mut self, source: &mut Source) -> Id {
+impl<'a> Builder<'a> {
+    fn new(minified: &'a str, opens_strings: bool) -> Self {
+        // Enough for typical data, so that small texts never grow their tables.
+        let expected = (minified.len() / 32).min(1 << 14);
+        let tree = Tree {
+            source: minified,
+            embedded: String::new(),
+            scalars: Vec::with_capacity(expected),
+            containers: Vec::with_capacity(expected / 4),
+            children: Vec::with_capacity(expected),
+            shapes: Vec::new(),
+            shape_keys: Vec::new(),
+            values: RecentIndex::with_capacity(expected),
+            hasher: Default::default(),
+            root: ABSENT,
+            is_lines: false,
+        };
+        let (items, keys, shape_index) = Default::default();
+        let (key_index, next_keys) =
+            (Index::with_capacity(expected.min(200)), [ABSENT; KEY_GUESSES]);
+        Self { tree, opens_strings, items, keys, key_index, shape_index, next_keys, depth: 0 }
+    }
+
+    /// Reads a value that stands under the key `label`.
+    fn value(&mut self, source: &mut Source, label: Id) -> Id {
         match source.rest()[0] {
-            b'{' => self.items_of(Kind::Object, source),
-            b'[' => self.items_of(Kind::List, source),
-            b'"' => self.scalar(Kind::String, source),
-            b't' | b'f' | b'n' => self.scalar(Kind::Keyword, source),
-            _ => self.scalar(Kind::Number, source),
+            b'{' => self.items_of(Kind::Object, source, label),
+            b'[' => self.items_of(Kind::List, source, label),
+            b'"' => self.scalar(Kind::String, source, label),
+            b't' | b'f' | b'n' => self.scalar(Kind::Keyword, source, label),
+            _ => self.scalar(Kind::Number, source, label),
         }
     }
 
-    fn items_of(&mut self, kind: Kind, source: &mut Source) -> Id {
-        let (start, first_item) = (source.at, self.items.len());
-        let mut previous_key = None;
+    fn items_of(&mut self, kind: Kind, source: &mut Source, label: Id) -> Id {
+        let (start, first_item, mut item_label) = (source.at, self.items.len(), label);
         source.at += 1;
         self.depth += 1;
         while !matches!(source.rest()[0], b']' | b'}') {
             source.at += usize::from(source.rest()[0] == b',');
             if kind == Kind::Object {
-                let key = self.key(source, previous_key);
-                previous_key = Some(key);
-                self.keys.push(key);
+                let is_first = self.items.len() == first_item;
+                item_label = self.key(source, number_of(item_label) * 2 + usize::from(is_first));
+                self.keys.push(item_label);
                 source.at += 1;
             }
-            let item = self.value(source);
+            let item = self.value(source, item_label);
             self.items.push(item);
         }
         self.depth -= 1;
         source.at += 1;
-        self.container(kind, source.base + start..source.base + source.at, first_item)
+        self.container(kind, source.base + start..source.base + source.at, first_item, label)
     }
 
-    fn key(&mut self, source: &mut Source, previous: Option<Id>) -> Id {
-        let slot = previous.map(|key| key as usize % KEY_GUESSES);
-        if let Some(guess) = slot.map(|slot| self.next_keys[slot]).filter(|&guess| guess != ABSENT)
+    /// Reads a key, trying first the one that came after the same `context` last time.
+    fn key(&mut self, source: &mut Source, context: usize) -> Id {
+        let (tree, guess) = (&mut self.tree, &mut self.next_keys[context % KEY_GUESSES]);
+        if *guess != ABSENT
+            && let Some([b'"', ..]) = source.rest()[1..].strip_prefix(tree.text(*guess).as_bytes())
         {
-            let text = self.tree.text(guess).as_bytes();
-            if source.rest()[1..].strip_prefix(text).is_some_and(|rest| rest.starts_with(b"\"")) {
-                source.at += text.len() + 2;
-                return guess;
-            }
+            source.at += tree.text(*guess).len() + 2;
+            return *guess;
         }
-        let key = self.scalar(Kind::String, source);
-        if let Some(slot) = slot {
-            self.next_keys[slot] = key;
-        }
-        key
+        let (text, span) = source.take_scalar(Kind::String);
+        let hash = tree.hash_text(text);
+        *guess = self.key_index.find(hash, |key| tree.text(key) == text).unwrap_or_else(|| {
+            let key = tree.add_scalar(Kind::String, span, ABSENT);
+            self.key_index.insert(hash, key);
+            key
+        });
+        *guess
     }
 
-    fn scalar(&mut self, kind: Kind, source: &mut Source) -> Id {
-        let is_string = kind == Kind::String;
-        let len = if is_string { string_len(source.rest()) } else { token_len(source.rest()) };
-        let span = source.at + usize::from(is_string)..source.at + len - usize::from(is_string);
-        source.at += len;
-        let text = &source.text[span.clone()];
-        let tree = &self.tree;
-        let hash = tree.hasher.hash_one(text.as_bytes()) as u32;
+    fn scalar(&mut self, kind: Kind, source: &mut Source, label: Id) -> Id {
+        let (text, span) = source.take_scalar(kind);
+        let (tree, hash) = (&self.tree, self.tree.hash_text(text));
         let is_same_kind = |id| match tree.kind(id) {
-            Kind::Embedded(_) => is_string,
+            Kind::Embedded(_) => kind == Kind::String,
             other => other == kind,
         };
-        if let Some(id) = tree.node_index.find(hash, |id| is_same_kind(id) && tree.text(id) == text)
-        {
-            return id;
-        }
-        let span = source.base + span.start..source.base + span.end;
-        let inner = if is_string && text.starts_with(['{', '[']) { self.embed(text) } else { None };
-        let Some((layout, inner)) = inner else { return self.tree.add_scalar(hash, kind, span) };
-        let id = self.tree.add_scalar(hash, Kind::Embedded(layout), span);
-        self.items.push(inner);
-        self.adopt(id, self.items.len() - 1, 1);
-        id
+        let found = tree.values.find(hash, |id| is_same_kind(id) && tree.text(id) == text);
+        let may_hold_json = found.is_none() && text.starts_with(['{', '[']);
+        let inner = if may_hold_json { self.embed(text, label) } else { None };
+        self.tree.keep_or_add(hash, found, |tree| match inner {
+            Some((layout, inner)) => tree.add_container(
+                Kind::Embedded(layout),
+                Node::new(span, label, string_cost(text)),
+                1,
+                &[inner],
+            ),
+            None => tree.add_scalar(kind, span, label),
+        })
     }
 
     /// Adds the JSON that a string holds, if some layout writes it back to the same bytes.
-    fn embed(&mut self, escaped: &str) -> Option<(Layout, Id)> {
+    fn embed(&mut self, escaped: &str, label: Id) -> Option<(Layout, Id)> {
         let has_quotes = escaped.matches('"').nth(FEWEST_EMBEDDED_QUOTES - 1).is_some();
         let has_room = self.tree.embedded.len() + escaped.len() <= 4 * self.tree.source.len();
         if !self.opens_strings || self.depth > DEEPEST_EMBEDDING || !has_quotes || !has_room {
@@ -191,40 +205,31 @@ impl Builder<'_> {
         layout.apply(&minified, value.len()).filter(|written| written == value)?;
         let base = self.tree.source.len() + self.tree.embedded.len();
         self.tree.embedded.push_str(&minified);
-        Some((layout, self.value(&mut Source { text: &minified, base, at: 0 })))
+        Some((layout, self.value(&mut Source { text: &minified, base, at: 0 }, label)))
     }
 
     /// Makes a node of the open items from `first_item` on, or finds its equal.
-    fn container(&mut self, kind: Kind, span: Range<usize>, first_item: usize) -> Id {
+    fn container(&mut self, kind: Kind, span: Range<usize>, first_item: usize, label: Id) -> Id {
         let count = self.items.len() - first_item;
         let extent = if kind == Kind::Object { self.shape(count) } else { count as u32 };
-        let (tree, items) = (&self.tree, &self.items[first_item..]);
+        let (tree, items) = (&mut self.tree, &self.items[first_item..]);
         let hash = tree.hasher.hash_one((extent, items)) as u32;
         let is_same = |id| {
-            tree.kind(id) == kind && tree.node(id).extent == extent && tree.children(id) == items
+            tree.kind(id) == kind
+                && tree.containers[id as usize].extent == extent
+                && tree.children(id) == items
         };
-        if let Some(id) = tree.node_index.find(hash, is_same) {
-            self.items.truncate(first_item);
-            return id;
-        }
-        let keys = if kind == Kind::Object { tree.keys_of_shape(extent as usize) } else { &[] };
-        let key_costs = keys.iter().map(|&key| tree.cost(key) + 0.6);
-        let cost: Cost = items.iter().map(|&item| tree.cost(item)).chain(key_costs).sum();
-        let id = self.tree.add(hash, kind, span, cost + if count == 0 { 1.0 } else { 1.5 });
-        self.adopt(id, first_item, extent);
+        let found = tree.values.find(hash, is_same);
+        let id = tree.keep_or_add(hash, found, |tree| {
+            let id = tree.add_container(kind, Node::new(span, label, 0.0), extent, items);
+            let contents =
+                tree.keys_cost(id) + items.iter().map(|&item| tree.cost(item)).sum::<Cost>();
+            tree.containers[id as usize].node.cost =
+                if count == 0 { 1.0 } else { 1.5 + contents as f32 };
+            id
+        });
+        self.items.truncate(first_item);
         id
-    }
-
-    fn adopt(&mut self, id: Id, first_item: usize, extent: u32) {
-        let Tree { nodes, children, .. } = &mut self.tree;
-        nodes[id as usize].first_child = children.len() as u32;
-        nodes[id as usize].extent = extent;
-        for item in self.items.drain(first_item..) {
-            let child = &mut nodes[item as usize];
-            child.refs += 1;
-            child.parent = child.parent.min(id);
-            children.push(item);
-        }
     }
 
     /// Takes the last `count` open keys as a shape.

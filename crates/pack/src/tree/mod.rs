@@ -1,7 +1,8 @@
 //! Minified JSON as a graph in which equal values are one node.
 //!
-//! A node's text is a span of the input, and strings stay escaped. A list or object always has
-//! a higher id than what it holds, so a loop over ids visits children before parents.
+//! A node's text is a span of the input, and strings stay escaped. Containers (lists, objects and
+//! strings that hold JSON) are numbered from zero, each after those that it holds, so that a loop
+//! over them visits children before parents and their ids index plain vectors.
 
 mod build;
 
@@ -9,15 +10,19 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use crate::estimate::{Cost, estimate};
+use crate::index::RecentIndex;
 use crate::json::layout::Layout;
+use crate::syntax::is_number;
 
+/// A container's number, or a scalar's with its kind in the top two bits.
 pub(crate) type Id = u32;
 
 /// Stands where a node would, for a key that an object lacks or a link that a node lacks.
 pub(crate) const ABSENT: Id = Id::MAX;
+
+const KIND_SHIFT: u32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -31,59 +36,51 @@ pub(crate) enum Kind {
     Object,
 }
 
+/// What scalars and containers have in common.
 struct Node {
-    kind: Kind,
     /// Its text, without a string's quotes.
     span: Range<u32>,
-    first_child: u32,
-    /// An object's shape, or else the number of children.
-    extent: u32,
-    /// How many places in distinct lists and objects hold it.
+    /// How many places in distinct containers hold it.
     refs: u32,
-    /// The first list or object that holds it.
-    parent: Id,
+    /// The key that it first stood under, directly or within lists.
+    label: Id,
     /// What it costs when written out in full, with the space or colon before it.
     cost: f32,
 }
 
-/// Finds an id by a hash. Part of the hash is kept, so that growing reads no node.
-#[derive(Default)]
-struct Index(HashTable<(u32, Id)>);
-
-impl Index {
-    fn with_capacity(capacity: usize) -> Self {
-        Self(HashTable::with_capacity(capacity))
-    }
-
-    fn spread(hash: u32) -> u64 {
-        u64::from(hash) << 32 | u64::from(hash)
-    }
-
-    fn find(&self, hash: u32, is_match: impl Fn(Id) -> bool) -> Option<Id> {
-        self.0.find(Self::spread(hash), |&(kept, id)| kept == hash && is_match(id)).map(|e| e.1)
-    }
-
-    fn insert(&mut self, hash: u32, id: Id) {
-        self.0.insert_unique(Self::spread(hash), (hash, id), |entry| Self::spread(entry.0));
-    }
+struct Container {
+    node: Node,
+    kind: Kind,
+    first_child: u32,
+    /// An object's shape, or else the number of children.
+    extent: u32,
+    /// The first container that holds it.
+    parent: Id,
 }
 
 pub(crate) struct Tree<'a> {
     source: &'a str,
     /// The JSON found within strings. Its spans go on from the end of `source`.
     embedded: String,
-    nodes: Vec<Node>,
+    scalars: Vec<Node>,
+    containers: Vec<Container>,
     children: Vec<Id>,
     /// Each distinct sequence of keys, as a range of `shape_keys`.
     shapes: Vec<Range<u32>>,
     shape_keys: Vec<Id>,
-    /// The key that each node first stood under, directly or within lists.
-    labels: Vec<Id>,
-    node_index: Index,
+    values: RecentIndex,
     hasher: RandomState,
     pub(crate) root: Id,
     /// Whether the root is a list of the values of JSON Lines.
     pub(crate) is_lines: bool,
+}
+
+pub(crate) fn is_container(id: Id) -> bool {
+    id >> KIND_SHIFT == 0
+}
+
+fn number_of(id: Id) -> usize {
+    (id & ((1 << KIND_SHIFT) - 1)) as usize
 }
 
 fn widen(range: &Range<u32>) -> Range<usize> {
@@ -92,19 +89,24 @@ fn widen(range: &Range<u32>) -> Range<usize> {
 
 impl Tree<'_> {
     fn node(&self, id: Id) -> &Node {
-        &self.nodes[id as usize]
+        if is_container(id) {
+            &self.containers[id as usize].node
+        } else {
+            &self.scalars[number_of(id)]
+        }
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.nodes.len()
-    }
-
-    pub(crate) fn ids(&self) -> Range<Id> {
-        0..self.nodes.len() as Id
+    pub(crate) fn containers(&self) -> Range<Id> {
+        0..self.containers.len() as Id
     }
 
     pub(crate) fn kind(&self, id: Id) -> Kind {
-        self.node(id).kind
+        match id >> KIND_SHIFT {
+            0 => self.containers[id as usize].kind,
+            1 => Kind::String,
+            2 => Kind::Number,
+            _ => Kind::Keyword,
+        }
     }
 
     /// Like comparing `kind`, and false for `ABSENT`.
@@ -114,7 +116,7 @@ impl Tree<'_> {
 
     /// Whether it is a list or an object with something in it. False for `ABSENT`.
     pub(crate) fn has_items(&self, id: Id) -> bool {
-        (self.is(id, Kind::List) || self.is(id, Kind::Object)) && !self.children(id).is_empty()
+        matches!(self.kind(id), Kind::List | Kind::Object) && !self.children(id).is_empty()
     }
 
     pub(crate) fn text(&self, id: Id) -> &str {
@@ -129,16 +131,16 @@ impl Tree<'_> {
     }
 
     pub(crate) fn children(&self, id: Id) -> &[Id] {
-        let node = self.node(id);
-        let count = match node.kind {
-            Kind::Object => self.shapes[node.extent as usize].len(),
-            _ => node.extent as usize,
+        let Some(container) = self.containers.get(id as usize) else { return &[] };
+        let count = match container.kind {
+            Kind::Object => self.shapes[container.extent as usize].len(),
+            _ => container.extent as usize,
         };
-        &self.children[node.first_child as usize..][..count]
+        &self.children[container.first_child as usize..][..count]
     }
 
     pub(crate) fn shape(&self, object: Id) -> usize {
-        self.node(object).extent as usize
+        self.containers[object as usize].extent as usize
     }
 
     pub(crate) fn shape_count(&self) -> usize {
@@ -149,8 +151,9 @@ impl Tree<'_> {
         &self.shape_keys[widen(&self.shapes[shape])]
     }
 
-    pub(crate) fn keys(&self, object: Id) -> &[Id] {
-        self.keys_of_shape(self.shape(object))
+    /// An object's keys, and none for any other node. Equal keys always have one id.
+    pub(crate) fn keys(&self, id: Id) -> &[Id] {
+        if self.kind(id) == Kind::Object { self.keys_of_shape(self.shape(id)) } else { &[] }
     }
 
     pub(crate) fn fields(&self, object: Id) -> impl Iterator<Item = (Id, Id)> {
@@ -161,34 +164,23 @@ impl Tree<'_> {
         self.node(id).refs
     }
 
-    pub(crate) fn parent(&self, id: Id) -> Id {
-        self.node(id).parent
+    /// The first container that holds a container, or `ABSENT`.
+    pub(crate) fn parent(&self, container: Id) -> Id {
+        self.containers[container as usize].parent
     }
 
     /// The key that a node first stood under, directly or within lists, or `ABSENT`.
     pub(crate) fn label(&self, id: Id) -> Id {
-        self.labels.get(id as usize).copied().unwrap_or(ABSENT)
+        self.node(id).label
     }
 
     pub(crate) fn cost(&self, id: Id) -> Cost {
         self.node(id).cost.into()
     }
 
-    /// What the whole input costs as minified JSON, on the low side.
-    pub(crate) fn json_cost(&self) -> Cost {
-        let mut costs: Vec<f32> = Vec::with_capacity(self.len());
-        for id in 0..=self.root {
-            let items = || self.children(id).iter().map(|&child| Cost::from(costs[child as usize]));
-            let cost = match self.kind(id) {
-                Kind::Object => {
-                    items().chain(self.keys(id).iter().map(|&key| self.cost(key) + 1.0)).sum()
-                }
-                Kind::List => items().sum(),
-                _ => self.cost(id),
-            };
-            costs.push(cost as f32);
-        }
-        costs[self.root as usize].into()
+    /// What an object's keys cost with their colons.
+    pub(crate) fn keys_cost(&self, id: Id) -> Cost {
+        self.keys(id).iter().map(|&key| self.cost(key) + 0.6).sum()
     }
 
     /// The node for a part of a string: a number if `may_be_number` and it is spelled like one.
@@ -196,40 +188,83 @@ impl Tree<'_> {
         let start = self.node(string).span.start as usize;
         let span = start + part.start..start + part.end;
         let text = self.span_text(span.clone());
-        let is_number = may_be_number && crate::syntax::is_number(text);
-        let kind = if is_number { Kind::Number } else { Kind::String };
-        let hash = self.hasher.hash_one(text.as_bytes()) as u32;
-        let is_same = |id| self.kind(id) == kind && self.text(id) == text;
-        self.node_index.find(hash, is_same).unwrap_or_else(|| self.add_scalar(hash, kind, span))
+        let kind = if may_be_number && is_number(text) { Kind::Number } else { Kind::String };
+        let hash = self.hash_text(text);
+        let found = self.values.find(hash, |id| self.kind(id) == kind && self.text(id) == text);
+        self.keep_or_add(hash, found, |tree| tree.add_scalar(kind, span, tree.label(string)))
     }
 
-    fn add_scalar(&mut self, hash: u32, kind: Kind, span: Range<usize>) -> Id {
-        let text = self.span_text(span.clone());
-        let cost = match kind {
-            Kind::Keyword => 1.0,
-            // Three digits make a token, and so does the space or the point before them.
-            Kind::Number => {
-                text.split('.').map(|digits| 1 + digits.len().div_ceil(3)).sum::<usize>() as Cost
-            }
-            _ if text.is_empty() => 1.0,
-            _ if memchr::memchr(b' ', text.as_bytes()).is_some() => estimate(text) + 1.7,
-            _ => estimate(text),
-        };
-        self.add(hash, kind, span, cost)
+    fn hash_text(&self, text: &str) -> u32 {
+        self.hasher.hash_one(text.as_bytes()) as u32
     }
 
-    fn add(&mut self, hash: u32, kind: Kind, span: Range<usize>, cost: Cost) -> Id {
-        let id = self.nodes.len() as Id;
-        self.nodes.push(Node {
-            kind,
-            span: span.start as u32..span.end as u32,
-            first_child: 0,
-            extent: 0,
-            refs: 0,
-            parent: ABSENT,
-            cost: cost as f32,
-        });
-        self.node_index.insert(hash, id);
+    /// Returns the value that was found, or else a new one, and keeps it findable.
+    fn keep_or_add(
+        &mut self,
+        hash: u32,
+        found: Option<(Id, bool)>,
+        add: impl FnOnce(&mut Self) -> Id,
+    ) -> Id {
+        let (id, is_to_insert) = found.unwrap_or_else(|| (add(self), true));
+        if is_to_insert {
+            self.values.insert(hash, id);
+        }
         id
+    }
+
+    fn add_scalar(&mut self, kind: Kind, span: Range<usize>, label: Id) -> Id {
+        let text = self.span_text(span.clone());
+        let (tag, cost) = match kind {
+            Kind::Keyword => (3, 1.0),
+            Kind::Number => (2, number_cost(text)),
+            _ => (1, string_cost(text)),
+        };
+        self.scalars.push(Node::new(span, label, cost));
+        tag << KIND_SHIFT | (self.scalars.len() - 1) as Id
+    }
+}
+
+impl Node {
+    fn new(span: Range<usize>, label: Id, cost: Cost) -> Self {
+        Self { span: span.start as u32..span.end as u32, refs: 0, label, cost: cost as f32 }
+    }
+}
+
+/// Three digits make a token, and so does the space or the point before them.
+fn number_cost(text: &str) -> Cost {
+    text.as_bytes()
+        .split(|&byte| byte == b'.')
+        .map(|digits| 1 + digits.len().div_ceil(3))
+        .sum::<usize>() as Cost
+}
+
+fn string_cost(text: &str) -> Cost {
+    let needs_quotes = memchr::memchr(b' ', text.as_bytes()).is_some();
+    estimate(text).max(1.0) + if needs_quotes { 1.7 } else { 0.0 }
+}
+
+/// A count for each node, all zero at first.
+#[derive(Default)]
+pub(crate) struct Counts {
+    containers: Vec<u32>,
+    scalars: Vec<u32>,
+}
+
+impl Counts {
+    /// Makes room for the nodes that the tree has now.
+    pub(crate) fn cover(&mut self, tree: &Tree) {
+        self.containers.resize(tree.containers.len(), 0);
+        self.scalars.resize(tree.scalars.len(), 0);
+    }
+
+    /// Zero for a node that it doesn't cover.
+    pub(crate) fn get(&self, id: Id) -> u32 {
+        let counts = if is_container(id) { &self.containers } else { &self.scalars };
+        counts.get(number_of(id)).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn of(&mut self, id: Id) -> &mut u32 {
+        let counts = if is_container(id) { &mut self.containers } else { &mut self.scalars };
+        &mut counts[number_of(id)]
     }
 }

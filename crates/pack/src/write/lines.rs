@@ -6,21 +6,28 @@ use crate::tree::{Id, Kind, Tree};
 /// With fewer line breaks than this, a block saves little and only breaks up its row.
 pub(super) const FEWEST_BLOCK_BREAKS: usize = 4;
 
-/// For each node, whether it takes several lines where it is used. It may err towards yes.
-pub(super) fn find_multiline(plan: &Plan) -> Vec<bool> {
-    let tree = &plan.tree;
-    let mut multiline = vec![false; tree.len()];
-    for id in tree.ids() {
-        let items = tree.children(id);
-        let spans_lines = match (plan.forms[id as usize], tree.kind(id)) {
-            (Form::Table(_), _) => true,
-            (_, Kind::String) => may_be_block(tree.text(id)),
-            (_, Kind::List) if items.len() > 1 && has_records(tree, id) => true,
-            _ => items.iter().any(|&item| multiline[item as usize]),
-        };
-        multiline[id as usize] = spans_lines && !plan.is_named(id);
+/// For each container, whether it takes several lines where it is used. It may err towards yes.
+pub(super) struct Multiline(Vec<bool>);
+
+impl Multiline {
+    pub(super) fn find(plan: &Plan) -> Self {
+        let (tree, mut found) = (&plan.tree, Self(Vec::new()));
+        for id in tree.containers() {
+            let items = tree.children(id);
+            let spans_lines = matches!(plan.forms[id as usize], Form::Table(_))
+                || (tree.kind(id) == Kind::List && items.len() > 1 && has_records(tree, id))
+                || items.iter().any(|&item| found.holds(plan, item));
+            found.0.push(spans_lines && !plan.is_named(id));
+        }
+        found
     }
-    multiline
+
+    pub(super) fn holds(&self, plan: &Plan, id: Id) -> bool {
+        let is_block = || {
+            plan.tree.is(id, Kind::String) && may_be_block(plan.tree.text(id)) && !plan.is_named(id)
+        };
+        self.0.get(id as usize).copied().unwrap_or_else(is_block)
+    }
 }
 
 pub(super) fn has_records(tree: &Tree, list: Id) -> bool {
@@ -29,6 +36,9 @@ pub(super) fn has_records(tree: &Tree, list: Id) -> bool {
 
 pub(super) fn may_be_block(escaped: &str) -> bool {
     let bytes = escaped.as_bytes();
+    if bytes.len() < 8 * FEWEST_BLOCK_BREAKS {
+        return false;
+    }
     let mut breaks =
         memchr::memchr_iter(b'\\', bytes).filter(|&at| bytes.get(at + 1) == Some(&b'n'));
     breaks.nth(FEWEST_BLOCK_BREAKS - 1).is_some()

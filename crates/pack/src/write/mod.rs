@@ -19,6 +19,7 @@ use crate::plan::{Form, Plan};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind, Tree};
 pub(crate) use legend::{Construct, Constructs};
+use lines::Multiline;
 use quoting::Spot;
 
 /// No definition is begun this deep within values and other definitions, which bounds the stack.
@@ -31,8 +32,7 @@ const FEWEST_COUNTED: usize = 5;
 pub(crate) fn write(plan: &Plan) -> (String, Constructs) {
     let (out, definitions, progress, constructs) = Default::default();
     // A plain table has no names in its rows, so nothing there moves.
-    let multiline =
-        if plan.level == Level::Full { lines::find_multiline(plan) } else { Vec::new() };
+    let multiline = (plan.level == Level::Full).then(|| Multiline::find(plan));
     let mut writer = Writer {
         plan,
         tree: &plan.tree,
@@ -59,8 +59,7 @@ enum Definition {
 struct Writer<'p> {
     plan: &'p Plan<'p>,
     tree: &'p Tree<'p>,
-    /// For each node, whether it takes several lines.
-    multiline: Vec<bool>,
+    multiline: Option<Multiline>,
     out: String,
     definitions: String,
     /// For each definition that was begun, whether it is finished.

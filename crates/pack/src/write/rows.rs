@@ -29,7 +29,7 @@ impl Writer<'_> {
         let count = template.arguments(row).count();
         let (mut written, mut is_naming, mut deferred) = (0, false, Vec::new());
         for (index, (param, arg)) in template.arguments(row).enumerate() {
-            let is_deferred = self.is_multiline(arg) && index + 1 < count;
+            let is_deferred = index + 1 < count && self.is_multiline(arg);
             is_naming |= is_deferred || index >= positions || !matches!(param.pass, Pass::Position);
             if is_deferred || (!deferred.is_empty() && self.is_multiline(arg)) {
                 deferred.push((param, arg));
@@ -43,7 +43,7 @@ impl Writer<'_> {
     }
 
     fn is_multiline(&self, arg: Id) -> bool {
-        self.multiline.get(arg as usize) == Some(&true)
+        self.multiline.as_ref().is_some_and(|multiline| multiline.holds(self.plan, arg))
     }
 
     fn delimited_argument(

@@ -151,8 +151,7 @@ impl Writer<'_> {
         is_named: bool,
         (is_first, is_last): (bool, bool),
     ) -> Cost {
-        let is_string =
-            self.tree.is(arg, Kind::String) && !self.plan.prefixes.of_string.contains_key(&arg);
+        let is_string = self.tree.is(arg, Kind::String) && self.plan.prefixes.of(arg).is_none();
         let text = if is_string { self.tree.text(arg) } else { "" };
         let is_quoted = is_string && !is_bare_string(text, Spot::Cell(delimiter));
         // A closing quote merges with a comma or a line break after it, but not with a space.

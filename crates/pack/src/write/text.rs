@@ -16,7 +16,7 @@ impl Writer<'_> {
 
     pub(super) fn string(&mut self, id: Id, spot: Spot) {
         let text = self.tree.text(id);
-        match self.open_with_prefix(self.plan.prefixes.of_string.get(&id).copied()) {
+        match self.open_with_prefix(self.plan.prefixes.of(id)) {
             Some(len) => _ = self.text_after_name(&text[len..]),
             None => self.whole_string(text, spot),
         }
@@ -90,7 +90,7 @@ impl Writer<'_> {
     /// Writes the text before a pattern's first hole, and says whether it ends in a quote.
     fn pattern_head(&mut self, id: Id) -> bool {
         let text = self.tree.text(id);
-        if let Some(len) = self.open_with_prefix(self.plan.prefixes.of_string.get(&id).copied()) {
+        if let Some(len) = self.open_with_prefix(self.plan.prefixes.of(id)) {
             return self.text_after_name(&text[len..]);
         }
         let is_bare = may_open_text(text, Spot::Field) && is_bare_piece(text);

@@ -26,12 +26,21 @@ impl TokenizerOption {
             Ok(tokenizer) => Ok(tokenizer),
             Err(error) if is_plain_word && !path.exists() => Err(Failure::usage(error.message())
                 .with_hint("use o200k, cl100k, llama3, mistral, or the path of a tokenizer.json")),
-            Err(_) if path.is_dir() => {
-                Input::read_file(&path.join("tokenizer.json"))?.apply(Tokenizer::from_json)
-            }
-            Err(_) => Input::read_file(path)?.apply(Tokenizer::from_json),
+            Err(_) if path.is_dir() => load_file(&path.join("tokenizer.json")),
+            Err(_) => load_file(path),
         }
     }
+}
+
+fn load_file(path: &Path) -> Result<Tokenizer> {
+    // The library turns the `tokenizers` crate's panics into errors, which say it better.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|location| location.file().contains("tokenizers-")) {
+            report(panic);
+        }
+    }));
+    Input::read_file(path)?.apply(Tokenizer::from_json)
 }
 
 #[derive(clap::Args)]

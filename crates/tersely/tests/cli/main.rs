@@ -1,0 +1,8 @@
+//! Runs the real binary in a scratch folder.
+
+mod bench;
+mod count;
+mod pack;
+mod readme;
+mod scratch;
+mod unpack;
