@@ -97,17 +97,15 @@ impl Drafter<'_, '_> {
 
     fn best_draft(&mut self, rows: &Rows) -> Draft {
         let mut draft = self.cast(rows, &[]);
-        let unfolded = widest_folds(&draft);
+        let unfolded =
+            if self.may_be_wide(&draft, rows) { Vec::new() } else { widest_folds(&draft) };
         if !unfolded.is_empty() {
             draft = self.cast(rows, &unfolded);
         }
         if rows.holder.is_some_and(|holder| self.tree.kind(holder) == Kind::List) {
             headings::group(self.tree, &mut draft.columns);
         }
-        let spans_lines = |column: &Column| {
-            column.is_positional() && column.sample().any(|cell| holds_records(self.tree, cell))
-        };
-        let may_be_wide = rows.are_tabular && !draft.columns.iter().any(spans_lines);
+        let may_be_wide = self.may_be_wide(&draft, rows);
         if !may_be_wide {
             limit_positions(self.tree, &mut draft.columns);
         }
@@ -120,6 +118,14 @@ impl Drafter<'_, '_> {
             draft.flatten_if_cheaper(self.tree);
         }
         draft
+    }
+
+    /// Only a long table whose rows each fit on a line has more values by position than a call.
+    fn may_be_wide(&self, draft: &Draft, rows: &Rows) -> bool {
+        let spans_lines = |column: &Column| {
+            column.is_positional() && column.sample().any(|cell| holds_records(self.tree, cell))
+        };
+        rows.are_tabular && !draft.columns.iter().any(spans_lines)
     }
 
     fn cut(&mut self, rows: &Rows, kept_whole: Option<&[Id]>) -> Draft {

@@ -50,8 +50,55 @@ impl Sources<'_, '_> {
             .then(|| self.tree.text(cell))
     }
 
+    /// The likeliest pattern of a column, and for each row whether it fits.
+    pub(super) fn best_guess(&self, column: &Column) -> Option<(Guess, Vec<bool>)> {
+        let rows = column.cells.len();
+        let probes = (0..rows).step_by(rows.div_ceil(16));
+        let mut best: Option<(usize, Guess)> = None;
+        for guess in
+            [rows / 2, 0, rows - 1].into_iter().filter_map(|row| self.sound_guess(column, row))
+        {
+            let has_holes = guess.holes().next().is_some();
+            let score =
+                probes.clone().filter(|&row| has_holes && self.fits(&guess, column, row)).count();
+            if best.as_ref().is_none_or(|best| score > best.0) {
+                best = Some((score, guess));
+            }
+            if score == probes.len() {
+                break;
+            }
+        }
+        let (score, guess) = best?;
+        let fits = (0..rows).map(|row| score > 0 && self.fits(&guess, column, row)).collect();
+        Some((guess, fits))
+    }
+
+    /// A guess without the holes that match by chance.
+    ///
+    /// A column that is nearly constant matches any text that happens to hold its value, so it
+    /// must prove itself in the rows where it differs.
+    fn sound_guess(&self, column: &Column, row: usize) -> Option<Guess> {
+        let guess = self.guess(column, row)?;
+        let is_chance = |&source: &usize| {
+            let Column { cells, census, .. } = &self.columns[source];
+            let others = (0..cells.len()).filter(|&other| cells[other] != cells[row]).take(8);
+            census.mode_count * 2 > cells.len()
+                && others
+                    .map(|other| if self.fits(&guess, column, other) { 1 } else { -1 })
+                    .sum::<i32>()
+                    < 0
+        };
+        let by_chance: Vec<usize> = guess.holes().filter(is_chance).collect();
+        if by_chance.is_empty() {
+            return Some(guess);
+        }
+        let usable: Vec<usize> =
+            self.usable.iter().copied().filter(|source| !by_chance.contains(source)).collect();
+        Sources { usable: &usable, ..*self }.guess(column, row)
+    }
+
     /// Puts holes wherever a string holds the whole value of another column in its row.
-    pub(super) fn guess(&self, column: &Column, row: usize) -> Option<Guess> {
+    fn guess(&self, column: &Column, row: usize) -> Option<Guess> {
         let model = Some(column.cells[row]).filter(|&cell| self.tree.is(cell, Kind::String))?;
         let text = self.tree.text(model).as_bytes();
         if text.len() > LONGEST || text.contains(&b'\\') {
@@ -96,7 +143,7 @@ impl Sources<'_, '_> {
     }
 
     /// Whether a guess gives a row's cell. An absent hole gives an absent key.
-    pub(super) fn fits(&self, guess: &Guess, column: &Column, row: usize) -> bool {
+    fn fits(&self, guess: &Guess, column: &Column, row: usize) -> bool {
         let cell = column.cells[row];
         if cell == ABSENT {
             return guess.holes().any(|source| self.columns[source].cells[row] == ABSENT);
@@ -172,7 +219,7 @@ impl Sources<'_, '_> {
 }
 
 impl Guess {
-    pub(super) fn holes(&self) -> impl Iterator<Item = usize> {
+    fn holes(&self) -> impl Iterator<Item = usize> {
         self.atoms.iter().filter_map(|atom| match atom {
             Atom::Hole(source) => Some(*source),
             Atom::Text(_) => None,

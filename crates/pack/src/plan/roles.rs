@@ -132,27 +132,7 @@ impl Caster<'_, '_> {
     fn try_patterns(&mut self, number: usize, may_split: bool) {
         let column = &self.columns[number];
         let sources = Sources { tree: self.tree, columns: self.columns, usable: &self.sources };
-        let rows = column.cells.len();
-        let mut best: Option<(usize, Guess)> = None;
-        let mut models = vec![rows / 2, 0, rows - 1];
-        models.dedup();
-        let probes = (0..rows).step_by(rows.div_ceil(16));
-        for guess in models.into_iter().filter_map(|row| sources.guess(column, row)) {
-            let has_holes = guess.holes().next().is_some();
-            let score = probes
-                .clone()
-                .filter(|&row| has_holes && sources.fits(&guess, column, row))
-                .count();
-            if best.as_ref().is_none_or(|best| score > best.0) {
-                best = Some((score, guess));
-            }
-            if score == probes.len() {
-                break;
-            }
-        }
-        let Some((score, guess)) = best else { return };
-        let fits: Vec<bool> =
-            (0..rows).map(|row| score > 0 && sources.fits(&guess, column, row)).collect();
+        let Some((guess, fits)) = sources.best_guess(column) else { return };
         let cost = self.cost_with_exceptions(number, &fits, guess.cost(self.tree));
         let is_exact = !fits.contains(&false);
         if !is_exact && may_split && self.try_framing(number, &guess, cost) {

@@ -113,8 +113,9 @@ impl Draft {
             let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost
                 && !column.is_identity;
             let rank = match &column.role {
-                Role::Position if column.sample().any(holds_objects) => (1, 2),
-                Role::Position => (1, usize::from(is_long)),
+                Role::Position if column.sample().any(holds_objects) => (1, 1),
+                Role::Position if is_long => (1, 0),
+                Role::Position => (0, usize::from(column.path.len() > 1)),
                 Role::Default(Fill::Value(_), _) => (2, 0),
                 Role::Default(..) | Role::Fixed(_) if sources.contains(&number) => (2, 1),
                 Role::Default(..) => (2, 2),

@@ -3,6 +3,7 @@
 //! A definition is written when it is first needed, to a buffer that goes before the value, so
 //! each stands after the definitions that it uses and none is written in vain.
 
+mod delimiters;
 mod legend;
 mod lines;
 mod quoting;
@@ -130,9 +131,10 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, id: Id) {
+        let separator = self.separator(id);
         self.out.push('{');
         for (index, (key, value)) in self.tree.fields(id).enumerate() {
-            self.out.extend((index > 0).then_some(' '));
+            self.out.extend((index > 0).then_some(separator));
             self.key(self.tree.text(key));
             self.out.push(':');
             self.value(value, Spot::Field);
@@ -151,12 +153,13 @@ impl Writer<'_> {
             }
             return self.out.push_str("\n]");
         }
+        let separator = self.separator(id);
         self.out.push('[');
         for (index, &item) in items.iter().enumerate() {
             match (index, has_records) {
                 (0, _) => {}
                 (_, true) => self.break_line(),
-                (_, false) => self.out.push(' '),
+                (_, false) => self.out.push(separator),
             }
             self.value(item, Spot::Item);
         }

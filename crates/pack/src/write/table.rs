@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::quoting::{Spot, is_bare_string};
+use super::quoting::Spot;
 use super::{Construct, Writer};
-use crate::estimate::Cost;
+
 use crate::plan::template::{Home, MOST_POSITIONS, Param, Pass, Template};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind};
@@ -13,7 +13,7 @@ use crate::tree::{Id, Kind};
 const ROWS_BETWEEN_REMINDERS: usize = 40;
 
 /// A table this long shows its columns even when they are a named template's.
-const FEWEST_ROWS_WITH_COLUMNS: usize = 16;
+pub(super) const FEWEST_ROWS_WITH_COLUMNS: usize = 16;
 
 impl Writer<'_> {
     pub(super) fn open_table(&mut self, id: Id) {
@@ -98,72 +98,6 @@ impl Writer<'_> {
                 self.argument(param, param.args[row], Delimiter::Space);
             }
             self.break_line();
-        }
-    }
-
-    /// Spaces are free before a word; commas and bars are not, but they spare quotes.
-    fn cheapest_delimiter(&self, number: usize, items: &[Id]) -> Delimiter {
-        const SAMPLED_ROWS: usize = 48;
-        let template = &self.plan.templates.all[number];
-        // Among brackets, only quotes make plain where a text ends.
-        let holds_items = |param: &Param| {
-            param
-                .args
-                .iter()
-                .take(SAMPLED_ROWS)
-                .any(|&arg| self.tree.has_items(arg) && !self.plan.is_named(arg))
-        };
-        if template.positional().count() < 2 || template.positional().any(holds_items) {
-            return Delimiter::Space;
-        }
-        let restating =
-            if matches!(template.home, Home::Named(_)) && items.len() < FEWEST_ROWS_WITH_COLUMNS {
-                3.0
-            } else {
-                0.7
-            };
-        let step = items.len().div_ceil(SAMPLED_ROWS);
-        let header = restating * template.positional().count() as Cost / step as Cost;
-        let mut costs =
-            [(Delimiter::Space, 0.0), (Delimiter::Comma, header), (Delimiter::Bar, header + 0.1)];
-        for row in self.plan.templates.table_rows(number, items).step_by(step).flatten() {
-            let count = template.arguments(row).count();
-            for (index, (param, arg)) in template.arguments(row).enumerate() {
-                let is_named = !matches!(param.pass, Pass::Position);
-                for (delimiter, cost) in &mut costs {
-                    *cost += self.framing_cost(
-                        arg,
-                        *delimiter,
-                        is_named,
-                        (index == 0, index + 1 == count),
-                    );
-                }
-            }
-        }
-        costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Delimiter::Space, |best| best.0)
-    }
-
-    /// What the delimiter before a cell and the quotes around it cost.
-    fn framing_cost(
-        &self,
-        arg: Id,
-        delimiter: Delimiter,
-        is_named: bool,
-        (is_first, is_last): (bool, bool),
-    ) -> Cost {
-        let is_string = self.tree.is(arg, Kind::String) && self.plan.prefixes.of(arg).is_none();
-        let text = if is_string { self.tree.text(arg) } else { "" };
-        let is_quoted = is_string && !is_bare_string(text, Spot::Cell(delimiter));
-        // A closing quote merges with a comma or a line break after it, but not with a space.
-        let closing = if is_last || delimiter == Delimiter::Comma { 0.0 } else { 1.0 };
-        let before_word = if is_first || delimiter == Delimiter::Space { 0.0 } else { 1.0 };
-        match (is_quoted, is_named) {
-            (true, true) => before_word + 0.5 + closing,
-            (true, false) => 1.0 + closing,
-            (false, _) if is_named || text.starts_with(char::is_alphabetic) => before_word,
-            _ if self.tree.is(arg, Kind::Keyword) && delimiter == Delimiter::Bar => before_word,
-            _ if is_string && !is_first => 1.0,
-            _ => 0.0,
         }
     }
 }

@@ -24,14 +24,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{} files in {dir}, {megabytes:.2} MB of JSON\n", texts.len());
 
     let values = each(&texts, |text| serde_json::from_str::<Value>(text))?;
-    let packed = each(&texts, |text| tersely_pack::pack(text))?;
+    let packed = each(&texts, |text| tersely::pack(text))?;
     let toon = each(&values, toon_format::encode_default)?;
     let gcf = each(&values, gcf::encode_generic)?;
 
     // The peers start from, and stop at, a parsed `Value`. We read and write JSON text as well.
     let encoding = best_times(
         [
-            &|| run(&texts, |text| tersely_pack::pack(text)),
+            &|| run(&texts, |text| tersely::pack(text)),
             &|| run(&values, toon_format::encode_default),
             &|| run(&values, gcf::encode_generic),
         ],
@@ -40,7 +40,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     report("pack, with its check", encoding, megabytes, 1.5);
     let decoding = best_times(
         [
-            &|| run(&packed, |text| tersely_pack::unpack(text)),
+            &|| run(&packed, |text| tersely::unpack(text)),
             &|| run(&toon, |text| toon_format::decode_default::<Value>(text)),
             &|| run(&gcf, |text| gcf::decode_generic(text)),
         ],
