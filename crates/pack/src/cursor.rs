@@ -154,7 +154,7 @@ impl<'a> Cursor<'a> {
         let rest = &self.text[self.at..];
         let found = match word_len(rest.as_bytes()) {
             _ if self.at_line_end() => "the end of the line".into(),
-            0 => excerpt(&rest[..1]),
+            0 => excerpt(&rest[..rest.ceil_char_boundary(1)]),
             len => excerpt(&rest[..len]),
         };
         self.error_at(self.at, ErrorKind::Syntax, format!("expected {what}, found {found}"))

@@ -10,6 +10,8 @@ const BARE: u8 = 1;
 const START: u8 = 2;
 const WORD: u8 = 4;
 const NAME: u8 = 8;
+/// Any byte but those that may begin white space outside ASCII.
+const SURE: u8 = 16;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -23,6 +25,9 @@ static CLASSES: [u8; 256] = {
             b'#' | b'=' | b':' | b'&' | b'*' | b'!' | b'~' | b'^' | b';' | b'\'' | b'`' => BARE,
             _ => 0,
         };
+        if !matches!(index, 0xC2 | 0xE1..=0xE3 | 0xEF) {
+            classes[index] |= SURE;
+        }
         index += 1;
     }
     classes
@@ -32,13 +37,32 @@ fn has(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
 
+/// The length of the run of a class. White space ends it in any script, so that a no-break space
+/// from a word processor is an error and doesn't glue two values into one.
 fn run(bytes: &[u8], class: u8) -> usize {
-    // Testing eight bytes with one branch is quicker on all but the shortest runs.
-    let is_all_in = |chunk: &&[u8; 8]| {
-        chunk.iter().fold(class, |all, &byte| all & CLASSES[usize::from(byte)]) != 0
+    let mut len = sure_run(bytes, class | SURE);
+    while bytes.get(len).is_some_and(|&byte| has(byte, class)) && !starts_with_space(&bytes[len..])
+    {
+        len += 1 + sure_run(&bytes[len + 1..], class | SURE);
+    }
+    len
+}
+
+fn sure_run(bytes: &[u8], mask: u8) -> usize {
+    let are_in = |bytes: &[u8]| {
+        bytes.iter().fold(mask, |all, &byte| all & CLASSES[usize::from(byte)]) == mask
     };
-    let whole = 8 * bytes.as_chunks().0.iter().take_while(is_all_in).count();
-    whole + bytes[whole..].iter().take_while(|&&byte| has(byte, class)).count()
+    // Testing eight bytes with one branch is quicker on all but the shortest runs.
+    let whole = 8 * bytes.as_chunks::<8>().0.iter().take_while(|chunk| are_in(*chunk)).count();
+    whole + bytes[whole..].iter().take_while(|&&byte| are_in(&[byte])).count()
+}
+
+fn starts_with_space(bytes: &[u8]) -> bool {
+    let first = bytes[..bytes.len().min(4)]
+        .utf8_chunks()
+        .next()
+        .and_then(|chunk| chunk.valid().chars().next());
+    first.is_some_and(|c| c.is_whitespace() || c == '\u{feff}')
 }
 
 /// Whether a bare value may begin with this byte. The other marks are kept for later grammars.

@@ -8,7 +8,7 @@ use super::text::as_text;
 use super::{Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::json::escape::plain_len;
-use crate::syntax::{Delimiter, call_len, starts_bare, word_len};
+use crate::syntax::{Delimiter, bare_len, call_len, starts_bare, word_len};
 
 /// What a parameter holds during one call.
 #[derive(Clone)]
@@ -140,7 +140,9 @@ impl Reader<'_> {
         }
         let rest = self.cursor.rest();
         let is_phrase = delimiter != Delimiter::Space
-            && rest.first().is_some_and(|&byte| starts_bare(byte))
+            && rest
+                .first()
+                .is_some_and(|&byte| starts_bare(byte) && (byte.is_ascii() || bare_len(rest) > 0))
             && call_len(rest).is_none()
             && !rest.starts_with(b"json(");
         if is_phrase { self.phrase(delimiter) } else { self.value() }.map(Some)

@@ -98,13 +98,14 @@ impl<'a> Reader<'a> {
         if MARK.as_bytes().starts_with(line.rest().trim_ascii_end()) {
             return Err(line.cut_off("a value"));
         }
-        if !line.eat_str(MARK) || name_len(line.rest()) > 0 {
+        if !line.eat_str(MARK) || !(line.skip_blanks() || line.at_line_end()) {
             return Ok(());
         }
-        if line.eat_str(" v") {
-            let digits = line.take(line.rest().iter().take_while(|b| b.is_ascii_digit()).count());
-            if !digits.is_empty() && digits.parse() != Ok(GRAMMAR_VERSION) {
-                return Err(self.unsupported(&format!("grammar version {}", excerpt(digits))));
+        if let [b'v' | b'V', b'0'..=b'9', ..] = line.rest() {
+            let version =
+                line.take(line.rest().iter().take_while(|b| !b.is_ascii_whitespace()).count());
+            if version != format!("v{GRAMMAR_VERSION}") {
+                return Err(self.unsupported(&format!("the version {}", excerpt(version))));
             }
         }
         line.at += memchr::memchr2(b'\n', b'\r', line.rest()).unwrap_or(line.rest().len());
@@ -121,16 +122,10 @@ impl<'a> Reader<'a> {
 
     /// Reads a definition, if one begins here.
     fn definition(&mut self) -> Result<bool> {
-        let mut ahead = self.cursor;
-        if ahead.eat(b'$') {
-            let name = ahead.take(name_len(ahead.rest()));
-            ahead.skip_blanks();
-            if name.is_empty() || !ahead.eat(b'=') {
-                return Ok(false);
-            }
-            self.define_name(name, ahead)?;
-            return Ok(true);
+        if let Some((name, after_equals)) = self.at_name_definition() {
+            return self.define_name(name, after_equals).map(|()| true);
         }
+        let mut ahead = self.cursor;
         let is_record = ahead.eat_str("record ");
         let Some(len) = call_len(ahead.rest()) else { return Ok(false) };
         let name = ahead.take(len);
@@ -145,6 +140,14 @@ impl<'a> Reader<'a> {
         let template = self.template_definition(name, is_record)?;
         self.templates.insert(name, Rc::new(template));
         Ok(true)
+    }
+
+    /// The name in `$name =`, and the place after it.
+    fn at_name_definition(&self) -> Option<(&'a str, Cursor<'a>)> {
+        let mut ahead = self.cursor;
+        let name = ahead.eat(b'$').then(|| ahead.take(name_len(ahead.rest())))?;
+        ahead.skip_blanks();
+        (!name.is_empty() && ahead.eat(b'=')).then_some((name, ahead))
     }
 
     fn define_name(&mut self, name: &'a str, after_equals: Cursor<'a>) -> Result<()> {
@@ -169,6 +172,10 @@ impl<'a> Reader<'a> {
 
     /// A value outside all brackets is never a bare string, so that prose is not packed text.
     fn top_value(&mut self) -> Result<()> {
+        if self.at_name_definition().is_some() {
+            let hint = "move the definition above the first value";
+            return Err(self.cursor.expected("a value, as definitions come first").with_hint(hint));
+        }
         let mut ahead = self.cursor;
         let rest = ahead.rest();
         let word = ahead.take(bare_len(rest));

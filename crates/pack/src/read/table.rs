@@ -46,7 +46,7 @@ impl Reader<'_> {
         let is_lines = unit == "lines";
         if is_lines && (is_keyed || !self.may_be_lines(start) || count.parse() == Ok(0)) {
             let message =
-                "`lines` stands for JSON Lines: a whole text, of one value or more".into();
+                "`lines` stands for one value or more of JSON Lines, outside all brackets".into();
             let error = start.error_at(start.at, ErrorKind::Syntax, message);
             return Err(error.with_hint("write `rows` for a list or an object"));
         }
@@ -179,6 +179,7 @@ impl Reader<'_> {
     fn row(&mut self, header: &Header, headings: &Headings, is_keyed: bool) -> Result<Height> {
         if is_keyed {
             self.key()?;
+            self.cursor.skip_blanks();
             self.colon()?;
             self.cursor.skip_blanks();
         }

@@ -105,12 +105,9 @@ impl Reader<'_> {
         self.cursor.peek().is_some_and(|byte| is_bare(byte) || matches!(byte, b'$' | b'<' | b'{'))
     }
 
-    /// Quotes are joined to their neighbours by `+`; other pieces just touch.
+    /// A `+` here is a join, as bare text takes its own. Without one, only open pieces touch.
     fn joins_next_piece(&mut self, after_closed: bool) -> bool {
-        if after_closed || self.cursor.rest().starts_with(b"+\"") {
-            return self.cursor.eat(b'+');
-        }
-        self.text_goes_on()
+        self.cursor.eat(b'+') || (!after_closed && self.text_goes_on())
     }
 
     /// Appends one piece of a string, and says whether a quote closed it.
@@ -140,7 +137,7 @@ impl Reader<'_> {
         if len == 0 {
             let mut ahead = self.cursor;
             ahead.at += if ahead.eat(b'{') { bare_len(ahead.rest()) } else { 0 };
-            let expected = if ahead.at > self.cursor.at { "`}`" } else { "more text after `+`" };
+            let expected = if ahead.at > self.cursor.at { "`}`" } else { "more text" };
             return Err(ahead.expected(expected).with_hint(QUOTE_HINT));
         }
         let ends_with_join = len > 1 && rest[len - 1..].starts_with(b"+\"");

@@ -23,6 +23,7 @@ impl Reader<'_> {
     fn object(&mut self) -> Result<Height> {
         self.container(b'{', b'}', |reader| {
             reader.key()?;
+            reader.cursor.skip_space();
             reader.colon()?;
             reader.cursor.skip_space();
             reader.value()
@@ -104,7 +105,6 @@ impl Reader<'_> {
     }
 
     pub(super) fn colon(&mut self) -> Result<()> {
-        self.cursor.skip_space();
         if !self.cursor.eat(b':') {
             return Err(self.cursor.expected("`:` after the key").with_hint(QUOTE_HINT));
         }

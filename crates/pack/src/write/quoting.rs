@@ -25,13 +25,17 @@ pub(super) fn is_bare_string(text: &str, spot: Spot) -> bool {
         Spot::Top => false,
         Spot::Cell(delimiter @ (Delimiter::Comma | Delimiter::Bar)) => is_phrase(text, delimiter),
         Spot::Item if matches!(text, "rows" | "lines") => false,
-        _ => is_bare_piece(text),
+        _ => is_bare_text(text),
     };
     is_whole && may_open_text(text, spot) && !looks_like_literal(text)
 }
 
-/// Whether text may stand unquoted within a longer string.
+/// Whether text may stand unquoted beside a name or a hole, where a `+` would read as a join.
 pub(super) fn is_bare_piece(text: &str) -> bool {
+    is_bare_text(text) && !text.starts_with('+') && !text.ends_with('+')
+}
+
+fn is_bare_text(text: &str) -> bool {
     bare_len(text.as_bytes()) == text.len() && is_all_visible(text)
 }
 
