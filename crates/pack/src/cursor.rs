@@ -140,6 +140,11 @@ impl<'a> Cursor<'a> {
         Ok(unit as u16)
     }
 
+    /// Whether the text ends before this word is whole, or just as it is.
+    pub(crate) fn ends_within(&self, word: &str) -> bool {
+        word.as_bytes().starts_with(self.rest())
+    }
+
     /// Whether only white space is left.
     pub(crate) fn is_spent(&self) -> bool {
         self.rest().iter().all(u8::is_ascii_whitespace)

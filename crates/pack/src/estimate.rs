@@ -58,39 +58,3 @@ pub(crate) fn estimate(text: &str) -> Cost {
     }
     hundredths as Cost / 100.0
 }
-
-/// How many words, numbers or runs of marks begin at a byte. A space before a digit is its own.
-#[rustfmt::skip]
-static BEGINS_PIECE: [[u8; 6]; 6] = [
-    // a  A  0  ␣  .  é
-    [  0, 1, 1, 0, 1, 0], // a
-    [  0, 0, 1, 0, 1, 0], // A
-    [  1, 1, 0, 0, 1, 1], // 0
-    [  1, 1, 2, 0, 1, 1], // ␣
-    [  1, 1, 1, 0, 0, 1], // .
-    [  0, 0, 1, 0, 1, 0], // é
-];
-
-/// Whether packed text has fewer tokens than its JSON by so much that no count is needed.
-///
-/// `estimate` can't say: it may be far too high, as for a long rule of `─`. So this counts words,
-/// numbers and runs of marks as one each. Packed text holds no more of the data than JSON does,
-/// so whatever long ones cost beyond that, they cost JSON at least as much.
-pub(crate) fn is_clearly_smaller(packed: &str, json: &str) -> bool {
-    // The margin is for words that split differently once their quotes are gone.
-    let to_beat = pieces(packed.as_bytes()) + packed.len() / 20 + 16;
-    let mut seen = 0;
-    json.as_bytes().chunks(1024).any(|chunk| {
-        seen += pieces(chunk);
-        seen > to_beat
-    })
-}
-
-fn pieces(bytes: &[u8]) -> usize {
-    let mut previous = MARK;
-    let begun = bytes.iter().map(|&byte| {
-        let class = CLASSES[usize::from(byte)];
-        BEGINS_PIECE[usize::from(std::mem::replace(&mut previous, class))][usize::from(class)]
-    });
-    begun.map(usize::from).sum()
-}

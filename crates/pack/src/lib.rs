@@ -10,6 +10,7 @@ mod estimate;
 mod index;
 mod json;
 mod limits;
+mod margin;
 mod packer;
 mod plan;
 mod read;

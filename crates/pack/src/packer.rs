@@ -3,14 +3,14 @@
 use serde::Serialize;
 
 use crate::error::{ErrorKind, Result};
-use crate::estimate::is_clearly_smaller;
 use crate::json::minify;
+use crate::margin::is_clearly_smaller;
 use crate::plan::Plan;
 use crate::read::unpack_expecting;
 use crate::tokenizer::Tokenizer;
 use crate::tree::Tree;
 use crate::typed::to_json;
-use crate::write::write;
+use crate::write::{Written, write};
 
 /// How much of the notation a packed text may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,10 +98,10 @@ impl Packer {
         // Data can be so repetitive that its names would expand past the reader's limit.
         let fallback = (self.level == Level::Full).then_some(Level::Plain);
         for level in std::iter::once(self.level).chain(fallback) {
-            let packed = self.write(&minified, level);
-            if unpacks_to(&packed, &minified) {
-                return Ok(if self.is_smaller(&packed, &minified)? {
-                    packed
+            let written = self.write(&minified, level);
+            if unpacks_to(&written.text, &minified) {
+                return Ok(if self.is_smaller(&written, &minified)? {
+                    written.text
                 } else {
                     minified.into()
                 });
@@ -119,21 +119,25 @@ impl Packer {
         self.pack(&to_json(value)?)
     }
 
-    fn write(&self, minified: &str, level: Level) -> String {
-        let (mut packed, constructs) =
-            write(&Plan::new(Tree::new(minified, level == Level::Full), level));
+    fn write(&self, minified: &str, level: Level) -> Written {
+        let mut written = write(&Plan::new(Tree::new(minified, level == Level::Full), level));
         if self.legend {
-            packed.insert_str(0, &constructs.legend());
+            written.text.insert_str(0, &written.constructs.legend());
         }
-        packed
+        written
     }
 
     /// Counts exactly only near a tie, or for a tokenizer whose ways we don't know.
-    fn is_smaller(&self, packed: &str, minified: &str) -> Result<bool> {
-        if self.tokenizer.is_built_in() && is_clearly_smaller(packed, minified) {
+    fn is_smaller(&self, written: &Written, minified: &str) -> Result<bool> {
+        let packed = &written.text;
+        if self.tokenizer.is_built_in() && is_clearly_smaller(packed, written.doubt, minified) {
             return Ok(true);
         }
-        Ok(packed != minified && self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
+        // On a large text, a few bytes aren't worth loading a vocabulary for.
+        let is_negligible = minified.len() > 1 << 16 && packed.len() * 1000 > minified.len() * 998;
+        Ok(!is_negligible
+            && packed != minified
+            && self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
     }
 }
 

@@ -39,24 +39,21 @@ fn has(byte: u8, class: u8) -> bool {
 
 /// The length of the run of a class. White space ends it in any script, so that a no-break space
 /// from a word processor is an error and doesn't glue two values into one.
+#[inline]
 fn run(bytes: &[u8], class: u8) -> usize {
-    let mut len = sure_run(bytes, class | SURE);
-    while bytes.get(len).is_some_and(|&byte| has(byte, class)) && !starts_with_space(&bytes[len..])
-    {
-        len += 1 + sure_run(&bytes[len + 1..], class | SURE);
+    let is_sure = |&&byte: &&u8| CLASSES[usize::from(byte)] & (class | SURE) == class | SURE;
+    let mut len = 0;
+    loop {
+        len += bytes[len..].iter().take_while(is_sure).count();
+        if !bytes.get(len).is_some_and(|&byte| has(byte, class)) || starts_with_space(&bytes[len..])
+        {
+            return len;
+        }
+        len += 1;
     }
-    len
 }
 
-fn sure_run(bytes: &[u8], mask: u8) -> usize {
-    let are_in = |bytes: &[u8]| {
-        bytes.iter().fold(mask, |all, &byte| all & CLASSES[usize::from(byte)]) == mask
-    };
-    // Testing eight bytes with one branch is quicker on all but the shortest runs.
-    let whole = 8 * bytes.as_chunks::<8>().0.iter().take_while(|chunk| are_in(*chunk)).count();
-    whole + bytes[whole..].iter().take_while(|&&byte| are_in(&[byte])).count()
-}
-
+#[cold]
 fn starts_with_space(bytes: &[u8]) -> bool {
     let first = bytes[..bytes.len().min(4)]
         .utf8_chunks()

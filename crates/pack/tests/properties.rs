@@ -1,4 +1,4 @@
-//! What holds for all input. The seed is fixed; `PROPTEST_CASES` sets how many cases run.
+//! What holds for all input. The seed is fixed; `PROPTEST_CASES` asks for more cases.
 
 mod support;
 
@@ -10,10 +10,12 @@ use support::Maker;
 use tersely_pack::{ErrorKind, Level, Packer, Tokenizer, minify, pack, pretty, unpack};
 
 fn seeded() -> ProptestConfig {
+    let default = ProptestConfig::default();
     ProptestConfig {
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
-        ..ProptestConfig::default()
+        cases: default.cases.max(400),
+        ..default
     }
 }
 

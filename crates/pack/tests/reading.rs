@@ -124,6 +124,16 @@ fn names_are_words_of_the_data_and_unlike_each_other() {
 }
 
 #[test]
+fn one_item_of_a_list_is_not_named_as_the_whole_list() {
+    let tag =
+        r#"{"key":"billing:center","value":"All costs of this host go to the platform budget"}"#;
+    let packed = pack_rows(6, |row| {
+        format!(r#"{{"id":{row},"tags":[{tag},{{"key":"n","value":"{row}"}}]}}"#)
+    });
+    assert!(packed.contains("$center = ") && !packed.contains("$tags"), "{packed}");
+}
+
+#[test]
 fn a_rows_short_values_come_before_those_of_several_lines() {
     let packed = pack_rows(12, |row| {
         let state = if row == 3 { "closed" } else { "waiting_for_review" };
@@ -186,6 +196,12 @@ fn data_that_looks_like_syntax_stays_data() {
 #[test]
 fn a_legend_that_would_undo_the_saving_leaves_minified_json() {
     assert_eq!(Packer::new().legend(true).pack(r#"{ "ok": true }"#).unwrap(), r#"{"ok":true}"#);
+}
+
+#[test]
+fn marks_that_merge_with_a_word_in_json_are_no_saving() {
+    let json = json!({ "flags": vec![json!([false, true, null, false]); 60] }).to_string();
+    assert_eq!(Packer::new().legend(true).level(Level::Plain).pack(&json).unwrap(), json);
 }
 
 #[test]

@@ -61,7 +61,7 @@ impl Drafter<'_, '_> {
         for family in order {
             let Some(rows) = places.rows(self.tree, self.families, family) else { continue };
 
-            if rows.holder.is_none() && self.namer.is_spent() {
+            if !self.might_pay(&rows) {
                 continue;
             }
             let draft = self.best_draft(&rows);
@@ -155,17 +155,28 @@ impl Drafter<'_, '_> {
         draft
     }
 
+    /// Whether a template could pay even if it took all of each row but the first.
+    fn might_pay(&self, rows: &Rows) -> bool {
+        let at_best: Cost =
+            rows.objects[1..].iter().map(|&object| self.tree.cost(object) - 1.0).sum();
+        at_best > rows_overhead(rows) && (rows.holder.is_some() || !self.namer.is_spent())
+    }
+
     fn pays(&self, draft: &Draft, rows: &Rows) -> bool {
-        let (once, per_row) = match rows.holder {
-            Some(_) => (2.0, 0.8),
-            None if rows.are_tabular => (LEAST_SAVING, 1.0),
-            None => (LEAST_SAVING, 2.2 + LEAST_SAVING_PER_CALL),
-        };
         // The keys of a map are data, so they stay in sight unless most of the map goes with them.
         let share = if self.are_maps(rows) { 0.4 } else { 1.0 };
-        draft.cost(self.tree) + once + per_row * (rows.objects.len() as Cost)
-            < share * draft.literal_cost(self.tree)
+        draft.cost(self.tree) + rows_overhead(rows) < share * draft.literal_cost(self.tree)
     }
+}
+
+/// What opens and closes the rows, and what a template must save beyond that.
+fn rows_overhead(rows: &Rows) -> Cost {
+    let (once, per_row) = match rows.holder {
+        Some(_) => (2.0, 0.8),
+        None if rows.are_tabular => (LEAST_SAVING, 1.0),
+        None => (LEAST_SAVING, 2.2 + LEAST_SAVING_PER_CALL),
+    };
+    once + per_row * rows.objects.len() as Cost
 }
 
 /// The keys of the folded objects to give up so that few enough values go by position.

@@ -132,6 +132,13 @@ impl Draft {
     /// A parameter is called by its key, and by more of its path where that alone would mislead:
     /// when another field has the same key, or when it would pass for a field of the row itself.
     fn parameter_names(&self, tree: &Tree, order: &[usize]) -> Vec<String> {
+        let is_own_field = |column: &Column| column.path.len() == 1 && !column.is_part();
+        if order.iter().all(|&number| is_own_field(&self.columns[number])) {
+            return order
+                .iter()
+                .map(|&number| tree.text(self.columns[number].key()).to_owned())
+                .collect();
+        }
         let fields = || self.columns.iter().filter(|column| !column.is_part());
         // For each key: the path to the first object that has it, and whether another has it too.
         let mut owners: HashMap<Id, (&[Id], bool)> = HashMap::with_capacity(self.columns.len());
@@ -148,7 +155,7 @@ impl Draft {
         let name = |&number: &usize| {
             let column = &self.columns[number];
             let path = &column.path;
-            if path.len() == 1 && !column.is_part() {
+            if is_own_field(column) {
                 return tree.text(path[0]).to_owned();
             }
             let is_generic = has_own_identity && tree.cost(column.key()) <= 1.5;

@@ -93,6 +93,12 @@ impl Namer {
             .then(|| head(tree.text(id)))
             .into_iter()
             .flat_map(words);
+        // The key of a list is that of all its items, and would pass one of them off as the whole.
+        if tree.is(tree.parent(id), Kind::List) && tree.children(tree.parent(id)).len() > 1 {
+            return self.take_first(
+                called.chain(from_values).chain(from_key.map(singular)).chain(from_text),
+            );
+        }
         self.take_first(called.chain(from_key).chain(from_values).chain(from_text))
     }
 

@@ -53,7 +53,7 @@ impl Reader<'_> {
     ) -> Result<Frame<'t>> {
         let (out_start, first_slot) = (self.out.len(), self.slots.len());
         // Parameters cost time and memory even when they write nothing.
-        self.spend(template.params.len() * size_of::<Range<usize>>())?;
+        self.spend(template.params.len() * size_of::<Slot>())?;
         self.slots.resize(first_slot + template.params.len(), Slot::Unset);
         Ok(Frame { template, at, out_start, first_slot, positions_taken: 0, has_named: false })
     }

@@ -40,7 +40,7 @@ pub fn unpack(packed: &str) -> Result<String> {
 pub(crate) fn unpack_expecting(packed: &str, bytes: usize) -> Result<String> {
     check_size(packed.len())?;
     let mut reader = Reader {
-        cursor: Cursor::new(packed),
+        cursor: Cursor::new(packed.trim_end_matches([' ', '\t', '\n', '\r'])),
         out: String::with_capacity(bytes),
         names: HashMap::default(),
         templates: HashMap::default(),
@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
     /// Skips the line that says the text is packed, unless it names a later grammar.
     fn mark(&mut self) -> Result<()> {
         let mut line = self.cursor;
-        if MARK.as_bytes().starts_with(line.rest().trim_ascii_end()) {
+        if line.ends_within(MARK) {
             return Err(line.cut_off("a value"));
         }
         if !line.eat_str(MARK) || !(line.skip_blanks() || line.at_line_end()) {

@@ -25,7 +25,7 @@ fn count_and_unit<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
     if digits.is_empty() || !cursor.eat(b' ') {
         return None;
     }
-    if b"rows".starts_with(cursor.rest().trim_ascii_end()) {
+    if cursor.ends_within("rows") {
         // Cut off within the word: as a table, it is reported as that.
         cursor.at = cursor.text.len();
         return Some((digits, "rows"));
@@ -96,8 +96,7 @@ impl Reader<'_> {
     }
 
     fn is_cut_within(&self, keywords: &[&str]) -> bool {
-        let rest = self.cursor.rest().trim_ascii_end();
-        keywords.iter().any(|keyword| keyword.as_bytes().starts_with(rest))
+        keywords.iter().any(|keyword| self.cursor.ends_within(keyword))
     }
 
     /// Reads `(columns) by (headings) as body`: a template for this table alone.

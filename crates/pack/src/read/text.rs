@@ -193,7 +193,7 @@ impl Reader<'_> {
         self.cursor.skip_blanks();
         let is_open =
             self.cursor.eat_str("\r\n") || self.cursor.eat(b'\n') || self.cursor.eat(b'\r');
-        if !is_open && !b"crlf".starts_with(self.cursor.rest()) {
+        if !is_open && !self.cursor.ends_within("crlf") {
             let hint = "a block's text begins on the line after its opening quotes";
             return Err(self.cursor.expected("the end of the line").with_hint(hint));
         }

@@ -119,10 +119,12 @@ impl Tree<'_> {
         matches!(self.kind(id), Kind::List | Kind::Object) && !self.children(id).is_empty()
     }
 
+    #[inline]
     pub(crate) fn text(&self, id: Id) -> &str {
         self.span_text(widen(&self.node(id).span))
     }
 
+    #[inline]
     fn span_text(&self, span: Range<usize>) -> &str {
         match span.start.checked_sub(self.source.len()) {
             Some(start) => &self.embedded[start..start + span.len()],

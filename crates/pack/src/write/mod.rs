@@ -29,8 +29,14 @@ const DEEPEST_DEFINITION: usize = 64;
 /// A list of this many records states their number even when it is not a table.
 const FEWEST_COUNTED: usize = 5;
 
-/// Returns the text, and the constructs that it uses.
-pub(crate) fn write(plan: &Plan) -> (String, Constructs) {
+pub(crate) struct Written {
+    pub(crate) text: String,
+    pub(crate) constructs: Constructs,
+    /// How many tokens names, and words that lost their quotes, may cost beyond what they seem to.
+    pub(crate) doubt: usize,
+}
+
+pub(crate) fn write(plan: &Plan) -> Written {
     let (out, definitions, progress, constructs) = Default::default();
     // A plain table has no names in its rows, so nothing there moves.
     let multiline = (plan.level == Level::Full).then(|| Multiline::find(plan));
@@ -42,12 +48,13 @@ pub(crate) fn write(plan: &Plan) -> (String, Constructs) {
         definitions,
         progress,
         constructs,
+        doubt: 0,
         depth: 0,
         is_within_row: false,
     };
     writer.value(plan.tree.root, Spot::Top);
     writer.out.insert_str(0, &writer.definitions);
-    (writer.out, writer.constructs)
+    Written { text: writer.out, constructs: writer.constructs, doubt: writer.doubt }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -66,6 +73,7 @@ struct Writer<'p> {
     /// For each definition that was begun, whether it is finished.
     progress: HashMap<Definition, bool>,
     constructs: Constructs,
+    doubt: usize,
     depth: usize,
     is_within_row: bool,
 }
@@ -76,10 +84,21 @@ impl Writer<'_> {
             Kind::Keyword | Kind::Number => self.out.push_str(self.tree.text(id)),
             Kind::String => self.string(id, spot),
             _ => match self.plan.names.get(&id) {
-                Some(name) if self.define_value(id, name) => self.out.extend(["$", name]),
+                Some(name) if self.define_value(id, name) => self.name(name),
                 _ => self.container(id),
             },
         }
+    }
+
+    fn name(&mut self, name: &str) {
+        self.out.push('$');
+        self.bare(name);
+    }
+
+    /// Writes a word where the JSON had quotes around it, or didn't have it.
+    fn bare(&mut self, text: &str) {
+        self.out.push_str(text);
+        self.doubt += (text.len() / 8).min(2);
     }
 
     fn define_value(&mut self, id: Id, name: &str) -> bool {

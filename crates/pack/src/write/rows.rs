@@ -9,7 +9,8 @@ use crate::tree::{ABSENT, Id, Kind};
 impl Writer<'_> {
     pub(super) fn call(&mut self, template: &Template, row: usize) {
         if let Home::Named(name) = &template.home {
-            self.out.extend([name, "("]);
+            self.bare(name);
+            self.out.push('(');
         }
         self.arguments(template, row, Delimiter::Space, MOST_POSITIONS);
         self.out.push(')');

@@ -24,7 +24,7 @@ impl Writer<'_> {
 
     /// Writes a string with no name in it.
     pub(super) fn whole_string(&mut self, text: &str, spot: Spot) {
-        if is_bare_string(text, spot) { self.out.push_str(text) } else { self.quoted(text) }
+        if is_bare_string(text, spot) { self.bare(text) } else { self.quoted(text) }
     }
 
     /// Writes the name of a prefix, and returns how many bytes it stands for.
@@ -39,7 +39,7 @@ impl Writer<'_> {
             }
         });
         is_defined.then(|| {
-            self.out.extend(["$", &prefix.name]);
+            self.name(&prefix.name);
             prefix.len
         })
     }
