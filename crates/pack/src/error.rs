@@ -41,13 +41,22 @@ pub struct Place {
 }
 
 impl Place {
-    fn find(text: &str, offset: usize) -> Self {
-        let before = &text[..text.floor_char_boundary(offset)];
-        let breaks = memchr::memchr2_iter(b'\n', b'\r', before.as_bytes());
-        let line = 1 + breaks.filter(|&at| !text[at..].starts_with("\r\n")).count();
-        let on_line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
-        let column = 1 + on_line.trim_start_matches('\u{feff}').chars().count();
-        Self { offset: before.len(), line, column }
+    /// The start of any text.
+    pub const START: Self = Self { offset: 0, line: 1, column: 1 };
+
+    /// The place at an offset in the same text. Going forward reads only what lies between.
+    #[must_use]
+    pub fn moved_to(self, text: &str, offset: usize) -> Self {
+        let offset = text.floor_char_boundary(offset);
+        let Some(between) = text.get(self.offset..offset) else {
+            return Self::START.moved_to(text, offset);
+        };
+        let breaks = memchr::memchr2_iter(b'\n', b'\r', between.as_bytes());
+        let line =
+            self.line + breaks.filter(|&at| !text[self.offset + at..].starts_with("\r\n")).count();
+        let (column, on_line) =
+            between.rsplit_once(['\n', '\r']).map_or((self.column, between), |(_, last)| (1, last));
+        Self { offset, line, column: column + on_line.chars().filter(|&c| c != '\u{feff}').count() }
     }
 }
 
@@ -70,7 +79,7 @@ impl Error {
     }
 
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
-        self.0.place = Some(Place::find(text, offset));
+        self.0.place = Some(Place::START.moved_to(text, offset));
         self
     }
 

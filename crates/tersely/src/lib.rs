@@ -13,6 +13,7 @@
 //! ```
 //!
 //! [`Packer`] holds the settings, and [`pack_value`] and [`unpack_value`] take Rust values.
+//! A [`Message`] is what one agent says to another, and [`ail`] reads, writes and checks commands.
 //!
 //! # Features
 //!
@@ -21,6 +22,9 @@
 //! | `cli` | yes | the `tersely` command |
 //! | `tokenizer-file` | with `cli` | `Tokenizer::from_json`, for a Hugging Face `tokenizer.json` |
 
+pub use tersely_message::{
+    MAX_MESSAGE_BYTES, Message, MessageBuilder, Number, Problem, Receiver, Severity, Value, ail,
+};
 pub use tersely_pack::{
     Error, ErrorKind, Level, MAX_INPUT_BYTES, Packer, Place, Tokenizer, minify, pack, pack_value,
     pretty, text_from_bytes, unpack, unpack_value,

@@ -4,15 +4,17 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use tersely::Place;
+use tersely::{Place, Problem, Severity};
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 pub(crate) struct Failure {
     message: String,
     hint: Option<String>,
-    excerpt: Option<Excerpt>,
+    excerpt: Option<Box<Excerpt>>,
     is_usage: bool,
+    /// The code and severity of a problem in a message.
+    problem: Option<(&'static str, Severity)>,
 }
 
 /// The part of a line that shows where an input is wrong.
@@ -22,9 +24,58 @@ struct Excerpt {
     after: String,
 }
 
+impl Excerpt {
+    /// Minified JSON is one long line, so only some of it.
+    fn around(text: &str, offset: usize, line: usize) -> Option<Self> {
+        const REACH: usize = 40;
+        let within_line = |chars: &mut dyn Iterator<Item = char>| {
+            let mut kept: Vec<char> =
+                chars.take_while(|c| !matches!(c, '\n' | '\r')).take(REACH + 1).collect();
+            kept.iter_mut().skip(REACH).for_each(|c| *c = '…');
+            kept
+        };
+        let (before, after) = text.split_at_checked(offset)?;
+        let before: String = within_line(&mut before.chars().rev()).into_iter().rev().collect();
+        let after: String = within_line(&mut after.chars()).into_iter().collect();
+        (!before.trim().is_empty() || !after.trim().is_empty()).then_some(Self {
+            line,
+            before,
+            after,
+        })
+    }
+}
+
+/// An error of the library that is about an input.
+pub(crate) trait Fault {
+    fn place(&self) -> Option<Place>;
+
+    /// The message, the hint, and for a problem in a message its code and severity.
+    fn details(&self) -> (&str, Option<&str>, Option<(&'static str, Severity)>);
+}
+
+impl Fault for tersely::Error {
+    fn place(&self) -> Option<Place> {
+        self.place()
+    }
+
+    fn details(&self) -> (&str, Option<&str>, Option<(&'static str, Severity)>) {
+        (self.message(), self.hint(), None)
+    }
+}
+
+impl Fault for Problem {
+    fn place(&self) -> Option<Place> {
+        self.place()
+    }
+
+    fn details(&self) -> (&str, Option<&str>, Option<(&'static str, Severity)>) {
+        (self.message(), Some(self.hint()), Some((self.code(), self.severity())))
+    }
+}
+
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, excerpt: None, is_usage: false }
+        Self { message: message.into(), hint: None, excerpt: None, is_usage: false, problem: None }
     }
 
     /// A mistake in the command line itself.
@@ -32,31 +83,28 @@ impl Failure {
         Self { is_usage: true, ..Self::new(message) }
     }
 
-    /// A fault in the input called `name`.
-    pub(crate) fn in_input(name: &str, error: &tersely::Error) -> Self {
-        let place =
-            error.place().map(|place| format!(", line {}, column {}", place.line, place.column));
-        let message = format!("{name}{}: {}", place.unwrap_or_default(), error.message());
-        Self { hint: error.hint().map(String::from), ..Self::new(message) }
+    /// A fault in a text of the input called `name`, which has `lines_before` that text.
+    pub(crate) fn in_input(name: &str, lines_before: usize, text: &str, fault: &dyn Fault) -> Self {
+        let place = match fault.place() {
+            Some(place) => format!(", line {}, column {}", lines_before + place.line, place.column),
+            None if lines_before > 0 => format!(", line {}", lines_before + 1),
+            None => String::new(),
+        };
+        let (message, hint, problem) = fault.details();
+        let excerpt = fault
+            .place()
+            .and_then(|place| Excerpt::around(text, place.offset, lines_before + place.line))
+            .map(Box::new);
+        Self {
+            hint: hint.map(String::from),
+            excerpt,
+            problem,
+            ..Self::new(format!("{name}{place}: {message}"))
+        }
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
-    }
-
-    /// Shows the text around a place. Minified JSON is one long line, so only some of it.
-    pub(crate) fn showing(self, text: &str, place: Place) -> Self {
-        const REACH: usize = 40;
-        let Some((before, after)) = text.split_at_checked(place.offset) else { return self };
-        let within_line = |chars: &mut dyn Iterator<Item = char>| {
-            let mut kept: Vec<char> =
-                chars.take_while(|c| !matches!(c, '\n' | '\r')).take(REACH + 1).collect();
-            kept.iter_mut().skip(REACH).for_each(|c| *c = '…');
-            kept
-        };
-        let before = within_line(&mut before.chars().rev()).into_iter().rev().collect();
-        let after = within_line(&mut after.chars()).into_iter().collect();
-        Self { excerpt: Some(Excerpt { line: place.line, before, after }), ..self }
     }
 
     pub(crate) fn message(&self) -> &str {
@@ -64,8 +112,13 @@ impl Failure {
     }
 
     pub(crate) fn report(&self) -> ExitCode {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
-        if let Some(Excerpt { line, before, after }) = &self.excerpt {
+        let title = match self.problem {
+            Some((code, Severity::Error)) => Level::ERROR.primary_title(&self.message).id(code),
+            Some((code, _)) => Level::WARNING.primary_title(&self.message).id(code),
+            None => Level::ERROR.primary_title(&self.message),
+        };
+        let mut group = Group::with_title(title);
+        if let Some(Excerpt { line, before, after }) = self.excerpt.as_deref() {
             let marked = before.len()..before.len() + after.ceil_char_boundary(1);
             let snippet = Snippet::source(format!("{before}{after}")).line_start(*line);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(marked)));

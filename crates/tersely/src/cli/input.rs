@@ -6,54 +6,80 @@ use std::path::Path;
 
 use tersely::MAX_INPUT_BYTES;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Fault, Result};
 use crate::output;
 
 pub(crate) struct Input {
     name: String,
+    lines_before: usize,
     pub(crate) text: String,
 }
 
 impl Input {
     /// Reads a file, or stdin when the path is `-` or absent.
     pub(crate) fn read(path: Option<&Path>) -> Result<Self> {
-        if let Some(path) = path.filter(|&path| path != "-") {
-            return Self::read_file(path);
-        }
-        if io::stdin().is_terminal() {
-            output::note("Reading from the terminal; end with Ctrl-D, or name a file.");
-        }
-        Self::read_from("stdin".into(), Ok(io::stdin().lock()), 0)
+        let (name, source) = open(path)?;
+        Self::read_from(
+            name,
+            source,
+            path.and_then(|path| path.metadata().ok()).map_or(0, |metadata| metadata.len()),
+        )
     }
 
     pub(crate) fn read_file(path: &Path) -> Result<Self> {
-        let size = path.metadata().map_or(0, |metadata| metadata.len());
-        Self::read_from(path.display().to_string(), File::open(path), size)
+        Self::read(Some(path))
     }
 
-    fn read_from(name: String, source: io::Result<impl Read>, size: u64) -> Result<Self> {
+    pub(crate) fn read_from(name: String, source: impl Read, size: u64) -> Result<Self> {
         // One byte past the limit is enough to be refused, however long the input goes on.
         let most = MAX_INPUT_BYTES as u64 + 1;
         let mut bytes = Vec::with_capacity(size.min(most) as usize);
-        source
-            .and_then(|source| source.take(most).read_to_end(&mut bytes))
-            .map_err(|error| Failure::new(format!("can't read {name}: {error}")))?;
-        let text =
-            tersely::text_from_bytes(bytes).map_err(|error| Failure::in_input(&name, &error))?;
-        Ok(Self { name, text })
+        source.take(most).read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
+        Self::from_bytes(name, 0, bytes)
+    }
+
+    /// A part of an input that has `lines_before` it.
+    pub(crate) fn from_bytes(name: String, lines_before: usize, bytes: Vec<u8>) -> Result<Self> {
+        let text = tersely::text_from_bytes(bytes)
+            .map_err(|error| Failure::in_input(&name, lines_before, "", &error))?;
+        Ok(Self { name, lines_before, text })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 
     /// Runs a step of the library on the text, and blames this input if it fails.
-    pub(crate) fn apply<'a, T>(
+    pub(crate) fn apply<'a, T, E: Fault>(
         &'a self,
-        step: impl FnOnce(&'a str) -> std::result::Result<T, tersely::Error>,
+        step: impl FnOnce(&'a str) -> std::result::Result<T, E>,
     ) -> Result<T> {
-        step(&self.text).map_err(|error| {
-            let failure = Failure::in_input(&self.name, &error);
-            match error.place().filter(|_| !self.text.trim().is_empty()) {
-                Some(place) => failure.showing(&self.text, place),
-                None => failure,
-            }
-        })
+        step(&self.text).map_err(|fault| self.blame(&fault))
     }
+
+    /// A failure that is about all of this input.
+    pub(crate) fn refuse(&self, why: &str) -> Failure {
+        Failure::new(format!("{}, line {}: {why}", self.name, self.lines_before + 1))
+    }
+
+    pub(crate) fn blame(&self, fault: &dyn Fault) -> Failure {
+        Failure::in_input(&self.name, self.lines_before, &self.text, fault)
+    }
+}
+
+/// Opens a file, or stdin when the path is `-` or absent, and returns its name too.
+pub(crate) fn open(path: Option<&Path>) -> Result<(String, Box<dyn Read>)> {
+    let Some(path) = path.filter(|&path| path != "-") else {
+        if io::stdin().is_terminal() {
+            output::note("Reading from the terminal; end with Ctrl-D, or name a file.");
+        }
+        return Ok(("stdin".into(), Box::new(io::stdin())));
+    };
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+    Ok((name, Box::new(file)))
+}
+
+pub(crate) fn unreadable(name: &str, error: &io::Error) -> Failure {
+    Failure::new(format!("can't read {name}: {error}"))
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod input;
+mod lines;
 mod options;
 mod output;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{bench, count, pack, unpack};
+use commands::{bench, check, count, decode, encode, expand, pack, prompt, unpack};
 
 // clap lists commands in one block, so the grouping by task is written out.
 const HELP: &str = "\
@@ -21,6 +22,13 @@ const HELP: &str = "\
 Pack data:
   pack    Pack JSON or JSON Lines into fewer tokens
   unpack  Get the JSON back from packed text, exactly
+
+Read and write agents' messages:
+  decode  Turn a message into its JSON form
+  encode  Turn the JSON form into a message
+  check   Report every problem in messages
+  expand  Render a message as plain English
+  prompt  Print the system prompt that teaches a model a language
 
 Measure:
   count   Count the tokens of a text, offline
@@ -33,6 +41,7 @@ Examples:
   tersely pack --stats issues.json
   kubectl get pods -o json | tersely pack --legend
   tersely pack issues.json | tersely unpack --pretty
+  echo 'A->B:DO:task:build' | tersely decode
 
 `tersely COMMAND --help` says more. Exit status: 0 success, 1 bad input or failure, 2 usage.";
 
@@ -48,6 +57,11 @@ struct Cli {
 enum Command {
     Pack(pack::Args),
     Unpack(unpack::Args),
+    Decode(decode::Args),
+    Encode(encode::Args),
+    Check(check::Args),
+    Expand(expand::Args),
+    Prompt(prompt::Args),
     Count(count::Args),
     Bench(bench::Args),
 }
@@ -56,6 +70,11 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Pack(args) => pack::run(args),
         Command::Unpack(args) => unpack::run(args),
+        Command::Decode(args) => decode::run(args),
+        Command::Encode(args) => encode::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Expand(args) => expand::run(args),
+        Command::Prompt(args) => prompt::run(args),
         Command::Count(args) => count::run(args),
         Command::Bench(args) => bench::run(args),
     };
@@ -65,6 +84,11 @@ fn main() -> ExitCode {
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_of_every_command_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
 
     #[test]
     fn the_help_lists_every_command() {

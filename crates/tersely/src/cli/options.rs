@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use tersely::{Level, Packer, Tokenizer};
+use tersely::ail::{self, Extensions};
+use tersely::{Level, Message, Packer, Tokenizer};
 
 use crate::failure::{Failure, Result};
 use crate::input::Input;
@@ -73,5 +74,51 @@ impl PackOptions {
         };
         let tokenizer = self.tokenizer.load()?;
         Ok((Packer::new().level(level).legend(self.legend).tokenizer(tokenizer.clone()), tokenizer))
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Dialect {
+    /// Commands, like A→B:DO:task:build
+    Ail,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ExtensionOption {
+    /// Load the extension schemas in FILE: META:ext:NAME|schema:{…}. May be repeated
+    #[arg(long = "ext", value_name = "FILE")]
+    schemas: Vec<PathBuf>,
+}
+
+impl ExtensionOption {
+    pub(crate) fn load(&self) -> Result<Extensions> {
+        let mut extensions = Extensions::new();
+        for file in &self.schemas {
+            Input::read_file(file)?.apply(|text| extensions.load(text))?;
+        }
+        Ok(extensions)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ReadOptions {
+    /// Read it as this dialect
+    #[arg(long, value_enum)]
+    dialect: Option<Dialect>,
+
+    /// Recover the message from what a model wrote around and within it, and say what was repaired
+    #[arg(long)]
+    lenient: bool,
+}
+
+impl ReadOptions {
+    pub(crate) fn read(&self, input: &Input) -> Result<Message> {
+        let Dialect::Ail = self.dialect.unwrap_or(Dialect::Ail);
+        if !self.lenient {
+            return input.apply(ail::decode);
+        }
+        let (message, repairs) = input.apply(ail::decode_lenient)?;
+        repairs.iter().for_each(|repair| _ = input.blame(repair).report());
+        Ok(message)
     }
 }

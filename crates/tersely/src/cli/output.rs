@@ -6,13 +6,22 @@ use crate::failure::{Failure, Result};
 
 /// Writes data and a line break. A reader that has gone away is no failure.
 pub(crate) fn data(text: &str) -> Result<()> {
+    streamed(text).map(drop)
+}
+
+/// Like `data`, and says whether anyone is still reading.
+pub(crate) fn streamed(text: &str) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::new(format!("can't write to stdout: {error}")))
-        }
-        _ => Ok(()),
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Failure::new(format!("can't write to stdout: {error}"))),
     }
+}
+
+/// A count and its noun.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> Result<()> {

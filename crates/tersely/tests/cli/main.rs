@@ -2,6 +2,7 @@
 
 mod bench;
 mod count;
+mod messages;
 mod pack;
 mod readme;
 mod scratch;

@@ -143,7 +143,9 @@ fn measure(file: &Path, packer: &Packer, tokenizer: &Tokenizer) -> Result<(usize
     let counts = Input::read_file(file)?.apply(|json| {
         let (minified, packed) = (tersely::minify(json)?, packer.pack(json)?);
         let is_exact = tersely::unpack(&packed).is_ok_and(|unpacked| unpacked == minified);
-        Ok(is_exact.then_some((tokenizer.count(&minified)?, tokenizer.count(&packed)?)))
+        Ok::<_, tersely::Error>(
+            is_exact.then_some((tokenizer.count(&minified)?, tokenizer.count(&packed)?)),
+        )
     })?;
     counts.ok_or_else(|| {
         Failure::new(format!("{} does not unpack to what was packed", file.display()))

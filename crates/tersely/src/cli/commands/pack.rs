@@ -40,7 +40,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     output::data(&packed)?;
     if args.stats {
         let stats = input.apply(|json| {
-            Ok(Stats {
+            Ok::<_, tersely::Error>(Stats {
                 tokenizer: args.options.tokenizer.name(),
                 input: tokenizer.count(json)?,
                 minified: tokenizer.count(&tersely::minify(json)?)?,

@@ -1,0 +1,18 @@
+//! One message model for LLM agents, and the dialects that it is written in.
+//!
+//! Most programs use this through the `tersely` crate, which exports the same items.
+//! Nothing here does I/O, reads a clock or needs an async runtime.
+
+pub mod ail;
+mod builder;
+mod form;
+mod json;
+mod message;
+mod problem;
+mod serde_impls;
+mod value;
+
+pub use builder::MessageBuilder;
+pub use message::{MAX_MESSAGE_BYTES, Message, Receiver};
+pub use problem::{Problem, Severity};
+pub use value::{Number, Value};

@@ -1,0 +1,175 @@
+//! What holds for all messages. The seed is fixed; `PROPTEST_CASES` sets how many cases run.
+
+use proptest::collection::{btree_map, vec};
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use tersely_message::ail::{self, Checker, Encoder};
+use tersely_message::{Message, Receiver, Severity, Value};
+use tersely_pack::Tokenizer;
+
+/// Pieces of AIL's own syntax.
+const PIECES: &[&str] = &[
+    "a",
+    "B",
+    "T",
+    "_",
+    "_0",
+    "_1",
+    "_fn",
+    "_args",
+    "ACK",
+    "0",
+    "7",
+    "1e5",
+    "-",
+    "---",
+    ".",
+    ":",
+    "|",
+    ",",
+    "=",
+    ";",
+    "\\",
+    "\"",
+    "“",
+    "”",
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    "<",
+    ">",
+    "*",
+    "#",
+    "?",
+    "→",
+    "->",
+    " ",
+    "\t",
+    "\n",
+    "\r",
+    "\0",
+    "é",
+    "\u{feff}",
+    "`",
+    "```",
+    "# packed payload",
+    "# packed body",
+];
+
+fn text(most: usize) -> impl Strategy<Value = String> {
+    vec(select(PIECES), 0..most).prop_map(|pieces| pieces.concat())
+}
+
+fn name() -> impl Strategy<Value = String> {
+    text(4).prop_filter("names and bodies are never empty", |name| !name.is_empty())
+}
+
+fn fields(value: impl Strategy<Value = Value>) -> impl Strategy<Value = Vec<(String, Value)>> {
+    btree_map(text(3), value, 0..4).prop_map(Vec::from_iter).prop_shuffle()
+}
+
+fn value() -> impl Strategy<Value = Value> {
+    let json = select(
+        &["null", "true", "false", "-0", "19.90", "1E5", "1e-7", "123456789012345678901234567890"]
+            [..],
+    );
+    let leaf = prop_oneof![1 => json.prop_map(|json| json.parse().unwrap()), 3 => text(5).prop_map(Value::String), 1 => any::<String>().prop_map(Value::String)];
+    leaf.prop_recursive(3, 24, 4, |inner| {
+        let call = (text(3), vec(inner.clone(), 0..3)).prop_map(|(name, arguments)| {
+            vec![("_fn".into(), name.into()), ("_args".into(), arguments.into())]
+        });
+        let rows = (inner.clone(), 0..12_usize).prop_map(|(row, count)| vec![row; count]);
+        prop_oneof![
+            vec(inner.clone(), 0..4).prop_map(Value::List),
+            rows.prop_map(Value::List),
+            fields(inner).prop_map(Value::Map),
+            call.prop_map(Value::Map)
+        ]
+    })
+}
+
+fn command() -> impl Strategy<Value = Message> {
+    let receiver = prop_oneof![
+        name().prop_map(Receiver::Single),
+        Just(Receiver::Broadcast),
+        vec(name(), 0..3).prop_map(Receiver::Multicast),
+        name().prop_map(Receiver::Anycast)
+    ];
+    (
+        select(&["ACK", "T", "GAME.HIT"][..]),
+        option::of(name()),
+        option::of(receiver),
+        fields(value()),
+    )
+        .prop_map(|(command, sender, receiver, payload)| {
+            let builder = sender
+                .into_iter()
+                .fold(Message::builder(command), |builder, sender| builder.sender(sender));
+            let builder =
+                receiver.into_iter().fold(builder, |builder, receiver| builder.receiver(receiver));
+            payload
+                .into_iter()
+                .fold(builder, |builder, (key, value)| builder.field(key, value))
+                .build()
+                .unwrap()
+        })
+}
+
+fn message() -> impl Strategy<Value = Message> {
+    let hybrid = (command(), vec(command(), 0..2), name()).prop_map(|(first, also, body)| {
+        also.into_iter()
+            .fold(first.into_builder().body(body), |builder, line| builder.also(line))
+            .build()
+            .unwrap()
+    });
+    prop_oneof![2 => command(), 1 => hybrid]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_message_survives_ail(message in message(), ascii: bool, packs: bool) {
+        let encoder = Encoder::new().ascii(ascii);
+        let text = if packs { encoder.pack(Tokenizer::o200k()) } else { encoder }.encode(&message);
+        prop_assert_eq!(ail::decode(&text), Ok(message), "{}", text);
+    }
+
+    #[test]
+    fn every_message_survives_json(message in message()) {
+        prop_assert_eq!(Message::from_json(&message.to_json()), Ok(message));
+    }
+
+    #[test]
+    fn a_bom_crlf_and_blank_lines_change_nothing(message in message()) {
+        let saved = format!("\u{feff}\r\n{}\r\n\r\n", message.to_string().replace('\n', "\r\n"));
+        prop_assert_eq!(ail::decode(&saved), Ok(message));
+    }
+
+    #[test]
+    fn a_command_is_recovered_from_a_fence_under_a_sentence(message in command()) {
+        let message = message.into_builder().sender("A").build()?;
+        let reply = format!("Here is the message:\n```\n{message}\n```\n");
+        prop_assert_eq!(ail::decode_lenient(&reply).map(|read| read.0), Ok(message));
+    }
+
+    #[test]
+    fn check_agrees_with_decode_on_any_text(start in select(&["", "ACK:", "A→B:DO:k:"][..]), rest in text(10)) {
+        let text = format!("{start}{rest}");
+        let problems = Checker::new().check_text(&text);
+        prop_assert!(problems.iter().all(|problem| problem.place().is_some()));
+        match ail::decode(&text) {
+            Ok(message) => prop_assert_eq!(Checker::new().check(&message).len(), problems.len()),
+            Err(problem) if problem.code() == "several-messages" => {}
+            Err(problem) => prop_assert!(problem.severity() == Severity::Error && problems.contains(&problem), "{}", problem),
+        }
+        if let Ok((message, _)) = ail::decode_lenient(&text) {
+            prop_assert_eq!(ail::decode(&message.to_string()), Ok(message));
+        }
+    }
+}
