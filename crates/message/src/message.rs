@@ -163,7 +163,9 @@ pub(crate) fn place_key(place: usize) -> String {
 }
 
 pub(crate) fn is_place_key(key: &str, place: usize) -> bool {
-    key.starts_with('_') && key == place_key(place)
+    let digits =
+        key.strip_prefix('_').filter(|digits| *digits == "0" || !digits.starts_with(['0', '+']));
+    digits.is_some_and(|digits| digits.parse() == Ok(place))
 }
 
 impl FromStr for Message {

@@ -95,7 +95,7 @@ impl Problem {
 
 /// Sorts problems by their offsets in a text, and counts their lines and columns in one pass.
 pub(crate) fn locate(mut problems: Vec<Problem>, text: &str) -> Vec<Problem> {
-    problems.sort_by_key(Problem::offset);
+    problems.sort_by_cached_key(Problem::offset);
     let mut place = Place::START;
     for Problem(details) in &mut problems {
         if let Some(offset) = details.offset {

@@ -175,6 +175,7 @@ fn lenient_decoding_says_what_it_repaired_and_never_guesses() {
         "```\nACK\n```\nor\n```\nNAK\n```",
         "I could not do it.",
         "Thanks",
+        "Here it is: SET:m:{\n  a:1\n}",
         "Note: it failed",
         "Sure!\nSET:a:[1,2",
         "Sure!\nA→[B:DO",

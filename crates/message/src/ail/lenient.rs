@@ -125,6 +125,10 @@ fn candidates(text: &str) -> Vec<Candidate> {
                 may_be_prose: false,
             }));
             adjoining = usize::from(found.len() == known + 1 && found[known].span.end == end);
+            if adjoining == 1 {
+                end = end_of_line(text, found[known].span.start).max(end);
+                found[known].span.end = end;
+            }
         }
         at = Parser::new(text, end).at;
     }
@@ -141,9 +145,14 @@ fn closing_fence(text: &str, from: usize) -> usize {
 fn whole_line(text: &str, at: usize) -> Option<Candidate> {
     // Only a line that looks like a message is followed further, so no text is read twice over.
     let may_be_prose = judge(line_at(text, at).trim_end())?;
+    Some(Candidate { span: at..end_of_line(text, at), may_be_prose })
+}
+
+/// Where the line of AIL that begins at an offset ends.
+fn end_of_line(text: &str, at: usize) -> usize {
     let mut parser = Parser::new(text, at);
     parser.line();
-    Some(Candidate { span: at..at + text[at..parser.at].trim_end().len(), may_be_prose })
+    at + text[at..parser.at].trim_end().len()
 }
 
 /// `None` if a line doesn't begin a message, and else whether it could be prose as well.

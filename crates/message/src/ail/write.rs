@@ -106,7 +106,7 @@ fn groups(out: &mut String, payload: &[(String, Value)]) {
 }
 
 fn field(out: &mut String, (key, content): &(String, Value)) {
-    if key.split('.').all(is_identifier) {
+    if key.as_bytes().split(|&byte| byte == b'.').all(is_identifier) {
         out.push_str(key)
     } else {
         quoted(out, key)
@@ -115,9 +115,9 @@ fn field(out: &mut String, (key, content): &(String, Value)) {
     value(out, content);
 }
 
-fn is_identifier(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..])
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+fn is_identifier(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..])
+        && bytes.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 pub(super) fn value(out: &mut String, content: &Value) {
@@ -127,13 +127,15 @@ pub(super) fn value(out: &mut String, content: &Value) {
         Value::Number(number) => out.push_str(number.as_str()),
         Value::String(text) => string(out, text),
         Value::List(items) => write_joined(out, "[,]", items, value),
-        Value::Map(fields) => match content.as_call().filter(|(name, _)| is_identifier(name)) {
-            Some((name, arguments)) => {
-                out.push_str(name);
-                write_joined(out, "(,)", arguments, value);
+        Value::Map(fields) => {
+            match content.as_call().filter(|(name, _)| is_identifier(name.as_bytes())) {
+                Some((name, arguments)) => {
+                    out.push_str(name);
+                    write_joined(out, "(,)", arguments, value);
+                }
+                None => write_joined(out, "{,}", fields, field),
             }
-            None => write_joined(out, "{,}", fields, field),
-        },
+        }
     }
 }
 
@@ -145,30 +147,30 @@ pub(super) fn spelled(content: &Value) -> String {
 }
 
 fn string(out: &mut String, text: &str) {
-    let is_safe = |byte: u8| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'/' | b'+' | b'~' | b'.')
+    let is_other_type = match text.as_bytes() {
+        [] | [b'T' | b'F' | b'_'] => true,
+        [b'0'..=b'9' | b'-', ..] => is_number(text) || is_decimal(text),
+        _ => false,
     };
-    let is_delimiter = |byte: &u8| matches!(byte, b':' | b'|' | b',');
     // The specification shows these marks only at a value's edges.
-    let core = text.strip_prefix(['#', '@', '!']).unwrap_or(text);
-    let core = core.strip_suffix('?').unwrap_or(core);
-    let is_other_type = matches!(text, "" | "T" | "F" | "_") || is_number(text) || is_decimal(text);
-    if is_other_type
-        || (text.len() > 2 && text.as_bytes().windows(3).any(|window| window == b"---"))
-    {
-        return quoted(out, text);
-    }
-    if core.bytes().all(is_safe) {
-        return out.push_str(text);
+    let ([b'#' | b'@' | b'!', core @ ..] | core) = text.as_bytes();
+    let core = core.strip_suffix(b"?").unwrap_or(core);
+    let (mut needs_quotes, mut delimiters, mut escapes) = (is_other_type, 0, 0);
+    for (at, byte) in core.iter().enumerate() {
+        match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'/' | b'+' | b'~' | b'.' => {}
+            b'-' => needs_quotes |= core[at..].starts_with(b"---"),
+            b':' | b'|' | b',' => delimiters += 1,
+            b'\\' | b'"' | b'\n' | b'\t' => escapes += 1,
+            _ => return quoted(out, text),
+        }
     }
     // One escape is shorter than two quotes. The escapes that quotes need too cost nothing more.
-    let is_escapable = |byte: u8| {
-        is_safe(byte) || is_delimiter(&byte) || matches!(byte, b'\\' | b'"' | b'\n' | b'\t')
-    };
-    if core.bytes().all(is_escapable) && core.bytes().filter(is_delimiter).count() < 2 {
-        return escaped(out, text, true);
+    match delimiters + escapes {
+        _ if needs_quotes || delimiters > 1 => quoted(out, text),
+        0 => out.push_str(text),
+        _ => escaped(out, text, true),
     }
-    quoted(out, text);
 }
 
 fn quoted(out: &mut String, text: &str) {
