@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::body::is_separator;
-use super::commands::built_in;
+use super::candidates::{Likelihood, candidates, is_fence, offset_in};
 use super::parse::{Parser, decode};
-use crate::builder::is_command;
 use crate::message::{Message, check_size};
 use crate::problem::{Problem, Result, locate};
 
@@ -69,155 +67,43 @@ fn no_message() -> Problem {
 
 fn only_candidate(text: &str) -> Result<Range<usize>> {
     let mut found = candidates(text);
-    // A line such as "OK" or "Done" counts only if nothing else could be the message.
-    if found.iter().any(|candidate| !candidate.may_be_prose) {
-        found.retain(|candidate| !candidate.may_be_prose);
-    }
-    match &found[..] {
-        [] => Err(no_message()),
-        [only] => Ok(only.span.clone()),
-        [_, second, ..] => Err(Problem::new(
-            "ambiguous",
-            "this could be the message as well as an earlier part",
-            "keep just one",
-        )
-        .at(second.span.start)),
-    }
-}
-
-struct Candidate {
-    span: Range<usize>,
-    may_be_prose: bool,
-}
-
-fn is_fence(line: &str) -> bool {
-    line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~")
-}
-
-/// The line that begins at an offset, without its break.
-fn line_at(text: &str, at: usize) -> &str {
-    text[at..].split(['\n', '\r']).next().unwrap_or_default()
-}
-
-fn candidates(text: &str) -> Vec<Candidate> {
-    let (mut found, mut is_fenced) = (Vec::<Candidate>::new(), false);
-    // How many of the last candidates are whole lines with nothing between them.
-    let (mut at, mut adjoining) = (Parser::new(text, 0).at, 0);
-    while at < text.len() {
-        let line = line_at(text, at);
-        let mut end = at + line.len();
-        if is_fence(line) && line.matches("```").count() < 2 {
-            (is_fenced, adjoining) = (!is_fenced, 0);
-        } else if is_separator(line) && adjoining > 0 {
-            end = if is_fenced { closing_fence(text, end) } else { text.len() };
-            found.truncate(found.len() + 1 - adjoining);
-            found.last_mut().into_iter().for_each(|hybrid| hybrid.span.end = end);
-        } else if let Some(candidate) = whole_line(text, at) {
-            // A sentence above a command is not a line of the same hybrid.
-            let follows_prose = adjoining > 0 && found.last().is_some_and(|last| last.may_be_prose);
-            (end, adjoining) =
-                (end.max(candidate.span.end), if follows_prose { 1 } else { adjoining + 1 });
-            found.push(candidate);
-        } else {
-            let known = found.len();
-            found.extend(within_sentence(line).map(|span| Candidate {
-                span: at + span.start..at + span.end,
-                may_be_prose: false,
-            }));
-            adjoining = usize::from(found.len() == known + 1 && found[known].span.end == end);
-            if adjoining == 1 {
-                end = end_of_line(text, found[known].span.start).max(end);
-                found[known].span.end = end;
-            }
+    let best = found.iter().map(|candidate| candidate.likelihood).max();
+    found.retain(|candidate| Some(candidate.likelihood) == best);
+    let ambiguous =
+        |at: usize, what: &str, hint: &str| Err(Problem::new("ambiguous", what, hint).at(at));
+    let only = match &found[..] {
+        [] => return Err(no_message()),
+        [only] => only,
+        [_, second, ..] => {
+            return ambiguous(
+                second.span.start,
+                "this could be the message as well as an earlier part",
+                "keep just one",
+            );
         }
-        at = Parser::new(text, end).at;
-    }
-    found
-}
-
-/// Where the body of a fenced hybrid ends: at the last fence, as it may hold fences of its own.
-fn closing_fence(text: &str, from: usize) -> usize {
-    let starts = text[from..].rmatch_indices(['\n', '\r']).map(|(at, _)| from + at + 1);
-    starts.into_iter().find(|&start| is_fence(line_at(text, start))).unwrap_or(text.len())
-}
-
-/// The message that begins a line, if one does. A list or a map may take it over further lines.
-fn whole_line(text: &str, at: usize) -> Option<Candidate> {
-    // Only a line that looks like a message is followed further, so no text is read twice over.
-    let may_be_prose = judge(line_at(text, at).trim_end())?;
-    Some(Candidate { span: at..end_of_line(text, at), may_be_prose })
-}
-
-/// Where the line of AIL that begins at an offset ends.
-fn end_of_line(text: &str, at: usize) -> usize {
-    let mut parser = Parser::new(text, at);
-    parser.line();
-    at + text[at..parser.at].trim_end().len()
-}
-
-/// `None` if a line doesn't begin a message, and else whether it could be prose as well.
-fn judge(written: &str) -> Option<bool> {
-    let Some(line) = Parser::new(written, 0).line() else {
-        // A broken route is still the message, and its fault is worth more than "no message".
-        let first_word = written.split(' ').next().unwrap_or_default();
-        return (has_arrow(first_word) && !first_word.starts_with('`')).then_some(false);
     };
-    let message = &line.message;
-    let is_routed = message.sender.is_some() || message.receiver.is_some();
-    let is_upper = written[line.command_at..].starts_with(&message.command);
-    let is_known = built_in(&message.command).is_some()
-        || (message.command.contains('.') && !message.payload.is_empty());
-    let has_spaced_text = message.payload.iter().any(|(key, value)| {
-        key.starts_with('_') && value.as_str().is_some_and(|text| text.contains(' '))
-    });
-    let is_capitalised = !is_upper && written.starts_with(char::is_uppercase);
-    let may_be_prose = !is_routed
-        && (has_spaced_text || is_capitalised || (!is_known && message.payload.is_empty()));
-    // "Note: it failed" and "Response: A→B:ACK" are sentences, not commands with a payload.
-    let is_sentence = !is_routed
-        && !is_upper
-        && ((is_capitalised && has_spaced_text) || within_sentence(written).next().is_some());
-    let is_plausible =
-        is_routed || is_upper || is_known || (!written.contains(' ') && written.contains('|'));
-    (is_plausible && !is_sentence).then_some(may_be_prose)
+    let has_other_text =
+        || surroundings(text, &only.span).iter().any(|repair| repair.code() == "surrounding-text");
+    if only.likelihood == Likelihood::MereWord && has_other_text() {
+        return Err(no_message());
+    }
+    match continuation(text, only.span.end) {
+        Some(at) => ambiguous(
+            at,
+            "this could be more of the message, or a remark after it",
+            "put all groups on one line, and a body under a line of ---",
+        ),
+        None => Ok(only.span.clone()),
+    }
 }
 
-fn has_arrow(word: &str) -> bool {
-    word.contains('→') || word.contains("->")
-}
-
-/// Whether a word can hardly be anything but the start of a message.
-fn opens_message(word: &str) -> bool {
-    word.split_once(':').is_some_and(|(head, rest)| {
-        has_arrow(head) || (head.len() > 1 && is_command(head) && !rest.is_empty())
-    })
-}
-
-/// The messages in a line of prose: each in backticks, or else from its first word to the line's end.
-fn within_sentence(line: &str) -> impl Iterator<Item = Range<usize>> {
-    let offset = |part: &str| part.as_ptr().addr() - line.as_ptr().addr();
-    let is_message =
-        |code: &&str| opens_message(&code.replace(' ', "")) || built_in(code).is_some();
-    let quoted: Vec<_> = line
-        .split('`')
-        .skip(1)
-        .step_by(2)
-        .filter(is_message)
-        .map(|code| offset(code)..offset(code) + code.len())
-        .collect();
-    let last_word = line
-        .trim_end()
-        .rsplit_once(": ")
-        .map(|(_, word)| word)
-        .filter(|word| built_in(word).is_some());
-    let words = line
-        .split(' ')
-        .skip(1)
-        .filter(|word| opens_message(word))
-        .chain(last_word.filter(|_| !line.split(' ').any(opens_message)));
-    let unquoted: Vec<_> =
-        words.filter(|_| quoted.is_empty()).map(|word| offset(word)..line.len()).collect();
-    quoted.into_iter().chain(unquoted)
+/// Where the text after a message goes on as if with more groups, or with a body.
+fn continuation(text: &str, from: usize) -> Option<usize> {
+    let mut lines = text[from..].split(['\n', '\r']).skip(1).map(str::trim);
+    let next = lines.find(|line| !line.is_empty() && !is_fence(line))?;
+    let is_group = !next.contains(' ')
+        && next.split_once([':', '=']).is_some_and(|(_, value)| !value.is_empty());
+    (is_group || next.starts_with('|') || next.starts_with("--")).then(|| offset_in(text, next))
 }
 
 /// Says what was left out before and after the message.

@@ -11,6 +11,7 @@
 //! ```
 
 mod body;
+mod candidates;
 mod check;
 mod commands;
 mod english;

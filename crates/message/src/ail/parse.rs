@@ -73,7 +73,13 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn skip_space(&mut self) {
-        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
+        self.skip(char::is_whitespace);
+    }
+
+    fn skip(&mut self, is_skipped: impl Fn(char) -> bool) {
+        if !self.peek().is_some_and(|byte| byte.is_ascii_graphic()) {
+            self.at = self.text.len() - self.rest().trim_start_matches(is_skipped).len();
+        }
     }
 
     pub(super) fn at_line_end(&self) -> bool {
@@ -86,7 +92,8 @@ impl<'a> Parser<'a> {
             return self.skip_space();
         }
         let at = self.at;
-        if !self.take_while(|byte| matches!(byte, b' ' | b'\t')).is_empty() && !self.at_line_end() {
+        self.skip(is_blank);
+        if self.at > at && !self.at_line_end() {
             let hint = "remove it, or put the value in double quotes if the space belongs to it";
             self.problems
                 .push(Problem::new("space", "a space stands beside a separator", hint).at(at));
@@ -184,6 +191,14 @@ impl<'a> Parser<'a> {
         // The hyphen of `->` is not part of the name.
         if quoted.is_none() && self.bare_agent().ends_with('-') && self.peek() == Some(b'>') {
             self.at -= 1;
+            if self.text[start..self.at].ends_with('-') {
+                return Err(Problem::new(
+                    "syntax",
+                    "expected `->`, found `-->`",
+                    "write -> or →; quote a name that ends in a hyphen",
+                )
+                .at(self.at - 1));
+            }
         }
         let bare = &self.text[start..self.at];
         self.skip_padding();
@@ -238,7 +253,7 @@ impl<'a> Parser<'a> {
         let at = self.at;
         let word =
             self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
-        let next = self.rest().trim_start_matches([' ', '\t']);
+        let next = self.rest().trim_start_matches(is_blank);
         let command = word.to_ascii_uppercase();
         if !is_command(&command) || !(next.is_empty() || next.starts_with([':', '\n', '\r'])) {
             self.at = at;
@@ -333,6 +348,11 @@ impl<'a> Parser<'a> {
             self.at = self.text.len() - next.len();
         }
     }
+}
+
+/// White space within a line, the no-break space included.
+pub(super) fn is_blank(c: char) -> bool {
+    c.is_whitespace() && !matches!(c, '\n' | '\r')
 }
 
 const ROUTE_HINT: &str = "a route looks like A→B:, A→*:, A→[B,C]: or A→<GROUP>:";

@@ -1,10 +1,10 @@
 //! Reads AIL keys and values.
 
-use super::parse::Parser;
+use super::parse::{Parser, is_blank};
 use crate::problem::{Problem, Result, shown};
 use crate::value::{MAX_DEPTH, Number, Value, too_deep};
 
-const CURLY_OPENERS: [char; 2] = ['“', '”'];
+const CURLY_OPENERS: [char; 3] = ['“', '”', '‘'];
 
 impl<'a> Parser<'a> {
     /// Reads a key and its `:` or `=`. `None`, having read nothing, if a value stands alone here.
@@ -125,7 +125,7 @@ impl<'a> Parser<'a> {
             }
             len += 1;
         }
-        let bare = rest[..len].trim_end_matches([' ', '\t']);
+        let bare = rest[..len].trim_end_matches(is_blank);
         self.at += bare.len();
         bare
     }
@@ -136,6 +136,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn quoted(&mut self) -> Result<String> {
+        let closer = if self.rest().starts_with('‘') { "’" } else { "”" };
         let is_curly = !self.eat("\"");
         if is_curly {
             self.problems.push(
@@ -148,16 +149,23 @@ impl<'a> Parser<'a> {
             );
             self.at += CURLY_OPENERS[0].len_utf8();
         }
-        let (start, mut is_escaped) = (self.at, false);
-        let end = self.rest().find(|c: char| {
-            let ends =
-                matches!(c, '\n' | '\r') || (!is_escaped && (c == '"' || (is_curly && c == '”')));
+        let (start, rest, mut is_escaped) = (self.at, self.rest(), false);
+        // An apostrophe is the same character as the closing quote, but a letter follows it.
+        let closes_curly = |at: usize| {
+            is_curly
+                && rest[at..]
+                    .strip_prefix(closer)
+                    .is_some_and(|after| !after.starts_with(char::is_alphanumeric))
+        };
+        let end = rest.char_indices().find(|&(at, c)| {
+            let ends = matches!(c, '\n' | '\r')
+                || (!is_escaped && ((c == '"' && closer == "”") || closes_curly(at)));
             is_escaped = c == '\\' && !is_escaped;
             ends
         });
-        self.at = end.map_or(self.text.len(), |end| start + end);
+        self.at = end.map_or(self.text.len(), |(end, _)| start + end);
         let content = &self.text[start..self.at];
-        if !self.eat("\"") && !self.eat("”") {
+        if !self.eat("\"") && !self.eat(closer) {
             return Err(
                 self.expected("the closing `\"`", r"within quotes, write a line break as \n")
             );

@@ -72,7 +72,12 @@ impl Encoder {
 
     fn head(&self, out: &mut String, message: &Message) {
         if message.sender.is_some() || message.receiver.is_some() {
-            message.sender.iter().for_each(|sender| agent(out, sender));
+            match &message.sender {
+                // `-->` would read as a long arrow.
+                Some(sender) if self.ascii && sender.ends_with('-') => quoted(out, sender),
+                Some(sender) => agent(out, sender),
+                None => {}
+            }
             out.push_str(if self.ascii { "->" } else { "→" });
             message.receiver.iter().for_each(|to| receiver(out, to));
             out.push(':');
