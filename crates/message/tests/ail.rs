@@ -309,3 +309,9 @@ fn depth_and_size_have_limits() {
         assert_eq!(ail::decode_lenient(&text).unwrap_err().code(), "limit");
     }
 }
+
+#[test]
+fn endless_faults_end_in_a_problem_that_says_so() {
+    let problems = Checker::new().check_text(&format!("SET:{}", "|".repeat(200_000)));
+    assert_eq!((problems.len(), problems[100_000].code()), (100_001, "limit"));
+}

@@ -48,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let keys = |count: usize| {
         format!("SET:{}", (0..count).map(|n| format!("k{n:06}:v")).collect::<Vec<_>>().join("|"))
     };
-    let faults = |count: usize| "A→A:SET:k:1|k: 2|x:[\n".repeat(count);
+    let faults = |count: usize| "A→B:SET:k:1|m:[a,b]\nA→B:SET:k:1|k:2\n".repeat(count / 2);
     let prose = |count: usize| "Here is a line of prose.\nlist: [1,\n".repeat(count) + "ack:#1";
     growth("decode", keys, |text| drop(black_box(ail::decode(text))));
     growth("check", faults, |text| drop(black_box(Checker::new().check_text(text))));

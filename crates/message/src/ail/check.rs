@@ -81,9 +81,9 @@ impl Checker {
             }
             if let Some(line) = line {
                 run.line(&line.message, has_body || !line.is_whole);
-                parser.problems.extend(
-                    run.found.drain(..).map(|(part, problem)| problem.at(line.offset_of(part))),
-                );
+                for (part, problem) in run.found.drain(..) {
+                    parser.report(problem.at(line.offset_of(part)));
+                }
             }
             if is_last {
                 break;
@@ -98,7 +98,9 @@ fn read_body(parser: &mut Parser, line: Option<&mut Line>, lines_read: usize) {
     let mut stand_in = Message::bare(String::new());
     stand_in.also.extend((lines_read > 1).then(|| stand_in.clone()));
     let message = line.filter(|_| lines_read == 1).map_or(&mut stand_in, |line| &mut line.message);
-    parser.problems.extend(body::read(message, parser.text, parser.at).err());
+    if let Err(problem) = body::read(message, parser.text, parser.at) {
+        parser.report(problem);
+    }
 }
 
 impl Line {

@@ -8,6 +8,9 @@ use crate::message::{Message, Receiver, check_size, place_key};
 use crate::problem::{Problem, Result, locate, shown};
 use crate::value::{Value, duplicate_key, repeated_keys};
 
+/// Keeps a text of nothing but faults from filling the memory.
+const MOST_PROBLEMS: usize = 100_000;
+
 /// Reads one AIL message, which may be a hybrid. A packed payload is restored.
 ///
 /// # Errors
@@ -50,6 +53,20 @@ impl<'a> Parser<'a> {
         parser.eat("\u{feff}");
         parser.skip_space();
         parser
+    }
+
+    /// Records a problem. Past the limit, it records only that there are more.
+    pub(super) fn report(&mut self, problem: Problem) {
+        match self.problems.len() {
+            ..MOST_PROBLEMS => self.problems.push(problem),
+            MOST_PROBLEMS => {
+                let message = format!("there are more than {MOST_PROBLEMS} problems");
+                self.problems.push(
+                    Problem::new("limit", message, "mend these, and check again").at(self.at),
+                );
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn rest(&self) -> &'a str {
@@ -95,8 +112,7 @@ impl<'a> Parser<'a> {
         self.skip(is_blank);
         if self.at > at && !self.at_line_end() {
             let hint = "remove it, or put the value in double quotes if the space belongs to it";
-            self.problems
-                .push(Problem::new("space", "a space stands beside a separator", hint).at(at));
+            self.report(Problem::new("space", "a space stands beside a separator", hint).at(at));
         }
     }
 
@@ -133,19 +149,19 @@ impl<'a> Parser<'a> {
         if self.peek().is_none() {
             let hint =
                 "read them a line at a time, or add a line of --- and a body that they share";
-            self.problems.push(
+            self.report(
                 Problem::new("several-messages", "expected one message, found another", hint)
                     .at(second_at),
             );
         } else if let Err(problem) = body::read(&mut message, self.text, self.at) {
-            self.problems.push(problem);
+            self.report(problem);
         }
         Some(message)
     }
 
     /// Reads a line and moves to the next. `None` if even its command can't be read.
     pub(super) fn line(&mut self) -> Option<Line> {
-        let mut line = self.head().map_err(|problem| self.problems.push(problem)).ok();
+        let mut line = self.head().map_err(|problem| self.report(problem)).ok();
         match &mut line {
             Some(line) if !self.at_line_end() => self.groups(line),
             Some(_) => {}
@@ -261,7 +277,7 @@ impl<'a> Parser<'a> {
         }
         if command != word {
             let message = format!("the command {} is not in upper case", shown(word));
-            self.problems.push(
+            self.report(
                 Problem::new("command-case", message, format!("write {}", shown(&command))).at(at),
             );
         }
@@ -305,7 +321,7 @@ impl<'a> Parser<'a> {
                     line.groups_at.push(at);
                 }
                 Err(problem) => {
-                    self.problems.push(problem);
+                    self.report(problem);
                     line.is_whole = false;
                     self.skip_broken_group();
                 }
@@ -316,9 +332,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn report_repeats(&mut self, fields: &[(String, Value)], offsets: &[usize]) {
-        let repeats = repeated_keys(fields).into_iter();
-        self.problems
-            .extend(repeats.map(|place| duplicate_key(&fields[place].0).at(offsets[place])));
+        for place in repeated_keys(fields) {
+            self.report(duplicate_key(&fields[place].0).at(offsets[place]));
+        }
     }
 
     fn group(&mut self, place: usize) -> Result<(String, Value)> {

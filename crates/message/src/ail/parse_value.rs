@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
         let closer = if self.rest().starts_with('‘') { "’" } else { "”" };
         let is_curly = !self.eat("\"");
         if is_curly {
-            self.problems.push(
+            self.report(
                 Problem::new(
                     "curly-quotes",
                     "the quotes are curly",
@@ -181,7 +181,7 @@ impl<'a> Parser<'a> {
         {
             value.push_str(&rest[..at]);
             let (c, len) = escape(&rest[at..]).unwrap_or_else(|problem| {
-                self.problems.push(problem.at(start + text.len() - rest.len() + at));
+                self.report(problem.at(start + text.len() - rest.len() + at));
                 ('\\', 1)
             });
             value.push(c);
