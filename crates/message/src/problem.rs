@@ -63,8 +63,12 @@ impl Problem {
         self.0.offset
     }
 
-    pub(crate) fn located(self, text: &str) -> Self {
-        locate(vec![self], text).remove(0)
+    /// Counts its line and column in the text that its offset is in.
+    pub(crate) fn located(mut self, text: &str) -> Self {
+        if let Some(offset) = self.0.offset {
+            self.0.place = Some(Place::START.moved_to(text, offset));
+        }
+        self
     }
 
     /// A short name for the kind of problem, such as `duplicate-key`, which never changes.
@@ -91,6 +95,11 @@ impl Problem {
     pub fn place(&self) -> Option<Place> {
         self.0.place
     }
+}
+
+/// The problem that comes first in a text, with its place.
+pub(crate) fn first_in(problems: Vec<Problem>, text: &str) -> Option<Problem> {
+    problems.into_iter().min_by_key(Problem::offset).map(|problem| problem.located(text))
 }
 
 /// Sorts problems by their offsets in a text, and counts their lines and columns in one pass.

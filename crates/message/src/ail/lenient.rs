@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::candidates::{Likelihood, candidates, is_fence, offset_in};
-use super::parse::{Parser, decode};
+use super::parse::{MESSAGE_HINT, Parser, decode};
 use crate::message::{Message, check_size};
-use crate::problem::{Problem, Result, locate};
+use crate::problem::{Problem, Result, first_in, locate};
 
 /// The faults that have only one reading, and what is done about each.
 const REPAIRS: [(&str, &str); 3] = [
@@ -48,7 +48,7 @@ pub fn decode_lenient(text: &str) -> Result<(Message, Vec<Problem>)> {
             None => faults.push(problem),
         }
     }
-    match (message, locate(faults, text).into_iter().next()) {
+    match (message, first_in(faults, text)) {
         (Some(message), None) => {
             Ok((message, locate(repairs.into_iter().map(Problem::warning).collect(), text)))
         }
@@ -57,12 +57,7 @@ pub fn decode_lenient(text: &str) -> Result<(Message, Vec<Problem>)> {
 }
 
 fn no_message() -> Problem {
-    Problem::new(
-        "no-message",
-        "the text holds no AIL message",
-        "a message looks like ACK, or A→B:REQ:action:build",
-    )
-    .at(0)
+    Problem::new("no-message", "the text holds no AIL message", MESSAGE_HINT).at(0)
 }
 
 fn only_candidate(text: &str) -> Result<Range<usize>> {

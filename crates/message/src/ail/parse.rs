@@ -5,7 +5,7 @@
 use super::body;
 use crate::builder::{bad_command, is_command};
 use crate::message::{Message, Receiver, check_size, place_key};
-use crate::problem::{Problem, Result, locate, shown};
+use crate::problem::{Problem, Result, first_in, shown};
 use crate::value::{Value, duplicate_key, repeated_keys};
 
 /// Keeps a text of nothing but faults from filling the memory.
@@ -22,10 +22,7 @@ pub fn decode(text: &str) -> Result<Message> {
     let message = parser.only_message();
     match message {
         Some(message) if parser.problems.is_empty() => Ok(message),
-        _ => Err(locate(parser.problems, text)
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| bad_command(text))),
+        _ => Err(first_in(parser.problems, text).unwrap_or_else(|| bad_command(text))),
     }
 }
 
@@ -289,7 +286,7 @@ impl<'a> Parser<'a> {
     fn no_command(&mut self) -> Problem {
         let at = self.at;
         if self.at_line_end() {
-            return self.expected("a command", "a message looks like ACK, or A→B:REQ:action:build");
+            return self.expected("a command", MESSAGE_HINT);
         }
         let found = self.take_while(|byte| !matches!(byte, b':' | b'\n' | b'\r'));
         match found.as_bytes() {
@@ -371,4 +368,5 @@ pub(super) fn is_blank(c: char) -> bool {
     c.is_whitespace() && !matches!(c, '\n' | '\r')
 }
 
+pub(super) const MESSAGE_HINT: &str = "a message looks like ACK, or A→B:REQ:action:build";
 const ROUTE_HINT: &str = "a route looks like A→B:, A→*:, A→[B,C]: or A→<GROUP>:";

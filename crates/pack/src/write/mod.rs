@@ -39,7 +39,8 @@ pub(crate) struct Written {
 pub(crate) fn write(plan: &Plan) -> Written {
     let (out, definitions, progress, constructs) = Default::default();
     // A plain table has no names in its rows, so nothing there moves.
-    let multiline = (plan.level == Level::Full).then(|| Multiline::find(plan));
+    let moves_arguments = plan.level == Level::Full && !plan.templates.all.is_empty();
+    let multiline = moves_arguments.then(|| Multiline::find(plan));
     let mut writer = Writer {
         plan,
         tree: &plan.tree,
@@ -172,13 +173,13 @@ impl Writer<'_> {
             }
             return self.out.push_str("\n]");
         }
-        let separator = self.separator(id);
+        let separator = (!has_records).then(|| self.separator(id));
         self.out.push('[');
         for (index, &item) in items.iter().enumerate() {
-            match (index, has_records) {
+            match (index, separator) {
                 (0, _) => {}
-                (_, true) => self.break_line(),
-                (_, false) => self.out.push(separator),
+                (_, None) => self.break_line(),
+                (_, Some(separator)) => self.out.push(separator),
             }
             self.value(item, Spot::Item);
         }

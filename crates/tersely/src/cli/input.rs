@@ -26,10 +26,6 @@ impl Input {
         )
     }
 
-    pub(crate) fn read_file(path: &Path) -> Result<Self> {
-        Self::read(Some(path))
-    }
-
     pub(crate) fn read_from(name: String, source: impl Read, size: u64) -> Result<Self> {
         // One byte past the limit is enough to be refused, however long the input goes on.
         let most = MAX_INPUT_BYTES as u64 + 1;

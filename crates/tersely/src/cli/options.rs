@@ -41,7 +41,7 @@ fn load_file(path: &Path) -> Result<Tokenizer> {
             report(panic);
         }
     }));
-    Input::read_file(path)?.apply(Tokenizer::from_json)
+    Input::read(Some(path))?.apply(Tokenizer::from_json)
 }
 
 #[derive(clap::Args)]
@@ -94,7 +94,7 @@ impl ExtensionOption {
     pub(crate) fn load(&self) -> Result<Extensions> {
         let mut extensions = Extensions::new();
         for file in &self.schemas {
-            Input::read_file(file)?.apply(|text| extensions.load(text))?;
+            Input::read(Some(file))?.apply(|text| extensions.load(text))?;
         }
         Ok(extensions)
     }

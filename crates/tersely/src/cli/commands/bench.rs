@@ -140,7 +140,7 @@ fn find_files(dir: &Path) -> Result<Vec<(String, Result<PathBuf>)>> {
 
 /// A file's tokens as minified JSON and packed.
 fn measure(file: &Path, packer: &Packer, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
-    let counts = Input::read_file(file)?.apply(|json| {
+    let counts = Input::read(Some(file))?.apply(|json| {
         let (minified, packed) = (tersely::minify(json)?, packer.pack(json)?);
         let is_exact = tersely::unpack(&packed).is_ok_and(|unpacked| unpacked == minified);
         Ok::<_, tersely::Error>(
