@@ -1,5 +1,6 @@
 //! The JSON form of a message.
 
+use crate::a2al;
 use crate::message::{Message, Receiver};
 use crate::problem::{Problem, Result, shown};
 use crate::value::{Value, duplicate_key, repeated_keys};
@@ -30,11 +31,14 @@ fn write_receiver(receiver: &Receiver) -> Value {
     map([("type", Some(kind.into())), (key, names)])
 }
 
-fn map<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
+pub(crate) fn map<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
     Value::Map(fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
 }
 
 pub(crate) fn read(value: Value) -> Result<Message> {
+    if a2al::is_note_form(&value) {
+        return a2al::read_note_form(value).map(Message::from);
+    }
     let mut fields = Fields::of("a message", value, MESSAGE_HINT)?;
     let mut message = Message::bare(fields.required_string("command")?);
     message.sender = fields.string("sender")?;
@@ -69,14 +73,14 @@ fn read_receiver(value: Value) -> Result<Receiver> {
 }
 
 /// The fields of an object that are not yet read. Any left over is an error, so none is lost.
-struct Fields {
+pub(crate) struct Fields {
     what: &'static str,
     rest: Vec<(String, Value)>,
     hint: &'static str,
 }
 
 impl Fields {
-    fn of(what: &'static str, value: Value, hint: &'static str) -> Result<Self> {
+    pub(crate) fn of(what: &'static str, value: Value, hint: &'static str) -> Result<Self> {
         let fields = Self { what, rest: Vec::new(), hint };
         let Value::Map(rest) = value else {
             return Err(fields.wrong(&format!("an object as {what}"), &value));
@@ -88,12 +92,12 @@ impl Fields {
     }
 
     /// Null counts as absent.
-    fn take(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn take(&mut self, key: &str) -> Option<Value> {
         let at = self.rest.iter().position(|field| field.0 == key)?;
         Some(self.rest.remove(at).1).filter(|value| *value != Value::Null)
     }
 
-    fn string(&mut self, key: &str) -> Result<Option<String>> {
+    pub(crate) fn string(&mut self, key: &str) -> Result<Option<String>> {
         self.take(key).map(|value| self.expect_string(&shown(key), value)).transpose()
     }
 
@@ -117,17 +121,17 @@ impl Fields {
         }
     }
 
-    fn finish(self) -> Result<()> {
+    pub(crate) fn finish(self) -> Result<()> {
         self.rest.first().map_or(Ok(()), |(key, _)| {
             Err(self.refusal(format!("{} has no field {}", self.what, shown(key))))
         })
     }
 
-    fn missing(&self, key: &str) -> Problem {
+    pub(crate) fn missing(&self, key: &str) -> Problem {
         self.refusal(format!("{} needs `{key}`", self.what))
     }
 
-    fn wrong(&self, expected: &str, found: &Value) -> Problem {
+    pub(crate) fn wrong(&self, expected: &str, found: &Value) -> Problem {
         self.refusal(format!("expected {expected}, found {}", found.described()))
     }
 

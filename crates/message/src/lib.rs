@@ -3,16 +3,20 @@
 //! Most programs use this through the `tersely` crate, which exports the same items.
 //! Nothing here does I/O, reads a clock or needs an async runtime.
 
+pub mod a2al;
 pub mod ail;
 mod builder;
+mod dialect;
 mod form;
 mod json;
 mod message;
 mod problem;
 mod serde_impls;
+mod text;
 mod value;
 
 pub use builder::MessageBuilder;
+pub use dialect::Dialect;
 pub use message::{MAX_MESSAGE_BYTES, Message, Receiver};
 pub use problem::{Problem, Severity};
 pub use value::{Number, Value};

@@ -101,7 +101,7 @@ impl Message {
         MessageBuilder(self)
     }
 
-    /// Reads the JSON form, keeping the spelling of numbers.
+    /// Reads the JSON form, keeping the spelling of numbers. A note's JSON form gives its message.
     ///
     /// # Errors
     ///

@@ -14,6 +14,8 @@ pub enum Severity {
     Error,
     /// The message can be used, but is probably not as meant.
     Warning,
+    /// The message is right, and could be shorter or clearer.
+    Advice,
 }
 
 /// A fault in a message, with a stable code, a hint and, in a text, its place.
@@ -26,6 +28,7 @@ struct Details {
     severity: Severity,
     message: String,
     hint: String,
+    saving: Option<usize>,
     /// Where it is, before lines and columns are counted.
     offset: Option<usize>,
     place: Option<Place>,
@@ -44,6 +47,7 @@ impl Problem {
             severity: Severity::Error,
             message,
             hint,
+            saving: None,
             offset: None,
             place: None,
         }))
@@ -56,6 +60,27 @@ impl Problem {
 
     pub(crate) fn warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
+        self
+    }
+
+    pub(crate) fn error(mut self) -> Self {
+        self.0.severity = Severity::Error;
+        self
+    }
+
+    /// A warning, or when strict an error.
+    pub(crate) fn warning_unless(self, strict: bool) -> Self {
+        if strict { self } else { self.warning() }
+    }
+
+    /// Advice that saves these tokens, which its message then states.
+    pub(crate) fn advice(mut self, saving: usize) -> Self {
+        (self.0.severity, self.0.saving) = (Severity::Advice, Some(saving));
+        match saving {
+            0 => {}
+            1 => self.0.message += " (saves 1 token)",
+            _ => self.0.message += &format!(" (saves {saving} tokens)"),
+        }
         self
     }
 
@@ -76,7 +101,7 @@ impl Problem {
         self.0.code
     }
 
-    /// Whether it is an error or a warning.
+    /// Whether it is an error, a warning or advice.
     pub fn severity(&self) -> Severity {
         self.0.severity
     }
@@ -89,6 +114,11 @@ impl Problem {
     /// How it might be mended.
     pub fn hint(&self) -> &str {
         &self.0.hint
+    }
+
+    /// The tokens that following a piece of advice would save.
+    pub fn saving(&self) -> Option<usize> {
+        self.0.saving
     }
 
     /// Where it is, if it was found in a text.

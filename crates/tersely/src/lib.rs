@@ -13,7 +13,7 @@
 //! ```
 //!
 //! [`Packer`] holds the settings, and [`pack_value`] and [`unpack_value`] take Rust values.
-//! A [`Message`] is what one agent says to another, and [`ail`] reads, writes and checks commands.
+//! A [`Message`] is what one agent says to another, as a command in [`ail`] or a note in [`a2al`].
 //!
 //! # Features
 //!
@@ -23,7 +23,8 @@
 //! | `tokenizer-file` | with `cli` | `Tokenizer::from_json`, for a Hugging Face `tokenizer.json` |
 
 pub use tersely_message::{
-    MAX_MESSAGE_BYTES, Message, MessageBuilder, Number, Problem, Receiver, Severity, Value, ail,
+    Dialect, MAX_MESSAGE_BYTES, Message, MessageBuilder, Number, Problem, Receiver, Severity,
+    Value, a2al, ail,
 };
 pub use tersely_pack::{
     Error, ErrorKind, Level, MAX_INPUT_BYTES, Packer, Place, Tokenizer, minify, pack, pack_value,

@@ -76,8 +76,10 @@ pub(super) fn write(out: &mut String, body: &str) {
     if trimmed(body) == body && !body.contains('\r') && mark_of(body).is_none() {
         return out.push_str(body);
     }
-    out.extend([PACKED_BODY, "\n"]);
-    json::write_string(out, body);
+    // Packed, a text of several lines is a block that reads as the text does.
+    let mut quoted = String::new();
+    json::write_string(&mut quoted, body);
+    out.extend([PACKED_BODY, "\n", &tersely_pack::pack(&quoted).unwrap_or(quoted)]);
 }
 
 pub(super) fn write_packed_payload(out: &mut String, packed: &str) {

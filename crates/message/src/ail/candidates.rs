@@ -6,6 +6,7 @@ use super::body::is_separator;
 use super::commands::built_in;
 use super::parse::Parser;
 use crate::builder::is_command;
+use crate::text::offset_in;
 
 const FENCE: &str = "```";
 
@@ -29,11 +30,6 @@ pub(super) enum Likelihood {
 
 pub(super) fn is_fence(line: &str) -> bool {
     line.trim_start().starts_with(FENCE) || line.trim_start().starts_with("~~~")
-}
-
-/// Where a part of a text begins in it.
-pub(super) fn offset_in(text: &str, part: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
 }
 
 /// The line that begins at an offset, without its break.

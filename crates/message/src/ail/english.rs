@@ -3,6 +3,7 @@
 use super::commands::built_in;
 use super::extensions::Extensions;
 use crate::message::{Message, Receiver, is_place_key};
+use crate::text::{enumeration, printable};
 use crate::value::{Value, is_decimal};
 
 #[rustfmt::skip]
@@ -48,16 +49,7 @@ pub fn expand(message: &Message, extensions: &Extensions) -> String {
         }
         writer.out
     });
-    let text = paragraphs
-        .chain(message.body.clone())
-        .collect::<Vec<_>>()
-        .join("\n\n")
-        .replace("\r\n", "\n");
-    // A peer's words must not drive the reader's terminal.
-    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
+    printable(&paragraphs.chain(message.body.clone()).collect::<Vec<_>>().join("\n\n"))
 }
 
 fn sentence(message: &Message) -> String {
@@ -77,13 +69,6 @@ fn sentence(message: &Message) -> String {
         _ => format!("sends {receiver} the command {}", message.command),
     };
     format!("{} {act}.", message.sender.as_deref().unwrap_or("The sender"))
-}
-
-fn enumeration(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
 }
 
 /// A duration such as `2.5s` in words.

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::candidates::{Likelihood, candidates, is_fence, offset_in};
+use super::candidates::{Likelihood, candidates, is_fence};
 use super::parse::{MESSAGE_HINT, Parser, decode};
 use crate::message::{Message, check_size};
 use crate::problem::{Problem, Result, first_in, locate};
+use crate::text::offset_in;
 
 /// The faults that have only one reading, and what is done about each.
 const REPAIRS: [(&str, &str); 3] = [

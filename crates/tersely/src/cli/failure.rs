@@ -73,6 +73,16 @@ impl Fault for Problem {
     }
 }
 
+impl Fault for &str {
+    fn place(&self) -> Option<Place> {
+        None
+    }
+
+    fn details(&self) -> (&str, Option<&str>, Option<(&'static str, Severity)>) {
+        (self, None, None)
+    }
+}
+
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), hint: None, excerpt: None, is_usage: false, problem: None }
@@ -83,11 +93,22 @@ impl Failure {
         Self { is_usage: true, ..Self::new(message) }
     }
 
-    /// A fault in a text of the input called `name`, which has `lines_before` that text.
-    pub(crate) fn in_input(name: &str, lines_before: usize, text: &str, fault: &dyn Fault) -> Self {
+    /// A flag's value that the library refuses.
+    pub(crate) fn from_flag(problem: Problem) -> Self {
+        Self::usage(problem.message()).with_hint(problem.hint())
+    }
+
+    /// A fault in a text of the input called `name`. A text that is a part of it has `lines_before`.
+    pub(crate) fn in_input(
+        name: &str,
+        lines_before: Option<usize>,
+        text: &str,
+        fault: &dyn Fault,
+    ) -> Self {
+        let (is_part, lines_before) = (lines_before.is_some(), lines_before.unwrap_or(0));
         let place = match fault.place() {
             Some(place) => format!(", line {}, column {}", lines_before + place.line, place.column),
-            None if lines_before > 0 => format!(", line {}", lines_before + 1),
+            None if is_part => format!(", line {}", lines_before + 1),
             None => String::new(),
         };
         let (message, hint, problem) = fault.details();
@@ -114,6 +135,9 @@ impl Failure {
     pub(crate) fn report(&self) -> ExitCode {
         let title = match self.problem {
             Some((code, Severity::Error)) => Level::ERROR.primary_title(&self.message).id(code),
+            Some((code, Severity::Advice)) => {
+                Level::NOTE.with_name("advice").primary_title(&self.message).id(code)
+            }
             Some((code, _)) => Level::WARNING.primary_title(&self.message).id(code),
             None => Level::ERROR.primary_title(&self.message),
         };

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use tersely::MAX_INPUT_BYTES;
+use tersely::{MAX_INPUT_BYTES, Place};
 
 use crate::failure::{Failure, Fault, Result};
 use crate::output;
 
 pub(crate) struct Input {
     name: String,
-    lines_before: usize,
+    /// The lines before it, if it is a part of its file.
+    lines_before: Option<usize>,
     pub(crate) text: String,
 }
 
@@ -31,11 +32,14 @@ impl Input {
         let most = MAX_INPUT_BYTES as u64 + 1;
         let mut bytes = Vec::with_capacity(size.min(most) as usize);
         source.take(most).read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
-        Self::from_bytes(name, 0, bytes)
+        Self::from_bytes(name, None, bytes)
     }
 
-    /// A part of an input that has `lines_before` it.
-    pub(crate) fn from_bytes(name: String, lines_before: usize, bytes: Vec<u8>) -> Result<Self> {
+    pub(crate) fn from_bytes(
+        name: String,
+        lines_before: Option<usize>,
+        bytes: Vec<u8>,
+    ) -> Result<Self> {
         let text = tersely::text_from_bytes(bytes)
             .map_err(|error| Failure::in_input(&name, lines_before, "", &error))?;
         Ok(Self { name, lines_before, text })
@@ -53,9 +57,31 @@ impl Input {
         step(&self.text).map_err(|fault| self.blame(&fault))
     }
 
+    /// Slices of the text, in order, as inputs of their own.
+    pub(crate) fn parts(&self, slices: &[&str]) -> Vec<Self> {
+        let mut place = Place::START;
+        let part = |slice: &&str| {
+            place = place.moved_to(&self.text, slice.as_ptr().addr() - self.text.as_ptr().addr());
+            Self {
+                name: self.name.clone(),
+                lines_before: Some(place.line - 1),
+                text: (*slice).into(),
+            }
+        };
+        slices.iter().map(part).collect()
+    }
+
+    pub(crate) fn is_line(&self) -> bool {
+        self.lines_before.is_some() && !self.text.contains('\n')
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.text.trim_start().starts_with(['{', '['])
+    }
+
     /// A failure that is about all of this input.
     pub(crate) fn refuse(&self, why: &str) -> Failure {
-        Failure::new(format!("{}, line {}: {why}", self.name, self.lines_before + 1))
+        self.blame(&why)
     }
 
     pub(crate) fn blame(&self, fault: &dyn Fault) -> Failure {

@@ -1,46 +1,41 @@
-//! Converts an input whole, or a line at a time as each arrives.
+//! Converts an input a line at a time, as each arrives.
 
 use std::io::{BufRead, BufReader, Cursor, Read};
-use std::path::Path;
+use std::path::PathBuf;
 
 use tersely::MAX_MESSAGE_BYTES;
 
-use crate::failure::{Failure, Result};
-use crate::input::{Input, open, unreadable};
+use crate::batch::Batch;
+use crate::failure::Result;
+use crate::files::MESSAGES;
+use crate::input::{Input, unreadable};
 use crate::output;
 
-/// Writes what `step` makes of the input or, `by_line`, of each line that isn't blank.
+/// Writes what `step` makes of each line that isn't blank, of some files or else of stdin.
 ///
 /// A bad line is reported and the rest go on, so that one doesn't end a stream.
-pub(crate) fn convert(
-    path: Option<&Path>,
-    by_line: bool,
+pub(crate) fn convert_lines(
+    paths: &[PathBuf],
     step: impl Fn(&Input) -> Result<String>,
 ) -> Result<()> {
-    if !by_line {
-        return output::data(&step(&Input::read(path)?)?);
-    }
-    let (name, source) = open(path)?;
-    let mut source = as_utf8(&name, BufReader::new(source))?;
-    let (mut lines_before, mut failed) = (0, 0);
-    while let Some(bytes) = next_line(&mut source).map_err(|error| unreadable(&name, &error))? {
-        let line = Input::from_bytes(name.clone(), lines_before, bytes);
-        match line.and_then(|line| (!line.text.trim().is_empty()).then(|| step(&line)).transpose())
-        {
-            Ok(Some(text)) if !output::streamed(&text)? => break,
-            Ok(_) => {}
-            Err(failure) => {
-                failure.report();
-                failed += 1;
+    let mut batch = Batch::new("line", true);
+    for file in MESSAGES.find(paths) {
+        let (name, source) = file.open()?;
+        let mut source = as_utf8(&name, BufReader::new(source))?;
+        let mut lines_before = 0;
+        while let Some(bytes) = next_line(&mut source).map_err(|error| unreadable(&name, &error))? {
+            let line = Input::from_bytes(name.clone(), Some(lines_before), bytes);
+            let text = line
+                .and_then(|line| (!line.text.trim().is_empty()).then(|| step(&line)).transpose());
+            if let Some(text) = batch.passed(text)?.flatten()
+                && !output::streamed(&text)?
+            {
+                return batch.finish();
             }
+            lines_before += 1;
         }
-        lines_before += 1;
     }
-    if failed > 0 {
-        Err(Failure::new(format!("{} could not be converted", output::counted(failed, "line"))))
-    } else {
-        Ok(())
-    }
+    batch.finish()
 }
 
 /// UTF-16 and UTF-32 can't be cut at a byte, and come from files, so they are decoded whole.

@@ -1,17 +1,24 @@
 //! The `tersely` command: reads its arguments and runs one of `commands`.
 
+mod batch;
 mod commands;
 mod failure;
+mod files;
 mod input;
 mod lines;
 mod options;
 mod output;
+mod reading;
+mod report;
+mod settings;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{bench, check, count, decode, encode, expand, pack, prompt, unpack};
+use commands::{
+    attest, audience, bench, check, count, decode, encode, expand, pack, prompt, unpack, vocab,
+};
 
 // clap lists commands in one block, so the grouping by task is written out.
 const HELP: &str = "\
@@ -20,19 +27,24 @@ const HELP: &str = "\
 {usage-heading} {usage}
 
 Pack data:
-  pack    Pack JSON or JSON Lines into fewer tokens
-  unpack  Get the JSON back from packed text, exactly
+  pack      Pack JSON or JSON Lines into fewer tokens
+  unpack    Get the JSON back from packed text, exactly
 
-Read and write agents' messages:
-  decode  Turn a message into its JSON form
-  encode  Turn the JSON form into a message
-  check   Report every problem in messages
-  expand  Render a message as plain English
-  prompt  Print the system prompt that teaches a model a language
+Read and write agents' commands (AIL) and notes (A2AL):
+  decode    Turn a message into its JSON form
+  encode    Write a message from its JSON form, or in the other dialect
+  check     Report every problem in messages
+  expand    Render messages as plain English
+  prompt    Print the system prompt that teaches a model a language
+
+Work with notes:
+  audience  Say whether to write A2AL or Markdown
+  vocab     List, search, check and grow the vocabulary
+  attest    Verify a thread in which two agents commit before a witness
 
 Measure:
-  count   Count the tokens of a text, offline
-  bench   Show what packing saves on a folder of JSON files
+  count     Count the tokens of a text, offline
+  bench     Show what packing saves on a folder of JSON files
 
 Options:
 {options}
@@ -42,6 +54,7 @@ Examples:
   kubectl get pods -o json | tersely pack --legend
   tersely pack issues.json | tersely unpack --pretty
   echo 'A->B:DO:task:build' | tersely decode
+  tersely check inbox/
 
 `tersely COMMAND --help` says more. Exit status: 0 success, 1 bad input or failure, 2 usage.";
 
@@ -62,6 +75,9 @@ enum Command {
     Check(check::Args),
     Expand(expand::Args),
     Prompt(prompt::Args),
+    Audience(audience::Args),
+    Vocab(vocab::Args),
+    Attest(attest::Args),
     Count(count::Args),
     Bench(bench::Args),
 }
@@ -75,6 +91,9 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Expand(args) => expand::run(args),
         Command::Prompt(args) => prompt::run(args),
+        Command::Audience(args) => audience::run(args),
+        Command::Vocab(args) => vocab::run(args),
+        Command::Attest(args) => attest::run(args),
         Command::Count(args) => count::run(args),
         Command::Bench(args) => bench::run(args),
     };

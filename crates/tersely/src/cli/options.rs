@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use tersely::ail::{self, Extensions};
-use tersely::{Level, Message, Packer, Tokenizer};
+use tersely::a2al::Vocabulary;
+use tersely::ail::Extensions;
+use tersely::{Level, Packer, Tokenizer};
 
 use crate::failure::{Failure, Result};
+use crate::files::{MESSAGES, YAML};
 use crate::input::Input;
+use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct TokenizerOption {
@@ -77,10 +80,12 @@ impl PackOptions {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Dialect {
     /// Commands, like A→B:DO:task:build
     Ail,
+    /// Notes under a header, like from=A; to=B; date=2026-05-13; topic=build
+    A2al,
 }
 
 #[derive(clap::Args)]
@@ -101,24 +106,50 @@ impl ExtensionOption {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct ReadOptions {
-    /// Read it as this dialect
-    #[arg(long, value_enum)]
-    dialect: Option<Dialect>,
-
-    /// Recover the message from what a model wrote around and within it, and say what was repaired
-    #[arg(long)]
-    lenient: bool,
+pub(crate) struct VocabularyOption {
+    /// Add the terms of a .yaml file or a folder of them, beside those of tersely.toml. May be repeated
+    #[arg(long = "vocab", value_name = "PATH")]
+    vocabularies: Vec<PathBuf>,
 }
 
-impl ReadOptions {
-    pub(crate) fn read(&self, input: &Input) -> Result<Message> {
-        let Dialect::Ail = self.dialect.unwrap_or(Dialect::Ail);
-        if !self.lenient {
-            return input.apply(ail::decode);
-        }
-        let (message, repairs) = input.apply(ail::decode_lenient)?;
-        repairs.iter().for_each(|repair| _ = input.blame(repair).report());
-        Ok(message)
+impl VocabularyOption {
+    pub(crate) fn load(&self) -> Result<Vocabulary> {
+        load_vocabulary(
+            Vocabulary::new(),
+            &[&Settings::load()?.vocab[..], &self.vocabularies].concat(),
+        )
+    }
+}
+
+pub(crate) fn load_vocabulary(mut vocabulary: Vocabulary, paths: &[PathBuf]) -> Result<Vocabulary> {
+    for file in paths.chunks(1).flat_map(|path| YAML.find(path)) {
+        file.read()?.apply(|yaml| vocabulary.load(yaml))?;
+    }
+    Ok(vocabulary)
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DomainOption {
+    /// The terms of these domains, such as security or azure
+    #[arg(long = "domain", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
+    domains: Vec<String>,
+}
+
+impl DomainOption {
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.domains.iter().map(String::as_str).collect()
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ThreadOption {
+    /// Look for the rest of a note's thread in this file or folder. May be repeated
+    #[arg(long = "thread", value_name = "PATH")]
+    threads: Vec<PathBuf>,
+}
+
+impl ThreadOption {
+    pub(crate) fn load(&self) -> Result<Vec<Input>> {
+        if self.threads.is_empty() { Ok(Vec::new()) } else { MESSAGES.read_readable(&self.threads) }
     }
 }

@@ -1,6 +1,8 @@
 //! Data goes to stdout, and all else to stderr.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::path::Path;
 
 use crate::failure::{Failure, Result};
 
@@ -17,6 +19,35 @@ pub(crate) fn streamed(text: &str) -> Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         Err(error) => Err(Failure::new(format!("can't write to stdout: {error}"))),
     }
+}
+
+/// Writes data to a file that must not exist yet, so that nothing of the user's is lost.
+pub(crate) fn new_file(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    let written = folder.and_then(|()| writeln!(File::create_new(path)?, "{text}"));
+    written.map_err(|error| Failure::new(format!("can't write {}: {error}", path.display())))
+}
+
+/// Rows of cells in aligned columns. A cell is a peer's words, so it can't hold a control character.
+pub(crate) fn table(rows: Vec<Vec<String>>) -> String {
+    const WIDEST: usize = 40;
+    let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
+    for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+        widths[column] = cell.chars().count().min(WIDEST).max(widths[column]);
+    }
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{:width$}  ", cell.replace(char::is_control, " ")));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The name that a variant of an enum has in JSON.
+pub(crate) fn name_of(variant: &impl serde::Serialize) -> String {
+    to_json(variant).map(|json| json.trim_matches('"').into()).unwrap_or_default()
 }
 
 /// A count and its noun.

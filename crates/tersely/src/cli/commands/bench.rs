@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tersely::{Packer, Tokenizer};
-use walkdir::WalkDir;
 
 use crate::failure::{Failure, Result};
+use crate::files::JSON;
 use crate::input::Input;
 use crate::options::PackOptions;
 use crate::output;
-
-const EXTENSIONS: [&str; 4] = ["json", "jsonl", "ndjson", "geojson"];
 
 /// Show what packing saves on a folder of JSON files
 ///
@@ -64,16 +62,18 @@ struct Failed {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let (packer, tokenizer) = args.options.load()?;
-    let found = find_files(&args.dir)?;
+    let found = JSON.find(std::slice::from_ref(&args.dir));
+    let is_many = found.iter().any(|file| file.path != args.dir);
     let progress = ProgressBar::new(found.len() as u64);
     progress.set_style(
         ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| progress.style()),
     );
     let (mut files, mut failed) = (Vec::new(), Vec::new());
-    for (path, file) in found {
+    for file in found {
+        let path = name_below(&args.dir, &file.path);
         progress.set_message(path.clone());
-        match file.and_then(|file| measure(&file, &packer, &tokenizer)) {
+        match file.read().and_then(|file| measure(&file, &packer, &tokenizer)) {
             Ok((json, packed)) => files.push(Row {
                 path,
                 files: 1,
@@ -81,6 +81,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
                 packed,
                 ratio: packed as f64 / json.max(1) as f64,
             }),
+            Err(failure) if !is_many => return Err(failure),
             Err(failure) => {
                 progress.suspend(|| failure.report());
                 failed.push(Failed { path, error: failure.message().into() });
@@ -100,56 +101,24 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
 }
 
-/// Each JSON file below `dir` by its name from there, or why a place could not be read.
-fn find_files(dir: &Path) -> Result<Vec<(String, Result<PathBuf>)>> {
-    dir.metadata()
-        .map_err(|error| Failure::new(format!("can't read {}: {error}", dir.display())))?;
-    let name = |path: &Path| {
-        let below = path.strip_prefix(dir).ok().filter(|below| *below != "");
-        let parts = below.or(path.file_name().map(Path::new)).unwrap_or(path).iter();
-        parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-    };
-    let is_json = |path: &Path| {
-        EXTENSIONS
-            .iter()
-            .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
-    };
-    let walk = WalkDir::new(dir).sort_by_file_name().into_iter();
-    let visible = walk.filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    });
-    let found: Vec<_> = visible
-        .filter_map(|entry| match entry {
-            Ok(entry)
-                if entry.path().is_file() && (entry.depth() == 0 || is_json(entry.path())) =>
-            {
-                Some((name(entry.path()), Ok(entry.into_path())))
-            }
-            Ok(_) => None,
-            Err(error) => {
-                Some((name(error.path().unwrap_or(dir)), Err(Failure::new(error.to_string()))))
-            }
-        })
-        .collect();
-    if found.is_empty() {
-        let hint = format!("bench reads files that end in .{}", EXTENSIONS.join(", ."));
-        return Err(Failure::new(format!("{} holds no JSON files", dir.display())).with_hint(hint));
-    }
-    Ok(found)
+/// A file's name from the folder that it was found in.
+fn name_below(dir: &Path, path: &Path) -> String {
+    let below = path.strip_prefix(dir).ok().filter(|below| *below != "");
+    let parts = below.or(path.file_name().map(Path::new)).unwrap_or(path).iter();
+    parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 /// A file's tokens as minified JSON and packed.
-fn measure(file: &Path, packer: &Packer, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
-    let counts = Input::read(Some(file))?.apply(|json| {
+fn measure(file: &Input, packer: &Packer, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
+    let counts = file.apply(|json| {
         let (minified, packed) = (tersely::minify(json)?, packer.pack(json)?);
         let is_exact = tersely::unpack(&packed).is_ok_and(|unpacked| unpacked == minified);
         Ok::<_, tersely::Error>(
             is_exact.then_some((tokenizer.count(&minified)?, tokenizer.count(&packed)?)),
         )
     })?;
-    counts.ok_or_else(|| {
-        Failure::new(format!("{} does not unpack to what was packed", file.display()))
-    })
+    counts
+        .ok_or_else(|| Failure::new(format!("{} does not unpack to what was packed", file.name())))
 }
 
 impl Report {

@@ -1,152 +1,85 @@
 //! `tersely check`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde::Serialize;
-use tersely::ail::{Checker, decode_lenient};
-use tersely::{Problem, Severity};
+use tersely::{Problem, a2al, ail};
 
-use crate::failure::{Failure, Result};
-use crate::input::Input;
-use crate::options::{Dialect, ExtensionOption};
-use crate::output::{self, counted};
+use crate::failure::Result;
+use crate::files::MESSAGES;
+use crate::options::{ExtensionOption, TokenizerOption, VocabularyOption};
+use crate::reading::{ReadOptions, traffic};
+use crate::report::Report;
 
 /// Report every problem in messages
 ///
 /// A file may hold several messages, each beginning a line. Each problem has its place, a stable
-/// code and a hint. The exit status is 1 if any is an error.
+/// code and a hint. The exit status is 1 if any is an error. Notes are checked together, so that
+/// a definition holds across its thread, and get advice with the tokens that it would save.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  tersely check traffic.ail
+  tersely check inbox/
   tersely check --strict --ext game.ail --json moves.ail")]
 pub(crate) struct Args {
-    /// Messages; stdin when it is `-` or absent
+    /// Messages, or folders of .txt, .md, .a2al and .ail files; stdin when it is `-` or absent
     files: Vec<PathBuf>,
 
-    /// Read them as this dialect
-    #[arg(long, value_enum)]
-    dialect: Option<Dialect>,
+    #[command(flatten)]
+    options: ReadOptions,
 
-    /// Make it an error when a command is neither built in nor registered
+    /// Make errors of an unknown command, a Markdown body for agents and a wrong definition
     #[arg(long)]
     strict: bool,
 
-    /// Recover one message from each file as `decode --lenient` does, and check that
-    #[arg(long)]
-    lenient: bool,
-
     #[command(flatten)]
     extensions: ExtensionOption,
+
+    #[command(flatten)]
+    vocabulary: VocabularyOption,
+
+    #[command(flatten)]
+    tokenizer: TokenizerOption,
 
     /// Write the problems as JSON, on stdout
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Default, Serialize)]
-struct Report {
-    files: usize,
-    errors: usize,
-    warnings: usize,
-    problems: Vec<Entry>,
-}
-
-#[derive(Serialize)]
-struct Entry {
-    file: String,
-    line: Option<usize>,
-    column: Option<usize>,
-    severity: &'static str,
-    code: &'static str,
-    message: String,
-    hint: String,
-}
-
 pub(crate) fn run(args: Args) -> Result<()> {
-    let Dialect::Ail = args.dialect.unwrap_or(Dialect::Ail);
-    let checker = Checker::new().strict(args.strict).extensions(args.extensions.load()?);
-    let mut report = Report::default();
-    let files = args.files.iter().map(PathBuf::as_path);
-    for file in files.chain(args.files.is_empty().then_some(Path::new("-"))) {
-        report.files += 1;
-        match Input::read(Some(file)) {
-            Ok(input) => {
-                for problem in problems(&checker, &input.text, args.lenient) {
-                    report.add(
-                        Entry::new(input.name(), &problem),
-                        (!args.json).then(|| input.blame(&problem)),
-                    );
-                }
-            }
-            Err(failure) => {
-                report.add(Entry::unreadable(file, &failure), (!args.json).then_some(failure))
-            }
-        }
-    }
-    if args.json {
-        output::json(&report)?;
-    }
-    let summary = format!(
-        "{} and {} in {}",
-        counted(report.errors, "error"),
-        counted(report.warnings, "warning"),
-        counted(report.files, "file")
+    let for_commands = ail::Checker::new().strict(args.strict).extensions(args.extensions.load()?);
+    let for_notes = a2al::Checker::new()
+        .strict(args.strict)
+        .vocabulary(args.vocabulary.load()?)
+        .tokenizer(args.tokenizer.load()?);
+    let mut report = Report::new(args.json);
+    let inputs = report.read(MESSAGES.find(&args.files));
+    let are_notes: Vec<_> = inputs.iter().map(|input| args.options.is_note(input)).collect();
+    let notes = traffic(
+        inputs.iter().zip(&are_notes).filter_map(|(input, is_note)| is_note.then_some(input)),
     );
-    if report.errors > 0 {
-        return Err(Failure::new(summary));
+    let mut of_notes = for_notes.check_traffic(&notes).into_iter();
+    for (input, is_note) in inputs.iter().zip(are_notes) {
+        let problems = match (is_note, args.options.lenient) {
+            (true, true) => with_repairs(of_notes.next().unwrap_or_default(), &input.text),
+            (true, false) => of_notes.next().unwrap_or_default(),
+            (false, true) => of_recovered(&for_commands, &input.text),
+            (false, false) => for_commands.check_text(&input.text),
+        };
+        problems.iter().for_each(|problem| report.add(input, problem));
     }
-    if !args.json {
-        output::note(&summary);
-    }
-    Ok(())
+    report.finish()
 }
 
-fn problems(checker: &Checker, text: &str, is_lenient: bool) -> Vec<Problem> {
-    if !is_lenient {
-        return checker.check_text(text);
-    }
-    match decode_lenient(text) {
+/// A note's problems, with a warning in place of each fault that `--lenient` repairs.
+fn with_repairs(mut problems: Vec<Problem>, text: &str) -> Vec<Problem> {
+    let repairs = a2al::decode_lenient(text).map(|(_, repairs)| repairs).unwrap_or_default();
+    problems.retain(|problem| repairs.first().is_none_or(|repair| repair.code() != problem.code()));
+    [repairs, problems].concat()
+}
+
+fn of_recovered(checker: &ail::Checker, text: &str) -> Vec<Problem> {
+    match ail::decode_lenient(text) {
         Ok((_, repairs)) if repairs.is_empty() => checker.check_text(text),
         Ok((message, repairs)) => [repairs, checker.check(&message)].concat(),
         Err(problem) => vec![problem],
-    }
-}
-
-impl Report {
-    /// Counts a problem, and either shows it or keeps it for the JSON report.
-    fn add(&mut self, entry: Entry, shown: Option<Failure>) {
-        *if entry.severity == "error" { &mut self.errors } else { &mut self.warnings } += 1;
-        match shown {
-            Some(failure) => _ = failure.report(),
-            None => self.problems.push(entry),
-        }
-    }
-}
-
-impl Entry {
-    fn new(file: &str, problem: &Problem) -> Self {
-        Self {
-            file: file.into(),
-            line: problem.place().map(|place| place.line),
-            column: problem.place().map(|place| place.column),
-            severity: if problem.severity() == Severity::Error { "error" } else { "warning" },
-            code: problem.code(),
-            message: problem.message().into(),
-            hint: problem.hint().into(),
-        }
-    }
-
-    fn unreadable(file: &Path, failure: &Failure) -> Self {
-        let (file, message) = (file.display().to_string(), failure.message().into());
-        let hint = "name a text file that can be read".into();
-        Self {
-            file,
-            line: None,
-            column: None,
-            severity: "error",
-            code: "unreadable",
-            message,
-            hint,
-        }
     }
 }

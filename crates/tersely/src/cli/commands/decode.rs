@@ -2,19 +2,29 @@
 
 use std::path::PathBuf;
 
-use crate::failure::Result;
-use crate::lines::convert;
-use crate::options::ReadOptions;
+use tersely::a2al;
+
+use crate::batch::Batch;
+use crate::failure::{Failure, Result};
+use crate::files::MESSAGES;
+use crate::input::Input;
+use crate::lines::convert_lines;
+use crate::output;
+use crate::reading::{Read, ReadOptions};
 
 /// Turn a message into its JSON form
+///
+/// AIL and A2AL are told apart by themselves. Of a folder or several files, each message is a line
+/// of {"file":…,"message":…}, and a bad one doesn't stop the rest.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   echo 'A->B:DO:task:build|mode:prod' | tersely decode
+  tersely decode inbox/ | jq -r .message.header.topic
   tersely decode --lenient reply.txt
   tail -f traffic.ail | tersely decode --lines")]
 pub(crate) struct Args {
-    /// A message; stdin when it is `-` or absent
-    file: Option<PathBuf>,
+    /// Messages, or folders of .txt, .md, .a2al and .ail files; stdin when it is `-` or absent
+    files: Vec<PathBuf>,
 
     #[command(flatten)]
     options: ReadOptions,
@@ -22,8 +32,56 @@ pub(crate) struct Args {
     /// Read a message a line, and write each as it arrives
     #[arg(long)]
     lines: bool,
+
+    /// Begin a new note at each header, where a file holds several
+    #[arg(long, conflicts_with = "lines")]
+    split: bool,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    convert(args.file.as_deref(), args.lines, |input| Ok(args.options.read(input)?.to_json()))
+    if args.lines {
+        return convert_lines(&args.files, |input| json(&args, input));
+    }
+    let is_many = args.files.len() > 1 || args.files.iter().any(|path| path.is_dir());
+    let mut batch = Batch::new("message", is_many || args.split);
+    for file in MESSAGES.find(&args.files) {
+        let Some(input) = batch.passed(file.read())? else { continue };
+        let notes = if args.split && args.options.is_note(&input) {
+            a2al::split(&input.text)
+        } else {
+            Vec::new()
+        };
+        let parts = input.parts(&notes);
+        for part in if parts.is_empty() { std::slice::from_ref(&input) } else { &parts } {
+            let Some(mut json) = batch.passed(json(&args, part))? else { continue };
+            if is_many {
+                json =
+                    format!(r#"{{"file":{},"message":{json}}}"#, output::to_json(&input.name())?);
+            }
+            if !output::streamed(&json)? {
+                return Ok(());
+            }
+        }
+    }
+    batch.finish()
+}
+
+fn json(args: &Args, input: &Input) -> Result<String> {
+    let holds_several =
+        || !args.split && args.options.is_note(input) && a2al::split(&input.text).len() > 1;
+    let hint = |failure: Failure| {
+        if holds_several() { failure.with_hint("read each note with --split") } else { failure }
+    };
+    match args.options.read(input).map_err(hint)? {
+        Read::Command(message) => Ok(message.to_json()),
+        Read::Note(note) => {
+            if holds_several() {
+                output::note(&format!(
+                    "{}: the body has a header in it; --split reads that as another note",
+                    input.name()
+                ));
+            }
+            Ok(note.to_json())
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! One file a command.
 
+pub(crate) mod attest;
+pub(crate) mod audience;
 pub(crate) mod bench;
 pub(crate) mod check;
 pub(crate) mod count;
@@ -9,3 +11,4 @@ pub(crate) mod expand;
 pub(crate) mod pack;
 pub(crate) mod prompt;
 pub(crate) mod unpack;
+pub(crate) mod vocab;

@@ -1,0 +1,94 @@
+//! What a change of the vocabulary means for its version.
+
+use serde::Serialize;
+
+use super::{CORE, Term, Vocabulary};
+
+/// The part of a semantic version that a change raises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Bump {
+    /// No note reads otherwise.
+    Patch,
+    /// More notes can be read.
+    Minor,
+    /// An existing note may read otherwise, or not at all.
+    Major,
+}
+
+/// What happened to a term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// It is new.
+    Added,
+    /// It is gone.
+    Removed,
+    /// It is gone, and a new term has its expansion.
+    Renamed,
+    /// It has another expansion.
+    Redefined,
+    /// It is in another domain.
+    Moved,
+    /// It has another example or other notes.
+    Edited,
+}
+
+/// One difference between two vocabularies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change<'v> {
+    /// What happened.
+    pub kind: ChangeKind,
+    /// What that means for the version.
+    pub bump: Bump,
+    /// The entry before.
+    pub old: Option<&'v Term>,
+    /// The entry after.
+    pub new: Option<&'v Term>,
+}
+
+impl Vocabulary {
+    /// What changes from this vocabulary to a newer one. The largest [`Bump`] is that of the version.
+    pub fn diff<'v>(&'v self, newer: &'v Self) -> Vec<Change<'v>> {
+        let added = || newer.terms().iter().filter(|term| self.get(&term.term).is_none());
+        let mut by_expansion: foldhash::HashMap<_, _> =
+            added().rev().map(|term| (&term.expansion, term)).collect();
+        let mut changes: Vec<_> = (self.terms().iter())
+            .filter_map(|old| {
+                change(
+                    Some(old),
+                    newer.get(&old.term).or_else(|| by_expansion.remove(&old.expansion)),
+                )
+            })
+            .collect();
+        let renamed: foldhash::HashSet<_> =
+            changes.iter().filter_map(|change| Some(&change.new?.term)).collect();
+        changes.extend(
+            added()
+                .filter(|term| !renamed.contains(&term.term))
+                .filter_map(|new| change(None, Some(new))),
+        );
+        changes
+    }
+}
+
+fn change<'v>(old: Option<&'v Term>, new: Option<&'v Term>) -> Option<Change<'v>> {
+    let (kind, bump) = match (old, new) {
+        _ if old == new => return None,
+        (None, _) => (ChangeKind::Added, Bump::Minor),
+        (_, None) => (ChangeKind::Removed, Bump::Major),
+        (Some(old), Some(new)) if old.term != new.term => (ChangeKind::Renamed, Bump::Major),
+        // No program can tell a new wording from a new meaning.
+        (Some(old), Some(new)) if old.expansion != new.expansion => {
+            (ChangeKind::Redefined, Bump::Major)
+        }
+        // Every agent loads `core`, and one that loads only the old domain loses the term.
+        (Some(old), Some(new)) if old.domain != new.domain => {
+            (ChangeKind::Moved, if new.domain == CORE { Bump::Minor } else { Bump::Major })
+        }
+        _ => (ChangeKind::Edited, Bump::Patch),
+    };
+    Some(Change { kind, bump, old, new })
+}

@@ -1,0 +1,105 @@
+//! Finds the files that a command's paths name.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::batch::Batch;
+use crate::failure::{Failure, Result};
+use crate::input::{Input, open, unreadable};
+
+/// The files that count within a folder.
+pub(crate) struct Kind {
+    what: &'static str,
+    extensions: &'static [&'static str],
+}
+
+pub(crate) const JSON: Kind =
+    Kind { what: "JSON files", extensions: &["json", "jsonl", "ndjson", "geojson"] };
+pub(crate) const MESSAGES: Kind =
+    Kind { what: "messages", extensions: &["txt", "md", "a2al", "ail"] };
+pub(crate) const YAML: Kind = Kind { what: "vocabulary files", extensions: &["yaml", "yml"] };
+
+/// The one hidden folder that A2AL keeps notes in.
+const NOTES_FOLDER: &str = ".a2a";
+
+/// A file, or a place that could not be searched.
+pub(crate) struct Found {
+    pub(crate) path: PathBuf,
+    failure: Option<Failure>,
+}
+
+impl Found {
+    pub(crate) fn read(self) -> Result<Input> {
+        self.failure.map_or_else(|| Input::read(Some(&self.path)), Err)
+    }
+
+    pub(crate) fn open(self) -> Result<(String, Box<dyn Read>)> {
+        self.failure.map_or_else(|| open(Some(&self.path)), Err)
+    }
+}
+
+impl Kind {
+    /// Each path itself or, of a folder, the files of this kind below it, by name. No path is stdin.
+    pub(crate) fn find(&self, paths: &[PathBuf]) -> Vec<Found> {
+        let paths =
+            paths.iter().map(PathBuf::as_path).chain(paths.is_empty().then_some(Path::new("-")));
+        paths
+            .flat_map(|path| {
+                if path.is_dir() {
+                    self.below(path)
+                } else {
+                    vec![Found { path: path.into(), failure: None }]
+                }
+            })
+            .collect()
+    }
+
+    /// Reads what `find` finds. A file that can't be read is reported and passed over, unless it is the only one.
+    pub(crate) fn read_readable(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
+        let files = self.find(paths);
+        Batch::new("file", files.len() > 1).read(files)
+    }
+
+    fn below(&self, dir: &Path) -> Vec<Found> {
+        let is_visible = |entry: &DirEntry| {
+            entry.depth() == 0
+                || entry.file_name() == NOTES_FOLDER
+                || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        };
+        let walk = WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(is_visible);
+        let mut found: Vec<_> = walk
+            .filter_map(|entry| match entry {
+                Ok(entry) => {
+                    self.has(entry.path()).then(|| Found { path: entry.into_path(), failure: None })
+                }
+                Err(error) => {
+                    let path = error.path().unwrap_or(dir).to_owned();
+                    Some(Found {
+                        failure: Some(unreadable(&path.display().to_string(), &error.into())),
+                        path,
+                    })
+                }
+            })
+            .collect();
+        if found.is_empty() {
+            let hint = format!(
+                "within a folder, files that end in .{} are read",
+                self.extensions.join(", .")
+            );
+            let failure =
+                Failure::new(format!("{} holds no {}", dir.display(), self.what)).with_hint(hint);
+            found.push(Found { path: dir.into(), failure: Some(failure) });
+        }
+        found
+    }
+
+    /// A pipe would wait for ever, so it doesn't count. A dead link does, to be reported.
+    fn has(&self, path: &Path) -> bool {
+        let is_named = path
+            .extension()
+            .is_some_and(|own| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known)));
+        is_named && (path.is_file() || !path.exists())
+    }
+}

@@ -1,0 +1,66 @@
+//! Reads a message in whichever dialect it is in.
+
+use tersely::a2al::{self, Note, Traffic};
+use tersely::{Message, Problem, ail};
+
+use crate::failure::Result;
+use crate::input::Input;
+use crate::options::Dialect;
+
+pub(crate) enum Read {
+    Command(Message),
+    Note(Note),
+}
+
+#[derive(Default, clap::Args)]
+pub(crate) struct ReadOptions {
+    /// Read it as this dialect, whatever it looks like
+    #[arg(long, value_enum)]
+    dialect: Option<Dialect>,
+
+    /// Recover the message from what a model wrote around and within it, and say what was repaired
+    #[arg(long)]
+    pub(crate) lenient: bool,
+}
+
+impl ReadOptions {
+    /// A text in neither dialect is most likely a note without its header, or a reply with AIL in it.
+    pub(crate) fn is_note(&self, input: &Input) -> bool {
+        match self.dialect {
+            Some(dialect) => dialect == Dialect::A2al,
+            None => match tersely::Dialect::of(&input.text) {
+                Some(dialect) => dialect == tersely::Dialect::A2al,
+                None => {
+                    !self.lenient
+                        && !input.is_json()
+                        && !input.is_line()
+                        && !input.name().ends_with(".ail")
+                }
+            },
+        }
+    }
+
+    pub(crate) fn read(&self, input: &Input) -> Result<Read> {
+        match (self.is_note(input), self.lenient) {
+            (true, true) => repaired(input, a2al::decode_lenient).map(Read::Note),
+            (true, false) => input.apply(a2al::decode).map(Read::Note),
+            (false, true) => repaired(input, ail::decode_lenient).map(Read::Command),
+            (false, false) => input.apply(ail::decode).map(Read::Command),
+        }
+    }
+}
+
+type Repaired<T> = std::result::Result<(T, Vec<Problem>), Problem>;
+
+fn repaired<T>(input: &Input, decode: fn(&str) -> Repaired<T>) -> Result<T> {
+    let (read, repairs) = input.apply(decode)?;
+    repairs.iter().for_each(|repair| _ = input.blame(repair).report());
+    Ok(read)
+}
+
+/// The notes of some inputs. What is wrong with one is for the traffic's reader to report, or to pass over.
+pub(crate) fn traffic<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Traffic<'a> {
+    let mut traffic = Traffic::new();
+    inputs.into_iter().for_each(|input| _ = traffic.add(input.name(), &input.text));
+    traffic
+}

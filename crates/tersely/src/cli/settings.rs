@@ -1,0 +1,41 @@
+//! `tersely.toml`, the one optional settings file.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use tersely::Place;
+
+use crate::failure::{Failure, Result};
+use crate::input::Input;
+
+const FILE_NAME: &str = "tersely.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// The project's vocabulary files, or folders of them.
+    pub(crate) vocab: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// Reads the file in the current folder or the nearest one above. Its paths are from its own folder.
+    pub(crate) fn load() -> Result<Self> {
+        let current = std::env::current_dir().unwrap_or_default();
+        let Some(root) = current.ancestors().find(|dir| dir.join(FILE_NAME).is_file()) else {
+            return Ok(Self::default());
+        };
+        let input = Input::read(Some(&root.join(FILE_NAME)))?;
+        let mut settings: Self = toml::from_str(&input.text).map_err(|error| {
+            let Place { line, column, .. } =
+                Place::START.moved_to(&input.text, error.span().map_or(0, |span| span.start));
+            Failure::new(format!(
+                "{}, line {line}, column {column}: {}",
+                input.name(),
+                error.message()
+            ))
+            .with_hint(r#"a setting looks like vocab = ["vocabulary"]"#)
+        })?;
+        settings.vocab.iter_mut().for_each(|path| *path = root.join(&*path));
+        Ok(settings)
+    }
+}
