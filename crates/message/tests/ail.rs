@@ -1,6 +1,9 @@
 //! AIL's forms, as cases in ail.jsonl, and what is said about faulty text.
 
+mod support;
+
 use serde::Deserialize;
+use support::{lines, transcript};
 use tersely_message::ail::{self, Checker, Encoder, Extensions};
 use tersely_message::{MAX_MESSAGE_BYTES, Message, Problem, Receiver, Value};
 use tersely_pack::Tokenizer;
@@ -19,21 +22,6 @@ fn game() -> Extensions {
     let mut extensions = Extensions::new();
     extensions.load(GAME).unwrap();
     extensions
-}
-
-/// Each text, and under it what is said about it.
-fn transcript(texts: &[&str], say: impl Fn(&str) -> Vec<String>) -> String {
-    let entry = |text: &&str| {
-        format!(
-            "{text:?}\n{}",
-            say(text).iter().map(|line| format!("    {line}\n")).collect::<String>()
-        )
-    };
-    texts.iter().map(entry).collect()
-}
-
-fn lines(problems: &[Problem]) -> Vec<String> {
-    problems.iter().map(|problem| format!("{:?}: {problem}", problem.severity())).collect()
 }
 
 #[test]

@@ -5,6 +5,7 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use tersely_message::a2al::{self, Defaults, Note, Vocabulary};
 use tersely_message::ail::{self, Checker, Encoder};
 use tersely_message::{Message, Receiver, Severity, Value};
 use tersely_pack::Tokenizer;
@@ -101,7 +102,7 @@ fn command() -> impl Strategy<Value = Message> {
         name().prop_map(Receiver::Anycast)
     ];
     (
-        select(&["ACK", "T", "GAME.HIT"][..]),
+        select(&["ACK", "T", "NOTE", "GAME.HIT"][..]),
         option::of(name()),
         option::of(receiver),
         fields(value()),
@@ -130,6 +131,32 @@ fn message() -> impl Strategy<Value = Message> {
     prop_oneof![2 => command(), 1 => hybrid]
 }
 
+/// A note whose header has fields in any order, in any script and with unknown keys.
+fn note() -> impl Strategy<Value = Note> {
+    let party = || {
+        select(
+            &["A", "A(DEV)", "A/QA Lead", "田中 (開発)", "*", "<qa>", "Zoë(a, b)", "a.b-", "T"][..],
+        )
+    };
+    let parties = (vec(party(), 1..3), select(&[",", ", "][..]))
+        .prop_map(|(parties, comma)| parties.join(comma));
+    let value = || text(4).prop_map(|text| text.replace([';', '\n', '\r'], "").trim().to_owned());
+    let others =
+        btree_map(select(&["x", "X", "_0", "in-reply-to", "urgency", "é.1"][..]), value(), 0..3);
+    let header = (party(), parties, value(), others).prop_map(|(from, to, topic, others)| {
+        let required = [
+            ("from", from.into()),
+            ("to", to),
+            ("date", "2026-05-13".into()),
+            ("topic", format!("t{topic}")),
+        ];
+        required.into_iter().chain(others).collect::<Vec<_>>()
+    });
+    let header = header.boxed();
+    (prop_oneof![header.clone(), header.prop_shuffle()], text(8))
+        .prop_map(|(header, body)| Note::new(header, body).unwrap())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -138,6 +165,37 @@ proptest! {
         let encoder = Encoder::new().ascii(ascii);
         let text = if packs { encoder.pack(Tokenizer::o200k()) } else { encoder }.encode(&message);
         prop_assert_eq!(ail::decode(&text), Ok(message), "{}", text);
+    }
+
+    #[test]
+    fn every_note_survives_a2al_json_and_ail(note in note()) {
+        prop_assert_eq!(&a2al::decode(&note.to_string())?, &note);
+        prop_assert_eq!(&Note::from_json(&note.to_json())?, &note);
+        let message = ail::decode(&Message::from(note.clone()).to_string())?;
+        prop_assert_eq!(Note::from_message(&message, &Defaults::new())?, note);
+    }
+
+    #[test]
+    fn every_message_survives_a2al(message in message()) {
+        let defaults = Defaults::new().from("F(DEV)").to("G, H").date("2026-05-13").topic("t");
+        let back = Message::from(a2al::decode(&Note::from_message(&message, &defaults)?.to_string())?);
+        if message.command() == "NOTE" {
+            // A plain note keeps the fields that were filled in.
+            prop_assert!(message.payload().iter().all(|field| back.payload().contains(field)));
+            prop_assert!(message.sender().is_none_or(|sender| back.sender() == Some(sender)));
+            prop_assert!(message.receiver().is_none_or(|receiver| back.receiver() == Some(receiver)));
+            prop_assert_eq!((back.body(), back.also()), (message.body(), message.also()));
+        } else {
+            prop_assert_eq!(back, message);
+        }
+    }
+
+    #[test]
+    fn a_notes_problems_have_places_and_its_facts_are_in_order(note in note()) {
+        let problems = a2al::Checker::new().check_text(&note.to_string());
+        prop_assert!(problems.iter().all(|problem| problem.place().is_some()));
+        prop_assert!(a2al::expand(&note, &Vocabulary::new()).contains("2026-05-13"));
+        prop_assert!(note.facts().is_sorted_by_key(|fact| fact.text.as_ptr()));
     }
 
     #[test]

@@ -4,7 +4,9 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::definitions::{definitions, term_use};
 use super::facts::{Fact, Pattern};
-use super::lexicon::{ACTIONS, DECISIONS, EVERYDAY, STATE_VERBS, STATES, has};
+use super::lexicon::{
+    ACTIONS, DECISIONS, EVERYDAY, PREPOSITIONS, STATE_VERBS, STATES, has, is_participle,
+};
 use super::note::{Format, Note};
 use super::party::{Party, parties};
 use super::tokens::scan;
@@ -120,14 +122,24 @@ impl<'w> Writer<'w> {
         let [subject, value] =
             [fact.subject, fact.value].map(|part| self.words(part.unwrap_or_default()));
         let [term, state] = [fact.subject, fact.state].map(Option::unwrap_or_default);
+        let has_object =
+            value.split_whitespace().next().is_some_and(|word| !has(PREPOSITIONS, word));
         let parts = match (fact.pattern, fact.ratio) {
-            (Pattern::State | Pattern::Blocker, _) => vec![self.predicate(&subject, state), value],
+            // `merged auth-fix` reads well in its own order.
+            (Pattern::State | Pattern::Blocker, _)
+                if fact.subject.is_some() && state.as_ptr() < term.as_ptr() =>
+            {
+                vec![state.into(), subject]
+            }
+            (Pattern::State | Pattern::Blocker, _) => {
+                vec![self.predicate(&subject, state, has_object), value]
+            }
             (Pattern::Metric, Some((part, whole))) => {
-                vec![labelled(&subject), format!("{part} of {whole}"), self.state(state)]
+                vec![labelled(&subject), format!("{part} of {whole}"), self.state(state), value]
             }
             (Pattern::Metric, None) => vec![labelled(&subject), value],
             (Pattern::Directive, _) => {
-                vec!["please".into(), fact.action.unwrap_or_default().into(), subject]
+                vec![fact.action.unwrap_or_default().into(), subject, value]
             }
             (Pattern::Question, _) => {
                 vec!["question:".into(), self.words(fact.question.unwrap_or_default())]
@@ -145,7 +157,7 @@ impl<'w> Writer<'w> {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
-    fn predicate(&self, subject: &str, state: &str) -> String {
+    fn predicate(&self, subject: &str, state: &str, has_object: bool) -> String {
         let verb = STATE_VERBS.iter().find(|verb| verb.0.eq_ignore_ascii_case(state));
         let last = subject.rsplit(' ').next().unwrap_or_default();
         let is_plural = last == "criteria"
@@ -156,6 +168,10 @@ impl<'w> Writer<'w> {
         match verb {
             _ if subject.is_empty() => self.state(state),
             Some((_, verb)) => format!("{subject} {verb}"),
+            // `log deleted` and `vendor shipped fix` read well as they are, and `is` could turn the sense around.
+            None if is_participle(state) && (has_object || !has(STATES, state)) => {
+                format!("{subject} {state}")
+            }
             None => {
                 format!("{subject} {} {}", if is_plural { "are" } else { "is" }, self.state(state))
             }

@@ -1,14 +1,8 @@
-//! Reads the facts of a body in shorthand.
+//! Cuts a body in shorthand into facts.
 
-use super::definitions;
-use super::lexicon::{
-    ACKNOWLEDGMENTS, ACTIONS, CONDITIONS, DECISIONS, LINKING_VERBS, NEGATIONS, STATES, is_id,
-};
-use super::tokens::{DASH, Kind, Token, scan, span};
-use crate::value::is_digits;
-
-/// With more words before its state or colon, a fragment is a sentence.
-const LONGEST_SUBJECT: usize = 5;
+use super::lexicon::is_id;
+use super::patterns::{LONGEST_SUBJECT, Patterns};
+use super::tokens::{DASH, Kind, Token, Tokens, scan, span};
 
 /// The pattern that a fact follows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,7 +69,7 @@ pub struct Fact<'a> {
     pub state: Option<&'a str>,
     /// A part and the whole.
     pub ratio: Option<(u64, u64)>,
-    /// A metric's or a key's value, a term's expansion, what follows a state, or else the words of a text.
+    /// A metric's or a key's value, a term's expansion, or else the rest of the words.
     pub value: Option<&'a str>,
     /// What follows `--`, or the `:` after a state.
     pub reason: Option<&'a str>,
@@ -146,8 +140,6 @@ struct Reader<'a> {
     about: Option<&'a str>,
 }
 
-type Tokens<'t, 'a> = &'t [Token<'a>];
-
 impl<'a> Reader<'a> {
     fn text(&self, tokens: Tokens<'_, 'a>) -> Option<&'a str> {
         span(self.body, tokens)
@@ -186,14 +178,16 @@ impl<'a> Reader<'a> {
 
     /// Reads a fragment that may have a `:`.
     fn labelled(&self, tokens: Tokens<'_, 'a>, is_question: bool) -> Fact<'a> {
-        let plain =
-            |tokens| if is_question { self.question(tokens) } else { self.statement(tokens) };
+        let patterns = Patterns(self.body);
+        let plain = |tokens| {
+            if is_question { patterns.question(tokens) } else { patterns.statement(tokens) }
+        };
         let Some((label, rest)) =
             split(tokens, ":").filter(|(label, _)| label.len() <= LONGEST_SUBJECT + 1)
         else {
             return plain(tokens);
         };
-        let head = self.statement(label);
+        let head = patterns.statement(label);
         match head.pattern {
             _ if is_question => Fact { about: self.text(label), ..plain(rest) },
             Pattern::Decision | Pattern::Acknowledgment if label.len() == 1 => {
@@ -209,157 +203,10 @@ impl<'a> Reader<'a> {
             _ => Fact { about: self.text(label), ..plain(rest) },
         }
     }
-
-    fn question(&self, tokens: Tokens<'_, 'a>) -> Fact<'a> {
-        let (action, subject) = match tokens {
-            [verb, subject @ ..] | [subject @ .., verb] if verb.is_in(ACTIONS) => {
-                (Some(verb.text), self.text(subject))
-            }
-            _ => (None, tokens.iter().map(|token| token.text).find(|word| is_id(word))),
-        };
-        Fact {
-            pattern: Pattern::Question,
-            action,
-            subject,
-            question: self.text(tokens),
-            ..Fact::default()
-        }
-    }
-
-    fn statement(&self, tokens: Tokens<'_, 'a>) -> Fact<'a> {
-        let [first, rest @ ..] = tokens else { return Fact::default() };
-        let led = |pattern| Fact { pattern, subject: self.text(rest), ..Fact::default() };
-        if first.is_in(ACKNOWLEDGMENTS) {
-            return led(Pattern::Acknowledgment);
-        }
-        if first.is_in(DECISIONS) {
-            return Fact { state: Some(first.text), ..led(Pattern::Decision) };
-        }
-        let directive = || {
-            first
-                .is_in(ACTIONS)
-                .then(|| Fact { action: Some(first.text), ..led(Pattern::Directive) })
-        };
-        let found =
-            self.assignment(tokens).or_else(|| self.ratio(tokens)).or_else(|| self.state(tokens));
-        found
-            .or_else(directive)
-            .or_else(|| self.measure(tokens))
-            .unwrap_or(Fact { value: self.text(tokens), ..Fact::default() })
-    }
-
-    fn assignment(&self, tokens: Tokens<'_, 'a>) -> Option<Fact<'a>> {
-        if let Some(term) = definitions::request(&tokens[0]).filter(|_| tokens.len() == 1) {
-            return Some(Fact {
-                pattern: Pattern::TermRequest,
-                subject: Some(term),
-                ..Fact::default()
-            });
-        }
-        let (key, value) = self.text(tokens)?.split_once('=')?;
-        let is_definition = tokens.len() == 1 && definitions::definition(tokens).is_some();
-        (super::fields::is_key(key) && !value.is_empty() && !value.starts_with('=')).then(|| Fact {
-            pattern: if is_definition { Pattern::Definition } else { Pattern::Value },
-            subject: Some(key),
-            value: Some(value),
-            ..Fact::default()
-        })
-    }
-
-    fn ratio(&self, tokens: Tokens<'_, 'a>) -> Option<Fact<'a>> {
-        let (tokens, state) = match tokens {
-            [rest @ .., last] if last.is_in(STATES) => (rest, Some(last.text)),
-            _ => (tokens, None),
-        };
-        let (figure, subject) = match tokens {
-            [subject @ .., figure] | [figure, subject @ ..] if ratio(figure.text).is_some() => {
-                (figure.text, subject)
-            }
-            _ => return None,
-        };
-        let fact = Fact {
-            pattern: Pattern::Metric,
-            subject: self.text(subject),
-            state,
-            ratio: ratio(figure),
-            ..Fact::default()
-        };
-        (subject.len() <= LONGEST_SUBJECT).then_some(Fact { value: Some(figure), ..fact })
-    }
-
-    fn measure(&self, tokens: Tokens<'_, 'a>) -> Option<Fact<'a>> {
-        let (figure, subject) = tokens
-            .split_last()
-            .filter(|(_, subject)| (1..=LONGEST_SUBJECT).contains(&subject.len()))?;
-        let amount = figure
-            .text
-            .trim_start_matches(['~', '+', '-'])
-            .trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '%');
-        crate::value::is_decimal(amount).then(|| Fact {
-            pattern: Pattern::Metric,
-            subject: self.text(subject),
-            value: Some(figure.text),
-            ..Fact::default()
-        })
-    }
-
-    fn state(&self, tokens: Tokens<'_, 'a>) -> Option<Fact<'a>> {
-        let near = &tokens[..tokens.len().min(LONGEST_SUBJECT + 1)];
-        // The first word is the state only if no other is: `open bugs fixed`, but `merged auth-fix`.
-        let later = near.iter().skip(1).position(|token| token.is_in(STATES)).map(|at| at + 1);
-        let leads = tokens[0].is_in(STATES)
-            && (tokens.len() == 1
-                || tokens[0].text.to_lowercase().ends_with("ed")
-                || tokens[1].is_in(&["on", "for"]));
-        let at = later.filter(|at| !leads || at + 1 == tokens.len()).or(leads.then_some(0))?;
-        let (before, after) = (&tokens[..at], &tokens[at + 1..]);
-        let is_directive = tokens[0].is_in(ACTIONS)
-            && after
-                .first()
-                .is_some_and(|next| !next.is_in(&PREPOSITIONS) && next.kind != Kind::Mark);
-        if is_directive
-            || before.iter().any(|token| token.is_in(CONDITIONS) || token.kind == Kind::Mark)
-        {
-            return None;
-        }
-        let state_at = at - usize::from(before.last().is_some_and(|word| word.is_in(NEGATIONS)));
-        let subject = match &tokens[..state_at] {
-            [subject @ .., verb] if verb.is_in(LINKING_VERBS) => subject,
-            subject => subject,
-        };
-        let (subject, after) = match after.first() {
-            Some(next) if at == 0 && !next.is_in(&PREPOSITIONS) => (after, subject),
-            _ => (subject, after),
-        };
-        let fact = Fact {
-            pattern: Pattern::State,
-            subject: self.text(subject),
-            state: self.text(&tokens[state_at..=at]),
-            ..Fact::default()
-        };
-        Some(match after {
-            _ if state_at < at || !tokens[at].is_in(&["blocked"]) => {
-                Fact { value: self.text(after), ..fact }
-            }
-            [word, reason @ ..] if word.is_in(&["on", "by"]) && !reason.is_empty() => {
-                Fact { pattern: Pattern::Blocker, reason: self.text(reason), ..fact }
-            }
-            _ => Fact { pattern: Pattern::Blocker, value: self.text(after), ..fact },
-        })
-    }
 }
-
-const PREPOSITIONS: [&str; 10] =
-    ["at", "by", "for", "from", "in", "on", "since", "to", "with", "->"];
 
 /// The tokens before and after a mark, if there are some on both sides.
 fn split<'t, 'a>(tokens: Tokens<'t, 'a>, mark: &str) -> Option<(Tokens<'t, 'a>, Tokens<'t, 'a>)> {
     let at = find(tokens, &[mark]).filter(|at| (1..tokens.len() - 1).contains(at))?;
     Some((&tokens[..at], &tokens[at + 1..]))
-}
-
-fn ratio(text: &str) -> Option<(u64, u64)> {
-    let (part, whole) =
-        text.split_once('/').filter(|(part, whole)| is_digits(part) && is_digits(whole))?;
-    Some((part.parse().ok()?, whole.parse().ok()?))
 }

@@ -21,12 +21,13 @@ pub(super) const STATE_VERBS: &[(&str, &str)] = &[
 
 #[rustfmt::skip]
 pub(super) const ACTIONS: &[&str] = &[
-    "accept", "add", "approve", "assign", "block", "bump", "cancel", "check", "claim", "close", "confirm",
-    "create", "defer", "delete", "deploy", "disable", "document", "drop", "enable", "escalate",
-    "fix", "hold", "implement", "investigate", "keep", "merge", "modify", "move", "patch", "pick", "pull",
-    "push", "read", "rebase", "refactor", "reject", "release", "remove", "reply", "rerun", "restart",
-    "retry", "revert", "review", "rollback", "rotate", "run", "send", "ship", "sign-off", "supersede",
-    "test", "unblock", "update", "use", "validate", "verify",
+    "accept", "add", "apply", "approve", "assign", "block", "bump", "cancel", "check", "claim", "close",
+    "confirm", "create", "defer", "delete", "deploy", "disable", "document", "drop", "enable", "escalate",
+    "fix", "hold", "implement", "investigate", "keep", "merge", "modify", "move", "notify", "patch",
+    "pause", "pick", "pull", "push", "read", "rebase", "refactor", "reject", "release", "remove", "rename",
+    "reply", "rerun", "restart", "restore", "resume", "retry", "revert", "review", "rollback", "rotate",
+    "run", "send", "set", "ship", "sign-off", "start", "stop", "supersede", "switch", "test", "unblock",
+    "update", "upgrade", "use", "validate", "verify", "wait", "write",
 ];
 
 pub(super) const DECISIONS: &[&str] = &[
@@ -39,6 +40,9 @@ pub(super) const ACKNOWLEDGMENTS: &[&str] = &["ack", "acked", "acknowledged"];
 /// After one of these, a state is a condition rather than a fact.
 pub(super) const CONDITIONS: &[&str] =
     &["after", "before", "if", "once", "unless", "until", "when", "while"];
+
+pub(super) const PREPOSITIONS: &[&str] =
+    &["at", "by", "for", "from", "in", "on", "since", "to", "with", "->"];
 
 pub(super) const NEGATIONS: &[&str] = &["not", "never", "still"];
 
@@ -66,10 +70,18 @@ pub(super) fn has(words: &[&str], word: &str) -> bool {
     words.iter().any(|own| own.eq_ignore_ascii_case(word))
 }
 
-/// Whether a word names one thing, as `US-7`, `#42` and `src/a.rs` do.
+/// Whether a word is like `deleted`, and not like `need`.
+pub(super) fn is_participle(word: &str) -> bool {
+    word.len() > 4
+        && word.ends_with("ed")
+        && !word.ends_with("eed")
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// Whether a word names one thing, as `US-7`, `#42` and `src/a.rs` do and `16:00` doesn't.
 pub(super) fn is_id(word: &str) -> bool {
-    let is_ratio = word.chars().all(|c| c.is_ascii_digit() || c == '/');
-    word.contains(|c: char| c.is_ascii_digit() || matches!(c, '/' | '#' | '_')) && !is_ratio
+    let is_figure = word.chars().all(|c| c.is_ascii_digit() || "/:,.%".contains(c));
+    word.contains(|c: char| c.is_ascii_digit() || matches!(c, '/' | '#' | '_')) && !is_figure
 }
 
 /// Whether the letters of `short` stand in `long` in their order, the first one first.

@@ -28,6 +28,7 @@ mod markdown;
 mod note;
 mod note_form;
 mod party;
+mod patterns;
 mod prompt;
 mod style;
 mod tokens;

@@ -35,7 +35,7 @@ fn write_fact(fact: &Fact) -> Value {
         ("subject", text(fact.subject)),
         ("state", text(fact.state)),
         ("ratio", fact.ratio.map(|(part, whole)| vec![part, whole].into())),
-        ("value", text(fact.value)),
+        ("value", text(fact.value.filter(|value| *value != fact.text))),
         ("reason", text(fact.reason)),
         ("question", text(fact.question)),
     ])

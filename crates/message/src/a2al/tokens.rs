@@ -30,6 +30,8 @@ pub(super) struct Token<'a> {
     pub(super) kind: Kind,
 }
 
+pub(super) type Tokens<'t, 'a> = &'t [Token<'a>];
+
 impl<'a> Token<'a> {
     /// The mark, with one spelling for dashes and one for line breaks, or else nothing.
     pub(super) fn mark(&self) -> &'a str {

@@ -3,6 +3,7 @@
 mod bench;
 mod count;
 mod messages;
+mod notes;
 mod pack;
 mod readme;
 mod scratch;

@@ -40,7 +40,7 @@ struct Tally<'a> {
     threads: usize,
     last_thread: Option<usize>,
     example: Option<&'a str>,
-    is_in_lower_case_too: bool,
+    lower_case_uses: usize,
 }
 
 impl Harvester {
@@ -55,7 +55,7 @@ impl Harvester {
         }
     }
 
-    /// Sets how often a term must be used. Its definitions don't count.
+    /// Sets how often a term must be used. `DR=design-review` is no use of it.
     pub fn min_uses(mut self, uses: usize) -> Self {
         self.min_uses = uses;
         self
@@ -94,9 +94,9 @@ impl Harvester {
         common.sort_by_key(|(term, tally)| (Reverse(tally.uses), *term));
         let entries: String =
             common.iter().filter_map(|(term, tally)| self.entry(term, tally)).collect();
-        let undefined = common
-            .iter()
-            .filter(|(_, tally)| tally.expansions.is_empty() && !tally.is_in_lower_case_too);
+        let undefined = common.iter().filter(|(_, tally)| {
+            tally.expansions.is_empty() && 4 * tally.lower_case_uses < tally.uses
+        });
         let head = format!(
             "domain: {}\ndescription: Terms that agents defined and went on using.\nentries:",
             quoted(&self.domain)
@@ -158,6 +158,7 @@ fn is_acronym(word: &str) -> bool {
     (2..=6).contains(&word.len())
         && word.bytes().all(|byte| byte.is_ascii_alphabetic())
         && word.bytes().filter(u8::is_ascii_uppercase).count() > word.len() / 2
+        && !word.ends_with('s')
         && !has(STATES, word)
 }
 
@@ -224,7 +225,7 @@ fn count<'a>(
         .flatten()
     {
         // `NOT` and `ALL` are emphasis.
-        tally.is_in_lower_case_too = true;
+        tally.lower_case_uses += 1;
     }
 }
 

@@ -1,0 +1,137 @@
+use serde_json::Value;
+use tersely_message::Severity;
+use tersely_message::a2al::{self, Checker, Vocabulary};
+use tersely_pack::Tokenizer;
+
+use crate::support::{lines, transcript};
+use crate::{HEADER, note};
+
+const BODIES: &[&str] = &[
+    "US-7 done; AC met; PR ready -- merge?",
+    "tests 21/21; 3/4 DQ checks pass; nodes 9/12 moved to v1.34; defects 0; coverage 93%",
+    "merge auth-fix. B: fix broken link -- 404 since v1.4. merge fix/a when ready",
+    "US-8 blocked: no source. US-9 blocked on vendor key; build red: disk full",
+    "US-7 sign-off? -- QA waits\nblock on US-8?",
+    "approved: US-7 PRD -- 1 AC added. ack US-7. ack",
+    "US-7: AC met; CI not green. merged fix/a",
+    "DR=design-review. deadline=2026-05-09; CI=green; ?TP; KB=?",
+    "DR=design-review. 2 PRs post-DR (see docs/PR.md; `CI green`; \"AC met\"); CVE-2026-1 and CI/CD at 3 PM on Microsoft Azure",
+    "crit: RCE in parser. high: high latency since spike",
+    "log: https://x.example/a;b?c=1. e.g. retry",
+];
+
+#[test]
+fn facts_are_read_by_pattern() {
+    insta::assert_snapshot!(transcript(BODIES, |body| {
+        let note = a2al::decode(&note(body)).unwrap();
+        let json: Value = serde_json::from_str(&note.to_json()).unwrap();
+        let keys = [
+            "pattern", "text", "about", "action", "subject", "state", "ratio", "value", "reason",
+            "question",
+        ];
+        let parts = |fact: &Value| {
+            keys.iter()
+                .filter_map(|key| Some(format!("{key}={}", fact.get(key)?)))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        json["facts"].as_array().unwrap().iter().map(parts).collect()
+    }));
+}
+
+#[test]
+fn notes_in_plain_english() {
+    insta::assert_snapshot!(transcript(BODIES, |body| {
+        a2al::expand(&a2al::decode(&note(body)).unwrap(), &Vocabulary::new())
+            .lines()
+            .skip(2)
+            .map(String::from)
+            .collect()
+    }));
+}
+
+#[test]
+fn a_markdown_body_is_left_alone_and_flagged_only_for_agents() {
+    for body in [
+        "# The PR\nplease",
+        "- the PR\n- the CI",
+        "**the** PR",
+        "| a |\n| - |\n| the PR |",
+        "see [the PR](x)",
+        "Run the PR:\n```\nx\n```",
+    ] {
+        let read = a2al::decode(&note(body)).unwrap();
+        assert!(
+            read.facts().is_empty() && a2al::expand(&read, &Vocabulary::new()).ends_with(body),
+            "{body}"
+        );
+        assert_eq!(Checker::new().strict(true).check_text(&note(body)), []);
+        for (strict, severity) in [(false, Severity::Warning), (true, Severity::Error)] {
+            let problems = Checker::new()
+                .strict(strict)
+                .check_text(&format!("{HEADER}; audience=agent\n{body}"));
+            assert_eq!(
+                problems
+                    .iter()
+                    .map(|problem| (problem.code(), problem.severity()))
+                    .collect::<Vec<_>>(),
+                [("markdown-body", severity)]
+            );
+        }
+    }
+}
+
+#[test]
+fn each_anti_pattern_gets_advice() {
+    let bodies = [
+        "I think the build is green. Could you please merge the PR in order to unblock T-1?",
+        "T-1 cmplt; mrg prgm",
+        "tests ✓; deploy→prod ✅",
+        "T-1 done AC met CI green",
+        "T-1 done; T-1 merged",
+        "done",
+    ];
+    insta::assert_snapshot!(transcript(&bodies, |body| lines(
+        &Checker::new().strict(true).check_text(&note(body))
+    )));
+}
+
+#[test]
+fn code_paths_quotes_and_names_get_no_advice() {
+    for body in [
+        "T-1 failed: `the value is ✓`; ``please ` mrg``",
+        "T-1 failed: \"the host is down, please retry\"; 'I think so'; “a thing is”",
+        "see the/a/is.rs; https://x.example/the;a; mrg_prgm; __init__",
+        "T-1 failed:\n```\nthe value is a ✓\n```",
+        "> please, the build is red",
+        "pick option A or B; is T-1 ready?",
+        "npm ssh html cfg src ok; 進捗 良好; 5 °C",
+        "T-1 done; CI green and PR ready",
+    ] {
+        assert_eq!(
+            Checker::new().check_text(&format!("{HEADER}; audience=agent\n{body}")),
+            [],
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn the_saving_is_what_the_edit_saves() {
+    let (wordy, terse) = (
+        "T-1 is done; please merge the fix in order to unblock T-2",
+        "T-1 done; merge fix to unblock T-2",
+    );
+    for tokenizer in [Tokenizer::o200k(), Tokenizer::mistral()] {
+        let problems = Checker::new().tokenizer(tokenizer.clone()).check_text(&note(wordy));
+        let saving: usize = problems.iter().filter_map(|problem| problem.saving()).sum();
+        assert_eq!(saving, tokenizer.count(wordy).unwrap() - tokenizer.count(terse).unwrap());
+    }
+}
+
+#[test]
+fn a_peer_cannot_drive_the_terminal() {
+    let note = a2al::decode("from=A\u{1b}[2J; to=B; date=2026-05-13; topic=t\nT-1 \u{1b}[1m done")
+        .unwrap();
+    assert!(!a2al::expand(&note, &Vocabulary::new()).contains('\u{1b}'));
+}
