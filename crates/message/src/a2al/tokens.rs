@@ -138,11 +138,15 @@ impl Scanner<'_> {
         }
         let rest = &self.body[at + opening.len_utf8()..];
         let line = rest[..rest.floor_char_boundary(LONGEST_QUOTE)].split(['\n', '\r']).next()?;
-        let mut ends = line.match_indices(closing).map(|(at, mark)| at + mark.len());
-        let is_apostrophe = |end: &usize| {
-            matches!(closing, '\'' | '’') && rest[*end..].starts_with(char::is_alphanumeric)
+        let is_in_word = |side: Option<char>| side.is_some_and(char::is_alphanumeric);
+        let sides = |at: usize| {
+            (is_in_word(line[..at].chars().next_back()), is_in_word(line[at..].chars().nth(1)))
         };
-        ends.find(|end| !is_apostrophe(end)).map(|end| offset_in(self.body, rest) + end)
+        let is_single = matches!(closing, '\'' | '’');
+        let (end, _) =
+            line.match_indices(closing).find(|(at, _)| !is_single || sides(*at) != (true, true))?;
+        // A single quote before a word opens the next quote, so this one was never closed.
+        (!is_single || !sides(end).1).then(|| offset_in(self.body, rest) + end + closing.len_utf8())
     }
 }
 

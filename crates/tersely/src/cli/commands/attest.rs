@@ -56,7 +56,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
         Attestation::verify(&traffic(&inputs), record.as_deref().map(sha256).transpose()?);
     if json { output::json(&attestation) } else { output::data(&describe(&attestation)) }?;
     match attestation.state {
-        AttestationState::Broken => Err(Failure::new("the attestation is broken")),
+        AttestationState::Broken => {
+            let cause =
+                attestation.at.map_or("there are no notes".into(), |finding| finding.message);
+            Err(Failure::new(format!("the attestation is broken: {cause}")))
+        }
         _ => Ok(()),
     }
 }
