@@ -30,6 +30,11 @@ impl<'a> Cursor<'a> {
         &self.text[self.at - len..self.at]
     }
 
+    /// Takes all up to the next white space.
+    pub(crate) fn take_word(&mut self) -> &'a str {
+        self.take(self.rest().iter().take_while(|byte| !byte.is_ascii_whitespace()).count())
+    }
+
     pub(crate) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.at += usize::from(found);

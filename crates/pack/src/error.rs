@@ -26,6 +26,12 @@ pub enum ErrorKind {
     Value,
     /// A tokenizer could not be loaded, or failed on the text.
     Tokenizer,
+    /// A frame of a stream is repeated, or comes after one that is missing.
+    Sequence,
+    /// The text needs another codebook, or the codebook is damaged.
+    Codebook,
+    /// A file's name can't be used, or the text holds files and not one value.
+    File,
 }
 
 /// A place in a text.
@@ -81,6 +87,12 @@ impl Error {
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
         self.0.place = Some(Place::START.moved_to(text, offset));
         self
+    }
+
+    /// The same error, where the text that it is about begins at `offset` in a longer one.
+    pub(crate) fn within(self, text: &str, offset: usize) -> Self {
+        let own = self.place().map_or(0, |place| place.offset);
+        self.at(text, offset + own)
     }
 
     /// Adds a hint unless there is one: the first is the most specific.

@@ -3,6 +3,8 @@
 //! Most programs use this through the `tersely` crate, which exports the same items.
 //! Nothing here does I/O, reads a clock or needs an async runtime.
 
+mod codebook;
+mod context;
 mod cursor;
 mod encoding;
 mod error;
@@ -14,17 +16,22 @@ mod margin;
 mod packer;
 mod plan;
 mod read;
+mod scope;
+mod stream;
 mod syntax;
 mod tokenizer;
 mod tree;
 mod typed;
 mod write;
 
+pub use codebook::{Codebook, Learned, Learner};
+pub use context::{Context, ContextFile, unpack_files};
 pub use encoding::text_from_bytes;
 pub use error::{Error, ErrorKind, Place};
 pub use json::{minify, pretty};
 pub use limits::MAX_INPUT_BYTES;
 pub use packer::{Level, Packer, pack};
 pub use read::unpack;
+pub use stream::{Frame, StreamDecoder, StreamEncoder, begins_frame};
 pub use tokenizer::Tokenizer;
 pub use typed::{pack_value, unpack_value};

@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use crate::error::{ErrorKind, Result};
+use crate::codebook::Codebook;
+use crate::error::{Error, ErrorKind, Result};
 use crate::json::minify;
 use crate::margin::is_clearly_smaller;
-use crate::plan::Plan;
+use crate::plan::{Known, Reach, Setting};
 use crate::read::unpack_expecting;
 use crate::tokenizer::Tokenizer;
-use crate::tree::Tree;
 use crate::typed::to_json;
-use crate::write::{Written, write};
+use crate::write::{Spot, write};
 
 /// How much of the notation a packed text may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,9 +54,10 @@ pub fn pack(json: &str) -> Result<String> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Packer {
-    level: Level,
-    legend: bool,
-    tokenizer: Tokenizer,
+    pub(crate) level: Level,
+    pub(crate) legend: bool,
+    pub(crate) tokenizer: Tokenizer,
+    codebook: Option<Codebook>,
 }
 
 impl Packer {
@@ -85,6 +86,18 @@ impl Packer {
         self
     }
 
+    /// Uses a codebook's definitions where that saves tokens, at the full level.
+    ///
+    /// Such a text names the book, and [`Codebook::unpack`] reads it.
+    pub fn codebook(mut self, codebook: Codebook) -> Self {
+        self.codebook = Some(codebook);
+        self
+    }
+
+    pub(crate) fn usable_codebook(&self) -> Option<&Codebook> {
+        self.codebook.as_ref().filter(|_| self.level == Level::Full)
+    }
+
     /// Packs JSON or JSON Lines. The result has no final line break.
     ///
     /// The result has been unpacked and compared with the input. Where packing saves nothing,
@@ -95,13 +108,22 @@ impl Packer {
     /// The text is not JSON or JSON Lines, or passes a limit.
     pub fn pack(&self, json: &str) -> Result<String> {
         let minified = minify(json)?;
+        let alone = self.pack_alone(&minified)?;
+        let Some(codebook) = self.usable_codebook() else { return Ok(alone) };
+        let (text, _) = self.write(&minified, Level::Full, Some(codebook));
+        let is_better = unpacks_to(&text, Some(codebook), &minified)
+            && self.tokenizer.count(&text)? < self.tokenizer.count(&alone)?;
+        Ok(if is_better { text } else { alone })
+    }
+
+    fn pack_alone(&self, minified: &str) -> Result<String> {
         // Data can be so repetitive that its names would expand past the reader's limit.
         let fallback = (self.level == Level::Full).then_some(Level::Plain);
         for level in std::iter::once(self.level).chain(fallback) {
-            let written = self.write(&minified, level);
-            if unpacks_to(&written.text, &minified) {
-                return Ok(if self.is_smaller(&written, &minified)? {
-                    written.text
+            let (text, doubt) = self.write(minified, level, None);
+            if unpacks_to(&text, None, minified) {
+                return Ok(if self.is_smaller(&text, doubt, minified)? {
+                    text
                 } else {
                     minified.into()
                 });
@@ -119,18 +141,24 @@ impl Packer {
         self.pack(&to_json(value)?)
     }
 
-    fn write(&self, minified: &str, level: Level) -> Written {
-        let mut written = write(&Plan::new(Tree::new(minified, level == Level::Full), level));
-        if self.legend {
-            written.text.insert_str(0, &written.constructs.legend());
-        }
-        written
+    /// The text, and the writer's doubt about its tokens.
+    fn write(&self, minified: &str, level: Level, codebook: Option<&Codebook>) -> (String, usize) {
+        let known = codebook.map_or(Known::none(), |codebook| &codebook.memory().known);
+        let mut written = write(
+            minified,
+            Setting { level, reach: Reach::Text, known },
+            &mut known.namers(),
+            Spot::Top,
+        );
+        let legend = if self.legend { written.constructs.legend() } else { String::new() };
+        let tag = codebook.map(|codebook| codebook.tag(&written.definitions)).unwrap_or_default();
+        written.value.insert_str(0, &[legend, tag, written.definitions].concat());
+        (written.value, written.doubt)
     }
 
     /// Counts exactly only near a tie, or for a tokenizer whose ways we don't know.
-    fn is_smaller(&self, written: &Written, minified: &str) -> Result<bool> {
-        let packed = &written.text;
-        if self.tokenizer.is_built_in() && is_clearly_smaller(packed, written.doubt, minified) {
+    fn is_smaller(&self, packed: &str, doubt: usize, minified: &str) -> Result<bool> {
+        if self.tokenizer.is_built_in() && is_clearly_smaller(packed, doubt, minified) {
             return Ok(true);
         }
         // On a large text, a few bytes aren't worth loading a vocabulary for.
@@ -141,12 +169,21 @@ impl Packer {
     }
 }
 
-fn unpacks_to(packed: &str, minified: &str) -> bool {
-    let unpacked = unpack_expecting(packed, minified.len() + minified.len() / 8);
-    let is_exact = unpacked.as_ref().is_ok_and(|json| json == minified);
+fn unpacks_to(packed: &str, codebook: Option<&Codebook>, minified: &str) -> bool {
+    let unpacked = unpack_expecting(packed, codebook, minified.len() + minified.len() / 8);
+    is_exact(packed, unpacked.as_deref(), minified)
+}
+
+/// Whether a text that was just written reads back as it should.
+pub(crate) fn is_exact(
+    packed: &str,
+    unpacked: std::result::Result<&str, &Error>,
+    minified: &str,
+) -> bool {
+    let is_exact = unpacked == Ok(minified);
     // Falling back keeps users' data safe, but must not hide a fault from tests and fuzzers.
     debug_assert!(
-        is_exact || unpacked.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit),
+        is_exact || unpacked.is_err_and(|error| error.kind() == ErrorKind::Limit),
         "{minified}\nwas packed as\n{packed}\nwhich unpacks to\n{unpacked:?}"
     );
     is_exact

@@ -6,6 +6,13 @@ pub(crate) const GRAMMAR_VERSION: u64 = 1;
 /// How the optional first line begins.
 pub(crate) const MARK: &str = "# packed";
 
+/// How the lines that say what follows begin: a codebook's name, and a file of a block.
+pub(crate) const BOOK: &str = "@book";
+pub(crate) const FILE: &str = "@file ";
+
+/// How a reference to an earlier passage begins.
+pub(crate) const REPEAT: &str = "repeat(";
+
 const BARE: u8 = 1;
 const START: u8 = 2;
 const WORD: u8 = 4;
@@ -104,6 +111,16 @@ pub(crate) fn call_len(bytes: &[u8]) -> Option<usize> {
     bytes.first().filter(|byte| byte.is_ascii_uppercase())?;
     let len = run(bytes, NAME);
     (bytes.get(len) == Some(&b'(')).then_some(len)
+}
+
+/// Whether the text begins with one of the functions that give a string.
+pub(crate) fn begins_function(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"json(") || bytes.starts_with(REPEAT.as_bytes())
+}
+
+/// Whether a line begins with the number of a frame.
+pub(crate) fn begins_frame(line: &[u8]) -> bool {
+    matches!(line, [b'@', b'0'..=b'9', ..])
 }
 
 /// The length of the JSON number at the start, or else where a digit is missing.

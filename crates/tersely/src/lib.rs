@@ -13,6 +13,8 @@
 //! ```
 //!
 //! [`Packer`] holds the settings, and [`pack_value`] and [`unpack_value`] take Rust values.
+//! To say nothing twice there are [`StreamEncoder`] for changing state, [`Codebook`] for traffic of one
+//! shape, and [`Context`] for many files.
 //! A [`Message`] is what one agent says to another, as a command in [`ail`] or a note in [`a2al`].
 //!
 //! # Features
@@ -27,6 +29,7 @@ pub use tersely_message::{
     Value, a2al, ail,
 };
 pub use tersely_pack::{
-    Error, ErrorKind, Level, MAX_INPUT_BYTES, Packer, Place, Tokenizer, minify, pack, pack_value,
-    pretty, text_from_bytes, unpack, unpack_value,
+    Codebook, Context, ContextFile, Error, ErrorKind, Frame, Learned, Learner, Level,
+    MAX_INPUT_BYTES, Packer, Place, StreamDecoder, StreamEncoder, Tokenizer, begins_frame, minify,
+    pack, pack_value, pretty, text_from_bytes, unpack, unpack_files, unpack_value,
 };

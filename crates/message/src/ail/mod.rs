@@ -21,6 +21,7 @@ mod parse;
 mod parse_value;
 mod prompt;
 mod schema;
+mod stream;
 mod write;
 
 pub use check::Checker;
@@ -29,4 +30,5 @@ pub use extensions::Extensions;
 pub use lenient::decode_lenient;
 pub use parse::decode;
 pub use prompt::prompt;
+pub use stream::{StreamDecoder, StreamEncoder};
 pub use write::{Encoder, encode};

@@ -1,5 +1,6 @@
 //! Our one spelling of a string: only `"`, `\` and control characters are escaped.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// How many bytes come before the first quote, backslash or control character.
@@ -56,21 +57,35 @@ pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
     }
 }
 
-/// The value of a string in our spelling, unless it holds a control character other than a tab
-/// or a line break: those are never written raw.
-pub(crate) fn unescape_printable(mut escaped: &str) -> Option<String> {
-    let mut value = String::with_capacity(escaped.len());
+/// The value of a string in our spelling.
+pub(crate) fn unescape(mut escaped: &str) -> Cow<'_, str> {
+    let mut value = String::new();
     while let Some(at) = memchr::memchr(b'\\', escaped.as_bytes()) {
+        value.reserve(escaped.len());
         value.push_str(&escaped[..at]);
-        value.push(match escaped.as_bytes()[at + 1] {
+        let code = escaped.as_bytes()[at + 1];
+        value.push(match code {
             b'n' => '\n',
             b'r' => '\r',
             b't' => '\t',
-            byte @ (b'"' | b'\\') => char::from(byte),
-            _ => return None,
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'u' => u8::from_str_radix(&escaped[at + 4..at + 6], 16).unwrap_or(0).into(),
+            _ => code.into(),
         });
-        escaped = &escaped[at + 2..];
+        escaped = &escaped[at + if code == b'u' { 6 } else { 2 }..];
     }
-    value.push_str(escaped);
-    Some(value)
+    if value.is_empty() { escaped.into() } else { (value + escaped).into() }
+}
+
+/// Whether a text has no control character other than a tab or a line break: those are never written raw.
+pub(crate) fn is_printable(text: &str) -> bool {
+    text.bytes().all(|byte| byte >= b' ' || matches!(byte, b'\t' | b'\n' | b'\r'))
+}
+
+/// A text as a JSON string.
+pub(crate) fn quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    push_escaped(&mut out, text);
+    out + "\""
 }

@@ -7,6 +7,7 @@
 pub(crate) mod escape;
 pub(crate) mod layout;
 mod minify;
+pub(crate) mod parts;
 
 pub use layout::pretty;
 pub use minify::minify;

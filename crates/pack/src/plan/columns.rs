@@ -14,6 +14,8 @@ pub(super) struct Column {
     pub(super) path: Vec<Id>,
     /// Its name, if it is only the varying part of the column with the same path.
     pub(super) part_name: Option<String>,
+    /// Its place, if it is one item of the list at that path.
+    pub(super) item: Option<usize>,
     /// For each row: a node, or `ABSENT`.
     pub(super) cells: Vec<Id>,
     pub(super) census: Census,
@@ -78,8 +80,16 @@ pub(super) fn cell_cost(tree: &Tree, cell: Id) -> Cost {
 impl Column {
     pub(super) fn new(path: Vec<Id>, cells: Vec<Id>, census: Census) -> Self {
         let role = Role::Position;
-        let mut column =
-            Self { path, part_name: None, cells, census, is_identity: false, role, cost: 0.0 };
+        let mut column = Self {
+            path,
+            part_name: None,
+            item: None,
+            cells,
+            census,
+            is_identity: false,
+            role,
+            cost: 0.0,
+        };
         column.make_positional();
         column
     }
@@ -121,7 +131,7 @@ impl Column {
 /// Where a row's columns stand in the object that it makes.
 pub(super) enum Outline {
     Object(Vec<(Id, Outline)>),
-    Single(Box<Outline>),
+    List(Vec<Outline>),
     Column(usize),
 }
 
@@ -131,6 +141,8 @@ pub(super) struct Cutter<'c, 'a> {
     pub(super) tally: &'c mut Tally,
     /// The keys of the row under which nothing is folded; `None` for all of them.
     pub(super) kept_whole: Option<&'c [Id]>,
+    /// Whether short lists of one length are folded in too, a column for each item.
+    pub(super) folds_tuples: bool,
     pub(super) columns: Vec<Column>,
     /// The objects and lists that were folded in, once for each row.
     pub(super) folded: Vec<Id>,
@@ -151,10 +163,7 @@ impl Cutter<'_, '_> {
     }
 
     fn fold_or_keep(&mut self, column: Column) -> Outline {
-        self.fold(&column).unwrap_or_else(|| {
-            self.columns.push(column);
-            Outline::Column(self.columns.len() - 1)
-        })
+        self.fold(&column).or_else(|| self.fold_tuple(&column)).unwrap_or_else(|| self.keep(column))
     }
 
     fn fold(&mut self, column: &Column) -> Option<Outline> {
@@ -182,7 +191,40 @@ impl Cutter<'_, '_> {
             return Some(outline);
         }
         self.folded.extend(&column.cells);
-        Some(Outline::Single(Box::new(outline)))
+        Some(Outline::List(vec![outline]))
+    }
+
+    fn fold_tuple(&mut self, column: &Column) -> Option<Outline> {
+        const LONGEST: usize = 6;
+        let (tree, len) = (self.tree, self.tree.children(column.cells[0]).len());
+        let is_tuple = |&cell: &Id| tree.is(cell, Kind::List) && tree.children(cell).len() == len;
+        let is_open = self.folds_tuples
+            && column.item.is_none()
+            && !self.kept_whole?.contains(&column.path[0]);
+        if !is_open
+            || !(1..=LONGEST).contains(&len)
+            || column.is_constant()
+            || !column.cells.iter().all(is_tuple)
+        {
+            return None;
+        }
+        self.folded.extend(&column.cells);
+        let item = |place: usize| {
+            let cells: Vec<Id> =
+                column.cells.iter().map(|&cell| tree.children(cell)[place]).collect();
+            let census = self.tally.census(tree, &cells);
+            let item = Column::new(column.path.clone(), cells, census);
+            let inner = (len == 1 && tree.cost(item.cells[0]) < 64.0)
+                .then(|| self.fold_tuple(&item))
+                .flatten();
+            inner.unwrap_or_else(|| self.keep(Column { item: Some(place), ..item }))
+        };
+        Some(Outline::List((0..len).map(item).collect()))
+    }
+
+    fn keep(&mut self, column: Column) -> Outline {
+        self.columns.push(column);
+        Outline::Column(self.columns.len() - 1)
     }
 
     fn pays_to_fold(&mut self, objects: &[Id], family: usize, census: &Census) -> bool {

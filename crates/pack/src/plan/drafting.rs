@@ -2,40 +2,48 @@
 
 use std::cmp::Reverse;
 
-use super::columns::{Column, Cutter, Tally};
+use super::columns::{Column, Cutter, Role, Tally};
 use super::defaults::{keep_a_position, limit_positions};
 use super::families::{Families, is_map};
+use super::matching::Fits;
 use super::roles::Caster;
 use super::rows::{Places, Rows};
 use super::signature::Draft;
 use super::template::{Home, MOST_POSITIONS, Templates};
 use super::traits::holds_records;
 use super::words::Namer;
-use super::{LEAST_SAVING, headings};
+use super::{LEAST_SAVING, Reach, Setting, headings};
 use crate::estimate::Cost;
 use crate::packer::Level;
-use crate::tree::{Id, Kind, Tree};
+use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// What each call must save to be worth hiding its keys.
 const LEAST_SAVING_PER_CALL: Cost = 1.5;
 
-pub(super) fn draft_templates(tree: &mut Tree, level: Level) -> Templates {
+/// From this cost on, a table's template is worth a name for later texts to call it by.
+const LEAST_LASTING_DEFINITION: Cost = 12.0;
+
+pub(super) fn draft_templates(tree: &mut Tree, setting: Setting, namer: &mut Namer) -> Templates {
     let families = Families::new(tree);
-    let (tally, templates, namer) = Default::default();
-    let mut drafter = Drafter { tree, families: &families, tally, templates, namer };
-    match level {
+    let fits = Fits::find(tree, setting.known);
+    let (tally, templates, reach) = (Tally::default(), Templates::default(), setting.reach);
+    let mut drafter = Drafter { tree, families: &families, fits, reach, tally, templates, namer };
+    match setting.level {
         Level::Plain => drafter.draft_plain_tables(),
         Level::Full => drafter.draft_families(),
     }
+    drafter.fits.add_templates(drafter.tree, &mut drafter.templates);
     drafter.templates
 }
 
 struct Drafter<'d, 'a> {
     tree: &'d mut Tree<'a>,
     families: &'d Families,
+    fits: Fits<'d>,
+    reach: Reach,
     tally: Tally,
     templates: Templates,
-    namer: Namer,
+    namer: &'d mut Namer,
 }
 
 impl Drafter<'_, '_> {
@@ -59,19 +67,26 @@ impl Drafter<'_, '_> {
         let mut order: Vec<usize> = (0..self.families.all.len()).collect();
         order.sort_by_key(|&family| Reverse(self.families.all[family].members.last()));
         for family in order {
-            let Some(rows) = places.rows(self.tree, self.families, family) else { continue };
-
-            if !self.might_pay(&rows) {
-                continue;
-            }
-            let draft = self.best_draft(&rows);
-            if self.pays(&draft, &rows)
-                && let Some(home) = self.home(&rows)
-            {
-                places.retire(&draft);
-                self.templates.add(draft.into_template(self.tree, home, rows.objects));
+            let rows = places.rows(self.tree, self.families, family);
+            if rows.and_then(|rows| self.draft_family(rows, &mut places)).is_none() {
+                self.fits.retire(&self.families.all[family].members, &mut places);
             }
         }
+    }
+
+    /// Adds a template for some rows, if it beats writing them out and calling known ones.
+    fn draft_family(&mut self, mut rows: Rows, places: &mut Places) -> Option<()> {
+        if self.reach == Reach::Codebook {
+            (rows.holder, rows.are_tabular) = (None, false);
+        }
+        let mut draft = self.might_pay(&rows).then(|| self.best_draft(&rows))?;
+        let home = self.pays(&draft, &rows).then(|| self.home(&rows, &draft))??;
+        places.retire(&draft);
+        if self.reach == Reach::Codebook {
+            draft.loosen();
+        }
+        self.templates.add(draft.into_template(self.tree, home, rows.objects));
+        Some(())
     }
 
     fn are_maps(&self, rows: &Rows) -> bool {
@@ -85,14 +100,17 @@ impl Drafter<'_, '_> {
         !rows.are_listed(tree) && !rows.are_tabular && maps.count() * 2 >= rows.objects.len()
     }
 
-    fn home(&mut self, rows: &Rows) -> Option<Home> {
-        match rows.holder {
-            Some(holder) => Some(Home::Table(holder)),
-            None => self
-                .namer
-                .name_template(self.tree, &rows.objects, &self.families.all[rows.family].keys)
-                .map(Home::Named),
-        }
+    fn home(&mut self, rows: &Rows, draft: &Draft) -> Option<Home> {
+        let is_lasting = self.reach == Reach::Later
+            && draft.definition_cost(self.tree) >= LEAST_LASTING_DEFINITION
+            && draft.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
+        let is_message =
+            self.reach == Reach::Codebook && self.tree.label(rows.objects[0]) == ABSENT;
+        let hints = if is_message { draft.constant_strings(self.tree) } else { Vec::new() };
+        let keys = &self.families.all[rows.family].keys;
+        let name = (rows.holder.is_none() || is_lasting)
+            .then(|| self.namer.name_template(self.tree, &rows.objects, keys, &hints));
+        name.flatten().map(Home::Named).or(rows.holder.map(Home::Table))
     }
 
     fn best_draft(&mut self, rows: &Rows) -> Draft {
@@ -135,6 +153,7 @@ impl Drafter<'_, '_> {
             families: self.families,
             tally: &mut self.tally,
             kept_whole,
+            folds_tuples: self.reach == Reach::Codebook,
             columns,
             folded,
         };
@@ -165,7 +184,9 @@ impl Drafter<'_, '_> {
     fn pays(&self, draft: &Draft, rows: &Rows) -> bool {
         // The keys of a map are data, so they stay in sight unless most of the map goes with them.
         let share = if self.are_maps(rows) { 0.4 } else { 1.0 };
-        draft.cost(self.tree) + rows_overhead(rows) < share * draft.literal_cost(self.tree)
+        let (cost, literal) =
+            (draft.cost(self.tree) + rows_overhead(rows), draft.literal_cost(self.tree));
+        cost < share * literal && self.fits.cost(rows, literal).is_none_or(|known| cost < known)
     }
 }
 

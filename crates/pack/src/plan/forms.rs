@@ -1,5 +1,7 @@
 //! Chooses how each list and object is written, from the leaves up.
 
+use foldhash::HashMap;
+
 use super::columns::cell_cost;
 use super::shared_cost;
 use super::template::{Pass, Templates};
@@ -18,20 +20,27 @@ pub(crate) enum Form {
 }
 
 /// What the name and the brackets of a call cost.
-const CALL_COST: Cost = 2.2;
+pub(super) const CALL_COST: Cost = 2.2;
 
 /// What `[3 rows of Name` and the closing line cost.
 const TABLE_COST: Cost = 7.0;
 
 /// Returns each container's form, and what it costs in that form.
-pub(super) fn choose(tree: &Tree, templates: &Templates, level: Level) -> (Vec<Form>, Vec<f32>) {
+pub(super) fn choose(
+    tree: &Tree,
+    templates: &Templates,
+    names: &HashMap<Id, String>,
+    level: Level,
+) -> (Vec<Form>, Vec<f32>) {
     let mut chooser = Chooser {
         tree,
         templates,
         costs: tree.containers().map(|id| tree.cost(id) as f32).collect(),
     };
     let mut forms = vec![Form::Literal; tree.containers().len()];
-    for id in tree.containers().filter(|&id| !tree.children(id).is_empty()) {
+    for id in
+        tree.containers().filter(|&id| !tree.children(id).is_empty() && !names.contains_key(&id))
+    {
         let (form, cost) = match templates.own_template(id) {
             Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
             None if level == Level::Plain => continue,

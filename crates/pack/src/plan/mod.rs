@@ -1,6 +1,6 @@
 //! Decides how a tree is written: which templates, tables and names are worth their tokens.
 //!
-//! 1. `families` groups objects of like shape.
+//! 1. `families` groups objects of like shape, and `matching` fits them to templates that are `known` already.
 //! 2. `drafting` makes a template of each family that pays for one, outermost first.
 //! 3. `forms` chooses for each list and object between a table, a call and writing it out.
 //! 4. `sharing` counts how often each value is then written, and names those that repeat.
@@ -14,6 +14,8 @@ mod drafting;
 mod families;
 mod forms;
 mod headings;
+mod known;
+mod matching;
 mod patterns;
 mod prefixes;
 mod roles;
@@ -31,9 +33,9 @@ use crate::estimate::Cost;
 use crate::packer::Level;
 use crate::tree::{Id, Tree};
 pub(crate) use forms::Form;
+pub(crate) use known::{Known, Namers};
 pub(crate) use prefixes::Prefixes;
 use template::Templates;
-use words::Namer;
 
 /// What a definition must save to be worth a reader's looking it up.
 const LEAST_SAVING: Cost = 10.0;
@@ -44,9 +46,29 @@ const NAME_COST: Cost = 2.3;
 /// A list this long is meant as a table, even where its rows repeat.
 const LONG_LIST: usize = 8;
 
+/// How long the definitions of a text last.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// To its end.
+    Text,
+    /// For later frames or files too, so a large template gets a name though only one table uses it.
+    Later,
+    /// For messages that aren't seen yet, so every template has a name and every constant may be overridden.
+    Codebook,
+}
+
+/// What a value is planned within.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'k> {
+    pub(crate) level: Level,
+    pub(crate) reach: Reach,
+    pub(crate) known: &'k Known,
+}
+
 pub(crate) struct Plan<'a> {
     pub(crate) tree: Tree<'a>,
     pub(crate) level: Level,
+    pub(crate) known: &'a Known,
     pub(crate) templates: Templates,
     /// How each container is written.
     pub(crate) forms: Vec<Form>,
@@ -56,16 +78,19 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(mut tree: Tree<'a>, level: Level) -> Self {
-        let templates = drafting::draft_templates(&mut tree, level);
-        let (forms, costs) = forms::choose(&tree, &templates, level);
-        let (names, prefixes) = Default::default();
-        let mut plan = Self { tree, level, templates, forms, names, prefixes };
+    /// `namers` has the names that are taken, and gets those that this plan takes.
+    pub(crate) fn new(minified: &'a str, setting: Setting<'a>, namers: &mut Namers) -> Self {
+        let Setting { level, known, .. } = setting;
+        let mut tree = Tree::new(minified, level == Level::Full);
+        let names = known.name_containers(&mut tree);
+        let templates = drafting::draft_templates(&mut tree, setting, &mut namers.templates);
+        let (forms, costs) = forms::choose(&tree, &templates, &names, level);
+        let mut plan =
+            Self { tree, level, known, templates, forms, names, prefixes: Prefixes::default() };
         if level == Level::Full {
-            let mut namer = Namer::default();
-            let (names, uses) = sharing::name_repeats(&plan, &costs, &mut namer);
-            plan.names = names;
-            plan.prefixes = prefixes::name_prefixes(&plan.tree, uses, &mut namer);
+            let (names, uses) = sharing::name_repeats(&plan, &costs, &mut namers.values);
+            plan.names.extend(names);
+            plan.prefixes = prefixes::name_prefixes(&plan.tree, uses, known, &mut namers.values);
         }
         plan
     }

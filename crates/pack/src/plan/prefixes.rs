@@ -7,8 +7,8 @@ use super::sharing::StringUses;
 use super::traits::{SHORTEST_NAMED, may_name_text};
 use super::trie::{Branch, MOST_CUTS, Trie};
 use super::words::Namer;
-use super::{LEAST_SAVING, NAME_COST};
-use crate::estimate::Cost;
+use super::{Known, LEAST_SAVING, NAME_COST};
+use crate::estimate::{Cost, estimate};
 use crate::tree::{Counts, Id, Tree};
 
 #[derive(Default)]
@@ -37,9 +37,18 @@ pub(crate) struct Prefix {
 /// For a branch, by the depth of the nearest named branch above it (0 for none).
 type ByBase<T> = [T; MOST_CUTS + 1];
 
-pub(super) fn name_prefixes(tree: &Tree, uses: StringUses, namer: &mut Namer) -> Prefixes {
+pub(super) fn name_prefixes(
+    tree: &Tree,
+    uses: StringUses,
+    known: &Known,
+    namer: &mut Namer,
+) -> Prefixes {
+    let known_prefixes: Vec<_> = uses
+        .iter()
+        .filter_map(|&(string, _)| Some((string, known.longest_prefix(tree.text(string))?)))
+        .collect();
     let Trie { branches, strings } = Trie::new(tree, uses);
-    let worth_naming = solve(tree, &branches);
+    let worth_naming = solve(tree, &branches, known);
     let mut prefixes = Prefixes::default();
     // For each branch: the nearest named branch at or above it, as its depth and its prefix.
     let mut nearest: Vec<(usize, Option<usize>)> = vec![(0, None)];
@@ -47,7 +56,9 @@ pub(super) fn name_prefixes(tree: &Tree, uses: StringUses, namer: &mut Namer) ->
         let (base_depth, base) = nearest[branch.parent];
         let Branch { string, len, .. } = *branch;
         let own = base.map_or(0, |base: usize| prefixes.all[base].len)..len;
-        let name = worth_naming[base_depth].then(|| namer.name_text(tree, string, own)).flatten();
+        let known_name = known.name_of_string(&tree.text(string)[..len]).map(String::from);
+        let name = known_name
+            .or_else(|| worth_naming[base_depth].then(|| namer.name_text(tree, string, own))?);
         nearest.push(match name {
             Some(name) => {
                 prefixes.all.push(Prefix { name, string, len, base });
@@ -61,11 +72,17 @@ pub(super) fn name_prefixes(tree: &Tree, uses: StringUses, namer: &mut Namer) ->
         *prefixes.of_string.of(string) =
             nearest[branch as usize].1.map_or(0, |prefix| prefix as u32 + 1);
     }
+    for (string, (name, len)) in known_prefixes {
+        if prefixes.of(string).is_none_or(|own| prefixes.all[own].len < len) {
+            prefixes.all.push(Prefix { name: name.into(), string, len, base: None });
+            *prefixes.of_string.of(string) = prefixes.all.len() as u32;
+        }
+    }
     prefixes
 }
 
 /// For each branch, whether to name it.
-fn solve(tree: &Tree, branches: &[Branch]) -> Vec<ByBase<bool>> {
+fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
     // What the branches below each one save at best.
     let mut below = vec![ByBase::<f32>::default(); branches.len()];
     let mut worth_naming = vec![ByBase::<bool>::default(); branches.len()];
@@ -74,13 +91,24 @@ fn solve(tree: &Tree, branches: &[Branch]) -> Vec<ByBase<bool>> {
         let gain = branch.cost - NAME_COST;
         let if_named = own_uses * gain + Cost::from(below[number][branch.depth]);
         let may_be_named = branch.may_be_named(tree);
+        let text = &tree.text(branch.string)[..branch.len];
+        let is_known = known.name_of_string(text).is_some();
+        // A known beginning that isn't shared here makes a longer one worth less.
+        let known_gain =
+            known.longest_prefix(text).map_or(0.0, |(_, len)| estimate(&text[..len]) - NAME_COST);
         let mut base = branch;
         while base.depth > 0 {
             base = &branches[base.parent];
-            let base_gain = if base.depth == 0 { 0.0 } else { base.cost - NAME_COST };
+            let base_gain =
+                if base.depth == 0 { 0.0 } else { base.cost - NAME_COST }.max(known_gain);
             let unnamed = own_uses * base_gain + Cost::from(below[number][base.depth]);
-            let named = if_named - (branch.cost - base_gain + 2.0 * NAME_COST) - LEAST_SAVING;
-            let is_better = may_be_named && named > unnamed;
+            let definition = if is_known {
+                0.0
+            } else {
+                branch.cost - base_gain + 2.0 * NAME_COST + LEAST_SAVING
+            };
+            let named = if_named - definition;
+            let is_better = is_known || (may_be_named && named > unnamed);
             worth_naming[number][base.depth] = is_better;
             below[branch.parent][base.depth] += if is_better { named } else { unnamed } as f32;
         }

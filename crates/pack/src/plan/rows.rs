@@ -141,6 +141,14 @@ impl Places {
         (is_collection && objects.len() >= fewest).then_some((holder, objects))
     }
 
+    /// Notes that an object no longer writes the containers that a known template states for it.
+    pub(super) fn retire_within(&mut self, object: Id, covered: &[Id]) {
+        let times = u32::from(self.live(object) > 0);
+        covered
+            .iter()
+            .for_each(|&id| self.live[id as usize] = self.live[id as usize].saturating_sub(times));
+    }
+
     /// Notes that a draft's rows no longer write what its template states for them.
     pub(super) fn retire(&mut self, draft: &Draft) {
         let mut retire = |id: Id, times: usize, floor: u32| {

@@ -66,7 +66,7 @@ impl<'t> Uses<'t> {
         // Parents come first, so a node's count is complete when it is reached.
         for id in plan.tree.containers().rev() {
             let count = *uses.counts.of(id);
-            if count > 0 && !plan.tree.children(id).is_empty() {
+            if count > 0 && !plan.tree.children(id).is_empty() && !plan.names.contains_key(&id) {
                 uses.add_contents(
                     plan,
                     id,

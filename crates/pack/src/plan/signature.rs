@@ -61,6 +61,34 @@ impl Draft {
         }
     }
 
+    /// Makes a default of each constant and pattern, so that a row that differs still fits.
+    pub(super) fn loosen(&mut self) {
+        for column in &mut self.columns {
+            if let Role::Fixed(fill) = &column.role {
+                column.role = Role::Default(fill.clone(), vec![true; column.cells.len()]);
+            }
+        }
+    }
+
+    /// The strings that all rows have under their own keys, which say what kind of row they are.
+    pub(super) fn constant_strings(&self, tree: &Tree) -> Vec<Id> {
+        let own = self
+            .columns
+            .iter()
+            .rev()
+            .filter(|column| column.path.len() == 1 && column.is_constant());
+        own.map(|column| column.census.mode).filter(|&value| tree.is(value, Kind::String)).collect()
+    }
+
+    /// What the definition alone costs, roughly.
+    pub(super) fn definition_cost(&self, tree: &Tree) -> Cost {
+        let own = |column: &Column| {
+            tree.cost(column.key())
+                + if matches!(column.role, Role::Fixed(_)) { column.cost } else { 0.0 }
+        };
+        self.columns.iter().map(own).sum()
+    }
+
     /// What the same objects cost with no template.
     pub(super) fn literal_cost(&self, tree: &Tree) -> Cost {
         let rows = self.columns[0].cells.len() as Cost;
@@ -79,7 +107,7 @@ impl Draft {
                         fields.iter().filter(|field| !matches!(field.1, Outline::Column(_)));
                     folds.map(|(key, inner)| tree.cost(*key) + 1.5 + within(tree, inner)).sum()
                 }
-                Outline::Single(inner) => within(tree, inner),
+                Outline::List(items) => items.iter().map(|item| within(tree, item)).sum(),
                 Outline::Column(_) => 0.0,
             }
         }
@@ -132,7 +160,8 @@ impl Draft {
     /// A parameter is called by its key, and by more of its path where that alone would mislead:
     /// when another field has the same key, or when it would pass for a field of the row itself.
     fn parameter_names(&self, tree: &Tree, order: &[usize]) -> Vec<String> {
-        let is_own_field = |column: &Column| column.path.len() == 1 && !column.is_part();
+        let is_own_field =
+            |column: &Column| column.path.len() == 1 && !column.is_part() && column.item.is_none();
         if order.iter().all(|&number| is_own_field(&self.columns[number])) {
             return order
                 .iter()
@@ -167,6 +196,7 @@ impl Draft {
                     .collect();
                 keys.push(column.part_name.as_deref().unwrap_or(tree.text(column.key())));
                 keys.join(".")
+                    + &column.item.map(|place| format!("_{}", place + 1)).unwrap_or_default()
             };
             let numbered = (2..).map(|count| format!("{}_{count}", dotted(path.len() - 1)));
             let mut candidates =
@@ -183,7 +213,9 @@ impl Draft {
             Outline::Object(fields) => Body::Object(
                 fields.iter().map(|(key, inner)| (*key, self.body(inner, places))).collect(),
             ),
-            Outline::Single(inner) => Body::Single(Box::new(self.body(inner, places))),
+            Outline::List(items) => {
+                Body::List(items.iter().map(|item| self.body(item, places)).collect())
+            }
             Outline::Column(number) => Body::Fill(match &self.columns[*number].role {
                 Role::Fixed(fill) if places[*number].is_none() => renumbered(fill, places),
                 _ => renumbered(&Fill::Pattern(vec![Piece::Hole(*number)]), places),

@@ -106,7 +106,7 @@ impl Template {
         while let Some(body) = open.pop() {
             match body {
                 Body::Object(fields) => open.extend(fields.iter().map(|field| &field.1)),
-                Body::Single(item) => open.push(item),
+                Body::List(items) => open.extend(items),
                 Body::Fill(fill) => fills.push(fill),
             }
         }
@@ -157,7 +157,6 @@ pub(crate) enum Piece {
 
 pub(crate) enum Body {
     Object(Vec<(Id, Body)>),
-    /// A list of one item.
-    Single(Box<Body>),
+    List(Vec<Body>),
     Fill(Fill),
 }

@@ -136,7 +136,7 @@ impl Trie {
 }
 
 /// The next place to cut: before a separator of a path, or in prose, after a sentence.
-fn next_cut(bytes: &[u8], from: usize) -> usize {
+pub(super) fn next_cut(bytes: &[u8], from: usize) -> usize {
     let mut is_prose = from > 0 && bytes[from - 1] == b' ';
     for at in from + 1..bytes.len() {
         match bytes[at] {

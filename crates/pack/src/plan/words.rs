@@ -32,7 +32,7 @@ const EMPTY_WORDS: [&str; 27] = [
 const PLAIN_NOUNS: [&str; 8] =
     ["item", "entry", "element", "member", "unit", "piece", "node", "object"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Namer {
     /// In lower case.
     taken: BTreeSet<String>,
@@ -45,12 +45,13 @@ impl Namer {
         self.taken.len() >= MOST_NAMES
     }
 
-    /// Names a template after the key that its objects stand under, or else after its own keys.
+    /// Names a template after one of `hints`, the key that its objects stand under, or its own keys.
     pub(super) fn name_template(
         &mut self,
         tree: &Tree,
         objects: &[Id],
         keys: &[Id],
+        hints: &[Id],
     ) -> Option<String> {
         let label = |&object: &Id| {
             let parent = tree.parent(object);
@@ -67,8 +68,13 @@ impl Namer {
         let from_labels =
             commonest.into_iter().chain(&labels).flat_map(|&label| key_words(tree, label));
         let from_keys = keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key));
-        let candidates =
-            from_labels.map(singular).chain(from_keys).chain(PLAIN_NOUNS.map(String::from));
+        let from_hints = hints
+            .iter()
+            .flat_map(|&hint| words(&head(tree.text(hint)).replace(char::is_numeric, " ")));
+        let candidates = from_hints
+            .chain(from_labels.map(singular))
+            .chain(from_keys)
+            .chain(PLAIN_NOUNS.map(String::from));
         let name = self.take_first(candidates.filter(|word| word.is_ascii()))?;
         Some(name[..1].to_ascii_uppercase() + &name[1..])
     }
@@ -124,9 +130,14 @@ impl Namer {
             return None;
         }
         let name = candidates.find(|word| self.is_distinct(word))?;
-        self.blanked.extend(blankings(&name));
-        self.taken.insert(name.clone());
+        self.take(&name);
         Some(name)
+    }
+
+    pub(super) fn take(&mut self, name: &str) {
+        let name = name.to_lowercase();
+        self.blanked.extend(blankings(&name));
+        self.taken.insert(name);
     }
 
     /// No name begins with another, and none differs from another by one letter.

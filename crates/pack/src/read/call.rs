@@ -1,14 +1,14 @@
 //! Reads the arguments of a call or a row, and fills the template with them.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::template::{Expr, Hole, Template};
 use super::text::as_text;
 use super::{Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::json::escape::plain_len;
-use crate::syntax::{Delimiter, bare_len, call_len, starts_bare, word_len};
+use crate::syntax::{Delimiter, bare_len, begins_function, call_len, starts_bare, word_len};
 
 /// What a parameter holds during one call.
 #[derive(Clone)]
@@ -39,11 +39,11 @@ impl Reader<'_> {
         self.close_frame(frame)
     }
 
-    pub(super) fn template_named(&mut self, len: usize) -> Result<Rc<Template>> {
+    pub(super) fn template_named(&mut self, len: usize) -> Result<Arc<Template>> {
         let at = self.cursor.at;
         let name = self.cursor.take(len);
         let hint = "define it on an earlier line, or put the text in double quotes if it is data";
-        self.templates.get(name).cloned().ok_or_else(|| self.undefined(at, name, hint))
+        self.template_defined(name).cloned().ok_or_else(|| self.undefined(at, name, hint))
     }
 
     pub(super) fn open_frame<'t>(
@@ -144,7 +144,7 @@ impl Reader<'_> {
                 .first()
                 .is_some_and(|&byte| starts_bare(byte) && (byte.is_ascii() || bare_len(rest) > 0))
             && call_len(rest).is_none()
-            && !rest.starts_with(b"json(");
+            && !begins_function(rest);
         if is_phrase { self.phrase(delimiter) } else { self.value() }.map(Some)
     }
 

@@ -3,23 +3,32 @@
 //! docs/grammar.md is the specification that this follows.
 
 mod call;
+mod changes;
+pub(crate) mod frame;
+mod opening;
+pub(crate) mod section;
 mod table;
-mod template;
+pub(crate) mod template;
 mod text;
 mod value;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::codebook::Codebook;
+use crate::context::Passages;
 use crate::cursor::Cursor;
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::limits::{MAX_DEPTH, check_size, expansion_budget};
-use crate::syntax::{GRAMMAR_VERSION, MARK, bare_len, call_len, is_literal, name_len, word_len};
+use crate::scope::{Definition, Meaning, Scope};
+use crate::stream;
+use crate::syntax::{MARK, bare_len, begins_function, call_len, is_literal, name_len, word_len};
 use call::Slot;
+use opening::Opening;
 use template::Template;
 
-/// Gives back the minified JSON, or the JSON Lines, that a packed text stands for.
+/// Gives back the minified JSON, or the JSON Lines, that a packed text or a whole stream stands for.
 ///
 /// Any JSON is valid packed text. The result has no final line break.
 ///
@@ -31,33 +40,50 @@ use template::Template;
 ///
 /// # Errors
 ///
-/// The text breaks the grammar, is cut off, or passes a limit.
+/// The text breaks the grammar, is cut off, passes a limit or needs a [`Codebook`].
 pub fn unpack(packed: &str) -> Result<String> {
-    unpack_expecting(packed, packed.len().saturating_mul(3))
+    unpack_expecting(packed, None, packed.len().saturating_mul(3))
 }
 
 /// Unpacks, with room made for a result of about `bytes`.
-pub(crate) fn unpack_expecting(packed: &str, bytes: usize) -> Result<String> {
-    check_size(packed.len())?;
-    let mut reader = Reader {
-        cursor: Cursor::new(packed.trim_end_matches([' ', '\t', '\n', '\r'])),
-        out: String::with_capacity(bytes),
-        names: HashMap::default(),
-        templates: HashMap::default(),
-        slots: Vec::new(),
-        nesting: 0,
-        budget: expansion_budget(packed.len()),
-    };
-    reader.document()?;
+pub(crate) fn unpack_expecting(
+    packed: &str,
+    codebook: Option<&Codebook>,
+    bytes: usize,
+) -> Result<String> {
+    let mut reader = Reader::new(packed, Scope::none())?;
+    match reader.opening()? {
+        Opening::Frame => return stream::unpack_all(packed, codebook),
+        Opening::Section => return Err(reader.holds_files()),
+        Opening::Document => reader.codebook(codebook)?,
+    }
+    reader.out.reserve(bytes);
+    reader.definitions()?;
+    reader.values(|_| false)?;
     Ok(reader.out)
+}
+
+/// Reads a text of nothing but definitions, from `at` on.
+pub(crate) fn definitions(text: &str, at: usize, outer: &Scope) -> Result<Vec<Definition>> {
+    let mut reader = Reader::new(text, outer)?;
+    reader.cursor.at = at.min(reader.cursor.text.len());
+    reader.cursor.skip_space();
+    reader.definitions()?;
+    match reader.cursor.peek() {
+        None => Ok(reader.added),
+        Some(_) => Err(reader
+            .cursor
+            .expected("a definition")
+            .with_hint("a codebook holds only names and templates")),
+    }
 }
 
 /// How many levels of lists and objects a value has.
 type Height = usize;
 
 /// A value that is known once and for all, as minified JSON.
-struct Fixed {
-    json: String,
+pub(crate) struct Fixed {
+    pub(crate) json: String,
     height: Height,
 }
 
@@ -65,8 +91,14 @@ struct Reader<'a> {
     cursor: Cursor<'a>,
     /// The JSON so far. Its tail also holds the arguments of calls that are still open.
     out: String,
-    names: HashMap<&'a str, Rc<Fixed>>,
-    templates: HashMap<&'a str, Rc<Template>>,
+    /// The definitions from before this text.
+    outer: &'a Scope,
+    names: HashMap<&'a str, Arc<Fixed>>,
+    templates: HashMap<&'a str, Arc<Template>>,
+    /// This text's own definitions, in order.
+    added: Vec<Definition>,
+    /// The text that `repeat(…)` may refer to, in a block of files.
+    passages: Option<&'a mut Passages>,
     /// The arguments of the open calls and rows, innermost last.
     slots: Vec<Slot>,
     nesting: usize,
@@ -75,71 +107,77 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn document(&mut self) -> Result<()> {
-        self.cursor.skip_space();
-        self.mark()?;
-        while self.definition()? {
+    fn new(packed: &'a str, outer: &'a Scope) -> Result<Self> {
+        check_size(packed.len())?;
+        let (out, names, templates, added, slots) = Default::default();
+        let cursor = Cursor::new(packed.trim_end_matches([' ', '\t', '\n', '\r']));
+        let budget = expansion_budget(packed.len());
+        Ok(Self {
+            cursor,
+            out,
+            outer,
+            names,
+            templates,
+            added,
+            passages: None,
+            slots,
+            nesting: 0,
+            budget,
+        })
+    }
+
+    fn definitions(&mut self) -> Result<()> {
+        loop {
+            let start = self.cursor.at;
+            let Some((name, meaning)) = self.definition()? else { return Ok(()) };
+            self.added.push(Definition { name: name.into(), meaning, span: start..self.cursor.at });
             self.cursor.end_line().map_err(|error| error.with_hint(value::QUOTE_HINT))?;
         }
+    }
+
+    /// Reads a value a line, up to the end of the text or a line that `ends` them.
+    fn values(&mut self, ends: fn(&[u8]) -> bool) -> Result<()> {
         loop {
             self.top_value()?;
             let hint = "a text holds one value, or one value a line";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
-            if self.cursor.peek().is_none() {
+            if self.cursor.peek().is_none() || ends(self.cursor.rest()) {
                 return Ok(());
             }
             self.out.push('\n');
         }
     }
 
-    /// Skips the line that says the text is packed, unless it names a later grammar.
-    fn mark(&mut self) -> Result<()> {
-        let mut line = self.cursor;
-        if line.ends_within(MARK) {
-            return Err(line.cut_off("a value"));
-        }
-        if !line.eat_str(MARK) || !(line.skip_blanks() || line.at_line_end()) {
-            return Ok(());
-        }
-        if let [b'v' | b'V', b'0'..=b'9', ..] = line.rest() {
-            let version =
-                line.take(line.rest().iter().take_while(|b| !b.is_ascii_whitespace()).count());
-            if version != format!("v{GRAMMAR_VERSION}") {
-                return Err(self.unsupported(&format!("the version {}", excerpt(version))));
-            }
-        }
-        line.at += memchr::memchr2(b'\n', b'\r', line.rest()).unwrap_or(line.rest().len());
-        self.cursor = line;
-        self.cursor.end_line()
+    fn name_defined(&self, name: &str) -> Option<&Arc<Fixed>> {
+        self.names.get(name).or_else(|| self.outer.name(name))
     }
 
-    fn unsupported(&self, what: &str) -> Error {
-        let message = format!("found {what}, but this release reads grammar {GRAMMAR_VERSION}");
-        self.cursor
-            .error_at(self.cursor.at, ErrorKind::Unsupported, message)
-            .with_hint("if this is packed text, unpack it with a later release")
+    fn template_defined(&self, name: &str) -> Option<&Arc<Template>> {
+        self.templates.get(name).or_else(|| self.outer.template(name))
     }
 
     /// Reads a definition, if one begins here.
-    fn definition(&mut self) -> Result<bool> {
+    fn definition(&mut self) -> Result<Option<(&'a str, Meaning)>> {
         if let Some((name, after_equals)) = self.at_name_definition() {
-            return self.define_name(name, after_equals).map(|()| true);
+            return self
+                .define_name(name, after_equals)
+                .map(|value| Some((name, Meaning::Value(value))));
         }
         let mut ahead = self.cursor;
         let is_record = ahead.eat_str("record ");
-        let Some(len) = call_len(ahead.rest()) else { return Ok(false) };
+        let Some(len) = call_len(ahead.rest()) else { return Ok(None) };
         let name = ahead.take(len);
-        if self.templates.contains_key(name) {
+        if self.template_defined(name).is_some() {
             return if is_record {
                 Err(self.defined_twice(self.cursor.at, name))
             } else {
-                Ok(false)
+                Ok(None)
             };
         }
         self.cursor = ahead;
-        let template = self.template_definition(name, is_record)?;
-        self.templates.insert(name, Rc::new(template));
-        Ok(true)
+        let template = Arc::new(self.template_definition(name, is_record)?);
+        self.templates.insert(name, template.clone());
+        Ok(Some((name, Meaning::Template(template))))
     }
 
     /// The name in `$name =`, and the place after it.
@@ -150,15 +188,15 @@ impl<'a> Reader<'a> {
         (!name.is_empty() && ahead.eat(b'=')).then_some((name, ahead))
     }
 
-    fn define_name(&mut self, name: &'a str, after_equals: Cursor<'a>) -> Result<()> {
-        if self.names.contains_key(name) {
+    fn define_name(&mut self, name: &'a str, after_equals: Cursor<'a>) -> Result<Arc<Fixed>> {
+        if self.name_defined(name).is_some() {
             return Err(self.defined_twice(self.cursor.at, &format!("${name}")));
         }
         self.cursor = after_equals;
         self.cursor.skip_blanks();
-        let value = self.fixed(Self::value)?;
-        self.names.insert(name, Rc::new(value));
-        Ok(())
+        let value = Arc::new(self.fixed(Self::value)?);
+        self.names.insert(name, value.clone());
+        Ok(value)
     }
 
     /// Reads a value and keeps it, instead of leaving it in the output.
@@ -180,18 +218,18 @@ impl<'a> Reader<'a> {
         let rest = ahead.rest();
         let word = ahead.take(bare_len(rest));
         let is_literal = is_literal(word) && !matches!(ahead.peek(), Some(b'$' | b'<'));
-        let is_call = call_len(rest).is_some() || rest.starts_with(b"json(");
+        let is_call = call_len(rest).is_some() || begins_function(rest);
         if matches!(rest, [b'{' | b'[' | b'"' | b'$', ..]) || is_call || is_literal {
             return self.value().map(drop);
         }
         if word.starts_with('@') {
-            return Err(self.unsupported("a line that begins with `@`"));
+            return Err(self.misplaced(word));
         }
         if word == "record" {
             ahead.skip_blanks();
             ahead.at += word_len(ahead.rest());
         }
-        let has_begun = !self.names.is_empty() || !self.templates.is_empty();
+        let has_begun = !self.added.is_empty() || self.cursor.text[..self.cursor.at].contains('@');
         if ahead.is_spent() && (has_begun || word == "record" || self.is_marked()) {
             return Err(ahead.cut_off("a value"));
         }

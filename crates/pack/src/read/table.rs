@@ -1,6 +1,6 @@
 //! Tables: a row count, a header, and a row a line.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::call::Slot;
 use super::template::Template;
@@ -11,7 +11,7 @@ use crate::syntax::{Delimiter, name_len};
 
 struct Header {
     /// Without a template, each row is a whole value.
-    template: Option<Rc<Template>>,
+    template: Option<Arc<Template>>,
     delimiter: Delimiter,
 }
 
@@ -119,7 +119,7 @@ impl Reader<'_> {
         } else {
             template.record_body((columns..template.params.len()).chain(0..columns))
         };
-        Ok(Header { template: Some(Rc::new(self.link(template)?)), delimiter })
+        Ok(Header { template: Some(Arc::new(self.link(template)?)), delimiter })
     }
 
     /// Reads a repeat of the positional columns, which must agree with the template.

@@ -8,26 +8,26 @@ use crate::error::{ErrorKind, Result, excerpt};
 use crate::syntax::{Delimiter, call_len};
 
 #[derive(Default)]
-pub(super) struct Template {
-    pub(super) params: Vec<Param>,
+pub(crate) struct Template {
+    pub(crate) params: Vec<Param>,
     /// Finds a parameter by its name as a JSON string.
-    pub(super) index: HashMap<String, usize>,
+    pub(crate) index: HashMap<String, usize>,
     /// The parameters that values without a name go to, in order.
-    pub(super) positional: Vec<usize>,
+    pub(crate) positional: Vec<usize>,
     /// The parameters with defaults, each after those that its holes name.
-    pub(super) defaulted: Vec<usize>,
-    pub(super) body: Expr,
+    pub(crate) defaulted: Vec<usize>,
+    pub(crate) body: Expr,
 }
 
-pub(super) struct Param {
+pub(crate) struct Param {
     /// As a JSON string.
-    pub(super) name: String,
-    pub(super) default: Option<Expr>,
+    pub(crate) name: String,
+    pub(crate) default: Option<Expr>,
 }
 
 /// A value with holes.
 #[derive(Default)]
-pub(super) enum Expr {
+pub(crate) enum Expr {
     #[default]
     Absent,
     Fixed(Fixed),
@@ -38,8 +38,8 @@ pub(super) enum Expr {
     Container([char; 2], Vec<(String, Expr)>),
 }
 
-pub(super) struct Hole {
-    pub(super) param: usize,
+pub(crate) struct Hole {
+    pub(crate) param: usize,
     name: String,
     at: usize,
 }
@@ -51,6 +51,20 @@ impl Hole {
 }
 
 impl Expr {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Absent | Self::Hole(_) => 0,
+                Self::Fixed(value) => value.json.len(),
+                Self::Pattern(pieces, end) => {
+                    end.len() + pieces.iter().map(|(text, _)| text.len()).sum::<usize>()
+                }
+                Self::Container(_, items) => {
+                    items.iter().map(|(key, item)| key.len() + item.bytes()).sum()
+                }
+            }
+    }
+
     fn each_hole(&mut self, visit: &mut impl FnMut(&mut Hole) -> Result<()>) -> Result<()> {
         match self {
             Self::Absent | Self::Fixed(_) => Ok(()),
@@ -64,6 +78,15 @@ impl Expr {
 }
 
 impl Template {
+    /// Roughly how much memory it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let params = self
+            .params
+            .iter()
+            .map(|param| param.name.len() + param.default.as_ref().map_or(0, Expr::bytes));
+        self.body.bytes() + params.sum::<usize>()
+    }
+
     /// The body of a template that states none: these parameters as the fields of an object.
     pub(super) fn record_body(&self, params: impl Iterator<Item = usize>) -> Expr {
         let field = |param: usize| {

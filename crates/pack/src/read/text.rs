@@ -1,13 +1,15 @@
 //! Scalars, and strings made of pieces: bare text, names, holes, quotes, blocks and `json(…)`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::value::QUOTE_HINT;
 use super::{Fixed, Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::json::escape::push_escaped;
+use crate::json::escape::{push_escaped, unescape};
 use crate::json::layout::{Layout, MAX_INDENT};
-use crate::syntax::{Delimiter, bare_len, is_bare, is_literal, name_len, starts_bare, word_len};
+use crate::syntax::{
+    Delimiter, REPEAT, bare_len, is_bare, is_literal, name_len, starts_bare, word_len,
+};
 
 /// A hole that was met within a string.
 pub(super) struct HoleSite {
@@ -113,8 +115,10 @@ impl Reader<'_> {
     /// Appends one piece of a string, and says whether a quote closed it.
     fn piece(&mut self, holes: Option<&mut Vec<HoleSite>>) -> Result<bool> {
         match (self.cursor.rest(), holes) {
-            ([b'"', b'"', b'"', ..], _) => return self.block().map(|()| true),
-            ([b'"', ..], _) => return self.cursor.quoted(&mut self.out).map(|()| true),
+            ([b'"', ..], _) => return self.closed_piece().map(|()| true),
+            (rest, _) if self.passages.is_some() && rest.starts_with(REPEAT.as_bytes()) => {
+                return self.repeat().map(|()| true);
+            }
             ([b'$', ..], _) => self.name_within_text()?,
             ([b'<', ..], Some(holes)) => {
                 let at = self.cursor.at;
@@ -129,6 +133,18 @@ impl Reader<'_> {
             _ => self.bare_piece()?,
         }
         Ok(false)
+    }
+
+    fn closed_piece(&mut self) -> Result<()> {
+        let (at, start) = (self.cursor.at, self.out.len());
+        match self.cursor.rest() {
+            [b'"', b'"', b'"', ..] => self.block()?,
+            _ => self.cursor.quoted(&mut self.out)?,
+        }
+        if let Some(passages) = &mut self.passages {
+            passages.add_piece(at..self.cursor.at, &unescape(&self.out[start..]));
+        }
+        Ok(())
     }
 
     fn bare_piece(&mut self) -> Result<()> {
@@ -155,7 +171,7 @@ impl Reader<'_> {
         Err(self.cursor.expected("`>` to end the hole").with_hint(QUOTE_HINT))
     }
 
-    fn name(&mut self) -> Result<Rc<Fixed>> {
+    fn name(&mut self) -> Result<Arc<Fixed>> {
         let at = self.cursor.at;
         self.cursor.at += 1;
         let name = self.cursor.take(name_len(self.cursor.rest()));
@@ -163,7 +179,9 @@ impl Reader<'_> {
             return Err(self.cursor.expected("a name after `$`").with_hint(QUOTE_HINT));
         }
         let hint = "define it on an earlier line, or put the text in double quotes if it is data";
-        self.names.get(name).cloned().ok_or_else(|| self.undefined(at, &format!("${name}"), hint))
+        self.name_defined(name)
+            .cloned()
+            .ok_or_else(|| self.undefined(at, &format!("${name}"), hint))
     }
 
     fn name_within_text(&mut self) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{ABSENT, Container, Id, Kind, Node, Tree, is_container, number_of, string_cost};
 use crate::estimate::Cost;
 use crate::index::{Index, RecentIndex};
-use crate::json::escape::{string_len, unescape_printable};
+use crate::json::escape::{string_len, unescape};
 use crate::json::layout::{Layout, MAX_INDENT, token_len};
 use crate::json::minify;
 
@@ -189,7 +189,7 @@ impl<'a> Builder<'a> {
         if !self.opens_strings || self.depth > DEEPEST_EMBEDDING || !has_quotes || !has_room {
             return None;
         }
-        let value = unescape_printable(escaped)?;
+        let value = unescape(escaped);
         let value = value.strip_suffix('\n').unwrap_or(&value);
         let minified = minify(value).ok().filter(|minified| !minified.contains('\n'))?;
         let layout = match value.split_once('\n') {

@@ -180,6 +180,23 @@ impl Tree<'_> {
         self.node(id).cost.into()
     }
 
+    pub(crate) fn set_cost(&mut self, container: Id, cost: Cost) {
+        self.containers[container as usize].node.cost = cost as f32;
+    }
+
+    /// Whether a node is this minified JSON. False for `ABSENT`.
+    pub(crate) fn is_json(&self, id: Id, json: &str) -> bool {
+        let inner = json.strip_prefix('"').and_then(|json| json.strip_suffix('"'));
+        id != ABSENT
+            && self.is_string(id) == inner.is_some()
+            && self.text(id) == inner.unwrap_or(json)
+    }
+
+    /// Whether a node is a string in JSON, whatever that holds.
+    pub(crate) fn is_string(&self, id: Id) -> bool {
+        matches!(self.kind(id), Kind::String | Kind::Embedded(_))
+    }
+
     /// What an object's keys cost with their colons.
     pub(crate) fn keys_cost(&self, id: Id) -> Cost {
         self.keys(id).iter().map(|&key| self.cost(key) + 0.6).sum()

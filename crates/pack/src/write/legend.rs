@@ -18,9 +18,19 @@ pub(crate) enum Construct {
     Block,
     CrlfBlock,
     Embedded,
+    Frame,
+    Same,
+    Change,
+    Base,
+    Row,
+    Removal,
+    Move,
+    Spread,
+    Replace,
+    Repeat,
 }
 
-const EXPLANATIONS: [(Construct, &str); 14] = [
+const EXPLANATIONS: [(Construct, &str); 24] = [
     (Construct::Name, "$x is its definition"),
     (Construct::Template, "T(a b) fills template T"),
     (Construct::Table, "rows fill columns in order"),
@@ -35,24 +45,52 @@ const EXPLANATIONS: [(Construct, &str); 14] = [
     (Construct::Block, "\"\"\" is verbatim text"),
     (Construct::CrlfBlock, "\"\"\"crlf is text with CRLF"),
     (Construct::Embedded, "json(v) is v as a JSON string"),
+    (Construct::Frame, "@n begins value n, and definitions last until `full`"),
+    (Construct::Same, "`same` is the value before"),
+    (
+        Construct::Change,
+        "`change` is the value before with these paths set, and a{…} edits within a",
+    ),
+    (Construct::Base, "@m after `same` or `change` means value m, not the one before"),
+    (Construct::Row, "a[k=v] is the row of a with that k, and a[i] counts from 0"),
+    (Construct::Removal, "a:- removes a"),
+    (Construct::Move, "move(i) puts it at place i, from 0"),
+    (Construct::Spread, "*[…] is those rows"),
+    (Construct::Replace, "replace(a b) writes b for a in every string within"),
+    (Construct::Repeat, "repeat(from=a to=b) is the text above from a through b"),
 ];
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Constructs(u16);
+pub(crate) struct Constructs(u32);
 
 impl Constructs {
-    pub(super) fn add(&mut self, construct: Construct) {
-        self.0 |= 1 << construct as u16;
+    pub(crate) fn add(&mut self, construct: Construct) {
+        self.0 |= 1 << construct as u32;
+    }
+
+    pub(crate) fn add_all(&mut self, others: Self) {
+        self.0 |= others.0;
+    }
+
+    /// What the constructs mean, parted by semicolons.
+    pub(crate) fn explanations(self) -> String {
+        let used =
+            EXPLANATIONS.iter().filter(|(construct, _)| self.0 & (1 << *construct as u32) != 0);
+        used.map(|(_, explanation)| *explanation).collect::<Vec<_>>().join("; ")
     }
 
     /// The first line of a text that uses these constructs, with its line break.
     pub(crate) fn legend(self) -> String {
-        let used =
-            EXPLANATIONS.iter().filter(|(construct, _)| self.0 & (1 << *construct as u16) != 0);
-        let explanations: Vec<&str> = used.map(|(_, explanation)| *explanation).collect();
-        match explanations[..] {
-            [] => format!("{MARK} JSON: needless quotes and commas are left out\n"),
-            _ => format!("{MARK} JSON: {}\n", explanations.join("; ")),
+        match self.0 {
+            0 => format!("{MARK} JSON: needless quotes and commas are left out\n"),
+            _ => format!("{MARK} JSON: {}\n", self.explanations()),
         }
+    }
+
+    /// The line that explains those of `used` that these don't have yet, which they then do.
+    pub(crate) fn explain(&mut self, used: Self) -> String {
+        let new = Self(used.0 & !self.0);
+        self.add_all(new);
+        if new.0 == 0 { String::new() } else { new.legend() }
     }
 }

@@ -16,12 +16,13 @@ use foldhash::HashMap;
 
 use crate::json::layout::Layout;
 use crate::packer::Level;
-use crate::plan::{Form, Plan};
+use crate::plan::{Form, Namers, Plan, Setting};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind, Tree};
 pub(crate) use legend::{Construct, Constructs};
 use lines::Multiline;
-use quoting::Spot;
+pub(crate) use quoting::{Spot, is_bare_key, is_bare_string};
+pub(crate) use text::push_text;
 
 /// No definition is begun this deep within values and other definitions, which bounds the stack.
 const DEEPEST_DEFINITION: usize = 64;
@@ -29,14 +30,19 @@ const DEEPEST_DEFINITION: usize = 64;
 /// A list of this many records states their number even when it is not a table.
 const FEWEST_COUNTED: usize = 5;
 
+#[derive(Default)]
 pub(crate) struct Written {
-    pub(crate) text: String,
+    /// Each with its line break.
+    pub(crate) definitions: String,
+    pub(crate) value: String,
     pub(crate) constructs: Constructs,
     /// How many tokens names, and words that lost their quotes, may cost beyond what they seem to.
     pub(crate) doubt: usize,
 }
 
-pub(crate) fn write(plan: &Plan) -> Written {
+/// Plans and writes minified JSON or JSON Lines. `namers` gets the names that it takes.
+pub(crate) fn write(minified: &str, setting: Setting, namers: &mut Namers, spot: Spot) -> Written {
+    let plan = &Plan::new(minified, setting, namers);
     let (out, definitions, progress, constructs) = Default::default();
     // A plain table has no names in its rows, so nothing there moves.
     let moves_arguments = plan.level == Level::Full && !plan.templates.all.is_empty();
@@ -51,11 +57,11 @@ pub(crate) fn write(plan: &Plan) -> Written {
         constructs,
         doubt: 0,
         depth: 0,
-        is_within_row: false,
+        is_within_row: spot != Spot::Top,
     };
-    writer.value(plan.tree.root, Spot::Top);
-    writer.out.insert_str(0, &writer.definitions);
-    Written { text: writer.out, constructs: writer.constructs, doubt: writer.doubt }
+    writer.value(plan.tree.root, spot);
+    let Writer { definitions, out: value, constructs, doubt, .. } = writer;
+    Written { definitions, value, constructs, doubt }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,6 +98,7 @@ impl Writer<'_> {
     }
 
     fn name(&mut self, name: &str) {
+        self.constructs.add(Construct::Name);
         self.out.push('$');
         self.bare(name);
     }
@@ -103,14 +110,14 @@ impl Writer<'_> {
     }
 
     fn define_value(&mut self, id: Id, name: &str) -> bool {
-        self.define(Definition::Value(id), |writer| {
-            writer.open_name_definition(name);
-            writer.container(id);
-        })
+        self.plan.known.has_name(name)
+            || self.define(Definition::Value(id), |writer| {
+                writer.open_name_definition(name);
+                writer.container(id);
+            })
     }
 
     fn open_name_definition(&mut self, name: &str) {
-        self.constructs.add(Construct::Name);
         self.out.extend(["$", name, " = "]);
     }
 

@@ -1,10 +1,12 @@
 //! Which strings may go without quotes: those that neither a decoder nor a reader can mistake.
 
-use crate::syntax::{Delimiter, bare_len, call_len, is_number, starts_bare, word_len};
+use crate::syntax::{
+    Delimiter, bare_len, begins_function, call_len, is_number, starts_bare, word_len,
+};
 
 /// Where a value stands, which decides what it could be mistaken for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spot {
+pub(crate) enum Spot {
     /// Outside all brackets.
     Top,
     /// After `key:` or `name =`.
@@ -15,12 +17,12 @@ pub(super) enum Spot {
     Cell(Delimiter),
 }
 
-pub(super) fn is_bare_key(key: &str) -> bool {
+pub(crate) fn is_bare_key(key: &str) -> bool {
     !key.is_empty() && word_len(key.as_bytes()) == key.len() && is_all_visible(key)
 }
 
 /// Whether a whole string may stand unquoted here.
-pub(super) fn is_bare_string(text: &str, spot: Spot) -> bool {
+pub(crate) fn is_bare_string(text: &str, spot: Spot) -> bool {
     let is_whole = match spot {
         Spot::Top => false,
         Spot::Cell(delimiter @ (Delimiter::Comma | Delimiter::Bar)) => is_phrase(text, delimiter),
@@ -52,7 +54,7 @@ fn is_phrase(text: &str, delimiter: Delimiter) -> bool {
         && !text.ends_with(' ')
         && !text.contains('$')
         && call_len(bytes).is_none()
-        && !text.starts_with("json(")
+        && !begins_function(bytes)
         && is_all_visible(text)
 }
 

@@ -11,15 +11,16 @@ impl Writer<'_> {
     pub(super) fn define_template(&mut self, number: usize) -> bool {
         let template = &self.plan.templates.all[number];
         let Home::Named(name) = &template.home else { return true };
-        self.define(Definition::Template(number), |writer| {
-            writer.constructs.add(Construct::Template);
-            writer.out.extend([if template.body.is_none() { "record " } else { "" }, name]);
-            writer.signature(template, template.params.iter(), Delimiter::Space);
-            if let Some(body) = &template.body {
-                writer.out.push_str(" = ");
-                writer.body(body, &template.params);
-            }
-        })
+        self.plan.known.has_template(name)
+            || self.define(Definition::Template(number), |writer| {
+                writer.constructs.add(Construct::Template);
+                writer.out.extend([if template.body.is_none() { "record " } else { "" }, name]);
+                writer.signature(template, template.params.iter(), Delimiter::Space);
+                if let Some(body) = &template.body {
+                    writer.out.push_str(" = ");
+                    writer.body(body, &template.params);
+                }
+            })
     }
 
     pub(super) fn signature<'t>(
@@ -44,9 +45,12 @@ impl Writer<'_> {
     pub(super) fn body(&mut self, body: &Body, params: &[Param]) {
         match body {
             Body::Fill(fill) => self.fill(fill, params),
-            Body::Single(item) => {
+            Body::List(items) => {
                 self.out.push('[');
-                self.body(item, params);
+                for (index, item) in items.iter().enumerate() {
+                    self.out.extend((index > 0).then_some(' '));
+                    self.body(item, params);
+                }
                 self.out.push(']');
             }
             Body::Object(fields) => {

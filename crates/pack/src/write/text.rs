@@ -2,8 +2,8 @@
 
 use super::lines::{FEWEST_BLOCK_BREAKS, may_be_block};
 use super::quoting::{Spot, is_bare_key, is_bare_piece, is_bare_string, may_open_text};
-use super::{Construct, Definition, Writer};
-use crate::json::escape::unescape_printable;
+use super::{Construct, Definition, Writer, Written};
+use crate::json::escape::{is_printable, quoted, unescape};
 use crate::packer::Level;
 use crate::plan::template::{Param, Piece};
 use crate::syntax::continues_name;
@@ -30,14 +30,15 @@ impl Writer<'_> {
     /// Writes the name of a prefix, and returns how many bytes it stands for.
     fn open_with_prefix(&mut self, number: Option<usize>) -> Option<usize> {
         let prefix = &self.plan.prefixes.all[number?];
-        let is_defined = self.define(Definition::Prefix(number?), |writer| {
-            let text = &writer.tree.text(prefix.string)[..prefix.len];
-            writer.open_name_definition(&prefix.name);
-            match writer.open_with_prefix(prefix.base) {
-                Some(len) => _ = writer.text_after_name(&text[len..]),
-                None => writer.whole_string(text, Spot::Field),
-            }
-        });
+        let is_defined = self.plan.known.has_name(&prefix.name)
+            || self.define(Definition::Prefix(number?), |writer| {
+                let text = &writer.tree.text(prefix.string)[..prefix.len];
+                writer.open_name_definition(&prefix.name);
+                match writer.open_with_prefix(prefix.base) {
+                    Some(len) => _ = writer.text_after_name(&text[len..]),
+                    None => writer.whole_string(text, Spot::Field),
+                }
+            });
         is_defined.then(|| {
             self.name(&prefix.name);
             prefix.len
@@ -102,26 +103,43 @@ impl Writer<'_> {
         !is_bare
     }
 
-    fn quoted(&mut self, text: &str) {
-        if self.plan.level == Level::Plain || self.block(text).is_none() {
-            self.out.extend(["\"", text, "\""]);
+    fn quoted(&mut self, escaped: &str) {
+        let value =
+            (self.plan.level == Level::Full && may_be_block(escaped)).then(|| unescape(escaped));
+        let value = value.filter(|value| value.matches('\n').count() >= FEWEST_BLOCK_BREAKS);
+        match value.and_then(|value| push_block(&mut self.out, &value)) {
+            Some(construct) => self.constructs.add(construct),
+            None => self.out.extend(["\"", escaped, "\""]),
         }
     }
+}
 
-    /// Writes a string of several lines as it is, if its line breaks are all of one kind.
-    fn block(&mut self, escaped: &str) -> Option<()> {
-        let value = may_be_block(escaped).then(|| unescape_printable(escaped))??;
-        let (breaks, returns) = (value.matches('\n').count(), value.matches('\r').count());
-        let is_crlf = returns == breaks && value.matches("\r\n").count() == breaks;
-        if breaks < FEWEST_BLOCK_BREAKS || (returns > 0 && !is_crlf) || value.ends_with('"') {
-            return None;
-        }
-        let longest_run = value.split(|c| c != '"').map(str::len).max().unwrap_or(0);
-        let fence = "\"".repeat(longest_run.max(2) + 1);
-        self.constructs.add(if is_crlf { Construct::CrlfBlock } else { Construct::Block });
-        self.out.extend([fence.as_str(), if is_crlf { "crlf\n" } else { "\n" }]);
-        self.out.extend(value.split('\r'));
-        self.out.push_str(&fence);
-        Some(())
+/// Writes a text as it is where a block can hold it, and else in quotes.
+pub(crate) fn push_text(written: &mut Written, text: &str) {
+    let (block, quotes) = text.split_at(text.trim_end_matches('"').len());
+    let Some(construct) =
+        (!block.is_empty()).then(|| push_block(&mut written.value, block)).flatten()
+    else {
+        return written.value.push_str(&quoted(text));
+    };
+    written.constructs.add(construct);
+    if !quotes.is_empty() {
+        written.constructs.add(Construct::Join);
+        written.value.extend(["+", &quoted(quotes)]);
     }
+}
+
+/// Writes a text as it is, if its line breaks are all of one kind and a block can hold it.
+fn push_block(out: &mut String, value: &str) -> Option<Construct> {
+    let (breaks, returns) = (value.matches('\n').count(), value.matches('\r').count());
+    let is_crlf = returns > 0 && returns == breaks && value.matches("\r\n").count() == breaks;
+    if (returns > 0 && !is_crlf) || value.ends_with('"') || !is_printable(value) {
+        return None;
+    }
+    let longest_run = value.split(|c| c != '"').map(str::len).max().unwrap_or(0);
+    let fence = "\"".repeat(longest_run.max(2) + 1);
+    out.extend([fence.as_str(), if is_crlf { "crlf\n" } else { "\n" }]);
+    out.extend(value.split('\r'));
+    out.push_str(&fence);
+    Some(if is_crlf { Construct::CrlfBlock } else { Construct::Block })
 }

@@ -7,11 +7,12 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::batch::Batch;
 use crate::failure::{Failure, Result};
-use crate::input::{Input, open, unreadable};
+use crate::input::{Input, open, read_bytes, unreadable};
 
 /// The files that count within a folder.
 pub(crate) struct Kind {
     what: &'static str,
+    /// None for all files.
     extensions: &'static [&'static str],
 }
 
@@ -19,6 +20,9 @@ pub(crate) const JSON: Kind =
     Kind { what: "JSON files", extensions: &["json", "jsonl", "ndjson", "geojson"] };
 pub(crate) const MESSAGES: Kind =
     Kind { what: "messages", extensions: &["txt", "md", "a2al", "ail"] };
+pub(crate) const SAMPLES: Kind =
+    Kind { what: "samples", extensions: &["json", "jsonl", "ndjson", "ail"] };
+pub(crate) const ANY: Kind = Kind { what: "files", extensions: &[] };
 pub(crate) const YAML: Kind = Kind { what: "vocabulary files", extensions: &["yaml", "yml"] };
 
 /// The one hidden folder that A2AL keeps notes in.
@@ -33,6 +37,12 @@ pub(crate) struct Found {
 impl Found {
     pub(crate) fn read(self) -> Result<Input> {
         self.failure.map_or_else(|| Input::read(Some(&self.path)), Err)
+    }
+
+    /// Its name, and its bytes as they are.
+    pub(crate) fn bytes(self) -> Result<(String, Vec<u8>)> {
+        let (name, source) = self.open()?;
+        read_bytes(&name, source, 0).map(|bytes| (name, bytes))
     }
 
     pub(crate) fn open(self) -> Result<(String, Box<dyn Read>)> {
@@ -84,12 +94,14 @@ impl Kind {
             })
             .collect();
         if found.is_empty() {
-            let hint = format!(
-                "within a folder, files that end in .{} are read",
-                self.extensions.join(", .")
-            );
-            let failure =
-                Failure::new(format!("{} holds no {}", dir.display(), self.what)).with_hint(hint);
+            let endings = match self.extensions {
+                [] => String::new(),
+                known => format!(" ending in .{}", known.join(", .")),
+            };
+            let failure = Failure::new(format!("{} holds no {}", dir.display(), self.what))
+                .with_hint(format!(
+                    "within a folder, files{endings} are read unless they are hidden"
+                ));
             found.push(Found { path: dir.into(), failure: Some(failure) });
         }
         found
@@ -100,6 +112,6 @@ impl Kind {
         let is_named = path
             .extension()
             .is_some_and(|own| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known)));
-        is_named && (path.is_file() || !path.exists())
+        (is_named || self.extensions.is_empty()) && (path.is_file() || !path.exists())
     }
 }

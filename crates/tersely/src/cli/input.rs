@@ -28,10 +28,7 @@ impl Input {
     }
 
     pub(crate) fn read_from(name: String, source: impl Read, size: u64) -> Result<Self> {
-        // One byte past the limit is enough to be refused, however long the input goes on.
-        let most = MAX_INPUT_BYTES as u64 + 1;
-        let mut bytes = Vec::with_capacity(size.min(most) as usize);
-        source.take(most).read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
+        let bytes = read_bytes(&name, source, size)?;
         Self::from_bytes(name, None, bytes)
     }
 
@@ -87,6 +84,14 @@ impl Input {
     pub(crate) fn blame(&self, fault: &dyn Fault) -> Failure {
         Failure::in_input(&self.name, self.lines_before, &self.text, fault)
     }
+}
+
+/// One byte past the limit is enough to be refused, however long the input goes on.
+pub(crate) fn read_bytes(name: &str, source: impl Read, size: u64) -> Result<Vec<u8>> {
+    let most = MAX_INPUT_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(size.min(most) as usize);
+    source.take(most).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
+    Ok(bytes)
 }
 
 /// Opens a file, or stdin when the path is `-` or absent, and returns its name too.

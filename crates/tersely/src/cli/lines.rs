@@ -1,9 +1,9 @@
-//! Converts an input a line at a time, as each arrives.
+//! Reads an input a line at a time, as each arrives.
 
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::PathBuf;
 
-use tersely::MAX_MESSAGE_BYTES;
+use tersely::MAX_INPUT_BYTES;
 
 use crate::batch::Batch;
 use crate::failure::Result;
@@ -14,59 +14,87 @@ use crate::output;
 /// Writes what `step` makes of each line that isn't blank, of some files or else of stdin.
 ///
 /// A bad line is reported and the rest go on, so that one doesn't end a stream.
-pub(crate) fn convert_lines(
+pub(crate) fn convert_lines<T: Into<Option<String>>>(
     paths: &[PathBuf],
-    step: impl Fn(&Input) -> Result<String>,
+    mut step: impl FnMut(&Input) -> Result<T>,
 ) -> Result<()> {
     let mut batch = Batch::new("line", true);
     for file in MESSAGES.find(paths) {
-        let (name, source) = file.open()?;
-        let mut source = as_utf8(&name, BufReader::new(source))?;
-        let mut lines_before = 0;
-        while let Some(bytes) = next_line(&mut source).map_err(|error| unreadable(&name, &error))? {
-            let line = Input::from_bytes(name.clone(), Some(lines_before), bytes);
-            let text = line
-                .and_then(|line| (!line.text.trim().is_empty()).then(|| step(&line)).transpose());
+        let mut lines = file.open().and_then(|(name, source)| Lines::new(name, source))?;
+        while let Some(line) = lines.next()? {
+            let text = line.and_then(|line| {
+                if line.text.trim().is_empty() { Ok(None) } else { step(&line).map(Into::into) }
+            });
             if let Some(text) = batch.passed(text)?.flatten()
                 && !output::streamed(&text)?
             {
                 return batch.finish();
             }
-            lines_before += 1;
         }
     }
     batch.finish()
 }
 
-/// UTF-16 and UTF-32 can't be cut at a byte, and come from files, so they are decoded whole.
-fn as_utf8(name: &str, mut source: impl BufRead + 'static) -> Result<Lines> {
-    let start = source.fill_buf().map_err(|error| unreadable(name, &error))?;
-    let source: Box<dyn BufRead> = match start {
-        [0xFF | 0xFE | 0, ..] | [_, 0, ..] => {
-            Box::new(Cursor::new(Input::read_from(name.into(), source, 0)?.text))
-        }
-        _ => Box::new(source),
-    };
-    Ok(Lines { source, follows_return: false })
-}
-
-struct Lines {
-    source: Box<dyn BufRead>,
+pub(crate) struct Lines {
+    name: String,
+    source: BufReader<Box<dyn Read>>,
+    count: usize,
     /// Whether the last line ended in CR, so that an LF now is part of that break.
     follows_return: bool,
 }
 
-/// The next line without its break. Of an overlong one, just enough is kept to be refused.
-fn next_line(lines: &mut Lines) -> std::io::Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    for byte in lines.source.by_ref().bytes() {
-        let byte = byte?;
-        match (byte, std::mem::replace(&mut lines.follows_return, byte == b'\r')) {
-            (b'\n', true) => {}
-            (b'\n' | b'\r', _) => return Ok(Some(line)),
-            _ if line.len() <= MAX_MESSAGE_BYTES => line.push(byte),
-            _ => {}
+impl Lines {
+    /// UTF-16 and UTF-32 can't be cut at a byte, and come from files, so they are decoded whole.
+    pub(crate) fn new(name: String, source: Box<dyn Read>) -> Result<Self> {
+        let mut source = BufReader::with_capacity(1 << 16, source);
+        if let [0xFF | 0xFE | 0, ..] | [_, 0, ..] =
+            source.fill_buf().map_err(|error| unreadable(&name, &error))?
+        {
+            source = BufReader::new(Box::new(Cursor::new(
+                Input::read_from(name.clone(), source, 0)?.text,
+            )));
         }
+        Ok(Self { name, source, count: 0, follows_return: false })
     }
-    Ok((!line.is_empty()).then_some(line))
+
+    /// The next line, or why it isn't text.
+    pub(crate) fn next(&mut self) -> Result<Option<Result<Input>>> {
+        let bytes = self.next_bytes().map_err(|error| unreadable(&self.name, &error))?;
+        self.count += 1;
+        Ok(bytes.map(|bytes| Input::from_bytes(self.name.clone(), Some(self.count - 1), bytes)))
+    }
+
+    /// Whether the next line has yet to arrive whole, so that asking for it may wait.
+    pub(crate) fn is_drained(&self) -> bool {
+        let buffered = self.source.buffer();
+        !buffered
+            .strip_prefix(b"\n")
+            .filter(|_| self.follows_return)
+            .unwrap_or(buffered)
+            .iter()
+            .any(is_break)
+    }
+
+    /// A line without its break. Of an overlong one, just enough is kept to be refused.
+    fn next_bytes(&mut self) -> std::io::Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        if std::mem::take(&mut self.follows_return) && self.source.fill_buf()?.starts_with(b"\n") {
+            self.source.consume(1);
+        }
+        while let buffered @ [_, ..] = self.source.fill_buf()? {
+            let end = buffered.iter().position(is_break);
+            let len = end.unwrap_or(buffered.len());
+            line.extend(&buffered[..len.min((MAX_INPUT_BYTES + 1).saturating_sub(line.len()))]);
+            self.follows_return = end.is_some_and(|end| buffered[end] == b'\r');
+            self.source.consume(end.map_or(len, |end| end + 1));
+            if end.is_some() {
+                return Ok(Some(line));
+            }
+        }
+        Ok((!line.is_empty()).then_some(line))
+    }
+}
+
+fn is_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
 }

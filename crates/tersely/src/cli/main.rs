@@ -4,20 +4,24 @@ mod batch;
 mod commands;
 mod failure;
 mod files;
+mod frames;
 mod input;
 mod lines;
 mod options;
+mod out_dir;
 mod output;
 mod reading;
 mod report;
 mod settings;
+mod stats;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use commands::{
-    attest, audience, bench, check, count, decode, encode, expand, pack, prompt, unpack, vocab,
+    attest, audience, bench, check, codebook, context, count, decode, encode, expand, pack, prompt,
+    unpack, vocab,
 };
 
 // clap lists commands in one block, so the grouping by task is written out.
@@ -27,8 +31,10 @@ const HELP: &str = "\
 {usage-heading} {usage}
 
 Pack data:
-  pack      Pack JSON or JSON Lines into fewer tokens
+  pack      Pack JSON or JSON Lines into fewer tokens, or a stream into its changes
   unpack    Get the JSON back from packed text, exactly
+  context   Build one block of context from data and text files
+  codebook  Learn the templates and names of your traffic once
 
 Read and write agents' commands (AIL) and notes (A2AL):
   decode    Turn a message into its JSON form
@@ -70,6 +76,8 @@ struct Cli {
 enum Command {
     Pack(pack::Args),
     Unpack(unpack::Args),
+    Context(context::Args),
+    Codebook(codebook::Args),
     Decode(decode::Args),
     Encode(encode::Args),
     Check(check::Args),
@@ -86,6 +94,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Pack(args) => pack::run(args),
         Command::Unpack(args) => unpack::run(args),
+        Command::Context(args) => context::run(args),
+        Command::Codebook(args) => codebook::run(args),
         Command::Decode(args) => decode::run(args),
         Command::Encode(args) => encode::run(args),
         Command::Check(args) => check::run(args),

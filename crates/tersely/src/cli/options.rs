@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tersely::a2al::Vocabulary;
 use tersely::ail::Extensions;
-use tersely::{Level, Packer, Tokenizer};
+use tersely::{Codebook, Level, Packer, Tokenizer};
 
 use crate::failure::{Failure, Result};
 use crate::files::{MESSAGES, YAML};
@@ -151,5 +151,18 @@ pub(crate) struct ThreadOption {
 impl ThreadOption {
     pub(crate) fn load(&self) -> Result<Vec<Input>> {
         if self.threads.is_empty() { Ok(Vec::new()) } else { MESSAGES.read_readable(&self.threads) }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct CodebookOption {
+    /// Use the definitions of this file, from `tersely codebook learn`
+    #[arg(long, value_name = "BOOK")]
+    codebook: Option<PathBuf>,
+}
+
+impl CodebookOption {
+    pub(crate) fn load(&self) -> Result<Option<Codebook>> {
+        self.codebook.as_deref().map(|path| Input::read(Some(path))?.apply(str::parse)).transpose()
     }
 }

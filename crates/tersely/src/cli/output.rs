@@ -23,8 +23,16 @@ pub(crate) fn streamed(text: &str) -> Result<bool> {
 
 /// Writes data to a file that must not exist yet, so that nothing of the user's is lost.
 pub(crate) fn new_file(path: &Path, text: &str) -> Result<()> {
+    write_file(path, text, |path| File::create_new(path))
+}
+
+pub(crate) fn file(path: &Path, text: &str) -> Result<()> {
+    write_file(path, text, |path| File::create(path))
+}
+
+fn write_file(path: &Path, text: &str, create: fn(&Path) -> io::Result<File>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written = folder.and_then(|()| writeln!(File::create_new(path)?, "{text}"));
+    let written = folder.and_then(|()| writeln!(create(path)?, "{text}"));
     written.map_err(|error| Failure::new(format!("can't write {}: {error}", path.display())))
 }
 

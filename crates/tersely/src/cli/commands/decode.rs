@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use tersely::a2al;
+use tersely::ail::StreamDecoder;
+use tersely::{Codebook, Message, a2al};
 
 use crate::batch::Batch;
 use crate::failure::{Failure, Result};
 use crate::files::MESSAGES;
+use crate::frames::read_frames;
 use crate::input::Input;
 use crate::lines::convert_lines;
+use crate::options::CodebookOption;
 use crate::output;
 use crate::reading::{Read, ReadOptions};
 
@@ -36,11 +39,29 @@ pub(crate) struct Args {
     /// Begin a new note at each header, where a file holds several
     #[arg(long, conflicts_with = "lines")]
     split: bool,
+
+    /// Read the frames of `encode --stream`, and write each message as it arrives
+    #[arg(long, conflicts_with_all = ["lines", "split", "lenient", "codebook"])]
+    stream: bool,
+
+    #[command(flatten)]
+    codebook: CodebookOption,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    if args.stream {
+        return stream(&args.files);
+    }
+    let codebook = args.codebook.load()?;
+    let json = |input: &Input| {
+        if input.text.trim_start().starts_with('@') {
+            unpacked(input, codebook.as_ref())
+        } else {
+            json(&args, input)
+        }
+    };
     if args.lines {
-        return convert_lines(&args.files, |input| json(&args, input));
+        return convert_lines(&args.files, json);
     }
     let is_many = args.files.len() > 1 || args.files.iter().any(|path| path.is_dir());
     let mut batch = Batch::new("message", is_many || args.split);
@@ -53,7 +74,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         };
         let parts = input.parts(&notes);
         for part in if parts.is_empty() { std::slice::from_ref(&input) } else { &parts } {
-            let Some(mut json) = batch.passed(json(&args, part))? else { continue };
+            let Some(mut json) = batch.passed(json(part))? else { continue };
             if is_many {
                 json =
                     format!(r#"{{"file":{},"message":{json}}}"#, output::to_json(&input.name())?);
@@ -64,6 +85,29 @@ pub(crate) fn run(args: Args) -> Result<()> {
         }
     }
     batch.finish()
+}
+
+fn stream(files: &[PathBuf]) -> Result<()> {
+    if files.len() > 1 {
+        return Err(Failure::usage("--stream reads one file"));
+    }
+    let mut decoder = StreamDecoder::new();
+    read_frames(files.first().map(PathBuf::as_path), |frame| {
+        decoder.decode(frame).map(|(_, frame)| (frame.json, frame.gap))
+    })
+}
+
+/// A JSON form that was packed with a codebook.
+fn unpacked(input: &Input, codebook: Option<&Codebook>) -> Result<String> {
+    if tersely::begins_frame(input.text.trim_start()) {
+        return Err(input.refuse("this is a stream of frames").with_hint("read it with --stream"));
+    }
+    let json = input.apply(|text| {
+        codebook.map_or_else(|| tersely::unpack(text), |codebook| codebook.unpack(text))
+    })?;
+    Message::from_json(&json)
+        .map(|message| message.to_json())
+        .map_err(|problem| input.refuse(problem.message()))
 }
 
 fn json(args: &Args, input: &Input) -> Result<String> {

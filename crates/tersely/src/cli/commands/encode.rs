@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use tersely::Message;
 use tersely::a2al::{Defaults, Note};
-use tersely::ail::Encoder;
+use tersely::ail::{Encoder, StreamEncoder};
+use tersely::{Message, Packer, Tokenizer};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::frames::{StreamOptions, write_frames};
 use crate::input::Input;
 use crate::lines::convert_lines;
-use crate::options::{Dialect, TokenizerOption};
+use crate::options::{CodebookOption, Dialect, TokenizerOption};
 use crate::output;
 use crate::reading::{Read, ReadOptions};
 
@@ -23,7 +24,9 @@ use crate::reading::{Read, ReadOptions};
   tersely encode --dialect ail note.txt
   echo 'A->B:DO:task:build' | tersely encode --dialect a2al --date 2026-05-13 --topic build
   tersely encode --dialect ail --pack rows.json
-  tersely encode --dialect ail --ascii --lines messages.jsonl"#)]
+  tersely encode --dialect ail --ascii --lines messages.jsonl
+  tail -f state.ail | tersely encode --stream"#)]
+#[command(group = clap::ArgGroup::new("sharing").args(["stream", "codebook"]))]
 pub(crate) struct Args {
     /// A JSON form, AIL or A2AL; stdin when it is `-` or absent
     file: Option<PathBuf>,
@@ -33,8 +36,14 @@ pub(crate) struct Args {
     dialect: Option<Dialect>,
 
     /// Read a message a line, and write each as it arrives
-    #[arg(long)]
+    #[arg(long, conflicts_with = "stream")]
     lines: bool,
+
+    #[command(flatten)]
+    stream: StreamOptions,
+
+    #[command(flatten)]
+    codebook: CodebookOption,
 
     #[command(flatten)]
     tokenizer: TokenizerOption,
@@ -82,11 +91,25 @@ impl HeaderOptions {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let (encoder, tokenizer) = (Encoder::new().ascii(args.ascii), args.tokenizer.load()?);
-    let encoder = if args.pack { encoder.pack(tokenizer) } else { encoder };
-    let defaults = args.header.defaults();
+    let encoder = if args.pack { encoder.pack(tokenizer.clone()) } else { encoder };
+    let codebook = args.codebook.load()?;
+    if args.dialect == Some(Dialect::A2al) && (args.stream.stream || codebook.is_some()) {
+        return Err(Failure::usage("--stream and --codebook write AIL")
+            .with_hint("leave out --dialect a2al; a note travels as the command NOTE"));
+    }
+    if args.stream.stream {
+        return stream(&args, encoder);
+    }
+    let (defaults, has_codebook) = (args.header.defaults(), codebook.is_some());
+    let writer = AilWriter {
+        encoder,
+        packer: codebook
+            .map(|codebook| Packer::new().tokenizer(tokenizer.clone()).codebook(codebook)),
+        tokenizer,
+    };
     let encode = |input: &Input| {
         let read = read(input)?;
-        let own = if input.is_json() && matches!(read, Read::Note(_)) {
+        let own = if input.is_json() && !has_codebook && matches!(read, Read::Note(_)) {
             Dialect::A2al
         } else {
             Dialect::Ail
@@ -96,8 +119,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
             (Dialect::A2al, Read::Command(message)) => {
                 as_note(input, &message, &defaults).map(|note| as_a2al(&note))
             }
-            (Dialect::Ail, Read::Note(note)) => as_ail(input, &note.into(), &encoder),
-            (Dialect::Ail, Read::Command(message)) => as_ail(input, &message, &encoder),
+            (Dialect::Ail, Read::Note(note)) => writer.write(input, &note.into()),
+            (Dialect::Ail, Read::Command(message)) => writer.write(input, &message),
         }
     };
     if args.lines {
@@ -105,6 +128,18 @@ pub(crate) fn run(args: Args) -> Result<()> {
     } else {
         output::data(&encode(&Input::read(args.file.as_deref())?)?)
     }
+}
+
+fn stream(args: &Args, whole: Encoder) -> Result<()> {
+    let mut encoder = StreamEncoder::new(whole).full_every(args.stream.full_every);
+    write_frames(args.file.as_slice(), |line, wants_full| {
+        wants_full.then(|| encoder.request_full());
+        let message = match read(line)? {
+            Read::Command(message) => message,
+            Read::Note(note) => note.into(),
+        };
+        line.apply(|_| encoder.encode(&message))
+    })
 }
 
 fn read(input: &Input) -> Result<Read> {
@@ -135,11 +170,36 @@ fn as_a2al(note: &Note) -> String {
     text.strip_suffix('\n').unwrap_or(&text).into()
 }
 
-fn as_ail(input: &Input, message: &Message, encoder: &Encoder) -> Result<String> {
-    if input.is_line() && message.body().is_some() {
-        return Err(input
-            .refuse("a message with a body takes several lines")
-            .with_hint("encode it without --lines"));
+struct AilWriter {
+    encoder: Encoder,
+    /// With a codebook, for a JSON form that then takes fewer tokens than AIL.
+    packer: Option<Packer>,
+    tokenizer: Tokenizer,
+}
+
+impl AilWriter {
+    fn write(&self, input: &Input, message: &Message) -> Result<String> {
+        let fits = |text: &String| !input.is_line() || !text.contains('\n');
+        let packed = self
+            .packer
+            .as_ref()
+            .map(|packer| input.apply(|_| packer.pack(&message.to_json())))
+            .transpose()?;
+        let forms = [self.encoder.encode(message)]
+            .into_iter()
+            .chain(packed.filter(|text| text.starts_with('@')))
+            .filter(fits);
+        let cheapest = forms.reduce(|ail, packed| {
+            if self.tokenizer.count(&packed).ok() < self.tokenizer.count(&ail).ok() {
+                packed
+            } else {
+                ail
+            }
+        });
+        cheapest.ok_or_else(|| {
+            input
+                .refuse("a message with a body takes several lines")
+                .with_hint("encode it without --lines")
+        })
     }
-    Ok(encoder.encode(message))
 }

@@ -4,6 +4,8 @@ pub(crate) mod attest;
 pub(crate) mod audience;
 pub(crate) mod bench;
 pub(crate) mod check;
+pub(crate) mod codebook;
+pub(crate) mod context;
 pub(crate) mod count;
 pub(crate) mod decode;
 pub(crate) mod encode;

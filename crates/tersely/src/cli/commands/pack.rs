@@ -1,12 +1,15 @@
 //! `tersely pack`
 
-use std::fmt;
 use std::path::PathBuf;
 
+use tersely::{Packer, StreamEncoder};
+
 use crate::failure::Result;
+use crate::frames::{StreamOptions, write_frames};
 use crate::input::Input;
-use crate::options::PackOptions;
+use crate::options::{CodebookOption, PackOptions};
 use crate::output;
+use crate::stats::StatsOptions;
 
 /// Pack JSON or JSON Lines into fewer tokens
 ///
@@ -16,7 +19,9 @@ use crate::output;
 #[command(after_help = "Examples:
   tersely pack --stats issues.json
   tersely pack --level plain --tokenizer llama3 events.jsonl
-  kubectl get pods -o json | tersely pack --legend")]
+  kubectl get pods -o json | tersely pack --legend
+  tail -f prices.jsonl | tersely pack --stream
+  tersely pack --codebook orders.book message.json")]
 pub(crate) struct Args {
     /// JSON or JSON Lines; stdin when it is `-` or absent
     file: Option<PathBuf>,
@@ -24,54 +29,32 @@ pub(crate) struct Args {
     #[command(flatten)]
     options: PackOptions,
 
-    /// Report the tokens before and after, on stderr
-    #[arg(long)]
-    stats: bool,
+    #[command(flatten)]
+    codebook: CodebookOption,
 
-    /// Write the report of --stats as JSON
-    #[arg(long, requires = "stats")]
-    json: bool,
+    #[command(flatten)]
+    stream: StreamOptions,
+
+    #[command(flatten)]
+    stats: StatsOptions,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let (packer, tokenizer) = args.options.load()?;
-    let input = Input::read(args.file.as_deref())?;
-    let packed = input.apply(|json| packer.pack(json))?;
-    output::data(&packed)?;
-    if args.stats {
-        let stats = input.apply(|json| {
-            Ok::<_, tersely::Error>(Stats {
-                tokenizer: args.options.tokenizer.name(),
-                input: tokenizer.count(json)?,
-                minified: tokenizer.count(&tersely::minify(json)?)?,
-                packed: tokenizer.count(&packed)?,
-            })
+    let packer = args.codebook.load()?.into_iter().fold(packer, Packer::codebook);
+    let mut stats = args.stats.begin(&args.options, tokenizer);
+    let mut counted = |input: &Input, packed: String| {
+        stats.add_input(input).and_then(|()| stats.add_packed(&packed)).map(|()| packed)
+    };
+    if args.stream.stream {
+        let mut encoder = StreamEncoder::new(packer).full_every(args.stream.full_every);
+        write_frames(args.file.as_slice(), |line, wants_full| {
+            wants_full.then(|| encoder.request_full());
+            counted(line, line.apply(|json| encoder.encode(json))?)
         })?;
-        output::note(&if args.json { output::to_json(&stats)? } else { stats.to_string() });
+    } else {
+        let input = Input::read(args.file.as_deref())?;
+        output::data(&counted(&input, input.apply(|json| packer.pack(json))?)?)?;
     }
-    Ok(())
-}
-
-#[derive(serde::Serialize)]
-struct Stats {
-    tokenizer: String,
-    input: usize,
-    minified: usize,
-    packed: usize,
-}
-
-impl fmt::Display for Stats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { tokenizer, input, minified, packed } = self;
-        let saved = |before: usize| 100.0 * (before as f64 - *packed as f64) / before.max(1) as f64;
-        let width = input.max(minified).to_string().len();
-        writeln!(f, "input     {input:width$} tokens ({tokenizer})")?;
-        writeln!(f, "minified  {minified:width$} tokens")?;
-        write!(
-            f,
-            "packed    {packed:width$} tokens: saves {:.0}% of the input, {:.0}% of minified JSON",
-            saved(*input),
-            saved(*minified)
-        )
-    }
+    stats.report()
 }

@@ -1,18 +1,24 @@
 //! `tersely prompt`
 
 use crate::failure::{Failure, Result};
-use crate::options::{Dialect, DomainOption, ExtensionOption, TokenizerOption, VocabularyOption};
+use crate::options::{
+    CodebookOption, Dialect, DomainOption, ExtensionOption, TokenizerOption, VocabularyOption,
+};
 use crate::output;
 
-/// Print the system prompt that teaches a model a language, and its cost on stderr
+/// Print the system prompt that teaches a model a language or a codebook, and its cost on stderr
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  tersely prompt --codebook orders.book
   tersely prompt a2al --domain security azure
   tersely prompt ail --ext game.ail --tokenizer llama3")]
 pub(crate) struct Args {
     /// The language to teach
-    #[arg(value_enum)]
-    language: Dialect,
+    #[arg(value_enum, required_unless_present = "codebook")]
+    language: Option<Dialect>,
+
+    #[command(flatten)]
+    codebook: CodebookOption,
 
     #[command(flatten)]
     extensions: ExtensionOption,
@@ -28,11 +34,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let prompt = match args.language {
-        Dialect::Ail => tersely::ail::prompt(&args.extensions.load()?),
-        Dialect::A2al => tersely::a2al::prompt(&args.vocabulary.load()?, &args.domains.names())
-            .map_err(Failure::from_flag)?,
+    let language = match args.language {
+        Some(Dialect::Ail) => Some(tersely::ail::prompt(&args.extensions.load()?)),
+        Some(Dialect::A2al) => Some(
+            tersely::a2al::prompt(&args.vocabulary.load()?, &args.domains.names())
+                .map_err(Failure::from_flag)?,
+        ),
+        None => None,
     };
+    let codebook = args.codebook.load()?.map(|codebook| codebook.prompt());
+    let prompt = language.into_iter().chain(codebook).collect::<Vec<_>>().join("\n\n");
     let tokens =
         args.tokenizer.load()?.count(&prompt).map_err(|error| Failure::new(error.message()))?;
     output::data(&prompt)?;

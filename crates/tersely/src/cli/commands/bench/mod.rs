@@ -1,24 +1,29 @@
 //! `tersely bench`
 
+mod series;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use tersely::{Packer, Tokenizer};
 
 use crate::failure::{Failure, Result};
 use crate::files::JSON;
 use crate::input::Input;
 use crate::options::PackOptions;
 use crate::output;
+use series::{Block, Meter, Series, inexact, ratio};
 
 /// Show what packing saves on a folder of JSON files
 ///
 /// Packs each .json, .jsonl, .ndjson and .geojson file below DIR, checks that it unpacks exactly,
 /// and reports its tokens as minified JSON and packed. A folder's ratio is the geometric mean of
 /// its files' ratios. Hidden files and folders are left out.
+///
+/// JSON Lines is also measured as messages: as a stream, and with a codebook that is learned on
+/// its first half. A folder is also measured as one block of context.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely bench examples
@@ -41,6 +46,10 @@ struct Report {
     files: Vec<Row>,
     folders: Vec<Row>,
     total: Option<Row>,
+    series: Vec<Series>,
+    /// The geometric mean of the streams' ratios.
+    stream_ratio: Option<f64>,
+    contexts: Vec<Block>,
     failed: Vec<Failed>,
 }
 
@@ -69,28 +78,20 @@ pub(crate) fn run(args: Args) -> Result<()> {
         ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| progress.style()),
     );
-    let (mut files, mut failed) = (Vec::new(), Vec::new());
+    let (meter, mut run) = (Meter { packer: &packer, tokenizer: &tokenizer }, Run::default());
     for file in found {
         let path = name_below(&args.dir, &file.path);
         progress.set_message(path.clone());
-        match file.read().and_then(|file| measure(&file, &packer, &tokenizer)) {
-            Ok((json, packed)) => files.push(Row {
-                path,
-                files: 1,
-                json,
-                packed,
-                ratio: packed as f64 / json.max(1) as f64,
-            }),
+        match file.read().and_then(|input| run.measure(&meter, &path, &input)) {
             Err(failure) if !is_many => return Err(failure),
-            Err(failure) => {
-                progress.suspend(|| failure.report());
-                failed.push(Failed { path, error: failure.message().into() });
-            }
+            Err(failure) => progress.suspend(|| run.fail(path, &failure)),
+            Ok(()) => {}
         }
         progress.inc(1);
     }
+    let contexts = run.contexts(&meter);
     progress.finish_and_clear();
-    let report = Report::new(args.options.tokenizer.name(), files, failed);
+    let report = Report::new(args.options.tokenizer.name(), run, contexts);
     if args.json { output::json(&report) } else { output::data(&report.to_string()) }?;
     match report.failed.len() {
         0 => Ok(()),
@@ -108,21 +109,67 @@ fn name_below(dir: &Path, path: &Path) -> String {
     parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
-/// A file's tokens as minified JSON and packed.
-fn measure(file: &Input, packer: &Packer, tokenizer: &Tokenizer) -> Result<(usize, usize)> {
-    let counts = file.apply(|json| {
-        let (minified, packed) = (tersely::minify(json)?, packer.pack(json)?);
-        let is_exact = tersely::unpack(&packed).is_ok_and(|unpacked| unpacked == minified);
-        Ok::<_, tersely::Error>(
-            is_exact.then_some((tokenizer.count(&minified)?, tokenizer.count(&packed)?)),
-        )
-    })?;
-    counts
-        .ok_or_else(|| Failure::new(format!("{} does not unpack to what was packed", file.name())))
+/// What has been measured so far.
+#[derive(Default)]
+struct Run {
+    files: Vec<Row>,
+    series: Vec<Series>,
+    /// Each folder's files: the name, the minified JSON, and the tokens when packed alone.
+    folders: BTreeMap<String, Vec<(String, String, usize)>>,
+    failed: Vec<Failed>,
+}
+
+impl Run {
+    fn measure(&mut self, meter: &Meter, path: &str, file: &Input) -> Result<()> {
+        let (minified, text) =
+            (file.apply(tersely::minify)?, file.apply(|json| meter.packer.pack(json))?);
+        if !tersely::unpack(&text).is_ok_and(|unpacked| unpacked == minified) {
+            return Err(inexact(file.name()));
+        }
+        let (json, packed) = (
+            file.apply(|_| meter.tokenizer.count(&minified))?,
+            file.apply(|_| meter.tokenizer.count(&text))?,
+        );
+        self.series.extend(meter.series(path, file)?);
+        self.files.push(Row {
+            path: path.into(),
+            files: 1,
+            json,
+            packed,
+            ratio: ratio(packed, json),
+        });
+        let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
+        self.folders.entry(folder.into()).or_default().push((name.into(), minified.into(), packed));
+        Ok(())
+    }
+
+    fn fail(&mut self, path: String, failure: &Failure) {
+        failure.report();
+        self.failed.push(Failed { path, error: failure.message().into() });
+    }
+
+    fn contexts(&mut self, meter: &Meter) -> Vec<Block> {
+        let folders =
+            std::mem::take(&mut self.folders).into_iter().filter(|(_, files)| files.len() > 1);
+        folders
+            .filter_map(|(folder, files)| {
+                meter.block(&folder, &files).map_err(|failure| self.fail(folder, &failure)).ok()
+            })
+            .collect()
+    }
+}
+
+fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 impl Report {
-    fn new(tokenizer: String, files: Vec<Row>, failed: Vec<Failed>) -> Self {
+    fn new(
+        tokenizer: String,
+        Run { files, series, failed, .. }: Run,
+        contexts: Vec<Block>,
+    ) -> Self {
         let mut by_folder: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
         for file in &files {
             by_folder
@@ -133,7 +180,9 @@ impl Report {
         let folders =
             by_folder.into_iter().map(|(folder, files)| Row::sum(folder, &files)).collect();
         let total = (!files.is_empty()).then(|| Row::sum("all", &files.iter().collect::<Vec<_>>()));
-        Self { tokenizer, files, folders, total, failed }
+        let stream_ratio =
+            (!series.is_empty()).then(|| geometric_mean(series.iter().map(|series| series.ratio)));
+        Self { tokenizer, files, folders, total, series, stream_ratio, contexts, failed }
     }
 }
 
@@ -144,8 +193,7 @@ impl Row {
             files: files.len(),
             json: files.iter().map(|file| file.json).sum(),
             packed: files.iter().map(|file| file.packed).sum(),
-            ratio: (files.iter().map(|file| file.ratio.ln()).sum::<f64>() / files.len() as f64)
-                .exp(),
+            ratio: geometric_mean(files.iter().map(|file| file.ratio)),
         }
     }
 }
@@ -167,6 +215,7 @@ impl fmt::Display for Report {
         for row in self.folders.iter().chain(self.total.iter().filter(|_| self.folders.len() > 1)) {
             writeln!(f, "{:width$}  {}  {:>5}", row.path, figures(row), row.files)?;
         }
+        f.write_str(&series::describe(&self.series, self.stream_ratio, &self.contexts))?;
         writeln!(f, "\nTokens of minified JSON and of packed text under {}.", self.tokenizer)?;
         write!(
             f,

@@ -1,0 +1,240 @@
+//! Learns a codebook from sample messages, and tests it on some that it held back.
+
+use std::collections::BTreeMap;
+
+use super::secrets::Scrubber;
+use super::{Codebook, selection};
+use crate::error::{Error, ErrorKind, Result};
+use crate::json::minify;
+use crate::json::parts::{is_scalar, tokens};
+use crate::limits::check_size;
+use crate::packer::{Level, Packer};
+use crate::plan::{Reach, Setting};
+use crate::read;
+use crate::scope::Memory;
+use crate::tokenizer::Tokenizer;
+use crate::write::{Spot, write};
+
+/// One sample in this many is held back.
+const HELD_BACK: usize = 4;
+
+/// More samples than this teach little more, so of more, some from all along are used.
+const MOST_SAMPLES: usize = 4000;
+
+/// Messages of one shape get a template of their own if there are this many, and one in this many.
+const FEWEST_OF_A_KIND: usize = 6;
+const RAREST_KIND: usize = 50;
+
+/// A book must save this share of the tokens to be worth keeping in step on both sides.
+const LEAST_SHARE_SAVED: f64 = 0.05;
+
+/// Collects sample messages, and learns a [`Codebook`] from them.
+#[derive(Clone, Debug)]
+pub struct Learner {
+    max_tokens: usize,
+    tokenizer: Tokenizer,
+    training: Vec<Sample>,
+    held_back: Vec<Sample>,
+    bytes: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Sample {
+    json: String,
+    /// Another form that it may be sent in.
+    spelled: Option<String>,
+}
+
+/// A codebook, and how it did on the samples that were held back.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Learned {
+    /// The book.
+    pub codebook: Codebook,
+    /// The tokens of its [prompt](Codebook::prompt).
+    pub prompt_tokens: usize,
+    /// How many samples it was learned from.
+    pub learned_from: usize,
+    /// How many it was tested on.
+    pub tested_on: usize,
+    /// Their tokens, packed one by one with no book.
+    pub tokens_without: usize,
+    /// Their tokens with the book, its name included.
+    pub tokens_with: usize,
+    /// The keys under which values were kept out, because they look like credentials.
+    pub withheld: Vec<String>,
+}
+
+impl Learned {
+    /// After how many messages the saving has paid for the prompt, if there is any.
+    pub fn pays_after(&self) -> Option<usize> {
+        let saved = self.tokens_without.saturating_sub(self.tokens_with);
+        (saved > 0).then(|| (self.prompt_tokens * self.tested_on).div_ceil(saved))
+    }
+
+    /// Whether it saves a twentieth of the tokens or more.
+    pub fn is_worth_having(&self) -> bool {
+        self.pays_after().is_some()
+            && self.tokens_with as f64 <= (1.0 - LEAST_SHARE_SAVED) * self.tokens_without as f64
+    }
+}
+
+impl Default for Learner {
+    fn default() -> Self {
+        Self {
+            max_tokens: 2000,
+            tokenizer: Tokenizer::default(),
+            training: Vec::new(),
+            held_back: Vec::new(),
+            bytes: 0,
+        }
+    }
+}
+
+impl Learner {
+    /// No samples yet, a budget of 2,000 tokens, and the `o200k` tokenizer.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the most tokens that the book's prompt may take.
+    #[must_use]
+    pub fn max_tokens(mut self, tokens: usize) -> Self {
+        self.max_tokens = tokens;
+        self
+    }
+
+    /// Sets the tokenizer that the budget and the test count with.
+    #[must_use]
+    pub fn tokenizer(mut self, tokenizer: Tokenizer) -> Self {
+        self.tokenizer = tokenizer;
+        self
+    }
+
+    /// Adds one message as JSON, or one a line as JSON Lines.
+    ///
+    /// Of JSON Lines the last quarter is held back, as traffic drifts. Of single messages, every fourth is.
+    ///
+    /// # Errors
+    ///
+    /// The text is not JSON or JSON Lines, or the samples together pass the limit on size.
+    pub fn add(&mut self, json: &str) -> Result<()> {
+        self.add_samples(
+            minify(json)?.lines().map(|line| Sample { json: line.into(), spelled: None }).collect(),
+        )
+    }
+
+    /// Adds messages as their JSON and as the text that they are sent as today, which the book must then beat.
+    ///
+    /// # Errors
+    ///
+    /// As [`add`](Self::add).
+    pub fn add_spelled<'a>(
+        &mut self,
+        messages: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<()> {
+        let sample = |(json, text): (&str, &str)| {
+            Ok(Sample { json: minify(json)?.into(), spelled: Some(text.into()) })
+        };
+        self.add_samples(messages.into_iter().map(sample).collect::<Result<_>>()?)
+    }
+
+    fn add_samples(&mut self, mut samples: Vec<Sample>) -> Result<()> {
+        let bytes = self.bytes + samples.iter().map(|sample| sample.json.len() + 1).sum::<usize>();
+        check_size(bytes)?;
+        let total = self.training.len() + self.held_back.len() + samples.len();
+        let held = (total / HELD_BACK - self.held_back.len()).min(samples.len());
+        self.held_back.extend(samples.drain(samples.len() - held..));
+        self.training.extend(samples);
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    /// Learns a book from the samples that are not held back, and tests it on the others.
+    ///
+    /// # Errors
+    ///
+    /// There are fewer than two samples.
+    pub fn learn(&self) -> Result<Learned> {
+        let (training, held_back) = match (&self.training[..], &self.held_back[..]) {
+            ([] | [_], _) => {
+                return Err(Error::new(
+                    ErrorKind::Value,
+                    "a codebook needs two sample messages or more",
+                )
+                .with_hint("give a message a line, or a file each; some dozens work best"));
+            }
+            (all, []) => all.split_at(all.len() - 1),
+            both => both,
+        };
+        let mut scrubber = Scrubber::default();
+        let samples: Vec<_> =
+            thinned(training).map(|sample| scrubber.scrub(&sample.json)).collect();
+        let codebook =
+            selection::select(&draft(&samples), &samples, self.max_tokens, &self.tokenizer)?;
+        let (tokens_without, tokens_with) = self.test(&codebook, held_back)?;
+        let (prompt_tokens, withheld) =
+            (self.tokenizer.count(&codebook.prompt())?, scrubber.keys.into_iter().collect());
+        Ok(Learned {
+            codebook,
+            prompt_tokens,
+            learned_from: samples.len(),
+            tested_on: thinned(held_back).count(),
+            tokens_without,
+            tokens_with,
+            withheld,
+        })
+    }
+
+    fn test(&self, codebook: &Codebook, samples: &[Sample]) -> Result<(usize, usize)> {
+        let without = Packer::new().tokenizer(self.tokenizer.clone());
+        let with = without.clone().codebook(codebook.clone());
+        let tokens = |packer: &Packer, sample: &Sample| {
+            let spelled = sample
+                .spelled
+                .as_deref()
+                .map_or(Ok(usize::MAX), |text| self.tokenizer.count(text))?;
+            Ok::<_, Error>(self.tokenizer.count(&packer.pack(&sample.json)?)?.min(spelled))
+        };
+        thinned(samples).try_fold((0, 0), |sums, sample| {
+            Ok((sums.0 + tokens(&without, sample)?, sums.1 + tokens(&with, sample)?))
+        })
+    }
+}
+
+/// At most `MOST_SAMPLES`, in runs, as a fixed step could miss one of the kinds that take turns.
+fn thinned(samples: &[Sample]) -> impl Iterator<Item = &Sample> {
+    samples.chunks(100).step_by(samples.len().div_ceil(MOST_SAMPLES).max(1)).flatten()
+}
+
+/// All the definitions that the samples suggest: first for each common kind of message, then for all together.
+fn draft(samples: &[String]) -> String {
+    let mut kinds: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    samples.iter().for_each(|sample| kinds.entry(shape(sample)).or_default().push(sample));
+    let mut groups: Vec<_> = kinds
+        .into_values()
+        .filter(|kind| kind.len() >= FEWEST_OF_A_KIND.max(samples.len() / RAREST_KIND))
+        .collect();
+    groups.sort_by_key(|kind| std::cmp::Reverse(kind.len()));
+    groups.push(samples.iter().map(String::as_str).collect());
+    let (mut memory, mut text) = (Memory::default(), String::new());
+    for group in groups {
+        let setting = Setting { level: Level::Full, reach: Reach::Codebook, known: &memory.known };
+        let definitions =
+            write(&group.join("\n"), setting, &mut memory.known.namers(), Spot::Top).definitions;
+        // Definitions that expand past the limit are left out.
+        if let Ok(read) = read::definitions(&definitions, 0, &memory.scope) {
+            memory.add(&read);
+            text.push_str(&definitions);
+        }
+    }
+    text
+}
+
+/// A message without its scalars.
+fn shape(minified: &str) -> String {
+    tokens(minified)
+        .filter(|(key, token)| key.is_none() || !is_scalar(token))
+        .map(|(_, token)| token)
+        .collect()
+}

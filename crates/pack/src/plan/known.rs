@@ -1,0 +1,132 @@
+//! The definitions that a reader has already, by what they stand for.
+
+use std::sync::{Arc, LazyLock};
+
+use foldhash::{HashMap, HashSet};
+
+use super::NAME_COST;
+use super::trie::{MOST_CUTS, next_cut};
+use super::words::Namer;
+use crate::json::parts::{inner, is_scalar};
+use crate::read::template::{Expr, Template};
+use crate::scope::{Definition, Meaning};
+use crate::tree::{Id, Tree};
+
+/// The names that are taken. A template and a value may share one, as a `$` tells them apart.
+#[derive(Clone, Default)]
+pub(crate) struct Namers {
+    pub(super) templates: Namer,
+    pub(super) values: Namer,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Known {
+    namers: Namers,
+    value_names: HashSet<String>,
+    template_names: HashSet<String>,
+    /// Names by their strings, which are escaped, and by their lists and objects as JSON.
+    strings: HashMap<String, String>,
+    containers: HashMap<String, String>,
+    /// Spares hashing a text that no name could stand for.
+    lengths: HashSet<usize>,
+    pub(super) templates: Vec<(String, Arc<Template>)>,
+    /// The templates whose objects may have a key, which is escaped.
+    by_key: HashMap<String, Vec<usize>>,
+}
+
+impl Known {
+    pub(crate) fn none() -> &'static Self {
+        static NONE: LazyLock<Known> = LazyLock::new(Known::default);
+        &NONE
+    }
+
+    pub(crate) fn namers(&self) -> Namers {
+        self.namers.clone()
+    }
+
+    pub(crate) fn has_name(&self, name: &str) -> bool {
+        self.value_names.contains(name)
+    }
+
+    pub(crate) fn has_template(&self, name: &str) -> bool {
+        self.template_names.contains(name)
+    }
+
+    pub(crate) fn add(&mut self, definitions: &[Definition]) {
+        for Definition { name, meaning, .. } in definitions {
+            match meaning {
+                Meaning::Value(value) => self.add_value(name, &value.json),
+                Meaning::Template(template) => self.add_template(name, template),
+            }
+        }
+    }
+
+    fn add_value(&mut self, name: &str, json: &str) {
+        self.namers.values.take(name);
+        self.value_names.insert(name.into());
+        let (names, text) = match inner(json) {
+            Some(text) => (&mut self.strings, text),
+            None if is_scalar(json) => return,
+            None => (&mut self.containers, json),
+        };
+        names.entry(text.into()).or_insert(name.into());
+        self.lengths.insert(text.len());
+    }
+
+    fn add_template(&mut self, name: &str, template: &Arc<Template>) {
+        self.namers.templates.take(name);
+        self.template_names.insert(name.into());
+        let Expr::Container(['{', _], fields) = &template.body else { return };
+        // A row needs a value of its own, or it would be a blank line.
+        if !template.positional.is_empty() {
+            for (key, _) in fields {
+                self.by_key.entry(key_of(key).into()).or_default().push(self.templates.len());
+            }
+            self.templates.push((name.into(), template.clone()));
+        }
+    }
+
+    /// The templates that have a key, the latest first.
+    pub(super) fn templates_with(&self, key: &str) -> impl Iterator<Item = usize> {
+        self.by_key.get(key).into_iter().flatten().copied().rev()
+    }
+
+    pub(super) fn name_of_string(&self, text: &str) -> Option<&str> {
+        self.lengths.contains(&text.len()).then(|| self.strings.get(text))?.map(String::as_str)
+    }
+
+    /// The name and the length of a string's longest named beginning, which may be all of it.
+    pub(super) fn longest_prefix(&self, text: &str) -> Option<(&str, usize)> {
+        if self.strings.is_empty() {
+            return None;
+        }
+        let cuts = std::iter::successors(Some(0), |&from| {
+            (from < text.len()).then(|| next_cut(text.as_bytes(), from))
+        });
+        cuts.skip(1)
+            .take(MOST_CUTS)
+            .chain([text.len()])
+            .filter_map(|len| Some((self.name_of_string(&text[..len])?, len)))
+            .last()
+    }
+
+    /// The lists and objects of a tree that have names, each of which then costs what its name does.
+    pub(super) fn name_containers(&self, tree: &mut Tree) -> HashMap<Id, String> {
+        let mut names = HashMap::default();
+        for id in tree.containers().take_while(|_| !self.containers.is_empty()) {
+            let is_value = !(tree.is_string(id) || tree.is_lines && id == tree.root);
+            let name = (is_value && self.lengths.contains(&tree.text(id).len()))
+                .then(|| self.containers.get(tree.text(id)));
+            if let Some(name) = name.flatten() {
+                names.insert(id, name.clone());
+                tree.set_cost(id, NAME_COST);
+            }
+        }
+        names
+    }
+}
+
+/// The escaped key in the `"key":` of a template's field.
+pub(super) fn key_of(field: &str) -> &str {
+    &field[1..field.len() - 2]
+}

@@ -1,0 +1,104 @@
+//! The lines that say what a text is: its mark, and those that begin with `@`.
+
+use super::Reader;
+use crate::codebook::Codebook;
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::syntax::{BOOK, FILE, GRAMMAR_VERSION, MARK, begins_frame};
+
+pub(super) enum Opening {
+    Document,
+    Frame,
+    Section,
+}
+
+impl<'a> Reader<'a> {
+    /// Moves past the mark, and says what follows.
+    pub(super) fn opening(&mut self) -> Result<Opening> {
+        self.cursor.skip_space();
+        self.mark()?;
+        Ok(match self.cursor.rest() {
+            rest if begins_frame(rest) => Opening::Frame,
+            rest if rest.starts_with(FILE.as_bytes()) => Opening::Section,
+            _ => Opening::Document,
+        })
+    }
+
+    /// Skips the line that says the text is packed, unless it names a later grammar.
+    fn mark(&mut self) -> Result<()> {
+        let mut line = self.cursor;
+        if line.ends_within(MARK) {
+            return Err(line.cut_off("a value"));
+        }
+        if !line.eat_str(MARK) || !(line.skip_blanks() || line.at_line_end()) {
+            return Ok(());
+        }
+        if let [b'v' | b'V', b'0'..=b'9', ..] = line.rest() {
+            let version = line.take_word();
+            if version != format!("v{GRAMMAR_VERSION}") {
+                return Err(self.unsupported(&format!("the version {}", excerpt(version))));
+            }
+        }
+        line.at += memchr::memchr2(b'\n', b'\r', line.rest()).unwrap_or(line.rest().len());
+        self.cursor = line;
+        self.cursor.end_line()
+    }
+
+    /// Reads the name of a codebook, if one stands here, and takes on its definitions.
+    pub(super) fn codebook(&mut self, given: Option<&'a Codebook>) -> Result<()> {
+        let mut ahead = self.cursor;
+        if !is_book(ahead.rest()) {
+            return Ok(());
+        }
+        let name = &ahead.take_word()[1..];
+        if !ahead.skip_space() {
+            return Err(ahead.cut_off("a value"));
+        }
+        let Some(codebook) = given.filter(|codebook| codebook.name() == name) else {
+            let found = given
+                .map_or("none was given".into(), |codebook| format!("this is {}", codebook.name()));
+            let message = format!("the text needs the codebook {}, and {found}", excerpt(name));
+            return Err(self
+                .cursor
+                .error_at(self.cursor.at, ErrorKind::Codebook, message)
+                .with_hint("give the codebook that has this name in its first line"));
+        };
+        (self.cursor, self.outer) = (ahead, &codebook.memory().scope);
+        Ok(())
+    }
+
+    /// The error for a word that begins with `@` where a value should.
+    pub(super) fn misplaced(&self, word: &str) -> Error {
+        let mut ahead = self.cursor;
+        ahead.at += word.len();
+        match word.as_bytes() {
+            _ if ahead.is_spent() && [BOOK, FILE].iter().any(|known| known.starts_with(word)) => ahead.cut_off("a value"),
+            bytes if begins_frame(bytes) || is_book(bytes) || word == FILE.trim_end() => {
+                self.cursor.expected("a value").with_hint("a frame, a codebook's name or a file begins its own text; the one before may be cut off")
+            }
+            _ => self.unsupported("a line that begins with `@`"),
+        }
+    }
+
+    pub(super) fn unsupported(&self, what: &str) -> Error {
+        let message = format!("found {what}, but this release reads grammar {GRAMMAR_VERSION}");
+        self.cursor
+            .error_at(self.cursor.at, ErrorKind::Unsupported, message)
+            .with_hint("if this is packed text, unpack it with a later release")
+    }
+
+    pub(super) fn holds_files(&self) -> Error {
+        self.cursor
+            .error_at(
+                self.cursor.at,
+                ErrorKind::File,
+                "this is a block of files, not one value".into(),
+            )
+            .with_hint("unpack it to a folder")
+    }
+}
+
+fn is_book(bytes: &[u8]) -> bool {
+    bytes
+        .strip_prefix(BOOK.as_bytes())
+        .is_some_and(|rest| rest.first().is_some_and(u8::is_ascii_digit))
+}

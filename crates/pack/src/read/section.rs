@@ -1,0 +1,100 @@
+//! Reads one file of a block: `@file NAME`, definitions, and its value.
+
+use super::Reader;
+use super::opening::Opening;
+use crate::context::{Format, Passages};
+use crate::error::{ErrorKind, Result, excerpt};
+use crate::json::escape::{push_escaped, unescape};
+use crate::json::parts::inner;
+use crate::scope::{Definition, Scope};
+use crate::syntax::{FILE, MARK, REPEAT};
+
+pub(crate) struct Section {
+    pub(crate) name: String,
+    pub(crate) format: Format,
+    pub(crate) definitions: Vec<Definition>,
+    pub(crate) json: String,
+    /// Where its `@file` stands, and where the next section does.
+    pub(crate) at: usize,
+    pub(crate) end: usize,
+}
+
+/// Reads the section that begins at `at`. `budget` is what the whole block may still expand to.
+pub(crate) fn read(
+    block: &str,
+    at: usize,
+    scope: &Scope,
+    passages: &mut Passages,
+    budget: &mut usize,
+) -> Result<Section> {
+    let mut reader =
+        Reader { passages: Some(passages), budget: *budget, ..Reader::new(block, scope)? };
+    reader.cursor.at = reader.cursor.at.max(at);
+    let (Opening::Section, at) = (reader.opening()?, reader.cursor.at) else {
+        let hint = "only a block of files unpacks to a folder";
+        let is_cut = reader.cursor.ends_within(FILE);
+        return Err(if is_cut {
+            reader.cursor.cut_off("a file")
+        } else {
+            reader.cursor.expected("`@file` and a name").with_hint(hint)
+        });
+    };
+    reader.cursor.at += FILE.len();
+    let name = unescape(inner(&reader.owned_key()?).unwrap_or_default()).into();
+    let format = reader.format()?;
+    reader.definitions()?;
+    reader.values(|line| line.starts_with(b"@") || line.starts_with(MARK.as_bytes()))?;
+    *budget = reader.budget;
+    let end = if reader.cursor.peek().is_some() { reader.cursor.at } else { block.len() };
+    Ok(Section { name, format, definitions: reader.added, json: reader.out, at, end })
+}
+
+impl Reader<'_> {
+    fn format(&mut self) -> Result<Format> {
+        self.cursor.skip_blanks();
+        let mut line = self.cursor;
+        let words = line.take(
+            memchr::memchr2(b'\n', b'\r', line.rest())
+                .ok_or_else(|| line.cut_off("the file's content"))?,
+        );
+        let format = Format::named(words.trim_end())
+            .ok_or_else(|| self.unsupported(&format!("the format {}", excerpt(words))))?;
+        self.cursor = line;
+        self.cursor.end_line().map(|()| format)
+    }
+
+    /// Reads `repeat(from="…" to="…")`, and appends that passage.
+    pub(super) fn repeat(&mut self) -> Result<()> {
+        let at = self.cursor.at;
+        self.cursor.at += REPEAT.len();
+        let (first, last) = (self.anchor("from=")?, self.anchor(" to=")?);
+        if !self.cursor.eat(b')') {
+            return Err(self.cursor.expected("`)`"));
+        }
+        let Some((passage, searched)) =
+            self.passages.as_deref().and_then(|passages| passages.find(&first, &last))
+        else {
+            let message =
+                format!("no text above runs from {} to {}", excerpt(&first), excerpt(&last));
+            return Err(self
+                .cursor
+                .error_at(at, ErrorKind::Name, message)
+                .with_hint("an earlier part of the block is missing or has changed"));
+        };
+        let start = self.out.len();
+        push_escaped(&mut self.out, passage);
+        self.spend(self.out.len() - start + searched / Passages::SEARCHED_PER_BYTE)
+    }
+
+    fn anchor(&mut self, label: &str) -> Result<String> {
+        if self.cursor.ends_within(label) {
+            return Err(self.cursor.cut_off("a quoted string"));
+        }
+        if !self.cursor.eat_str(label) || self.cursor.peek() != Some(b'"') {
+            return Err(self.cursor.expected(&format!("`{}` and a quoted string", label.trim())));
+        }
+        let mut escaped = String::new();
+        self.cursor.quoted(&mut escaped)?;
+        Ok(unescape(&escaped).into())
+    }
+}
