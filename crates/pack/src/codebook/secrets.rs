@@ -4,6 +4,10 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
+use super::checksum;
+use crate::json::escape::{quoted, unescape};
 use crate::json::parts::{inner, is_scalar, tokens};
 
 #[rustfmt::skip]
@@ -22,58 +26,67 @@ const SECRET_BEGINNINGS: [&str; 19] = [
     "ASIA", "AIza", "ya29.", "hf_", "npm_", "eyJ",
 ];
 
-/// Replaces credentials with values that differ each time, so that no two samples agree on one.
+/// Replaces credentials with text that differs in each sample, so that no two agree on one.
 #[derive(Default)]
 pub(super) struct Scrubber {
-    count: usize,
-    /// The keys that they stood under.
+    samples: u64,
+    /// The first sample that had each credential, by its hash.
+    first_seen: HashMap<u64, u64>,
+    /// The keys under which one stood in several samples, and so would have entered the book.
     pub(super) keys: BTreeSet<String>,
 }
 
 impl Scrubber {
     pub(super) fn scrub(&mut self, minified: &str) -> String {
-        let (mut out, mut previous) = (String::with_capacity(minified.len()), "");
+        self.samples += 1;
+        let (mut out, mut follows_name) = (String::with_capacity(minified.len()), false);
         // For each open list or object, whether all within it is secret.
         let mut open: Vec<bool> = Vec::new();
         for (key, token) in tokens(minified) {
-            let name = key.and_then(inner).unwrap_or_default();
-            let is_field = out.ends_with(':');
-            let is_under_secret = open.last() == Some(&true) || is_field && is_secret_name(name);
-            // A header is often a pair: {"name":"Authorization","value":…}.
-            let is_named_secret =
-                previous.len() <= 40 && !previous.contains(' ') && is_secret_name(previous);
+            let (name, text) =
+                (key.and_then(inner).unwrap_or_default(), inner(token).unwrap_or(token));
+            let is_under_secret =
+                open.last() == Some(&true) || out.ends_with(':') && is_secret_name(name);
             match token {
                 "{" | "[" => open.push(is_under_secret),
-                "}" | "]" => _ = open.pop(),
+                "}" | "]" => (_, follows_name) = (open.pop(), false),
                 _ => {}
             }
-            let is_value = key.is_some()
-                && is_scalar(token)
-                && !matches!(token, "true" | "false" | "null" | "\"\"");
-            if is_value
-                && (is_under_secret || is_named_secret || inner(token).is_some_and(looks_secret))
-            {
-                self.keys.insert(name.into());
-                out.push_str(&self.stand_in());
-            } else if key.is_none() && looks_secret(token) {
-                out.push_str(&self.stand_in());
-            } else {
+            if !is_scalar(token) || matches!(token, "true" | "false" | "null" | "\"\"") {
                 out.push_str(token);
-            }
-            previous = if is_value {
-                inner(token).unwrap_or_default()
-            } else if matches!(token, "}" | "]") {
-                ""
+            } else if key.is_some() && (is_under_secret || follows_name) || holds_login(text) {
+                out.extend(["\"", &self.stand_in(name, text), "\""]);
             } else {
-                previous
-            };
+                self.push_words(&mut out, name, token);
+            }
+            // A header is often a pair: {"name":"Authorization","value":…}.
+            if key.is_some() && is_scalar(token) {
+                follows_name = text.len() <= 40 && !text.contains(' ') && is_secret_name(text);
+            }
         }
         out
     }
 
-    fn stand_in(&mut self) -> String {
-        self.count += 1;
-        format!("\"{:x}\"", (self.count as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    /// Only the random words go, so that a URL around an id still shows its pattern.
+    fn push_words(&mut self, out: &mut String, key: &str, token: &str) {
+        let Some(text) = inner(token).filter(|text| words(text).any(is_secret_word)) else {
+            return out.push_str(token);
+        };
+        let text = unescape(text);
+        let pieces = text.split_inclusive(|c| !is_word_char(c)).map(|piece| {
+            let (word, mark) = piece.split_at(piece.trim_end_matches(|c| !is_word_char(c)).len());
+            if is_secret_word(word) { self.stand_in(key, word) + mark } else { piece.into() }
+        });
+        out.push_str(&quoted(&pieces.collect::<String>()));
+    }
+
+    /// The same for one credential within one sample.
+    fn stand_in(&mut self, key: &str, secret: &str) -> String {
+        let hash = checksum(secret);
+        if *self.first_seen.entry(hash).or_insert(self.samples) != self.samples {
+            self.keys.insert(key.into());
+        }
+        format!("{:x}", checksum(&format!("{} {hash}", self.samples)))
     }
 }
 
@@ -85,7 +98,7 @@ fn is_secret_name(name: &str) -> bool {
     });
     let lower = name.to_ascii_lowercase();
     let is_secret = |word: &[u8]| {
-        // `tokens` are counted, and a `key` alone is a tag's or a map's.
+        // `tokens` are what a model counts.
         let word = word.to_ascii_lowercase();
         let singular = word.strip_suffix(b"s").filter(|_| word != b"tokens").unwrap_or(&word);
         SECRET_WORDS.iter().any(|known| known.as_bytes() == singular)
@@ -93,33 +106,34 @@ fn is_secret_name(name: &str) -> bool {
     words.any(is_secret) || SECRET_PARTS.iter().any(|part| lower.contains(part))
 }
 
-/// Whether an escaped text is a credential, or has one in it.
+/// Whether a text is a credential, or has one in it.
 pub(super) fn looks_secret(text: &str) -> bool {
-    let is_word_char = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '+');
-    let has_known_form = |word: &str| {
-        word.len() >= 12 && SECRET_BEGINNINGS.iter().any(|beginning| word.starts_with(beginning))
-    };
-    let has_login = text
-        .split("://")
-        .skip(1)
-        .any(|rest| rest.split(['/', ' ']).next().is_some_and(|host| host.contains('@')));
-    // `password=…`, `"token":…` and `Cookie: …`
-    let assigns_secret = text
-        .split_inclusive(['=', ':'])
-        .filter_map(|piece| piece.strip_suffix(['=', ':']))
-        .any(|before| {
-            before
-                .trim_end_matches(['"', '\\', '\'', ' '])
-                .rsplit(|c| !is_word_char(c))
-                .next()
-                .is_some_and(is_secret_name)
-        });
-    has_login
-        || assigns_secret
+    holds_login(text) || words(text).any(is_secret_word)
+}
+
+fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '+')
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_word_char(c))
+}
+
+fn is_secret_word(word: &str) -> bool {
+    word.len() >= 12 && SECRET_BEGINNINGS.iter().any(|beginning| word.starts_with(beginning))
+        || word.split('.').any(is_random)
+}
+
+/// Whether a text has `user:password@`, `password=…`, `"token":…`, an authorization or a private key.
+fn holds_login(text: &str) -> bool {
+    let mut hosts = text.split("://").skip(1).filter_map(|rest| rest.split(['/', ' ']).next());
+    let assigned =
+        text.split_inclusive(['=', ':']).filter_map(|piece| piece.strip_suffix(['=', ':']));
+    let mut names =
+        assigned.filter_map(|before| words(before.trim_end_matches(['"', '\\', '\'', ' '])).last());
+    hosts.any(|host| host.contains('@'))
+        || names.any(is_secret_name)
         || ["PRIVATE KEY", "Bearer ", "bearer ", "Basic "].iter().any(|mark| text.contains(mark))
-        || text
-            .split(|c| !is_word_char(c))
-            .any(|word| has_known_form(word) || word.split('.').any(is_random))
 }
 
 /// Whether a long word changes between digits and the two cases as often as random text does.

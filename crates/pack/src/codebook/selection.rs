@@ -17,6 +17,9 @@ use crate::write::{Spot, write};
 /// What one message alone has is that message's data, and no habit of the traffic.
 const FEWEST_USERS: usize = 2;
 
+/// A value is named only if one message in this many has it, as a rarer one has likely passed.
+const RAREST_VALUE: usize = 30;
+
 struct Entry<'t> {
     text: &'t str,
     tokens: usize,
@@ -35,8 +38,15 @@ pub(super) fn select(
 ) -> Result<Codebook> {
     let whole = Codebook::new(draft, 0)?;
     let entries = entries(draft, &whole, samples, tokenizer)?;
+    let fewest = |entry: usize| {
+        FEWEST_USERS.max(if entries[entry].text.starts_with('$') {
+            samples.len() / RAREST_VALUE
+        } else {
+            0
+        })
+    };
     let mut ranked: Vec<usize> =
-        (0..entries.len()).filter(|&entry| entries[entry].users >= FEWEST_USERS).collect();
+        (0..entries.len()).filter(|&entry| entries[entry].users >= fewest(entry)).collect();
     // What a definition saves in one use is about its own size, so its worth for its size is its use.
     ranked.sort_by_key(|&entry| (Reverse(entries[entry].users), Reverse(entries[entry].tokens)));
     let mut budget = max_tokens.saturating_sub(tokenizer.count(&explanation(whole.name()))?);

@@ -93,7 +93,7 @@ impl Context {
         let data = format::data_of(name, &text)?;
         let may_be_text = data.as_ref().is_none_or(|(format, _)| *format != Format::Json);
         let mut candidates: Vec<_> =
-            data.into_iter().flat_map(|(format, json)| self.packed(format, json)).collect();
+            data.into_iter().flat_map(|(format, json)| self.packed(name, format, json)).collect();
         candidates.extend(may_be_text.then(|| verbatim(&text, as_text)));
         self.add_cheapest(name, candidates)
     }
@@ -110,12 +110,12 @@ impl Context {
     }
 
     /// Packed, and as minified JSON in case that is cheaper or the other passes a limit.
-    fn packed(&self, format: Format, json: String) -> [Candidate; 2] {
+    fn packed(&self, name: &str, format: Format, json: String) -> [Candidate; 2] {
         let known = &self.memory.known;
         let written = write(
             &json,
             Setting { level: self.packer.level, reach: Reach::Later, known },
-            &mut known.namers(),
+            &mut known.namers().for_file(name),
             Spot::Top,
         );
         let minified = Written { value: json.clone(), ..Written::default() };

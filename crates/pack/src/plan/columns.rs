@@ -197,7 +197,11 @@ impl Cutter<'_, '_> {
     fn fold_tuple(&mut self, column: &Column) -> Option<Outline> {
         const LONGEST: usize = 6;
         let (tree, len) = (self.tree, self.tree.children(column.cells[0]).len());
-        let is_tuple = |&cell: &Id| tree.is(cell, Kind::List) && tree.children(cell).len() == len;
+        let is_tuple = |&cell: &Id| {
+            tree.is(cell, Kind::List)
+                && tree.children(cell).len() == len
+                && !tree.is(tree.children(cell)[0], Kind::Object)
+        };
         let is_open = self.folds_tuples
             && column.item.is_none()
             && !self.kept_whole?.contains(&column.path[0]);

@@ -83,7 +83,7 @@ impl Drafter<'_, '_> {
         let home = self.pays(&draft, &rows).then(|| self.home(&rows, &draft))??;
         places.retire(&draft);
         if self.reach == Reach::Codebook {
-            draft.loosen();
+            draft.loosen(self.tree);
         }
         self.templates.add(draft.into_template(self.tree, home, rows.objects));
         Some(())
@@ -106,7 +106,9 @@ impl Drafter<'_, '_> {
             && draft.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
         let is_message =
             self.reach == Reach::Codebook && self.tree.label(rows.objects[0]) == ABSENT;
-        let hints = if is_message { draft.constant_strings(self.tree) } else { Vec::new() };
+        let constants =
+            draft.constant_strings(self.tree).into_iter().map(|string| self.tree.text(string));
+        let hints: Vec<_> = constants.chain(["message", "event"]).filter(|_| is_message).collect();
         let keys = &self.families.all[rows.family].keys;
         let name = (rows.holder.is_none() || is_lasting)
             .then(|| self.namer.name_template(self.tree, &rows.objects, keys, &hints));

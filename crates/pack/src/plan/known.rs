@@ -19,6 +19,14 @@ pub(crate) struct Namers {
     pub(super) values: Namer,
 }
 
+impl Namers {
+    /// Where earlier files have taken every fitting word, a value's name gets one from this file's name too.
+    pub(crate) fn for_file(mut self, name: &str) -> Self {
+        self.values.qualify_by(name);
+        self
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Known {
     namers: Namers,

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::columns::{Column, Outline, Role};
 use super::template::{Body, DEFAULTED, Fill, Home, Param, Pass, Piece, Template};
+use super::traits::is_timestamp;
 use crate::estimate::Cost;
 use crate::tree::{Id, Kind, Tree};
 
@@ -62,10 +63,19 @@ impl Draft {
     }
 
     /// Makes a default of each constant and pattern, so that a row that differs still fits.
-    pub(super) fn loosen(&mut self) {
+    /// A time will differ, however often the samples agree on it.
+    pub(super) fn loosen(&mut self, tree: &Tree) {
         for column in &mut self.columns {
-            if let Role::Fixed(fill) = &column.role {
-                column.role = Role::Default(fill.clone(), vec![true; column.cells.len()]);
+            match &column.role {
+                Role::Fixed(Fill::Value(value)) | Role::Default(Fill::Value(value), _)
+                    if tree.is(*value, Kind::String) && is_timestamp(tree.text(*value)) =>
+                {
+                    column.make_positional()
+                }
+                Role::Fixed(fill) => {
+                    column.role = Role::Default(fill.clone(), vec![true; column.cells.len()])
+                }
+                _ => {}
             }
         }
     }

@@ -38,6 +38,8 @@ pub(super) struct Namer {
     taken: BTreeSet<String>,
     /// Each taken name with one letter blanked, to find those that differ by just that letter.
     blanked: HashSet<String>,
+    /// A word for this text, which sets its names apart from the same words in earlier texts.
+    qualifier: Option<String>,
 }
 
 impl Namer {
@@ -51,7 +53,7 @@ impl Namer {
         tree: &Tree,
         objects: &[Id],
         keys: &[Id],
-        hints: &[Id],
+        hints: &[&str],
     ) -> Option<String> {
         let label = |&object: &Id| {
             let parent = tree.parent(object);
@@ -68,9 +70,8 @@ impl Namer {
         let from_labels =
             commonest.into_iter().chain(&labels).flat_map(|&label| key_words(tree, label));
         let from_keys = keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key));
-        let from_hints = hints
-            .iter()
-            .flat_map(|&hint| words(&head(tree.text(hint)).replace(char::is_numeric, " ")));
+        let from_hints =
+            hints.iter().flat_map(|&hint| words(&head(hint).replace(char::is_numeric, " ")));
         let candidates = from_hints
             .chain(from_labels.map(singular))
             .chain(from_keys)
@@ -125,11 +126,25 @@ impl Namer {
         self.take_first(once_with(|| text_words(&whole[own])).flatten().chain(from_key))
     }
 
-    fn take_first(&mut self, mut candidates: impl Iterator<Item = String>) -> Option<String> {
+    /// Sets the qualifier from a file's name.
+    pub(super) fn qualify_by(&mut self, file: &str) {
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        self.qualifier = Some(words(head(stem)).pop().unwrap_or("other".into()));
+    }
+
+    fn take_first(&mut self, candidates: impl Iterator<Item = String>) -> Option<String> {
         if self.is_spent() {
             return None;
         }
-        let name = candidates.find(|word| self.is_distinct(word))?;
+        let mut qualified = Vec::new();
+        let qualify = |word: &String| {
+            qualified.extend(
+                self.qualifier.iter().filter(|own| *own != word).map(|own| format!("{own}_{word}")),
+            )
+        };
+        let free = candidates.inspect(qualify).find(|word| self.is_distinct(word));
+        let name =
+            free.or_else(|| qualified.into_iter().find(|name| !self.taken.contains(name)))?;
         self.take(&name);
         Some(name)
     }

@@ -65,7 +65,7 @@ pub(crate) fn unpack_expecting(
 
 /// Reads a text of nothing but definitions, from `at` on.
 pub(crate) fn definitions(text: &str, at: usize, outer: &Scope) -> Result<Vec<Definition>> {
-    let mut reader = Reader::new(text, outer)?;
+    let mut reader = Reader { needs_value: false, ..Reader::new(text, outer)? };
     reader.cursor.at = at.min(reader.cursor.text.len());
     reader.cursor.skip_space();
     reader.definitions()?;
@@ -102,6 +102,8 @@ struct Reader<'a> {
     /// The arguments of the open calls and rows, innermost last.
     slots: Vec<Slot>,
     nesting: usize,
+    /// Whether a value must follow the definitions, so that one at the end of the text is cut off.
+    needs_value: bool,
     /// How many more bytes names and templates may write.
     budget: usize,
 }
@@ -122,6 +124,7 @@ impl<'a> Reader<'a> {
             passages: None,
             slots,
             nesting: 0,
+            needs_value: true,
             budget,
         })
     }

@@ -236,7 +236,7 @@ impl Reader<'_> {
 
     /// Points each hole at its parameter, and orders the defaults.
     pub(super) fn link(&self, mut template: Template) -> Result<Template> {
-        if self.cursor.is_spent() {
+        if self.needs_value && self.cursor.is_spent() {
             return Err(self.cursor.cut_off("more after the template"));
         }
         let Template { params, index, defaulted, body, .. } = &mut template;

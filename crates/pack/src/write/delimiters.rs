@@ -4,21 +4,41 @@ use super::Writer;
 use super::quoting::{Spot, is_bare_key, is_bare_string};
 use super::table::FEWEST_ROWS_WITH_COLUMNS;
 use crate::estimate::Cost;
-use crate::plan::template::{Home, Param, Pass};
+use crate::plan::template::{Home, Param, Pass, Template};
 use crate::syntax::Delimiter;
-use crate::tree::{Id, Kind, is_container};
+use crate::tree::{ABSENT, Id, Kind, is_container};
 
 impl Writer<'_> {
     /// What parts the items of a list or the fields of an object on one line.
     ///
     /// A space merges with a word after it, and a comma with a quote or a bracket before it.
     pub(super) fn separator(&self, id: Id) -> char {
-        const SAMPLED_ITEMS: usize = 8;
         let (keys, items) = (self.tree.keys(id), self.tree.children(id));
-        let is_word = |text: &str| text.starts_with(char::is_alphabetic);
-        if items.len() < 3 || keys.last().is_some_and(|&key| is_word(self.tree.text(key))) {
-            return ' ';
+        let ends_in_word = keys.last().is_some_and(|&key| is_word(self.tree.text(key)));
+        if items.len() >= 3 && !ends_in_word && self.comma_gain(keys, items) > 1 {
+            ','
+        } else {
+            ' '
         }
+    }
+
+    /// What parts the arguments of a call that has only scalars, all by position.
+    pub(super) fn call_separator(&self, template: &Template, row: usize) -> char {
+        let is_plain = |(param, arg): (&Param, Id)| {
+            (matches!(param.pass, Pass::Position) && arg != ABSENT && !is_container(arg))
+                .then_some(arg)
+        };
+        let args: Option<Vec<Id>> = template.arguments(row).map(is_plain).collect();
+        if args.is_some_and(|args| args.len() >= 3 && self.comma_gain(&[], &args) > 0) {
+            ','
+        } else {
+            ' '
+        }
+    }
+
+    /// The tokens that commas save over spaces, in a sample of the places between items.
+    fn comma_gain(&self, keys: &[Id], items: &[Id]) -> i32 {
+        const SAMPLED_ITEMS: usize = 8;
         let is_bare = |item: Id| {
             self.tree.kind(item) == Kind::String && is_bare_string(self.tree.text(item), Spot::Item)
         };
@@ -34,7 +54,7 @@ impl Writer<'_> {
             i32::from(follows_mark) - i32::from(precedes_word)
         };
         let sample = (1..items.len()).step_by(items.len().div_ceil(SAMPLED_ITEMS));
-        if sample.map(gain).sum::<i32>() > 1 { ',' } else { ' ' }
+        sample.map(gain).sum()
     }
 
     /// Spaces are free before a word; commas and bars are not, but they spare quotes.
@@ -102,4 +122,8 @@ impl Writer<'_> {
             _ => 0.0,
         }
     }
+}
+
+fn is_word(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
 }

@@ -12,11 +12,13 @@ impl Writer<'_> {
             self.bare(name);
             self.out.push('(');
         }
-        self.arguments(template, row, Delimiter::Space, MOST_POSITIONS);
+        let separator = self.call_separator(template, row);
+        self.arguments(template, row, (Delimiter::Space, separator), MOST_POSITIONS);
         self.out.push(')');
     }
 
-    /// Writes up to `positions` values by position, and then the rest by name.
+    /// Writes up to `positions` values by position, and then the rest by name. `delimiter` is the
+    /// rule that they are read by, and the mark that parts them.
     ///
     /// Values of several lines go last, and by name where there is more than the one, so that a
     /// record's short values all stand on its first line and none is counted across lines.
@@ -24,7 +26,7 @@ impl Writer<'_> {
         &mut self,
         template: &Template,
         row: usize,
-        delimiter: Delimiter,
+        delimiter: (Delimiter, char),
         positions: usize,
     ) {
         let count = template.arguments(row).count();
@@ -50,12 +52,12 @@ impl Writer<'_> {
     fn delimited_argument(
         &mut self,
         written: &mut usize,
-        delimiter: Delimiter,
+        (delimiter, separator): (Delimiter, char),
         is_named: bool,
         param: &Param,
         arg: Id,
     ) {
-        self.out.extend((*written > 0).then_some(char::from(delimiter.byte())));
+        self.out.extend((*written > 0).then_some(separator));
         *written += 1;
         if is_named {
             self.constructs.add(Construct::Default);

@@ -48,7 +48,9 @@ impl Writer<'_> {
                 self.key(self.tree.text(keys[index]));
                 self.out.push_str(": ");
             }
-            self.within_row(|writer| writer.arguments(template, row, delimiter, usize::MAX));
+            self.within_row(|writer| {
+                writer.arguments(template, row, (delimiter, delimiter.byte().into()), usize::MAX)
+            });
         }
         self.out.push_str(if keys.is_some() { "\n}" } else { "\n]" });
     }
