@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use serde::Deserialize;
-use tersely_pack::{ErrorKind, unpack};
+use tersely_pack::{Codebook, ErrorKind, unpack, unpack_files};
 
 #[derive(Deserialize)]
 struct Case {
@@ -51,6 +51,25 @@ fn stored_texts_of_grammar_1_still_open() {
     {
         assert_eq!(unpack(packed).unwrap(), json.trim_end());
     }
+}
+
+#[test]
+fn stored_streams_codebooks_and_blocks_of_version_1_still_open() {
+    let lines = include_str!("fixtures/v1/series.json").trim_end();
+    let codebook: Codebook = include_str!("fixtures/v1/series-book.packed").parse().unwrap();
+    assert_eq!(unpack(include_str!("fixtures/v1/series-frames.packed")).unwrap(), lines);
+    assert_eq!(
+        codebook.unpack(include_str!("fixtures/v1/series-with-book.packed")).unwrap(),
+        lines
+    );
+
+    let files = unpack_files(include_str!("fixtures/v1/block.packed")).unwrap();
+    let texts = files.into_iter().map(|file| (file.name, String::from_utf8(file.bytes).unwrap()));
+    assert_eq!(
+        texts.collect::<Vec<_>>(),
+        serde_json::from_str::<Vec<(String, String)>>(include_str!("fixtures/v1/block.json"))
+            .unwrap()
+    );
 }
 
 #[test]

@@ -7,7 +7,11 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 use support::Maker;
-use tersely_pack::{ErrorKind, Level, Packer, Tokenizer, minify, pack, pretty, unpack};
+use support::drift::drifted;
+use tersely_pack::{
+    Context, ErrorKind, Learner, Level, Packer, StreamDecoder, StreamEncoder, Tokenizer, minify,
+    pack, pretty, unpack, unpack_files,
+};
 
 fn seeded() -> ProptestConfig {
     let default = ProptestConfig::default();
@@ -28,12 +32,90 @@ fn packers() -> impl Strategy<Value = Packer> {
     (levels, any::<bool>()).prop_map(|(level, legend)| Packer::new().level(level).legend(legend))
 }
 
+/// Values that each differ a little from an earlier one, or are new.
+fn series() -> impl Strategy<Value = Vec<String>> {
+    (vec(documents(), 1..3), vec(vec(any::<prop::sample::Index>(), 1..14), 2..12)).prop_map(
+        |(documents, changes)| {
+            let mut values: Vec<String> =
+                documents.iter().flat_map(|json| json.lines().take(4)).map(String::from).collect();
+            for choices in changes {
+                let once = drifted(choices[0].get::<String>(&values), &choices[1..]);
+                values.push(if choices.len() % 2 == 0 { drifted(&once, &choices) } else { once });
+            }
+            values
+        },
+    )
+}
+
+/// Texts that share long passages, with every kind of line break and quote.
+fn texts() -> impl Strategy<Value = Vec<String>> {
+    let long = |word: &str| {
+        (0..30)
+            .map(|n| format!("{word} {n}{}", if n % 7 == 6 { "\n" } else { " " }))
+            .collect::<String>()
+    };
+    let pieces = [
+        long("alpha"),
+        long("βήτα"),
+        long("say \"x\""),
+        long("beta").replace('\n', "\r\n"),
+        "=".repeat(300),
+        "\"".into(),
+        "\"\"\"".into(),
+        "\n".into(),
+        "\r".into(),
+        "alpha 0 ".into(),
+    ];
+    vec(vec(prop::sample::select(pieces.to_vec()), 0..6).prop_map(|pieces| pieces.concat()), 1..5)
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
     fn what_is_packed_unpacks_exactly(json in documents(), packer in packers()) {
         prop_assert_eq!(unpack(&packer.pack(&json)?)?, json);
+    }
+
+    #[test]
+    fn a_stream_gives_each_value_back(values in series(), packer in packers(), every in 0..6_u64) {
+        let mut encoder = StreamEncoder::new(packer).full_every(every);
+        let frames = values.iter().map(|json| encoder.encode(json)).collect::<Result<Vec<_>, _>>()?;
+        prop_assert_eq!(unpack(&frames.join("\n").replace('\n', "\r\n"))?, values.join("\n"));
+    }
+
+    #[test]
+    fn frames_in_any_order_give_their_own_value_or_none(values in series(), order in vec(0..8_usize, 0..16)) {
+        let (mut encoder, mut decoder) = (StreamEncoder::new(Packer::new()).full_every(4), StreamDecoder::new());
+        let frames = values.iter().map(|json| encoder.encode(json)).collect::<Result<Vec<_>, _>>()?;
+        for n in order.into_iter().filter(|&n| n < frames.len()) {
+            prop_assert!(decoder.decode(&frames[n]).map_or_else(|error| error.kind() == ErrorKind::Sequence, |frame| frame.json == values[n]));
+        }
+    }
+
+    #[test]
+    fn a_codebook_loses_nothing_and_never_costs_more(values in series(), other in documents()) {
+        let mut learner = Learner::new();
+        learner.add(&[&values[..], &values[..]].concat().join("\n"))?;
+        let codebook: tersely_pack::Codebook = learner.learn()?.codebook.to_string().parse()?;
+        let (packer, tokenizer) = (Packer::new().codebook(codebook.clone()), Tokenizer::o200k());
+        for json in values.iter().chain([&other]) {
+            let packed = packer.pack(json)?;
+            prop_assert_eq!(&codebook.unpack(&packed)?, json);
+            prop_assert!(tokenizer.count(&packed)? <= tokenizer.count(&pack(json)?)?);
+        }
+    }
+
+    #[test]
+    fn a_block_gives_its_files_back(values in series(), texts in texts(), packer in packers()) {
+        let in_rows = texts.iter().map(|text| serde_json::json!([{"n": 1, "text": text}, {"n": 2, "text": format!("a {text}")}]).to_string());
+        let data = values.into_iter().chain(in_rows).map(|json| ("json", json + "\n"));
+        let files: Vec<_> = texts.iter().cloned().map(|text| ("txt", text)).chain(data).collect();
+        let mut context = Context::new(packer);
+        for (n, (extension, text)) in files.iter().enumerate() {
+            context.add(&format!("{n}.{extension}"), text.clone().into())?;
+        }
+        prop_assert!(unpack_files(context.text())?.into_iter().map(|file| file.bytes).eq(files.into_iter().map(|file| file.1.into_bytes())));
     }
 
     #[test]

@@ -1,5 +1,5 @@
 //! `tersely pack` as a whole process: its time on 3 MB beside Node running `@toon-format/toon`,
-//! and its peak memory on 100 MB.
+//! its peak memory on 100 MB, and the memory of a stream over a million frames.
 //!
 //! `cargo bench --bench process` needs Linux, Node and npm. It installs the peer under `target`.
 
@@ -7,9 +7,9 @@ mod data;
 mod timing;
 
 use std::error::Error;
-use std::io::Read;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use data::{CASES, Case, generate};
@@ -54,7 +54,51 @@ fn main() -> Result<()> {
             ours / theirs
         );
     }
-    Ok(std::fs::remove_file(INPUT)?)
+    std::fs::remove_file(INPUT)?;
+    stream_memory()
+}
+
+/// Pipes a million values of 50 series through `pack --stream` and `unpack --stream`.
+fn stream_memory() -> Result<()> {
+    println!("\nPeak memory after 1,000,000 frames over that after 100,000; target 1.1 at most\n");
+    for full_every in ["20", "0"] {
+        let mut packer = tersely(&["pack", "--stream", "--full-every", full_every])
+            .stdin(Stdio::piped())
+            .spawn()?;
+        let mut unpacker = tersely(&["unpack", "--stream"])
+            .stdin(packer.stdout.take().ok_or("no stdout")?)
+            .spawn()?;
+        let value = |n: usize| {
+            format!(
+                r#"{{"symbol":"S{0}X","venue":"venue {0}","trade":{n},"price":{1}.5}}"#,
+                n % 50,
+                n % 977
+            )
+        };
+        let mut input = BufWriter::new(packer.stdin.take().ok_or("no stdin")?);
+        let writer = std::thread::spawn(move || {
+            (0..1_000_000)
+                .try_for_each(|n| writeln!(input, "{}", value(n)))
+                .and_then(|()| input.flush())
+                .map(|()| input)
+        });
+        let (mut peaks, lines) =
+            (Vec::new(), BufReader::new(unpacker.stdout.take().ok_or("no stdout")?).lines());
+        for (n, line) in lines.take(1_000_000).enumerate() {
+            (line? == value(n)).then_some(()).ok_or("a value came back changed")?;
+            if [100_000, 1_000_000].contains(&(n + 1)) {
+                peaks.push([peak_of(&packer)?, peak_of(&unpacker)?]);
+            }
+        }
+        drop(writer.join().map_err(|_| "the writer failed")??);
+        packer.wait().and(unpacker.wait())?;
+        let [packing, unpacking] = [0, 1].map(|side| peaks[1][side] / peaks[0][side]);
+        println!(
+            "--full-every {full_every:2}  pack {packing:.2}  unpack {unpacking:.2}  {}",
+            verdict(packing.max(unpacking) <= 1.1)
+        );
+    }
+    Ok(())
 }
 
 /// Writes about this many bytes, and returns how many exactly.
@@ -64,10 +108,14 @@ fn write_input(case: Case, bytes: usize) -> Result<usize> {
     Ok(json.len())
 }
 
-fn pack() -> Command {
+fn tersely(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tersely"));
-    command.args(["pack", INPUT]);
+    command.args(args).stdout(Stdio::piped());
     command
+}
+
+fn pack() -> Command {
+    tersely(&["pack", INPUT])
 }
 
 fn run(command: &mut Command) -> Result<()> {
@@ -78,12 +126,17 @@ fn run(command: &mut Command) -> Result<()> {
 
 /// The most bytes that `pack` has held, read while it waits for its output to be taken.
 fn peak_memory() -> Result<f64> {
-    let mut child = pack().stdout(Stdio::piped()).spawn()?;
+    let mut child = pack().spawn()?;
     let mut stdout = child.stdout.take().ok_or("no stdout")?;
     stdout.read_exact(&mut [0])?;
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+    let peak = peak_of(&child);
     drop(stdout);
     child.wait()?;
+    peak
+}
+
+fn peak_of(child: &Child) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
     Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
 }

@@ -129,7 +129,7 @@ impl Passages {
         }
         written.value.push_str(if written.value.is_empty() { "" } else { "+" });
         let start = written.value.len();
-        if is_block && text.trim().contains('\n') {
+        if is_block && !text.trim().is_empty() {
             push_text(written, text)
         } else {
             written.value.push_str(&quoted(text))

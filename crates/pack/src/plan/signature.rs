@@ -153,7 +153,9 @@ impl Draft {
             let rank = match &column.role {
                 Role::Position if column.sample().any(holds_objects) => (1, 1),
                 Role::Position if is_long => (1, 0),
-                Role::Position => (0, usize::from(column.path.len() > 1)),
+                Role::Position => {
+                    (0, column.item.map_or(usize::from(column.path.len() > 1), |_| 2))
+                }
                 Role::Default(Fill::Value(_), _) => (2, 0),
                 Role::Default(..) | Role::Fixed(_) if sources.contains(&number) => (2, 1),
                 Role::Default(..) => (2, 2),

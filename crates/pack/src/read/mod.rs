@@ -102,6 +102,8 @@ struct Reader<'a> {
     /// The arguments of the open calls and rows, innermost last.
     slots: Vec<Slot>,
     nesting: usize,
+    /// Where the document's present value begins, which alone may be a table of JSON Lines.
+    lines_at: Option<usize>,
     /// Whether a value must follow the definitions, so that one at the end of the text is cut off.
     needs_value: bool,
     /// How many more bytes names and templates may write.
@@ -124,6 +126,7 @@ impl<'a> Reader<'a> {
             passages: None,
             slots,
             nesting: 0,
+            lines_at: None,
             needs_value: true,
             budget,
         })
@@ -141,6 +144,7 @@ impl<'a> Reader<'a> {
     /// Reads a value a line, up to the end of the text or a line that `ends` them.
     fn values(&mut self, ends: fn(&[u8]) -> bool) -> Result<()> {
         loop {
+            self.lines_at = Some(self.cursor.at);
             self.top_value()?;
             let hint = "a text holds one value, or one value a line";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;

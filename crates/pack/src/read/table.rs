@@ -44,7 +44,7 @@ impl Reader<'_> {
         let is_keyed = start.peek() == Some(b'{');
         let (count, unit) = count_and_unit(&mut self.cursor).unwrap_or_default();
         let is_lines = unit == "lines";
-        if is_lines && (is_keyed || !self.may_be_lines(start) || count.parse() == Ok(0)) {
+        if is_lines && (is_keyed || self.lines_at != Some(start.at) || count.parse() == Ok(0)) {
             let message =
                 "`lines` stands for one value or more of JSON Lines, outside all brackets".into();
             let error = start.error_at(start.at, ErrorKind::Syntax, message);
@@ -63,12 +63,6 @@ impl Reader<'_> {
         }
         self.out.push(closer);
         self.one_above(height)
-    }
-
-    /// Whether a table that begins here stands alone on its line, outside all brackets.
-    fn may_be_lines(&self, start: Cursor) -> bool {
-        let before = start.text[..start.at].trim_end_matches([' ', '\t', '\u{feff}']);
-        self.nesting == 1 && (before.is_empty() || before.ends_with(['\n', '\r']))
     }
 
     fn header(&mut self) -> Result<Header> {

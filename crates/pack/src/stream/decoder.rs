@@ -150,11 +150,8 @@ impl StreamDecoder {
             Some(last) if number <= last => {
                 format!("frame {number} comes after frame {last}: it is late, or of another stream")
             }
-            Some(last) if number - last == 2 => {
+            Some(last) if number - last > 1 => {
                 format!("frame {} is missing before frame {number}", last + 1)
-            }
-            Some(last) if number - last > 2 => {
-                format!("frames {} to {} are missing before frame {number}", last + 1, number - 1)
             }
             Some(_) if self.is_confused && !is_full => {
                 format!("frame {number} may be of another stream, as an earlier one was")

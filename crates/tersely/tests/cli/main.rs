@@ -7,4 +7,5 @@ mod notes;
 mod pack;
 mod readme;
 mod scratch;
+mod sharing;
 mod unpack;

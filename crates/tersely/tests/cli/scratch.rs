@@ -1,7 +1,7 @@
 //! A folder to run the binary in.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub(crate) const DEPLOYMENTS: &str = include_str!("../../../../examples/deployments.json");
@@ -24,6 +24,10 @@ impl Scratch {
         std::fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).unwrap();
         std::fs::write(path, content).unwrap();
         self
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
     }
 
     pub(crate) fn command(&self, args: &str) -> Command {
