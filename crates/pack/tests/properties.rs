@@ -1,13 +1,15 @@
 //! What holds for all input. The seed is fixed; `PROPTEST_CASES` asks for more cases.
 
+#[path = "support/drift.rs"]
+mod drift;
 mod support;
 
+use drift::drifted;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 use support::Maker;
-use support::drift::drifted;
 use tersely_pack::{
     Context, ErrorKind, Learner, Level, Packer, StreamDecoder, StreamEncoder, Tokenizer, minify,
     pack, pretty, unpack, unpack_files,

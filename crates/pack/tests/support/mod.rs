@@ -3,8 +3,6 @@
 //! Uniform data gives the encoder something to find; the odd row and the awkward string then
 //! test whether what it found is still exact.
 
-pub(crate) mod drift;
-
 /// Strings that look like the notation's own syntax, or that a reader could mistake.
 const AWKWARD: &[&str] = &[
     "", " ", "-", "--", "- x", "$x", "$", "a$b", "true", "null", "None", "a=b", "=", "id=", "<id>",
