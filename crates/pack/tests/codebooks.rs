@@ -161,6 +161,12 @@ fn credentials_stay_out() {
 }
 
 #[test]
+fn a_lone_list_is_read_as_its_messages() {
+    let list = format!("[{}]", (100..180).map(order).collect::<Vec<_>>().join(","));
+    assert_eq!(learn(Learner::new(), [list].into_iter()).codebook.name(), orders().codebook.name());
+}
+
+#[test]
 fn a_stream_names_its_book_in_each_full_frame() {
     let codebook = orders().codebook;
     let (mut encoder, mut decoder) = (

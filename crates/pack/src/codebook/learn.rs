@@ -6,7 +6,7 @@ use super::secrets::Scrubber;
 use super::{Codebook, selection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::minify;
-use crate::json::parts::{is_scalar, tokens};
+use crate::json::parts::{is_scalar, parts, tokens};
 use crate::limits::check_size;
 use crate::packer::{Level, Packer};
 use crate::plan::{Reach, Setting};
@@ -152,11 +152,23 @@ impl Learner {
 
     /// Learns a book from the samples that are not held back, and tests it on the others.
     ///
+    /// If the only sample is a list, its items are the messages.
+    ///
     /// # Errors
     ///
     /// There are fewer than two samples.
     pub fn learn(&self) -> Result<Learned> {
         let (training, held_back) = match (&self.training[..], &self.held_back[..]) {
+            ([list], _) if list.json.starts_with('[') && parts(&list.json).nth(1).is_some() => {
+                let mut items =
+                    Self::new().max_tokens(self.max_tokens).tokenizer(self.tokenizer.clone());
+                items.add_samples(
+                    parts(&list.json)
+                        .map(|(_, json)| Sample { json: json.into(), spelled: None })
+                        .collect(),
+                )?;
+                return items.learn();
+            }
             ([] | [_], _) => {
                 return Err(Error::new(
                     ErrorKind::Value,

@@ -19,6 +19,9 @@ const SHORTEST_PASSAGE: usize = 200;
 const WINDOW: usize = 32;
 const LONGEST_ANCHOR: usize = 120;
 
+/// Each reference is searched for from the start, so a file makes no more once that has read this much.
+const MOST_SEARCHED: u64 = 1 << 32;
+
 /// Parts two pieces. No text has this byte.
 const BETWEEN: u8 = 0xFF;
 
@@ -30,6 +33,7 @@ pub(crate) struct Passages {
     /// The first place of each window that begins at a multiple of its size, up to `indexed`.
     windows: HashMap<[u8; WINDOW], usize>,
     indexed: usize,
+    searched: u64,
 }
 
 impl Passages {
@@ -77,6 +81,7 @@ impl Passages {
     ) -> Option<String> {
         let (read, pieces) = (self.text[mark..].to_vec(), std::mem::take(&mut self.long_pieces));
         self.rewind(mark);
+        self.searched = 0;
         let (mut out, mut copied, mut added) = (String::new(), 0, 0);
         for (span, range) in pieces {
             self.text.extend(&read[added..range.start - mark]);
@@ -100,7 +105,9 @@ impl Passages {
         let (mut from, mut at, mut barred_until) = (0, 0, 0);
         while at < bytes.len() {
             self.index();
-            let found = (at >= barred_until).then(|| self.longest_match(value, from, at)).flatten();
+            let found = (at >= barred_until && self.searched < MOST_SEARCHED)
+                .then(|| self.longest_match(value, from, at))
+                .flatten();
             let reference = found.clone().and_then(|own| self.reference(value, own, at));
             let Some((own, reference)) = reference else {
                 barred_until =
@@ -171,7 +178,7 @@ impl Passages {
 
     /// The part of a match that makes a good passage, and the reference that a reader resolves to it.
     fn reference(
-        &self,
+        &mut self,
         value: &str,
         own: Range<usize>,
         at: usize,
@@ -185,8 +192,9 @@ impl Passages {
         (1..=LONGEST_ANCHOR / WINDOW).find_map(|steps| {
             let reach = (steps * WINDOW).min(passage.len() / 4);
             let (first, last) = (first_words(passage, reach), last_words(passage, reach));
-            let is_right = self
-                .locate(first, last)
+            let found = self.locate(first, last);
+            self.searched += found.as_ref().map_or(self.text.len(), |found| found.end) as u64;
+            let is_right = found
                 .is_some_and(|found| found.end <= known && self.text[found] == *passage.as_bytes());
             is_right.then(|| {
                 (own.clone(), format!("{REPEAT}from={} to={})", quoted(first), quoted(last)))

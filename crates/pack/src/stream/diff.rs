@@ -232,7 +232,8 @@ impl Search {
                 new[place],
             );
         }
-        Some(edits)
+        // A decoder searches the list for each row that is named by its id.
+        (id.is_none() || edits.all.len().saturating_mul(new.len()) < MOST_WORK / 4).then_some(edits)
     }
 }
 

@@ -58,13 +58,16 @@ pub(crate) fn read_frames(file: Option<&Path>, decode: impl FnMut(&str) -> Decod
             (reader.pending, reader.is_skipping) = (None, true);
             continue;
         };
-        let begins = begins_frame(&line.text);
+        let (begins, may_end) =
+            (begins_frame(&line.text), line.text.trim_end().ends_with([']', '}', ')', '"']));
         if begins && reader.has_number && !reader.attempt(true)? {
             return reader.batch.finish();
         }
         reader.push(line, begins);
-        // Only the grammar says where a frame ends, so it is tried whenever no more has arrived.
-        if lines.is_drained() && !reader.attempt(false)? {
+        // Only the grammar says where a frame ends, so it is tried whenever no further line has arrived.
+        let is_worth_trying =
+            lines.is_drained() && (reader.is_short() || may_end && lines.is_empty());
+        if is_worth_trying && !reader.attempt(false)? {
             return reader.batch.finish();
         }
     }
@@ -83,6 +86,11 @@ struct FrameReader<D> {
 }
 
 impl<D: FnMut(&str) -> Decoded> FrameReader<D> {
+    /// Trying a long frame again at each read would take quadratic time.
+    fn is_short(&self) -> bool {
+        self.pending.as_ref().is_none_or(|frame| frame.text.len() < 1 << 18)
+    }
+
     fn push(&mut self, line: Input, begins: bool) {
         self.is_skipping &= !begins;
         self.has_number |= !line.text.starts_with('#') && !line.text.trim().is_empty();

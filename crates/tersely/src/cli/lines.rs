@@ -64,15 +64,19 @@ impl Lines {
         Ok(bytes.map(|bytes| Input::from_bytes(self.name.clone(), Some(self.count - 1), bytes)))
     }
 
+    /// What has arrived of the lines to come.
+    fn buffered(&self) -> &[u8] {
+        let buffered = self.source.buffer();
+        buffered.strip_prefix(b"\n").filter(|_| self.follows_return).unwrap_or(buffered)
+    }
+
     /// Whether the next line has yet to arrive whole, so that asking for it may wait.
     pub(crate) fn is_drained(&self) -> bool {
-        let buffered = self.source.buffer();
-        !buffered
-            .strip_prefix(b"\n")
-            .filter(|_| self.follows_return)
-            .unwrap_or(buffered)
-            .iter()
-            .any(is_break)
+        !self.buffered().iter().any(is_break)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.buffered().is_empty()
     }
 
     /// A line without its break. Of an overlong one, just enough is kept to be refused.
