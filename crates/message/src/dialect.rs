@@ -35,7 +35,8 @@ impl Dialect {
             return Some(Self::A2al);
         }
         let is_ail = is_like_ail(&first.to_ascii_uppercase())
-            || filled_lines(text).take(LINES_LOOKED_AT).any(is_like_ail);
+            || filled_lines(text).take(LINES_LOOKED_AT).any(is_like_ail)
+            || ail::decode(text).is_ok();
         is_ail.then_some(Self::Ail)
     }
 }

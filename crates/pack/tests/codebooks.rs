@@ -161,6 +161,29 @@ fn credentials_stay_out() {
 }
 
 #[test]
+fn credentials_in_commands_and_under_short_keys_stay_out() {
+    for (key, value) in [
+        ("db_pass", "hunter2"),
+        ("PW", "hunter2"),
+        ("a", "psql --password hunter2"),
+        ("a", "curl -u admin:hunter2 x"),
+        ("a", "mysql -phunter2"),
+        ("a", "the password is hunter2"),
+        ("a", "https://x.example/hook/abcdEFGHhunter2ijklMNOP"),
+    ] {
+        let learned = learn(
+            Learner::new(),
+            (0..40).map(|n| json!({"n": n, "host": "orders-db.example", key: value}).to_string()),
+        );
+        let book = learned.codebook.to_string();
+        assert!(
+            !book.contains("hunter2") && book.contains("orders-db") && learned.withheld == [key],
+            "{book}"
+        );
+    }
+}
+
+#[test]
 fn a_lone_list_is_read_as_its_messages() {
     let list = format!("[{}]", (100..180).map(order).collect::<Vec<_>>().join(","));
     assert_eq!(learn(Learner::new(), [list].into_iter()).codebook.name(), orders().codebook.name());

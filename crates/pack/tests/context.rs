@@ -107,7 +107,15 @@ fn csv_comes_back_cell_for_cell() {
     let (text, restored) = one("t.csv", &format!("id;code;price;note;gap;remark\r\n{rows}"));
     assert!(text.starts_with("@file t.csv csv semicolon\n"), "{text}");
     assert_eq!(restored, format!("id;code;price;note;gap;remark\n{}", rows.replace('\r', "")));
-    for odd in [format!("title\n{rows}"), format!("a;b;c;d;e;f\n{rows}\"open"), "a,b\n".into()] {
+    let broken_header = format!("\"a\n(USD)\";b;c;d;e;f\n{}", rows.replace('\r', ""));
+    assert_eq!(one("t.csv", &broken_header.replace("f\n", "f\r\n")).1, broken_header);
+    for odd in [
+        format!("title\n{rows}"),
+        format!("a;b;c;d;e;f\n{rows}\"open"),
+        format!("a;b;c;d;e;\"f\"g\n{rows}"),
+        format!("a;b;c;d;e;f\n\n{rows}"),
+        "a,b\n".into(),
+    ] {
         assert_eq!(one("t.csv", &odd).1, odd);
     }
 }

@@ -1,5 +1,6 @@
 //! Whether to write A2AL or Markdown.
 
+use super::lexicon::has;
 use super::note::Note;
 use super::party::parties;
 use super::traffic::Traffic;
@@ -152,8 +153,9 @@ impl Audience {
 
 fn is_from_agent(note: &Note) -> bool {
     let roles = parties(note.get("from")).into_iter().filter_map(|party| party.role);
-    let mut words = roles.flat_map(|role| role.split(|c: char| !c.is_alphabetic()));
-    note.carried().is_some() || words.any(|word| super::lexicon::has(&AGENT_ROLES, word))
+    let words: Vec<_> = roles.flat_map(|role| role.split(|c: char| !c.is_alphabetic())).collect();
+    note.carried().is_some()
+        || words.iter().any(|word| has(&AGENT_ROLES, word)) && !has(&words, "human")
 }
 
 fn is_document(name: &str) -> bool {

@@ -47,11 +47,13 @@ pub(super) fn definition<'a>(tokens: &[Token<'a>]) -> Option<Definition<'a>> {
         term.chars().all(char::is_uppercase) && expansion.starts_with(char::is_lowercase);
     let stands_for_phrase = is_capitals
         && (term.len() == 1 && expansion.len() > 3 || term.len() <= 3 && words.len() > 1);
-    (is_phrase && (shortens(term, expansion) || stands_for_phrase)).then_some(Definition {
-        term,
-        expansion,
-        text,
-    })
+    // `DB=read-only` says how the database is, and `PR=peer-check` tries to redefine a term.
+    let is_fact = || {
+        Vocabulary::new().get(term).is_some()
+            && !shortens(&term[..term.ceil_char_boundary(1)], expansion)
+    };
+    (is_phrase && (shortens(term, expansion) || stands_for_phrase && !is_fact()))
+        .then_some(Definition { term, expansion, text })
 }
 
 /// Whether a value says how something stands, as `all-green` does.

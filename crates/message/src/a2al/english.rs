@@ -114,6 +114,7 @@ impl<'w> Writer<'w> {
         match fact.pattern {
             Pattern::Question | Pattern::TermRequest => format!("- {sentence}?"),
             _ if sentence.contains('\n') => format!("-\n{sentence}"),
+            _ if sentence.ends_with(':') => format!("- {sentence}"),
             _ => format!("- {sentence}."),
         }
     }
@@ -122,8 +123,10 @@ impl<'w> Writer<'w> {
         let [subject, value] =
             [fact.subject, fact.value].map(|part| self.words(part.unwrap_or_default()));
         let [term, state] = [fact.subject, fact.state].map(Option::unwrap_or_default);
-        let has_object =
-            value.split_whitespace().next().is_some_and(|word| !has(PREPOSITIONS, word));
+        let has_object = value
+            .split_whitespace()
+            .next()
+            .is_some_and(|word| word != "," && !has(PREPOSITIONS, word));
         let parts = match (fact.pattern, fact.ratio) {
             // `merged auth-fix` reads well in its own order.
             (Pattern::State | Pattern::Blocker, _)
@@ -154,7 +157,10 @@ impl<'w> Writer<'w> {
             (Pattern::Value, _) => vec![labelled(&subject), value],
             (Pattern::Text, _) => vec![value],
         };
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+        let spaced = |text: String, part: String| {
+            if text.is_empty() || part.starts_with(',') { text + &part } else { text + " " + &part }
+        };
+        parts.into_iter().filter(|part| !part.is_empty()).fold(String::new(), spaced)
     }
 
     fn predicate(&self, subject: &str, state: &str, has_object: bool) -> String {

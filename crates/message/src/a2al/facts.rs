@@ -170,7 +170,8 @@ impl<'a> Reader<'a> {
             (earlier, _) => earlier.or(self.text(reason)),
         };
         let own_id = fact.subject.filter(|subject| is_id(subject) && !subject.contains(' '));
-        let is_item = own_id.is_some() && matches!(fact.pattern, Pattern::State | Pattern::Blocker);
+        let is_item = own_id.is_some()
+            && matches!(fact.pattern, Pattern::State | Pattern::Blocker | Pattern::Decision);
         fact.about = fact.about.or(self.about.filter(|_| !is_item));
         self.about = fact.about.or(own_id.filter(|_| is_item));
         self.facts.push(fact);
@@ -191,6 +192,10 @@ impl<'a> Reader<'a> {
         match head.pattern {
             _ if is_question => Fact { about: self.text(label), ..plain(rest) },
             Pattern::Decision | Pattern::Acknowledgment if label.len() == 1 => {
+                Fact { subject: self.text(rest), ..head }
+            }
+            // `not approved: T-3`
+            Pattern::State if label.len() > 1 && head.subject.is_none() && head.value.is_none() => {
                 Fact { subject: self.text(rest), ..head }
             }
             Pattern::State | Pattern::Blocker

@@ -19,7 +19,7 @@ pub(super) struct Header {
     pub(super) fields_at: Vec<usize>,
     /// The faults that leave no note to read.
     pub(super) faults: Vec<Problem>,
-    /// The wrong values of optional fields.
+    /// The wrong values of optional fields, and warnings.
     pub(super) flaws: Vec<Problem>,
 }
 
@@ -137,17 +137,28 @@ impl Header {
             |inner: &(&str, &str)| missing.contains(&inner.1) || !fields::is_free_text(key);
         let lost: Vec<_> = inner_keys(value).filter(is_lost).collect();
         let Some((word, _)) = lost.first() else {
-            return problems.extend(
+            let doubtful = inner_keys(value)
+                .find(|inner| key == "topic" && field(&self.fields, inner.1).is_none());
+            let doubt = doubtful
+                .map(|(word, _)| within_value(word, key).at(offset_in(text, word)).warning());
+            problems.extend(
                 fields::fault(key, value).map(|problem| problem.at(offset_in(text, value))),
             );
+            return self.flaws.extend(doubt);
         };
-        let message = format!("`{word}=` stands within the value of {}", shown(key));
-        let problem = Problem::new("ambiguous", message, "part the fields with `;`")
-            .at(offset_in(text, word));
+        let problem = within_value(word, key).at(offset_in(text, word));
         let count = missing.len();
         missing.retain(|key| lost.iter().all(|inner| inner.1 != *key));
         if missing.len() < count { self.faults.push(problem) } else { problems.push(problem) }
     }
+}
+
+fn within_value(inner: &str, key: &str) -> Problem {
+    Problem::new(
+        "ambiguous",
+        format!("`{inner}=` stands within the value of {}", shown(key)),
+        "part the fields with `;`",
+    )
 }
 
 fn lacking(key: &str, next_line: &str) -> Problem {

@@ -44,6 +44,13 @@ pub(super) const CONDITIONS: &[&str] =
 pub(super) const PREPOSITIONS: &[&str] =
     &["at", "by", "for", "from", "in", "on", "since", "to", "with", "->"];
 
+/// After one of these, a state is expected or qualified rather than a fact.
+#[rustfmt::skip]
+pub(super) const QUALIFIERS: &[&str] = &[
+    "almost", "be", "can", "cannot", "can't", "could", "did", "didn't", "do", "does", "doesn't", "half", "may", "might",
+    "mostly", "must", "nearly", "no", "please", "probably", "shall", "should", "stay", "to", "will", "won't", "would",
+];
+
 pub(super) const NEGATIONS: &[&str] = &["not", "never", "still"];
 
 pub(super) const ARTICLES: &[&str] = &["the", "a", "an"];

@@ -16,16 +16,24 @@ pub(super) fn is_markdown(body: &str) -> bool {
     let (mut items, mut has_fence, mut in_code, mut has_prose) = (0, false, false, false);
     body.len() > MAX_SHORTHAND_BYTES
         || events(body).any(|(event, range)| {
+            // `a[0](x)` and `src/**/a and lib/**/b` are code.
+            let begins_word = body[..range.start]
+                .chars()
+                .next_back()
+                .is_none_or(|c| c.is_whitespace() || c == '(');
             match event {
                 // A line of `--` under a fact would make it a heading.
                 Event::Start(Tag::Heading { .. }) => {
                     return !body[range].trim_end().ends_with("\n--");
                 }
-                Event::Start(Tag::Table(_) | Tag::Link { link_type: LinkType::Inline, .. }) => {
-                    return true;
-                }
+                Event::Start(Tag::Table(_)) => return true,
+                Event::Start(Tag::Link { link_type: LinkType::Inline, .. }) => return begins_word,
                 // `__init__` is a name.
-                Event::Start(Tag::Strong) => return body[range].starts_with('*'),
+                Event::Start(Tag::Strong) => {
+                    return begins_word
+                        && body[range.clone()].starts_with('*')
+                        && !body[range].starts_with("**/");
+                }
                 Event::Start(Tag::Item) => items += 1,
                 Event::Start(Tag::CodeBlock(kind)) => {
                     (has_fence, in_code) = (has_fence || kind.is_fenced(), true)

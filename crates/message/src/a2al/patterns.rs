@@ -3,7 +3,7 @@
 use super::facts::{Fact, Pattern};
 use super::lexicon::{
     ACKNOWLEDGMENTS, ACTIONS, CONDITIONS, DECISIONS, LINKING_VERBS, NEGATIONS, PREPOSITIONS,
-    STATES, is_id, is_participle,
+    QUALIFIERS, STATES, is_id, is_participle,
 };
 use super::tokens::{Kind, Token, Tokens, span};
 use super::{definitions, fields};
@@ -163,7 +163,7 @@ fn holds_state(tokens: Tokens, at: usize) -> bool {
         next.kind == Kind::Mark || next.is_in(PREPOSITIONS) || next.is_in(CONDITIONS)
     });
     let is_clause = |token: &Token| {
-        token.is_in(CONDITIONS) || token.kind == Kind::Mark || token.is_in(&["no", "please"])
+        token.is_in(CONDITIONS) || token.kind == Kind::Mark || token.is_in(QUALIFIERS)
     };
     let fits = match before {
         [] => {

@@ -68,6 +68,7 @@ pub(super) fn scan(body: &str) -> Vec<Token<'_>> {
                 scanner.chunk()
             }
             '\n' | '\r' | ';' | '(' | '[' => scanner.push(scanner.at + 1, Kind::Mark),
+            ' ' | '\t' if scanner.begins_indented_code() => scanner.indented_code(),
             _ if c.is_whitespace() => scanner.at += c.len_utf8(),
             _ => scanner.chunk(),
         }
@@ -86,6 +87,20 @@ impl Scanner<'_> {
     fn push(&mut self, end: usize, kind: Kind) {
         self.tokens.extend((end > self.at).then(|| Token { text: &self.body[self.at..end], kind }));
         self.at = end;
+    }
+
+    /// Indented lines under a colon. Markdown wants a blank line there, and agents leave it out.
+    fn begins_indented_code(&self) -> bool {
+        let (before, rest) = self.body.split_at(self.at);
+        [":\n", ":\r\n"].iter().any(|end| before.ends_with(end)) && is_indented(rest)
+    }
+
+    fn indented_code(&mut self) {
+        let rest = &self.body[self.at..];
+        let lines = rest.split_inclusive('\n').take_while(|line| is_indented(line));
+        let end = self.at + rest[..lines.map(str::len).sum()].trim_end().len();
+        while self.verbatim.next_if(|span| span.start < end).is_some() {}
+        self.push(end.max(self.at + 1), Kind::Verbatim);
     }
 
     /// Reads up to white space or `;`: a word, and the marks after it.
@@ -170,4 +185,8 @@ fn without_marks(chunk: &str) -> &str {
 fn is_like_code(word: &str) -> bool {
     word.contains(['/', '\\', '.', '_', '@', '#', '$', '(', '[', '{', '<', '`'])
         || word.starts_with('-') && word != "->"
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with("    ") || line.starts_with('\t')
 }

@@ -16,6 +16,9 @@ const BODIES: &[&str] = &[
     "US-7: AC met; CI not green. merged fix/a",
     "DR=design-review. deadline=2026-05-09; CI=green; ?TP; KB=?",
     "DR=design-review. 2 PRs post-DR (see docs/PR.md; `CI green`; \"AC met\"); CVE-2026-1 and CI/CD at 3 PM on Microsoft Azure",
+    "tests must pass; T-1 did not fail; T-1 almost done",
+    "T-1 done, I think; not approved: T-3",
+    "DB=read-only. DB migration done",
     "crit: RCE in parser. high: high latency since spike",
     "log: https://x.example/a;b?c=1. e.g. retry",
 ];
@@ -103,6 +106,8 @@ fn code_paths_quotes_and_names_get_no_advice() {
         "T-1 failed: \"the host is down, please retry\"; 'I think so'; “a thing is”",
         "see the/a/is.rs; https://x.example/the;a; mrg_prgm; __init__",
         "T-1 failed:\n```\nthe value is a ✓\n```",
+        "T-1 failed:\n    x = a if x is None else b",
+        "glob src/**/*.rs and lib/**/x; handlers[name](req) throws; 2**3 and 4**5",
         "> please, the build is red",
         "pick option A or B; is T-1 ready?",
         "npm ssh html cfg src ok; 進捗 良好; 5 °C",

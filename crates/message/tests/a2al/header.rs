@@ -51,9 +51,15 @@ fn names_are_told_from_roles() {
 #[test]
 fn dialects_are_told_apart() {
     let quoting = format!("NOTE\n---\n```\n{HEADER}\n```");
-    for text in
-        ["PING", "ack:#1", "A → B : DO", "SET:from=a|to=b", "broken line\nA->B:DO", &quoting]
-    {
+    for text in [
+        "PING",
+        "ack:#1",
+        "A → B : DO",
+        "SET:from=a|to=b",
+        "\"team:a\"→b:NOTE",
+        "broken line\nA->B:DO",
+        &quoting,
+    ] {
         assert_eq!(Dialect::of(text), Some(Dialect::Ail), "{text:?}");
     }
     for text in ["from=A", "from: A; to: B", "x-id=1; from=A; to=B", "FYI\nfrom=A; to=B"] {
@@ -76,6 +82,7 @@ fn each_fault_of_a_header_is_named() {
         "from=A to=B date=2026-05-13 topic=t",
         "from=A; to=B; date=2026-05-13; topic=one; two",
         "from=A; to=B; C; date=2026-05-13; topic=t",
+        "from=A; to=B; date=2026-05-13; topic=t audience=agent",
         "from: A; to: B; date=2026-05-13; topic=t",
         "from=A; to=B; date=05/06/2026; topic=",
         "from=A; to=B; date=2026-02-30; topic=t; To=C",

@@ -11,9 +11,9 @@ use crate::json::escape::{quoted, unescape};
 use crate::json::parts::{inner, is_scalar, tokens};
 
 #[rustfmt::skip]
-const SECRET_WORDS: [&str; 17] = [
-    "apikey", "auth", "authorization", "bearer", "cookie", "credential", "dsn", "jwt", "key", "passphrase",
-    "passwd", "password", "pwd", "secret", "session", "signature", "token",
+const SECRET_WORDS: [&str; 23] = [
+    "apikey", "auth", "authorization", "bearer", "cookie", "credential", "cvc", "cvv", "dsn", "jwt", "key", "otp",
+    "pass", "passphrase", "passwd", "password", "pin", "pw", "pwd", "secret", "session", "signature", "token",
 ];
 
 /// Words that say so even within a longer one.
@@ -101,7 +101,7 @@ fn is_secret_name(name: &str) -> bool {
         // `tokens` are what a model counts.
         let word = word.to_ascii_lowercase();
         let singular = word.strip_suffix(b"s").filter(|_| word != b"tokens").unwrap_or(&word);
-        SECRET_WORDS.iter().any(|known| known.as_bytes() == singular)
+        SECRET_WORDS.iter().any(|known| [singular, &word].contains(&known.as_bytes()))
     };
     words.any(is_secret) || SECRET_PARTS.iter().any(|part| lower.contains(part))
 }
@@ -124,22 +124,32 @@ fn is_secret_word(word: &str) -> bool {
         || word.split('.').any(is_random)
 }
 
-/// Whether a text has `user:password@`, `password=…`, `"token":…`, an authorization or a private key.
+/// Whether a text has `user:password@`, a password or token with its value, an authorization or a private key.
 fn holds_login(text: &str) -> bool {
     let mut hosts = text.split("://").skip(1).filter_map(|rest| rest.split(['/', ' ']).next());
     let assigned =
         text.split_inclusive(['=', ':']).filter_map(|piece| piece.strip_suffix(['=', ':']));
     let mut names =
         assigned.filter_map(|before| words(before.trim_end_matches(['"', '\\', '\'', ' '])).last());
-    hosts.any(|host| host.contains('@'))
+    // `--token x`, `the password is x`, `-u name:x` and `-px`
+    let spaced: Vec<_> = text.split(' ').collect();
+    let is_told = |word: &&str| {
+        (word.starts_with('-') || word.len() > 5) && is_secret_name(word) || *word == "-u"
+    };
+    spaced[..spaced.len() - 1].iter().any(is_told)
+        || spaced[1..].iter().any(|word| word.starts_with("-p") && word.len() > 2)
+        || hosts.any(|host| host.contains('@'))
         || names.any(is_secret_name)
         || ["PRIVATE KEY", "Bearer ", "bearer ", "Basic "].iter().any(|mark| text.contains(mark))
 }
 
-/// Whether a long word changes between digits and the two cases as often as random text does.
+/// Whether a word has a long run of letters and digits, or changes between them as often as random text does.
 fn is_random(word: &str) -> bool {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let runs = |bytes: &[u8]| bytes.chunk_by(|a, b| class(a) == class(b)).count();
+    let is_mixed =
+        |bytes: &[u8]| bytes.len() >= 20 && bytes.iter().any(u8::is_ascii_digit) && runs(bytes) > 1;
     let kept: Vec<_> = word.bytes().filter(u8::is_ascii_alphanumeric).collect();
-    let runs = kept.chunk_by(|a, b| class(a) == class(b)).count();
-    kept.len() >= 20 && kept.iter().any(u8::is_ascii_digit) && runs * 10 >= kept.len() * 3
+    word.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(is_mixed)
+        || is_mixed(&kept) && runs(&kept) * 10 >= kept.len() * 3
 }

@@ -23,7 +23,14 @@ pub(crate) fn streamed(text: &str) -> Result<bool> {
 
 /// Writes data to a file that must not exist yet, so that nothing of the user's is lost.
 pub(crate) fn new_file(path: &Path, text: &str) -> Result<()> {
-    write_file(path, text, |path| File::create_new(path))
+    let written = write_file(path, text, |path| File::create_new(path));
+    written.map_err(|failure| {
+        if path.exists() {
+            failure.with_hint("it is never replaced; name a new file")
+        } else {
+            failure
+        }
+    })
 }
 
 pub(crate) fn file(path: &Path, text: &str) -> Result<()> {

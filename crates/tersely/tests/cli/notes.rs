@@ -49,7 +49,8 @@ fn a_command_takes_its_header_from_flags_and_comes_back() {
         .pipe("encode --dialect a2al --date 2026-05-13 --topic t --to B(QA)", command)
         .data();
     assert!(note.starts_with("from=A; to=B(QA); date=2026-05-13; topic=t; "));
-    assert_eq!(scratch.pipe("encode --dialect ail", &note).data(), command);
+    let back = scratch.pipe("encode --dialect ail", &note);
+    assert!(back.stdout == command && back.stderr.contains("date=2026-05-13"));
     assert_eq!(scratch.pipe("encode", &scratch.pipe("decode", &note).data()).data(), note);
 }
 

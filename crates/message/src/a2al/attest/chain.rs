@@ -6,7 +6,7 @@ use super::Fault;
 use super::steps::Progress;
 use crate::a2al::traffic::{Entry, Traffic};
 use crate::a2al::{date, fields};
-use crate::problem::shown;
+use crate::problem::{Severity, shown};
 
 const LINK: &str = "in-reply-to";
 
@@ -64,7 +64,12 @@ fn distinct<'t, 'a>(traffic: &'t Traffic<'a>) -> Step<'t, 'a, Vec<&'t Entry<'a>>
     let (mut entries, mut by_id) = (Vec::<&Entry>::new(), HashMap::new());
     for entry in &traffic.entries {
         let (header, note) = (&entry.parsed.header, &entry.parsed.note);
-        if let Some(problem) = header.faults.iter().chain(&header.flaws).next() {
+        if let Some(problem) = header
+            .faults
+            .iter()
+            .chain(&header.flaws)
+            .find(|problem| problem.severity() == Severity::Error)
+        {
             return Err(Fault { entry, problem: problem.clone() });
         }
         if entries.iter().any(|earlier| earlier.parsed.note == *note) {

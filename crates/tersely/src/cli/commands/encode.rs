@@ -119,7 +119,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             (Dialect::A2al, Read::Command(message)) => {
                 as_note(input, &message, &defaults).map(|note| as_a2al(&note))
             }
-            (Dialect::Ail, Read::Note(note)) => writer.write(input, &note.into()),
+            (Dialect::Ail, Read::Note(note)) => writer.write(input, &as_message(input, note)),
             (Dialect::Ail, Read::Command(message)) => writer.write(input, &message),
         }
     };
@@ -153,6 +153,18 @@ fn read(input: &Input) -> Result<Read> {
         || input.apply(Message::from_json).map(Read::Command),
         |note| Ok(Read::Note(note)),
     )
+}
+
+fn as_message(input: &Input, note: Note) -> Message {
+    let header = note.to_string().lines().next().map(String::from).unwrap_or_default();
+    let message = Message::from(note);
+    if message.get("topic").and(message.get("date")).is_none() {
+        output::note(&format!(
+            "{}: this is the command that the note carried, without its header {header:?}",
+            input.name()
+        ));
+    }
+    message
 }
 
 fn as_note(input: &Input, message: &Message, defaults: &Defaults) -> Result<Note> {
