@@ -233,6 +233,28 @@ fn a_stream_of_changing_state_beats_packing_line_by_line() {
 }
 
 #[test]
+fn messages_whose_every_field_changes_get_a_template() {
+    let values: Vec<_> = (100..160)
+        .map(|n| {
+            format!(
+                r#"{{"sensor":{n},"humidity":{},"pressure":{},"battery":{}}}"#,
+                n % 37,
+                n * 7,
+                n % 11
+            )
+        })
+        .collect();
+    let frames = frames(&values);
+    assert_eq!(
+        frames[20..22],
+        [
+            "@21 full\nrecord Message(sensor humidity pressure battery)\nMessage(120 9 840 10)",
+            "@22 Message(121 10 847 0)"
+        ]
+    );
+}
+
+#[test]
 fn edits_have_limits() {
     let growing = format!(
         "@1 full [{}]\n@2 change {{{}}}",

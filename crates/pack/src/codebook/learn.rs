@@ -6,7 +6,7 @@ use super::secrets::Scrubber;
 use super::{Codebook, selection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::minify;
-use crate::json::parts::{is_scalar, parts, tokens};
+use crate::json::parts::{parts, shape};
 use crate::limits::check_size;
 use crate::packer::{Level, Packer};
 use crate::plan::{Reach, Setting};
@@ -241,12 +241,4 @@ fn draft(samples: &[String]) -> String {
         }
     }
     text
-}
-
-/// A message without its scalars.
-fn shape(minified: &str) -> String {
-    tokens(minified)
-        .filter(|(key, token)| key.is_none() || !is_scalar(token))
-        .map(|(_, token)| token)
-        .collect()
 }

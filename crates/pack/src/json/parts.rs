@@ -62,3 +62,11 @@ pub(crate) fn inner(json: &str) -> Option<&str> {
 pub(crate) fn is_scalar(json: &str) -> bool {
     !json.starts_with(['{', '}', '[', ']', ',', ':', '\n'])
 }
+
+/// A value without its scalars.
+pub(crate) fn shape(minified: &str) -> String {
+    tokens(minified)
+        .filter(|(key, token)| key.is_none() || !is_scalar(token))
+        .map(|(_, token)| token)
+        .collect()
+}

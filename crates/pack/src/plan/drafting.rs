@@ -76,7 +76,7 @@ impl Drafter<'_, '_> {
 
     /// Adds a template for some rows, if it beats writing them out and calling known ones.
     fn draft_family(&mut self, mut rows: Rows, places: &mut Places) -> Option<()> {
-        if self.reach == Reach::Codebook {
+        if self.reach.is_for_messages() {
             (rows.holder, rows.are_tabular) = (None, false);
         }
         let mut draft = self.might_pay(&rows).then(|| self.best_draft(&rows))?;
@@ -104,8 +104,7 @@ impl Drafter<'_, '_> {
         let is_lasting = self.reach == Reach::Later
             && draft.definition_cost(self.tree) >= LEAST_LASTING_DEFINITION
             && draft.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
-        let is_message =
-            self.reach == Reach::Codebook && self.tree.label(rows.objects[0]) == ABSENT;
+        let is_message = self.reach.is_for_messages() && self.tree.label(rows.objects[0]) == ABSENT;
         let constants =
             draft.constant_strings(self.tree).into_iter().map(|string| self.tree.text(string));
         let hints: Vec<_> = constants.chain(["message", "event"]).filter(|_| is_message).collect();
@@ -155,7 +154,7 @@ impl Drafter<'_, '_> {
             families: self.families,
             tally: &mut self.tally,
             kept_whole,
-            folds_tuples: self.reach == Reach::Codebook,
+            folds_tuples: self.reach.is_for_messages(),
             columns,
             folded,
         };

@@ -53,8 +53,16 @@ pub(crate) enum Reach {
     Text,
     /// For later frames or files too, so a large template gets a name though only one table uses it.
     Later,
-    /// For messages that aren't seen yet, so every template has a name and every constant may be overridden.
+    /// For the next messages of a stream, so every template has a name and is made for calls.
+    Messages,
+    /// The same for messages far off, so every constant may be overridden too.
     Codebook,
+}
+
+impl Reach {
+    fn is_for_messages(self) -> bool {
+        matches!(self, Self::Messages | Self::Codebook)
+    }
 }
 
 /// What a value is planned within.

@@ -4,20 +4,16 @@ use std::fmt;
 
 use super::bases::Series;
 use super::begins_frame;
+use super::candidates::{Candidate, Drafter, whole_spelled};
 use super::decoder::{Read, StreamDecoder};
-use super::diff::{Edits, diff};
-use super::render::render;
+use super::history::History;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::quoted;
 use crate::json::minify;
-use crate::json::parts::{field, parts};
-use crate::packer::{Packer, is_exact};
-use crate::plan::{Known, Reach, Setting};
+use crate::packer::{Level, Packer, is_exact};
+use crate::plan::Known;
 use crate::read::frame;
-use crate::write::{Construct, Constructs, Spot, Written, push_text, write};
-
-/// How many earlier frames a value is compared with.
-const MOST_CANDIDATES: usize = 4;
+use crate::write::{Constructs, Written};
 
 /// With more definitions than this, the next frame is full.
 const MOST_SCOPE_BYTES: usize = 16 << 20;
@@ -47,13 +43,8 @@ pub struct StreamEncoder {
     decoder: StreamDecoder,
     known: Known,
     series: Series,
+    history: History,
     explained: Constructs,
-}
-
-/// A frame that may be sent.
-struct Candidate {
-    text: String,
-    constructs: Constructs,
 }
 
 impl StreamEncoder {
@@ -64,7 +55,7 @@ impl StreamEncoder {
             .into_iter()
             .cloned()
             .fold(StreamDecoder::new(), StreamDecoder::codebook);
-        let (known, series, explained) = Default::default();
+        let (known, series, history, explained) = Default::default();
         Self {
             packer,
             full_every: 20,
@@ -73,6 +64,7 @@ impl StreamEncoder {
             decoder,
             known,
             series,
+            history,
             explained,
         }
     }
@@ -125,22 +117,39 @@ impl StreamEncoder {
         let number = self.number + 1;
         let is_full = self.last_full.is_none_or(|full| number - full >= self.full_every)
             || self.decoder.scope.bytes > MOST_SCOPE_BYTES;
-        let head = format!("@{number}{}", if is_full { " full" } else { "" });
-        let same = self.decoder.bases.find(minified).filter(|_| !is_full);
-        let mut candidates = vec![match (same, spelled) {
-            (Some(base), _) => self.on_base(&head, "same", base, Written::default()),
-            (None, Some(text)) => whole_spelled(&head, text),
-            (None, None) => self.whole(&head, minified, is_full),
-        }];
-        candidates
-            .extend((!is_full && same.is_none()).then(|| self.changes(&head, minified)).flatten());
+        let may_define = spelled.is_none() && self.packer.level == Level::Full;
+        let kind = may_define.then(|| self.history.add(minified, is_full)).flatten();
+        let drafter = Drafter::new(
+            &self.packer,
+            &self.decoder,
+            &self.known,
+            number,
+            is_full,
+            self.full_every > 1,
+        );
+        let frames_left =
+            self.full_every - self.last_full.filter(|_| !is_full).map_or(0, |full| number - full);
+        let candidates = match (
+            self.decoder.bases.find(minified).filter(|_| !is_full),
+            kind.and_then(|kind| drafter.with_template(&kind, frames_left)),
+        ) {
+            (Some(base), _) => vec![drafter.on_base("same", base, Written::default())],
+            (None, Some(investment)) => vec![investment],
+            (None, None) => {
+                let whole = spelled.map_or_else(
+                    || drafter.whole(minified),
+                    |text| whole_spelled(&drafter.head, text),
+                );
+                [whole]
+                    .into_iter()
+                    .chain(drafter.changes(minified, self.series.candidates(minified)))
+                    .collect()
+            }
+        };
+        let value = spelled.map_or_else(|| minified.into(), |text| format!("= {}", quoted(text)));
         let last_resort =
-            spelled.map_or_else(|| minified.into(), |text| format!("= {}", quoted(text)));
-        let (candidate, read) = self.choose(
-            candidates,
-            Candidate::new(&head, "", Written { value: last_resort, ..Written::default() }),
-            minified,
-        )?;
+            Candidate::new(&drafter.head, "", Written { value, ..Written::default() });
+        let (candidate, read) = self.choose(candidates, last_resort, minified)?;
         self.take(read, is_full, minified);
         Ok(if self.packer.legend {
             self.explained.explain(candidate.constructs) + &candidate.text
@@ -161,7 +170,10 @@ impl StreamEncoder {
         let shortest =
             candidates.iter().map(|candidate| candidate.text.len()).min().unwrap_or(usize::MAX);
         candidates.push(last_resort);
-        let is_close = |candidate: &Candidate| candidate.text.len() / 3 <= shortest;
+        let is_investment = candidates.iter().any(|candidate| candidate.is_investment);
+        let is_close = |candidate: &Candidate| {
+            candidate.is_investment || !is_investment && candidate.text.len() / 3 <= shortest
+        };
         let has_rivals = candidates.iter().filter(|candidate| is_close(candidate)).count() > 1;
         let cost = |candidate: &Candidate| match is_close(candidate) {
             true if has_rivals => self.packer.tokenizer.count(&candidate.text),
@@ -196,97 +208,6 @@ impl StreamEncoder {
         self.series.add(self.number, minified);
         self.decoder.take(read);
     }
-
-    fn setting<'k>(&self, known: &'k Known) -> Setting<'k> {
-        Setting {
-            level: self.packer.level,
-            reach: if self.full_every > 1 { Reach::Later } else { Reach::Text },
-            known,
-        }
-    }
-
-    fn whole(&self, head: &str, minified: &str, is_full: bool) -> Candidate {
-        let codebook = self.decoder.codebook.as_ref().filter(|_| is_full);
-        let known = codebook
-            .map_or(if is_full { Known::none() } else { &self.known }, |codebook| {
-                &codebook.memory().known
-            });
-        let head = codebook.map_or(head.into(), |codebook| format!("{head} @{}", codebook.name()));
-        Candidate::new(
-            &head,
-            "",
-            write(minified, self.setting(known), &mut known.namers(), Spot::Top),
-        )
-    }
-
-    fn changes(&self, head: &str, minified: &str) -> Option<Candidate> {
-        let mut frames = self.series.candidates(minified);
-        frames.retain(|&frame| frame != self.number && self.decoder.bases.get(frame).is_some());
-        let diffs =
-            [self.number].into_iter().chain(frames).take(MOST_CANDIDATES).filter_map(|frame| {
-                Some((frame, self.diff(self.decoder.bases.get(frame)?, minified)?))
-            });
-        // Naming another base than the last costs two tokens.
-        let cost = |(frame, edits): &(u64, Edits)| {
-            edits.cost + if *frame == self.number { 0.0 } else { 2.0 }
-        };
-        let (base, edits) = diffs.min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
-        Some(self.on_base(head, "change", base, render(&edits.all, self.setting(&self.known))))
-    }
-
-    /// In a dialect, a base must be the same outside the focus.
-    fn diff(&self, base: &str, minified: &str) -> Option<Edits> {
-        let Some(dialect) = self.decoder.dialect else { return diff(base, minified) };
-        let frame =
-            |json| parts(json).map(|(key, value)| (key, (key != dialect.focus).then_some(value)));
-        frame(base)
-            .eq(frame(minified))
-            .then(|| diff(field(base, dialect.focus)?, field(minified, dialect.focus)?))?
-    }
-
-    fn on_base(&self, head: &str, verb: &str, base: u64, mut written: Written) -> Candidate {
-        let mut words = String::from(verb);
-        if base != self.number {
-            written.constructs.add(Construct::Base);
-            words += &format!(" @{base}");
-        }
-        match written.value.is_empty() {
-            true => written.constructs.add(Construct::Same),
-            false => words.push(' '),
-        }
-        Candidate::new(head, &words, written)
-    }
-}
-
-impl Candidate {
-    fn new(head: &str, words: &str, written: Written) -> Self {
-        let Written { definitions, value, mut constructs, .. } = written;
-        constructs.add(Construct::Frame);
-        Self {
-            text: [
-                head,
-                if definitions.is_empty() { " " } else { "\n" },
-                &definitions,
-                words,
-                &value,
-            ]
-            .concat(),
-            constructs,
-        }
-    }
-}
-
-/// A text of one line stands as it is, and any other as a string after `=`.
-fn whole_spelled(head: &str, text: &str) -> Candidate {
-    let mut written = Written::default();
-    match text.contains(['\n', '\r']) {
-        true => {
-            written.value.push_str("= ");
-            push_text(&mut written, text);
-        }
-        false => written.value.push_str(text),
-    }
-    Candidate::new(head, "", written)
 }
 
 impl fmt::Debug for StreamEncoder {

@@ -6,10 +6,12 @@
 mod align;
 mod apply;
 mod bases;
+mod candidates;
 mod decoder;
 mod diff;
 pub(crate) mod edit;
 mod encoder;
+mod history;
 mod render;
 
 pub use decoder::{Frame, StreamDecoder};

@@ -1,0 +1,51 @@
+//! The recent small values of a stream, which show the shapes that are worth a template.
+//!
+//! One small message never pays for a template by itself, and where all its fields change, edits save nothing.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+
+use crate::json::parts::shape;
+
+const MOST_VALUES: usize = 48;
+const LARGEST_VALUE: usize = 2048;
+
+/// Fewer values than this can't tell a constant from chance.
+const FEWEST_OF_A_KIND: usize = 3;
+
+#[derive(Clone, Default)]
+pub(super) struct History {
+    /// Each value after its shape. They outlast full frames.
+    values: VecDeque<(String, String)>,
+    /// The shapes that have been considered since the last full frame.
+    considered: HashSet<String>,
+}
+
+/// The recent values of one shape, the newest last, and their share of all recent ones.
+pub(super) struct Kind {
+    pub(super) values: Vec<String>,
+    pub(super) share: f64,
+}
+
+impl History {
+    /// Adds a value, and returns its kind the first time since a full frame that it is common.
+    pub(super) fn add(&mut self, minified: &str, is_full: bool) -> Option<Kind> {
+        if is_full || self.considered.len() > MOST_VALUES {
+            self.considered.clear();
+        }
+        let own = (minified.len() <= LARGEST_VALUE).then(|| shape(minified))?;
+        self.values.push_back((own.clone(), minified.into()));
+        self.values.drain(..self.values.len().saturating_sub(MOST_VALUES));
+        let alike = || self.values.iter().filter(|(shape, _)| *shape == own).map(|(_, json)| json);
+        let count = (!self.considered.contains(&own))
+            .then(|| alike().count())
+            .filter(|count| *count >= FEWEST_OF_A_KIND)?;
+        let kind = Kind {
+            values: alike().cloned().collect(),
+            share: count as f64 / self.values.len() as f64,
+        };
+        self.considered.insert(own);
+        Some(kind)
+    }
+}
