@@ -80,6 +80,11 @@ fn other_changes_take_their_shortest_form() {
             "change {a{y:- \"n.1\":null \"n.1\".move(0)}}",
         ),
         (x.clone(), x.replace(", \"", ", and more\""), "change {a.append(\"and more\")}"),
+        (
+            x.replace("\"x", "\"Monday: 3 failed. x"),
+            x.replace("\"x", "\"Monday: 4 failed. x"),
+            "change {a.replace(\"Monday: 3 failed. x is\" \"Monday: 4 failed. x is\")}",
+        ),
     ] {
         assert_eq!(change(&old, &new), format!("@2 {expected}"));
     }

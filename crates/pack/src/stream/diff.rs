@@ -88,14 +88,11 @@ impl Search {
             _ if self.depth == DEEPEST_EDIT => None,
             (b'{', b'{') => cheapest([self.object(old, new), self.with_replacement(old, new)]),
             (b'[', b'[') => self.list(old, new),
-            (b'"', b'"') => {
+            // A short string is easier to read whole.
+            (b'"', b'"') if estimate(old) > 16.0 => {
                 let mut edits = Edits::default();
-                edits.add(
-                    None,
-                    Action::Append(vec![format!("\"{}", new.strip_prefix(&old[..old.len() - 1])?)]),
-                );
-                // A short string is easier to read whole.
-                (estimate(old) > 16.0).then_some(edits)
+                edits.add(None, text_edit(old, new)?);
+                Some(edits)
             }
             _ => None,
         }
@@ -235,6 +232,34 @@ impl Search {
         // A decoder searches the list for each row that is named by its id.
         (id.is_none() || edits.all.len().saturating_mul(new.len()) < MOST_WORK / 4).then_some(edits)
     }
+}
+
+/// Text added at a string's end, or the one stretch of whole words in which two strings differ.
+fn text_edit(old: &str, new: &str) -> Option<Action> {
+    const CONTEXT: usize = 12;
+    if let Some(more) = new.strip_prefix(&old[..old.len() - 1]) {
+        return Some(Action::Append(vec![format!("\"{more}")]));
+    }
+    let (before, after) = (unescape(inner(old)?), unescape(inner(new)?));
+    let lead = before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count();
+    let tail = before
+        .bytes()
+        .skip(lead)
+        .rev()
+        .zip(after.bytes().skip(lead).rev())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let is_space = |byte: &u8| byte.is_ascii_whitespace();
+    let start = before.as_bytes()[..lead.saturating_sub(CONTEXT)]
+        .iter()
+        .rposition(is_space)
+        .map_or(0, |at| at + 1);
+    let kept = before.as_bytes()[before.len() - tail.saturating_sub(CONTEXT)..]
+        .iter()
+        .skip_while(|byte| !is_space(byte))
+        .count();
+    let [from, to] = [&before, &after].map(|text| text[start..text.len() - kept].to_owned());
+    (replaced(old, &from, &to)? == new).then_some(Action::Replace(from, to))
 }
 
 /// The places of the old items that no new one comes from.
