@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let is_read = traffic.add("a.txt", text).is_ok();
         assert!(!Checker::new().check_traffic(&traffic).concat().is_empty() || is_read);
         _ = (traffic.expand(&Vocabulary::new()), Attestation::verify(&traffic, Some([0; 32])));
-        if let (Some(yaml), _) = Harvester::new("a").min_uses(1).min_threads(1).harvest(&traffic) {
+        if let Some(yaml) = Harvester::new("a").min_uses(1).min_threads(1).harvest(&traffic).yaml {
             assert_eq!(Vocabulary::check_files(&[("a.yaml", &yaml)], true), [[]], "{yaml}");
         }
         let Ok(note) = a2al::decode(text) else { continue };

@@ -44,7 +44,7 @@ pub use facts::{Fact, Pattern};
 pub use note::{Note, decode, decode_lenient, split};
 pub use prompt::prompt;
 pub use traffic::Traffic;
-pub use vocabulary::{Bump, Change, ChangeKind, Harvester, Term, Vocabulary};
+pub use vocabulary::{Bump, Change, ChangeKind, Harvest, Harvester, Term, Vocabulary};
 
 pub(crate) use header::begins_like_header;
 pub(crate) use locate::holds_note;

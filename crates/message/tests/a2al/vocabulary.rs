@@ -1,4 +1,4 @@
-use tersely_message::a2al::{self, Bump, ChangeKind, Harvester, Vocabulary};
+use tersely_message::a2al::{self, Bump, ChangeKind, Harvest, Harvester, Vocabulary};
 
 use crate::support::{lines, transcript};
 use crate::{HEADER, traffic};
@@ -123,14 +123,14 @@ fn a_harvest_has_the_terms_that_pay_and_passes_the_check() {
         "thread=e\nBOM ready",
     ];
     let texts = texts.map(|text| format!("{HEADER}; {text}"));
-    let (yaml, undefined) = Harvester::new("team").harvest(&traffic(&texts));
+    let Harvest { yaml, undefined, .. } = Harvester::new("team").harvest(&traffic(&texts));
     let yaml = yaml.unwrap();
     assert_eq!(
         (Vocabulary::check_files(&[("team.yaml", &yaml)], true), undefined),
         (vec![vec![]], vec![("ETA".into(), 5)])
     );
     insta::assert_snapshot!(yaml);
-    assert_eq!(Harvester::new("team").min_uses(9).harvest(&traffic(&texts)).0, None);
+    assert_eq!(Harvester::new("team").min_uses(9).harvest(&traffic(&texts)).yaml, None);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub(super) struct Candidate {
 }
 
 /// Writes the candidates for one frame.
-pub(super) struct Drafter<'d> {
+pub(super) struct FrameWriter<'d> {
     packer: &'d Packer,
     decoder: &'d StreamDecoder,
     scope: &'d Scope,
@@ -36,7 +36,7 @@ pub(super) struct Drafter<'d> {
     pub(super) head: String,
 }
 
-impl<'d> Drafter<'d> {
+impl<'d> FrameWriter<'d> {
     /// `known` is what earlier frames have defined, and `is_lasting` whether later ones may use what this defines.
     pub(super) fn new(
         packer: &'d Packer,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::bases::Series;
 use super::begins_frame;
-use super::candidates::{Candidate, Drafter, whole_spelled};
+use super::candidates::{Candidate, FrameWriter, whole_spelled};
 use super::decoder::{Read, StreamDecoder};
 use super::history::History;
 use crate::error::{Error, ErrorKind, Result};
@@ -119,7 +119,7 @@ impl StreamEncoder {
             || self.decoder.scope.bytes > MOST_SCOPE_BYTES;
         let may_define = spelled.is_none() && self.packer.level == Level::Full;
         let kind = may_define.then(|| self.history.add(minified, is_full)).flatten();
-        let drafter = Drafter::new(
+        let writer = FrameWriter::new(
             &self.packer,
             &self.decoder,
             &self.known,
@@ -131,24 +131,23 @@ impl StreamEncoder {
             self.full_every - self.last_full.filter(|_| !is_full).map_or(0, |full| number - full);
         let candidates = match (
             self.decoder.bases.find(minified).filter(|_| !is_full),
-            kind.and_then(|kind| drafter.with_template(&kind, frames_left)),
+            kind.and_then(|kind| writer.with_template(&kind, frames_left)),
         ) {
-            (Some(base), _) => vec![drafter.on_base("same", base, Written::default())],
+            (Some(base), _) => vec![writer.on_base("same", base, Written::default())],
             (None, Some(investment)) => vec![investment],
             (None, None) => {
                 let whole = spelled.map_or_else(
-                    || drafter.whole(minified),
-                    |text| whole_spelled(&drafter.head, text),
+                    || writer.whole(minified),
+                    |text| whole_spelled(&writer.head, text),
                 );
                 [whole]
                     .into_iter()
-                    .chain(drafter.changes(minified, self.series.candidates(minified)))
+                    .chain(writer.changes(minified, self.series.candidates(minified)))
                     .collect()
             }
         };
         let value = spelled.map_or_else(|| minified.into(), |text| format!("= {}", quoted(text)));
-        let last_resort =
-            Candidate::new(&drafter.head, "", Written { value, ..Written::default() });
+        let last_resort = Candidate::new(&writer.head, "", Written { value, ..Written::default() });
         let (candidate, read) = self.choose(candidates, last_resort, minified)?;
         self.take(read, is_full, minified);
         Ok(if self.packer.legend {

@@ -1,7 +1,9 @@
 //! Follows an attestation: two agents commit to something before a witness.
 
 mod chain;
+mod parts;
 mod steps;
+mod summary;
 
 use serde::Serialize;
 use tersely_pack::Place;

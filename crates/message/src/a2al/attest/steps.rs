@@ -1,41 +1,12 @@
 //! Who may say what, and when, in an attestation.
 
-use super::{Attestation, AttestationState as State, Fault};
-use crate::a2al::party::parties;
+use super::Fault;
+use super::parts::{Status, get, names, sender, terms};
 use crate::a2al::traffic::Entry;
 use crate::a2al::{date, fields};
 use crate::problem::shown;
-use crate::text::enumeration;
-
-const EXCLUDES: &str = "EXCLUDES";
 
 type Step<'t, 'a> = Result<(), Fault<'t, 'a>>;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Pending,
-    Ack,
-    Done,
-    Endorse,
-    Withdrawn,
-}
-
-const STATUSES: [(&str, Status); 5] = [
-    ("pending", Status::Pending),
-    ("ack", Status::Ack),
-    ("done", Status::Done),
-    ("endorse", Status::Endorse),
-    ("withdrawn", Status::Withdrawn),
-];
-
-impl Status {
-    fn of(entry: &Entry) -> Option<Self> {
-        STATUSES
-            .iter()
-            .find(|(word, _)| entry.parsed.note.says("status", word))
-            .map(|status| status.1)
-    }
-}
 
 /// The statuses that may follow one, or begin a thread.
 fn successors(status: Option<Status>) -> &'static [&'static str] {
@@ -51,46 +22,23 @@ fn successors(status: Option<Status>) -> &'static [&'static str] {
 /// An attestation as far as it has been followed.
 #[derive(Default)]
 pub(super) struct Progress<'t, 'a> {
-    first: Option<&'t Entry<'a>>,
-    proposal: Option<&'t Entry<'a>>,
+    pub(super) first: Option<&'t Entry<'a>>,
+    pub(super) proposal: Option<&'t Entry<'a>>,
     pub(super) last: Option<&'t Entry<'a>>,
     /// The first note since the last proposal that cites evidence.
     pub(super) evidence: Option<&'t Entry<'a>>,
     endorsers: Vec<&'t str>,
-    count: usize,
+    pub(super) count: usize,
     pub(super) record_matches: Option<bool>,
     pub(super) warnings: Vec<Fault<'t, 'a>>,
 }
 
-fn get<'t>(entry: Option<&'t Entry>, key: &str) -> Option<&'t str> {
-    entry?.parsed.note.get(key)
-}
-
-fn names<'t>(entry: Option<&'t Entry>, key: &str) -> Vec<&'t str> {
-    parties(get(entry, key)).iter().map(|party| party.name).collect()
-}
-
-fn sender<'t>(entry: Option<&'t Entry>) -> &'t str {
-    entry.and_then(|entry| entry.parsed.note.0.sender()).unwrap_or_default()
-}
-
-/// What a note's body covers, and what it excludes.
-fn terms<'t>(entry: Option<&'t Entry>) -> (Option<&'t str>, Option<&'t str>) {
-    let body = entry.and_then(|entry| entry.parsed.note.body()).unwrap_or_default();
-    let trimmed = |text: &'t str| {
-        Some(text.trim_matches(|c: char| c.is_whitespace() || ":;.".contains(c)))
-            .filter(|text| !text.is_empty())
-    };
-    body.split_once(EXCLUDES)
-        .map_or((trimmed(body), None), |(covers, excludes)| (trimmed(covers), trimmed(excludes)))
-}
-
 impl<'t, 'a> Progress<'t, 'a> {
-    fn parties(&self) -> Vec<&'t str> {
+    pub(super) fn parties(&self) -> Vec<&'t str> {
         [names(self.first, "from"), names(self.first, "to")].concat()
     }
 
-    fn status(&self) -> Option<Status> {
+    pub(super) fn status(&self) -> Option<Status> {
         self.last.and_then(Status::of)
     }
 
@@ -330,54 +278,6 @@ impl<'t, 'a> Progress<'t, 'a> {
                 "this note words what is excluded otherwise than the proposal".into(),
                 "read both; a change needs a new proposal",
             ));
-        }
-    }
-
-    /// What the last note means, and what comes next.
-    pub(super) fn standing(&self) -> Option<Fault<'t, 'a>> {
-        let witnesses =
-            enumeration(&names(self.first, "cc").into_iter().map(shown).collect::<Vec<_>>());
-        let (code, act, next) = match self.status()? {
-            Status::Pending => (
-                "proposed",
-                "proposed it",
-                "the other party sends ack, or a counter-proposal".into(),
-            ),
-            Status::Ack => ("accepted", "accepted it", "the proposer seals it with done".into()),
-            Status::Done => ("sealed", "sealed it", format!("{witnesses} may endorse it")),
-            Status::Endorse => ("endorsed", "endorsed it", "nothing more is needed".into()),
-            Status::Withdrawn => {
-                ("withdrawn", "withdrew it", "a new proposal needs a new thread".to_owned())
-            }
-        };
-        Some(Fault::new(
-            self.last?,
-            "status",
-            code,
-            format!("{} {act}", shown(sender(self.last))),
-            &next,
-        ))
-    }
-
-    pub(super) fn summary(&self) -> Attestation {
-        let owned = |names: Vec<&str>| names.into_iter().map(String::from).collect();
-        let (covers, excludes) = terms(self.proposal);
-        Attestation {
-            state: match self.status() {
-                None | Some(Status::Pending | Status::Ack) => State::Open,
-                Some(Status::Done) => State::Sealed,
-                Some(Status::Endorse) => State::Witnessed,
-                Some(Status::Withdrawn) => State::Withdrawn,
-            },
-            thread: get(self.first, "thread").map(String::from),
-            notes: self.count,
-            parties: owned(self.parties()),
-            witnesses: owned(names(self.first, "cc")),
-            covers: covers.map(String::from),
-            excludes: excludes.map(String::from),
-            evidence: get(self.evidence, "evidence").map(String::from),
-            record_matches: self.record_matches,
-            ..Attestation::default()
         }
     }
 }

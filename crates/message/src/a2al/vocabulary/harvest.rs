@@ -32,6 +32,16 @@ pub struct Harvester {
     tokenizer: Tokenizer,
 }
 
+/// What some notes add to the vocabulary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Harvest {
+    /// A vocabulary file of the terms worth adding, the most used first, if there are any.
+    pub yaml: Option<String>,
+    /// The acronyms that are used as often and never defined, with their counts.
+    pub undefined: Vec<(String, usize)>,
+}
+
 #[derive(Default)]
 struct Tally<'a> {
     /// How often each expansion is given.
@@ -79,11 +89,10 @@ impl Harvester {
         self
     }
 
-    /// A vocabulary file of the terms worth adding, the most used first, if there are any; and
-    /// the acronyms, with their counts, that are used as often and never defined.
+    /// Finds the new terms of some notes.
     ///
     /// A definition is `DR=design-review` or, as prose has it, `design review (DR)`.
-    pub fn harvest(&self, traffic: &Traffic) -> (Option<String>, Vec<(String, usize)>) {
+    pub fn harvest(&self, traffic: &Traffic) -> Harvest {
         let tallies = tally(traffic);
         let is_new =
             |term: &str| self.vocabulary.get(term).is_none() && term.chars().nth(1).is_some();
@@ -101,13 +110,12 @@ impl Harvester {
             "domain: {}\ndescription: Terms that agents defined and went on using.\nentries:",
             quoted(&self.domain)
         );
-        (
-            (!entries.is_empty()).then(|| head + &entries),
-            undefined
-                .take(MOST_UNDEFINED)
-                .map(|(term, tally)| (term.to_string(), tally.uses))
-                .collect(),
-        )
+        let undefined =
+            undefined.take(MOST_UNDEFINED).map(|(term, tally)| (term.to_string(), tally.uses));
+        Harvest {
+            yaml: (!entries.is_empty()).then(|| head + &entries),
+            undefined: undefined.collect(),
+        }
     }
 
     fn entry(&self, term: &str, tally: &Tally) -> Option<String> {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tersely_pack::Tokenizer;
 
 pub use diff::{Bump, Change, ChangeKind};
-pub use harvest::Harvester;
+pub use harvest::{Harvest, Harvester};
 
 use crate::problem::{Problem, Result, Severity, first_in, listed, locate, shown};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tersely::a2al::Harvester;
+use tersely::a2al::{Harvest, Harvester};
 
 use crate::failure::Result;
 use crate::files::MESSAGES;
@@ -47,7 +47,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let harvester = Harvester::new(domain).min_uses(args.min_uses).min_threads(args.min_threads);
     let harvester = harvester.vocabulary(args.vocabulary.load()?).tokenizer(args.tokenizer.load()?);
     let inputs = MESSAGES.read_readable(&args.files)?;
-    let (yaml, undefined) = harvester.harvest(&traffic(&inputs));
+    let Harvest { yaml, undefined, .. } = harvester.harvest(&traffic(&inputs));
     if !undefined.is_empty() {
         let counts: Vec<_> =
             undefined.iter().map(|(term, uses)| format!("{term} ({uses})")).collect();
