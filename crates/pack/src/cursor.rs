@@ -30,6 +30,11 @@ impl<'a> Cursor<'a> {
         &self.text[self.at - len..self.at]
     }
 
+    /// Takes all up to the next line break.
+    pub(crate) fn take_line(&mut self) -> &'a str {
+        self.take(memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()))
+    }
+
     /// Takes all up to the next white space.
     pub(crate) fn take_word(&mut self) -> &'a str {
         self.take(self.rest().iter().take_while(|byte| !byte.is_ascii_whitespace()).count())

@@ -138,8 +138,12 @@ impl<'a, 'c> ThreadTerms<'a, 'c> {
                 .and_then(|word| term_use(word, |term| self.defined.contains_key(term)));
             if let Some(defined) = used.and_then(|used| self.defined.get_mut(used.term)) {
                 defined.uses += 1;
-            } else if !is_shorthand {
-            } else if let Some(term) = request(token) {
+                continue;
+            }
+            if !is_shorthand {
+                continue;
+            }
+            if let Some(term) = request(token) {
                 self.asked.entry(term).or_insert((note, token.text));
             } else if let Some(definition) = definition(&tokens[at..]) {
                 let proposes_other = tokens.get(at + 2).is_some_and(|word| word.is_in(&["or"]));

@@ -64,7 +64,8 @@ impl<'w> Writer<'w> {
         let body = match (note.format(), note.carried()) {
             (_, Some(message)) => Some(ail::expand(&message, &ail::Extensions::new())),
             (Format::Shorthand, _) => {
-                Some(note.facts().iter().map(|fact| self.line(fact)).collect::<Vec<_>>().join("\n"))
+                let facts = note.facts_as(Format::Shorthand);
+                Some(facts.iter().map(|fact| self.line(fact)).collect::<Vec<_>>().join("\n"))
             }
             _ => note.body().map(|body| body.trim_matches('\n').into()),
         };

@@ -175,10 +175,17 @@ impl Note {
 
     /// The facts of a body in shorthand. A Markdown body has none.
     pub fn facts(&self) -> Vec<Fact<'_>> {
-        self.body()
-            .filter(|_| self.format() == Format::Shorthand)
-            .map(facts::read)
-            .unwrap_or_default()
+        self.facts_as(self.format())
+    }
+
+    /// For a caller that knows the format, as finding it parses the body.
+    pub(super) fn facts_as(&self, format: Format) -> Vec<Fact<'_>> {
+        self.body().filter(|_| format == Format::Shorthand).map(facts::read).unwrap_or_default()
+    }
+
+    /// Whether the body is a message in AIL.
+    pub(super) fn is_carrier(&self) -> bool {
+        self.body().is_some() && self.says(super::convert::FORMAT_KEY, Format::Ail.name())
     }
 
     /// Whether a field holds this word, in any case.
@@ -188,7 +195,7 @@ impl Note {
 
     pub(super) fn format(&self) -> Format {
         match self.body() {
-            Some(_) if self.says(super::convert::FORMAT_KEY, Format::Ail.name()) => Format::Ail,
+            _ if self.is_carrier() => Format::Ail,
             Some(body) if is_markdown(body) => Format::Markdown,
             _ => Format::Shorthand,
         }

@@ -16,7 +16,7 @@ pub(crate) fn is_note_form(value: &Value) -> bool {
 
 pub(super) fn write(note: &Note) -> Value {
     let format = note.body().map(|_| note.format());
-    let facts = || Value::List(note.facts().iter().map(write_fact).collect());
+    let facts = || Value::List(note.facts_as(Format::Shorthand).iter().map(write_fact).collect());
     map([
         ("header", Some(Value::Map(note.0.payload.clone()))),
         ("body", note.body().map(Value::from)),

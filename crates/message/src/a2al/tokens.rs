@@ -4,6 +4,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::vec::IntoIter;
 
+use super::lexicon::has;
 use super::markdown::verbatim_spans;
 use crate::text::offset_in;
 
@@ -49,7 +50,7 @@ impl<'a> Token<'a> {
 
     /// Whether it is one of these words, in any case.
     pub(super) fn is_in(&self, words: &[&str]) -> bool {
-        self.kind == Kind::Word && words.iter().any(|word| word.eq_ignore_ascii_case(self.text))
+        self.kind == Kind::Word && has(words, self.text)
     }
 }
 

@@ -31,6 +31,13 @@ pub(super) struct Entry<'a> {
     pub(super) parsed: Parsed<'a>,
 }
 
+impl Entry<'_> {
+    /// The ids of the notes that it replies to.
+    pub(super) fn links(&self) -> impl Iterator<Item = &str> {
+        self.parsed.note.get("in-reply-to").into_iter().flat_map(fields::ids)
+    }
+}
+
 #[derive(PartialEq, Eq, Hash, Clone, Copy)]
 enum ThreadKey<'t> {
     Named(&'t str),
@@ -90,8 +97,10 @@ impl<'a> Traffic<'a> {
             by_name.extend(self.names(entry).map(|name| (name, entry.index)));
         }
         let parent = |entry: &Entry| {
-            let ids = entry.parsed.note.get("in-reply-to").into_iter().flat_map(fields::ids);
-            ids.filter_map(|id| by_name.get(id).copied()).find(|&parent| parent != entry.index)
+            entry
+                .links()
+                .filter_map(|id| by_name.get(id).copied())
+                .find(|&parent| parent != entry.index)
         };
         self.entries.iter().map(parent).collect()
     }

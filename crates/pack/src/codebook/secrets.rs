@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::checksum;
 use crate::json::escape::{quoted, unescape};
 use crate::json::parts::{inner, is_scalar, tokens};
+use crate::plan::split_camel_case;
 
 #[rustfmt::skip]
 const SECRET_WORDS: [&str; 23] = [
@@ -93,9 +94,7 @@ impl Scrubber {
 /// Whether a name, in any style of case, has a word like `token` or `password`.
 fn is_secret_name(name: &str) -> bool {
     let runs = name.split(|c: char| !c.is_ascii_alphabetic());
-    let mut words = runs.flat_map(|run| {
-        run.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()))
-    });
+    let mut words = runs.flat_map(split_camel_case).map(str::as_bytes);
     let lower = name.to_ascii_lowercase();
     let is_secret = |word: &[u8]| {
         // `tokens` are what a model counts.

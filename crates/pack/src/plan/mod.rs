@@ -36,6 +36,7 @@ pub(crate) use forms::Form;
 pub(crate) use known::{Known, Namers};
 pub(crate) use prefixes::Prefixes;
 use template::Templates;
+pub(crate) use words::split_camel_case;
 
 /// What a definition must save to be worth a reader's looking it up.
 const LEAST_SAVING: Cost = 10.0;

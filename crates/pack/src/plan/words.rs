@@ -205,7 +205,7 @@ fn words(text: &str) -> Vec<String> {
     pieces.map(str::to_lowercase).filter(|word| is_telling(word)).collect()
 }
 
-fn split_camel_case(run: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn split_camel_case(run: &str) -> impl Iterator<Item = &str> {
     let chunks =
         run.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
     chunks.filter_map(|chunk| str::from_utf8(chunk).ok())

@@ -119,10 +119,7 @@ impl Reader<'_> {
                 .map(|value| Content::Value(value.json));
         }
         if !self.cursor.eat_str("= ") {
-            let line = self.cursor.take(
-                memchr::memchr2(b'\n', b'\r', self.cursor.rest())
-                    .unwrap_or(self.cursor.rest().len()),
-            );
+            let line = self.cursor.take_line();
             return if line.is_empty() {
                 Err(self.cursor.cut_off("a message"))
             } else {

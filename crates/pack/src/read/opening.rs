@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
                 return Err(self.unsupported(&format!("the version {}", excerpt(version))));
             }
         }
-        line.at += memchr::memchr2(b'\n', b'\r', line.rest()).unwrap_or(line.rest().len());
+        line.take_line();
         self.cursor = line;
         self.cursor.end_line()
     }

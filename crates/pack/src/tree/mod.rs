@@ -14,6 +14,7 @@ use foldhash::fast::RandomState;
 use crate::estimate::{Cost, estimate};
 use crate::index::RecentIndex;
 use crate::json::layout::Layout;
+use crate::json::parts::inner;
 use crate::syntax::is_number;
 
 /// A container's number, or a scalar's with its kind in the top two bits.
@@ -186,7 +187,7 @@ impl Tree<'_> {
 
     /// Whether a node is this minified JSON. False for `ABSENT`.
     pub(crate) fn is_json(&self, id: Id, json: &str) -> bool {
-        let inner = json.strip_prefix('"').and_then(|json| json.strip_suffix('"'));
+        let inner = inner(json);
         id != ABSENT
             && self.is_string(id) == inner.is_some()
             && self.text(id) == inner.unwrap_or(json)

@@ -161,6 +161,14 @@ pub(crate) struct CodebookOption {
     codebook: Option<PathBuf>,
 }
 
+/// Unpacks a text, with the book that `--codebook` gave if there is one.
+pub(crate) fn unpack_with(
+    codebook: Option<&Codebook>,
+    packed: &str,
+) -> std::result::Result<String, tersely::Error> {
+    codebook.map_or_else(|| tersely::unpack(packed), |codebook| codebook.unpack(packed))
+}
+
 impl CodebookOption {
     pub(crate) fn load(&self) -> Result<Option<Codebook>> {
         self.codebook.as_deref().map(|path| Input::read(Some(path))?.apply(str::parse)).transpose()

@@ -1,23 +1,17 @@
 //! Puts the notes of an attestation in order, each replying to the one before.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::HashSet;
 
-use super::Fault;
 use super::steps::Progress;
+use super::{Fault, Step};
+use crate::a2al::date;
 use crate::a2al::traffic::{Entry, Traffic};
-use crate::a2al::{date, fields};
 use crate::problem::{Severity, shown};
 
 const LINK: &str = "in-reply-to";
 
 /// More notes than any negotiation has. It bounds the work on each.
 const MOST_NOTES: usize = 1000;
-
-type Step<'t, 'a, T = ()> = Result<T, Fault<'t, 'a>>;
-
-fn links<'t>(entry: &'t Entry) -> impl Iterator<Item = &'t str> {
-    entry.parsed.note.get(LINK).into_iter().flat_map(fields::ids)
-}
 
 /// Takes each note in turn, up to the first fault.
 pub(super) fn follow<'t, 'a>(
@@ -27,21 +21,21 @@ pub(super) fn follow<'t, 'a>(
     let entries = distinct(traffic)?;
     let names: HashSet<_> = entries.iter().flat_map(|entry| traffic.names(entry)).collect();
     let has_ids = entries.iter().any(|entry| {
-        entry.parsed.note.get("id").is_some() || links(entry).any(|link| names.contains(link))
+        entry.parsed.note.get("id").is_some() || entry.links().any(|link| names.contains(link))
     });
     let mut rest = entries;
     rest.sort_by_cached_key(|entry| {
-        (links(entry).next().is_some(), entry.parsed.note.get("date").and_then(date::moment))
+        (entry.links().next().is_some(), entry.parsed.note.get("date").and_then(date::moment))
     });
     while !rest.is_empty() {
         let answers = |entry: &&Entry| {
             progress.last.is_some_and(|last| {
-                links(entry).any(|link| traffic.names(last).any(|name| name == link))
+                entry.links().any(|link| traffic.names(last).any(|name| name == link))
             })
         };
         let answer = rest.iter().position(answers);
         let entry = rest.remove(answer.unwrap_or_else(|| orphan(&rest, &names)));
-        match (progress.last, links(entry).next()) {
+        match (progress.last, entry.links().next()) {
             (None, None) => {}
             (Some(_), Some(_)) if answer.is_some() => {}
             (Some(_), Some(_)) if !has_ids => progress.warn_once(unchecked(entry)),
@@ -61,7 +55,7 @@ pub(super) fn follow<'t, 'a>(
 
 /// The notes, all readable, and each once though it was copied to several inboxes.
 fn distinct<'t, 'a>(traffic: &'t Traffic<'a>) -> Step<'t, 'a, Vec<&'t Entry<'a>>> {
-    let (mut entries, mut by_id) = (Vec::<&Entry>::new(), HashMap::new());
+    let (mut entries, mut ids) = (Vec::<&Entry>::new(), HashSet::default());
     for entry in &traffic.entries {
         let (header, note) = (&entry.parsed.header, &entry.parsed.note);
         if let Some(problem) = header
@@ -75,7 +69,7 @@ fn distinct<'t, 'a>(traffic: &'t Traffic<'a>) -> Step<'t, 'a, Vec<&'t Entry<'a>>
         if entries.iter().any(|earlier| earlier.parsed.note == *note) {
             continue;
         }
-        if let Some(id) = note.get("id").filter(|id| by_id.insert(*id, ()).is_some()) {
+        if let Some(id) = note.get("id").filter(|id| !ids.insert(*id)) {
             return Err(Fault::new(
                 entry,
                 "id",
@@ -100,7 +94,7 @@ fn distinct<'t, 'a>(traffic: &'t Traffic<'a>) -> Step<'t, 'a, Vec<&'t Entry<'a>>
 
 /// Where the chain breaks: at a note that answers none of those that are left.
 fn orphan(rest: &[&Entry], names: &HashSet<&str>) -> usize {
-    rest.iter().position(|entry| !links(entry).any(|link| names.contains(link))).unwrap_or(0)
+    rest.iter().position(|entry| !entry.links().any(|link| names.contains(link))).unwrap_or(0)
 }
 
 fn unchecked<'t, 'a>(entry: &'t Entry<'a>) -> Fault<'t, 'a> {

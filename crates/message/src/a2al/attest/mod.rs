@@ -85,6 +85,8 @@ struct Fault<'t, 'a> {
     problem: Problem,
 }
 
+type Step<'t, 'a, T = ()> = Result<T, Fault<'t, 'a>>;
+
 impl<'t, 'a> Fault<'t, 'a> {
     fn new(
         entry: &'t Entry<'a>,
@@ -127,7 +129,7 @@ impl Attestation {
 }
 
 impl<'t, 'a> Progress<'t, 'a> {
-    fn check_record(&mut self, record: Option<[u8; 32]>) -> Result<(), Fault<'t, 'a>> {
+    fn check_record(&mut self, record: Option<[u8; 32]>) -> Step<'t, 'a> {
         let (Some(record), Some(entry)) = (record, self.evidence.or(self.last)) else {
             return Ok(());
         };

@@ -1,12 +1,10 @@
 //! Who may say what, and when, in an attestation.
 
-use super::Fault;
 use super::parts::{Status, get, names, sender, terms};
+use super::{Fault, Step};
 use crate::a2al::traffic::Entry;
 use crate::a2al::{date, fields};
 use crate::problem::shown;
-
-type Step<'t, 'a> = Result<(), Fault<'t, 'a>>;
 
 /// The statuses that may follow one, or begin a thread.
 fn successors(status: Option<Status>) -> &'static [&'static str] {

@@ -12,7 +12,6 @@ use super::file::{expansion_fault, term_fault};
 use crate::a2al::definitions::{definitions, term_use};
 use crate::a2al::facts::fragments;
 use crate::a2al::lexicon::{STATES, has};
-use crate::a2al::note::Format;
 use crate::a2al::style::cost;
 use crate::a2al::tokens::{Token, scan, span};
 use crate::a2al::traffic::Traffic;
@@ -179,7 +178,7 @@ fn tally<'a>(traffic: &Traffic<'a>) -> HashMap<&'a str, Tally<'a>> {
             .enumerate()
             .flat_map(|(thread, entries)| entries.iter().map(move |entry| (thread, &entry.parsed)));
         entries
-            .filter(|(_, parsed)| parsed.note.format() != Format::Ail)
+            .filter(|(_, parsed)| !parsed.note.is_carrier())
             .map(|(thread, parsed)| (thread, parsed.body, scan(parsed.body)))
     };
     for (_, body, tokens) in bodies() {

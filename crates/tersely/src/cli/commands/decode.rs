@@ -11,7 +11,7 @@ use crate::files::MESSAGES;
 use crate::frames::read_frames;
 use crate::input::Input;
 use crate::lines::convert_lines;
-use crate::options::CodebookOption;
+use crate::options::{CodebookOption, unpack_with};
 use crate::output;
 use crate::reading::{Read, ReadOptions};
 
@@ -102,9 +102,7 @@ fn unpacked(input: &Input, codebook: Option<&Codebook>) -> Result<String> {
     if tersely::begins_frame(input.text.trim_start()) {
         return Err(input.refuse("this is a stream of frames").with_hint("read it with --stream"));
     }
-    let json = input.apply(|text| {
-        codebook.map_or_else(|| tersely::unpack(text), |codebook| codebook.unpack(text))
-    })?;
+    let json = input.apply(|text| unpack_with(codebook, text))?;
     Message::from_json(&json)
         .map(|message| message.to_json())
         .map_err(|problem| input.refuse(problem.message()))

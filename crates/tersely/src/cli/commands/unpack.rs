@@ -7,7 +7,7 @@ use tersely::StreamDecoder;
 use crate::failure::Result;
 use crate::frames::read_frames;
 use crate::input::Input;
-use crate::options::CodebookOption;
+use crate::options::{CodebookOption, unpack_with};
 use crate::{out_dir, output};
 
 /// Get the JSON back from packed text, exactly
@@ -60,10 +60,5 @@ pub(crate) fn run(args: Args) -> Result<()> {
         output::note(&format!("{} in {}", output::counted(files.len(), "file"), dir.display()));
         return Ok(());
     }
-    let unpack = |packed| {
-        codebook
-            .as_ref()
-            .map_or_else(|| tersely::unpack(packed), |codebook| codebook.unpack(packed))
-    };
-    output::data(&input.apply(|packed| unpack(packed).and_then(laid_out))?)
+    output::data(&input.apply(|packed| unpack_with(codebook.as_ref(), packed).and_then(laid_out))?)
 }
