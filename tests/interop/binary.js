@@ -1,4 +1,4 @@
-// The binary under test, which `cargo test --workspace` has built.
+// The binary under test, which `cargo test` has built, unless TERSELY_BINARY names another.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -6,7 +6,7 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-export const TERSELY = resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../target"), "debug/tersely");
+export const TERSELY = process.env.TERSELY_BINARY ?? resolve(import.meta.dirname, "../../target/debug/tersely");
 
 export const installed = (program) => join(import.meta.dirname, "node_modules/.bin", program);
 

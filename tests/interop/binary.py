@@ -1,4 +1,4 @@
-"""The binary under test, which `cargo test --workspace` has built."""
+"""The binary under test, which `cargo test` has built, unless TERSELY_BINARY names another."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
-TERSELY = str(Path(os.environ.get("CARGO_TARGET_DIR", HERE / "../../target")).resolve() / "debug/tersely")
+TERSELY = os.environ.get("TERSELY_BINARY", str((HERE / "../../target/debug/tersely").resolve()))
 
 
 def tersely(*arguments, stdin=None):

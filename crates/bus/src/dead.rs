@@ -38,8 +38,8 @@ pub struct DeadLetter {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Grave {
     pub(crate) seq: u64,
-    queue: Queue,
-    reason: String,
+    pub(crate) queue: Queue,
+    pub(crate) reason: String,
     at: Time,
 }
 

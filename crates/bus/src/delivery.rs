@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tersely_message::Message;
-use tersely_support::quoting::quoted;
 
 use crate::bus::Receipt;
 use crate::error::Result;
@@ -89,6 +88,11 @@ impl Delivery {
         self.held.reader.agent.session(self.letter().sender(), word(self.message(), "sid")).await
     }
 
+    /// Whether one reader has both from one queue.
+    pub(crate) fn is_held_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.held.reader, &other.held.reader) && self.held.queue == other.held.queue
+    }
+
     pub(crate) fn is_settled(&self) -> bool {
         self.held.is_settled.load(Ordering::Relaxed)
     }
@@ -125,10 +129,7 @@ impl Delivery {
     ///
     /// The store fails.
     pub async fn ack_all(deliveries: &[Self]) -> Result<()> {
-        let is_alike = |one: &Self, other: &Self| {
-            Arc::ptr_eq(&one.held.reader, &other.held.reader) && one.held.queue == other.held.queue
-        };
-        for run in deliveries.chunk_by(is_alike).collect::<Vec<_>>() {
+        for run in deliveries.chunk_by(Self::is_held_with).collect::<Vec<_>>() {
             run.iter().for_each(|delivery| delivery.held.is_settled.store(true, Ordering::Relaxed));
             let seqs: Vec<_> = run.iter().map(|delivery| delivery.id().seq).collect();
             let ack = move |ledger: &mut Ledger, _: &[Letter]| {
@@ -177,8 +178,7 @@ impl fmt::Display for Delivery {
             (self.attempt() > 1).then(|| "again".into()),
             self.gap().map(missing),
         ];
-        let heading = format!("[{}] from {}", self.letter().id(), self.letter().sender());
-        f.write_str(&quoted(&heading, remarks, &self.text()))
+        f.write_str(&self.letter().quoted(remarks, &self.text()))
     }
 }
 

@@ -10,6 +10,7 @@ use tersely_message::ail::{Checker, Extensions};
 
 use crate::error::{Error, Result, shown};
 use crate::name::{self, Queue};
+use crate::tokens::Grant;
 
 /// The key of the document that holds the [`Listing`].
 pub(crate) const DIRECTORY: &str = "directory";
@@ -32,6 +33,8 @@ pub(crate) struct Member {
     pub(crate) groups: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) topics: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tokens: Vec<Grant>,
 }
 
 impl Listing {
@@ -74,6 +77,8 @@ pub(crate) struct Directory {
     pub(crate) version: u64,
     pub(crate) listing: Listing,
     pub(crate) checker: Checker,
+    /// Agents by the hashes of their tokens.
+    pub(crate) holders: HashMap<String, Arc<str>>,
     agents: HashMap<Arc<str>, Vec<Queue>>,
     groups: BTreeMap<String, Queue>,
 }
@@ -89,7 +94,17 @@ impl Directory {
         });
         let checker =
             Checker::new().strict(strict).extensions(listing.schemas(listing.extensions.keys()));
-        Self { version, agents: agents.collect(), groups, checker, listing }
+        let holders = listing.agents.iter().flat_map(|(name, member)| {
+            member.tokens.iter().map(|grant| (grant.hash.clone(), name.as_str().into()))
+        });
+        Self {
+            version,
+            holders: holders.collect(),
+            agents: agents.collect(),
+            groups,
+            checker,
+            listing,
+        }
     }
 
     /// An agent's name, to share, and the queues that it reads, its own first.

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use tersely_message::a2al::{self, Note};
 use tersely_message::{Message, Value};
+use tersely_support::quoting::quoted;
 
 use crate::content::Content;
 use crate::id::MessageId;
@@ -109,6 +110,20 @@ impl Letter {
     /// The note, if it was sent as A2AL.
     pub fn note(&self) -> Option<&Note> {
         self.0.content.note.as_deref()
+    }
+
+    /// Whether it names another message as the one that it answers.
+    pub fn is_reply_to(&self, other: &Self) -> bool {
+        self.id() > other.id() && self.answers().any(|name| other.is_called(name))
+    }
+
+    /// Its id and sender over a text as a quote, so that a peer's words never pass for the user's.
+    pub(crate) fn quoted(
+        &self,
+        remarks: impl IntoIterator<Item = Option<String>>,
+        text: &str,
+    ) -> String {
+        quoted(&format!("[{}] from {}", self.id(), self.sender()), remarks, text)
     }
 
     pub(crate) fn seq(&self) -> u64 {

@@ -49,10 +49,13 @@ mod route;
 mod serve;
 mod session;
 mod settle;
+mod shown;
 mod store;
 mod stream;
 mod system;
+mod tokens;
 mod util;
+mod whereabouts;
 mod wording;
 
 pub use agent::{Agent, AgentInfo, Profile};
@@ -70,3 +73,17 @@ pub use options::Options;
 pub use project::project_bus;
 pub use session::{Detail, Session, Terms};
 pub use stream::StreamWriter;
+
+/// What the other Tersely crates build on. It is not for other programs: any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::log::index::Index;
+    pub use crate::log::threads::{Standing, Thread, Threads};
+    pub use crate::reply::{is_party_to, is_reply_in_words};
+    pub use crate::shown::{Received, Shown, in_english, spelled_time};
+    pub use crate::whereabouts::{Whereabouts, still_held, whereabouts};
+
+    pub mod tokens {
+        pub use crate::tokens::{fresh_holder, hash, holder, issue, list, random, revoke};
+    }
+}

@@ -1,6 +1,6 @@
 //! Addresses a reply, and links it to what it answers.
 
-use tersely_message::Message;
+use tersely_message::{Dialect, Message, ail};
 
 use crate::agent::Agent;
 use crate::bus::Receipt;
@@ -40,6 +40,25 @@ impl Agent {
         let key = mail.key.or_else(|| Some(format!("reply to {occasion} {}", digest([&*text]))));
         self.send(Mail { source, key, receiver }).await
     }
+}
+
+/// Whether a text that answers a letter is the body of a note. `LGTM` is AIL too, so the answer to a note is one unless it has a route.
+pub fn is_reply_in_words(letter: &Letter, text: &str) -> bool {
+    Dialect::of(text) != Some(Dialect::A2al)
+        && ail::decode(text)
+            .map_or(true, |command| letter.note().is_some() && command.receiver().is_none())
+}
+
+/// Whether an agent has sent a letter, or may receive it.
+///
+/// # Errors
+///
+/// The agent was removed, or the store fails.
+pub async fn is_party_to(agent: &Agent, letter: &Letter) -> Result<bool> {
+    let directory = agent.bus.directory().await?;
+    let own = directory.agent(&agent.name)?.1;
+    Ok(letter.sender() == agent.name()
+        || own.iter().any(|queue| letter.envelope().queues.contains(queue)))
 }
 
 /// The reply with its link, and a text that tells it from another reply.

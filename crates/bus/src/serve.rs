@@ -27,7 +27,35 @@ impl Inbox {
     /// # Errors
     ///
     /// It ends only when the agent is removed or the store fails.
-    pub async fn serve<F>(mut self, mut handler: impl FnMut(Delivery) -> F) -> Result<()>
+    pub async fn serve<F>(self, handler: impl FnMut(Delivery) -> F) -> Result<()>
+    where
+        F: Future<Output = std::result::Result<(), Failure>> + Send + 'static,
+    {
+        self.serve_until(std::future::pending(), handler).await
+    }
+
+    /// Like [`serve`](Self::serve), and ends when `stop` comes. A message in hand is given back, and has not failed.
+    ///
+    /// # Errors
+    ///
+    /// The agent is removed, or the store fails.
+    pub async fn serve_until<F>(
+        mut self,
+        stop: impl Future<Output = ()>,
+        handler: impl FnMut(Delivery) -> F,
+    ) -> Result<()>
+    where
+        F: Future<Output = std::result::Result<(), Failure>> + Send + 'static,
+    {
+        tokio::select! {
+            biased;
+            () = stop => {}
+            failed = self.hand_over(handler) => return failed,
+        }
+        self.close().await
+    }
+
+    async fn hand_over<F>(&mut self, mut handler: impl FnMut(Delivery) -> F) -> Result<()>
     where
         F: Future<Output = std::result::Result<(), Failure>> + Send + 'static,
     {

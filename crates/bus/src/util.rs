@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sha2::{Digest, Sha256};
-pub(crate) use tersely_support::lock;
+pub(crate) use tersely_support::{hex, lock};
 
 /// Milliseconds since 1970. Processes compare these, so it is the wall clock.
 pub(crate) type Time = u64;
@@ -37,5 +37,5 @@ pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
-    hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&hash.finalize()[..16])
 }

@@ -7,6 +7,7 @@ pub mod a2al;
 pub mod ail;
 mod builder;
 mod dialect;
+pub mod envelope;
 mod form;
 mod json;
 mod message;
@@ -25,4 +26,5 @@ pub use value::{Number, Value};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::ail::outline::{Outline, Shape, commands, outlines};
+    pub use crate::envelope::payload::{Payload, a2a_part};
 }

@@ -7,6 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use tersely_message::a2al::{self, Defaults, Note, Vocabulary};
 use tersely_message::ail::{self, Checker, Encoder};
+use tersely_message::envelope::{A2aOptions, from_a2a, from_mcp, to_a2a, to_mcp};
 use tersely_message::{Message, Receiver, Severity, Value};
 use tersely_pack::Tokenizer;
 
@@ -196,6 +197,12 @@ proptest! {
         prop_assert!(problems.iter().all(|problem| problem.place().is_some()));
         prop_assert!(a2al::expand(&note, &Vocabulary::new()).contains("2026-05-13"));
         prop_assert!(note.facts().is_sorted_by_key(|fact| fact.text.as_ptr()));
+    }
+
+    #[test]
+    fn every_message_survives_a2a_and_mcp(message in prop_oneof![message(), note().prop_map(Message::from)], is_data: bool) {
+        prop_assert_eq!(&from_a2a(&to_a2a(&message, &A2aOptions::new("m").data_part(is_data)))?, &message);
+        prop_assert_eq!(from_mcp(&to_mcp(&message))?, message);
     }
 
     #[test]

@@ -39,7 +39,9 @@ pub use typed::{pack_value, unpack_value};
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::codebook::learn::add_spelled;
     pub use crate::codebook::outline::Blank;
-    pub use crate::packer::with_remark;
+    pub use crate::packer::pack_remarked;
     pub use crate::stream::conversation::{ResultDecoder, ResultEncoder};
+    pub use crate::stream::dialect::Dialect;
 }

@@ -110,7 +110,7 @@ impl Packer {
     /// The text is not JSON or JSON Lines, or passes a limit.
     pub fn pack(&self, json: &str) -> Result<String> {
         let minified = minify(json)?;
-        let alone = self.pack_alone(&minified)?;
+        let alone = self.pack_alone(&minified)?.unwrap_or_else(|| minified.to_string());
         let Some(codebook) = self.usable_codebook() else { return Ok(alone) };
         let (text, _) = self.write(&minified, Level::Full, Some(codebook));
         let is_better = unpacks_to(&text, Some(codebook), &minified)
@@ -118,20 +118,16 @@ impl Packer {
         Ok(if is_better { text } else { alone })
     }
 
-    fn pack_alone(&self, minified: &str) -> Result<String> {
+    fn pack_alone(&self, minified: &str) -> Result<Option<String>> {
         // Data can be so repetitive that its names would expand past the reader's limit.
         let fallback = (self.level == Level::Full).then_some(Level::Plain);
         for level in std::iter::once(self.level).chain(fallback) {
             let (text, doubt) = self.write(minified, level, None);
             if unpacks_to(&text, None, minified) {
-                return Ok(if self.is_smaller(&text, doubt, minified)? {
-                    text
-                } else {
-                    minified.into()
-                });
+                return Ok(self.is_smaller(&text, doubt, minified)?.then_some(text));
             }
         }
-        Ok(minified.into())
+        Ok(None)
     }
 
     /// Packs any value that has a JSON form.
@@ -172,9 +168,17 @@ impl Packer {
     }
 }
 
-/// A packer whose legend says this of the text, which so counts against the saving.
-pub fn with_remark(packer: Packer, remark: &'static str) -> Packer {
-    Packer { remark, legend: true, ..packer }
+/// Packs minified JSON under a legend with this remark, which so counts against the saving. None if there is no saving.
+///
+/// # Errors
+///
+/// The tokenizer fails.
+pub fn pack_remarked(
+    packer: &Packer,
+    minified: &str,
+    remark: &'static str,
+) -> Result<Option<String>> {
+    Packer { remark, legend: true, ..packer.clone() }.pack_alone(minified)
 }
 
 fn unpacks_to(packed: &str, codebook: Option<&Codebook>, minified: &str) -> bool {

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use tersely_pack::internal::with_remark;
+use tersely_pack::internal::pack_remarked;
 use tersely_pack::{Packer, Tokenizer, minify};
 
 /// In bytes, in the vocabularies that we know.
 const LONGEST_TOKEN: usize = 128;
-const MINIFIED: &str = " minified\n";
+/// The packer has found its own text to have fewer tokens than minified JSON. From this many bytes on, that
+/// settles it for any spelling, and counting again would take longer than packing.
+const SURELY_SMALLER: usize = 4096;
 /// How a text begins that holds all of a value, and stands alone.
 pub const COMPLETE: &str = "# packed JSON, complete:";
 
@@ -28,6 +30,19 @@ pub enum Extent {
     InPart,
 }
 
+impl Extent {
+    fn remark(self) -> &'static str {
+        match self {
+            Self::Complete => ", complete",
+            Self::InPart => ", in part",
+        }
+    }
+
+    fn marked(self, minified: &str) -> String {
+        format!("# packed JSON{}: minified\n{minified}", self.remark())
+    }
+}
+
 impl Default for Wording {
     fn default() -> Self {
         Self::new(Packer::new(), Tokenizer::default())
@@ -42,41 +57,21 @@ impl Wording {
 
     /// The packed text under a line that says what it is: models take unexplained reshaping for tampering.
     pub fn packed(&self, json: &str, extent: Extent) -> Result<String, tersely_pack::Error> {
-        let remark = match extent {
-            Extent::Complete => ", complete",
-            Extent::InPart => ", in part",
-        };
-        let packed = with_remark(self.packer.clone(), remark).pack(json)?;
-        Ok(if packed.starts_with('#') {
-            packed
-        } else {
-            format!("# packed JSON{remark}:{MINIFIED}{packed}")
-        })
+        let minified = minify(json)?;
+        let packed = pack_remarked(&self.packer, &minified, extent.remark())?;
+        Ok(packed.unwrap_or_else(|| extent.marked(&minified)))
     }
 
     /// The complete packed text of minified JSON, if it has fewer tokens than the JSON as it was spelled.
     pub fn packed_if_smaller(&self, minified: &str, spelled: &str) -> Option<String> {
-        let packed = self.packed(minified, Extent::Complete).ok()?;
-        self.is_smaller(&[&packed], &[spelled], minified.len()).then_some(packed)
-    }
-
-    /// The packer has found its own text to have fewer tokens than minified JSON, so a large one isn't
-    /// counted again: that would take longer than packing.
-    pub fn is_smaller(
-        &self,
-        after: &[impl AsRef<str>],
-        before: &[impl AsRef<str>],
-        minified: usize,
-    ) -> bool {
-        let legend = after
-            .first()
-            .filter(|_| after.len() == 1)
-            .and_then(|text| text.as_ref().strip_prefix(COMPLETE));
-        match legend.map(|legend| legend.starts_with(MINIFIED)) {
-            Some(false) if minified >= 4096 => true,
-            Some(true) if bytes(after) >= bytes(before) => false,
-            _ => self.tokens(after) < self.tokens(before),
-        }
+        let text = match pack_remarked(&self.packer, minified, Extent::Complete.remark()).ok()? {
+            Some(packed) if minified.len() >= SURELY_SMALLER => return Some(packed),
+            Some(packed) => packed,
+            None => {
+                Some(Extent::Complete.marked(minified)).filter(|text| text.len() < spelled.len())?
+            }
+        };
+        (self.tokens(&[&text]) < self.tokens(&[spelled])).then_some(text)
     }
 
     /// A text that can't be counted has at most a token a byte.
@@ -92,8 +87,7 @@ impl Wording {
     }
 }
 
-/// How long some texts are.
-pub fn bytes(texts: &[impl AsRef<str>]) -> usize {
+fn bytes(texts: &[impl AsRef<str>]) -> usize {
     texts.iter().map(|text| text.as_ref().len()).sum()
 }
 

@@ -26,3 +26,9 @@ pub fn covers(pattern: &str, name: &str) -> bool {
         .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
         .is_some_and(|rest| rest.ends_with(last))
 }
+
+/// Bytes in hexadecimal.
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}

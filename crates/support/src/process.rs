@@ -88,3 +88,22 @@ impl Drop for Group {
         _ = self.guard.as_mut().map(Child::wait);
     }
 }
+
+/// Lets this process open as many files as the system allows it, up to `wanted`, and says how many that is.
+pub fn allow_open_files(wanted: u64) -> u64 {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let (current, most) =
+            (limit.current.unwrap_or(wanted), limit.maximum.unwrap_or(wanted).min(wanted));
+        if current >= most
+            || setrlimit(Resource::Nofile, Rlimit { current: Some(most), ..limit }).is_err()
+        {
+            return current.min(wanted);
+        }
+        most
+    }
+    #[cfg(not(unix))]
+    wanted
+}

@@ -88,3 +88,9 @@ pub fn spliced(bytes: &[u8], mut splices: Vec<Splice>) -> Vec<u8> {
     }
     edited
 }
+
+/// The words of a file or a request: with LF for each CRLF, and without the last line break.
+pub fn as_body(text: &str) -> String {
+    let body = text.replace("\r\n", "\n");
+    body.strip_suffix('\n').unwrap_or(&body).into()
+}

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use data::{CASES, Case, generate};
 use serde_json::json;
-use timing::{best_times, verdict};
+use timing::{alone_and_added, verdict};
 
 const STREAMS: usize = 200;
 const EVENT: &str = "data: {\"usage\":{\"prompt_tokens\":9}}\n\n";
@@ -107,18 +107,17 @@ fn main() {
     let (direct, through) = (connect(&upstream), connect(address));
     for case in CASES {
         let body = request(case);
-        let jobs: [timing::Job; 3] = [
+        let [shrinking, added] = alone_and_added(
             &|| _ = tersely::llm::shrink(&body).unwrap(),
             &|| _ = post(&direct, "", &body),
             &|| _ = post(&through, "", &body),
-        ];
-        let [shrinking, bare, whole] = best_times(jobs, Duration::from_secs(2));
-        let ratio = (whole - bare) / shrinking;
+        );
+        let ratio = added / shrinking;
         println!(
             "{:20} {:9.2} {:9.2} {ratio:6.2}  {}",
             case.0,
             shrinking * 1e3,
-            (whole - bare) * 1e3,
+            added * 1e3,
             verdict(ratio <= 1.5)
         );
     }

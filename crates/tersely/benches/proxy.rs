@@ -8,12 +8,12 @@ mod timing;
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use data::{CASES, Case, generate};
 use memory::peak_of;
 use tersely::Packer;
-use timing::{best_times, verdict};
+use timing::{alone_and_added, verdict};
 
 const BYTES: usize = 50_000;
 
@@ -91,12 +91,11 @@ fn main() {
     for (place, case) in CASES.into_iter().enumerate() {
         let (json, direct, proxied) =
             (result(case), Client::start(place, None), Client::start(place, Some(&[])));
-        // A model thinks between calls, and the ledger counts meanwhile.
-        let think = || std::thread::sleep(Duration::from_millis(10));
-        let jobs: [timing::Job; 4] =
-            [&|| _ = packer.pack(&json).unwrap(), &|| direct.call(), &|| proxied.call(), &think];
-        let [packing, bare, through, _] = best_times(jobs, Duration::from_secs(4));
-        let (added, flood) = (through - bare, proxied.mean_of(1000) - direct.mean_of(1000));
+        let [packing, added] =
+            alone_and_added(&|| _ = packer.pack(&json).unwrap(), &|| direct.call(), &|| {
+                proxied.call()
+            });
+        let flood = proxied.mean_of(500) - direct.mean_of(500);
         let ratio = added / packing;
         println!(
             "{:20} {:8.2} {:9.2} {ratio:6.2} {:6.2}  {}",

@@ -15,7 +15,8 @@
 //! [`Packer`] holds the settings, and [`pack_value`] and [`unpack_value`] take Rust values.
 //! To say nothing twice there are [`StreamEncoder`] for changing state, [`Codebook`] for traffic of one
 //! shape, and [`Context`] for many files.
-//! A [`Message`] is what one agent says to another, as a command in [`ail`] or a note in [`a2al`].
+//! A [`Message`] is what one agent says to another, as a command in [`ail`] or a note in [`a2al`],
+//! and [`envelope`] puts one in an A2A message or an MCP content part.
 //! The module `bus` delivers them, `acl` runs workflows, and `llm` serves backends that call model APIs.
 //!
 //! # Features
@@ -29,6 +30,15 @@
 //! | `nats` | with `cli` | the bus on NATS JetStream |
 //! | `tokenizer-file` | with `cli` | `Tokenizer::from_json`, for a Hugging Face `tokenizer.json` |
 
+// The command line is written as any other program on this library.
+#[cfg(feature = "cli")]
+extern crate self as tersely;
+
+/// The command. It is not for other programs: any release may change it.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
 #[cfg(feature = "acl")]
 #[doc(inline)]
 pub use tersely_acl as acl;
@@ -37,7 +47,7 @@ pub use tersely_acl as acl;
 pub use tersely_bus as bus;
 pub use tersely_message::{
     Dialect, MAX_MESSAGE_BYTES, Message, MessageBuilder, Number, Problem, Receiver, Severity,
-    Value, a2al, ail,
+    Value, a2al, ail, envelope,
 };
 pub use tersely_pack::{
     Codebook, Context, ContextFile, Error, ErrorKind, Frame, Learned, Learner, Level,
@@ -66,3 +76,10 @@ pub mod llm {
     pub use tersely_llm::shrink::{Shrinker, shrink};
     pub use tersely_llm::tools::{Provider, Tools};
 }
+
+/// The examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/a2a.md")]
+#[doc = include_str!("../../../docs/protocol.md")]
+struct Manual;

@@ -8,7 +8,7 @@ use super::{Doomed, Entry, Hold, Ledger, Rules};
 use crate::letter::{DEFAULT_PRIORITY, Letter};
 use crate::util::Time;
 
-pub(super) const EXPIRED: &str = "expired";
+pub(crate) const EXPIRED: &str = "expired";
 
 /// The order of delivery: by priority, then as accepted. A chunk that was early follows the one it waited for.
 pub(crate) type Rank = (Reverse<u8>, u64, u32);

@@ -12,11 +12,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::claim::{Claim, Claimed, Handed, Rank};
+pub(crate) use self::claim::{Claim, Claimed, EXPIRED, Handed, Rank};
 pub(crate) use self::streams::Part;
 use self::streams::Progress;
 use crate::letter::Letter;
 use crate::util::Time;
+use crate::whereabouts::Whereabouts;
 
 /// The longest wait before a failed message comes again, unless the first is longer.
 const LONGEST_DELAY: u64 = 60_000;
@@ -132,6 +133,34 @@ impl Ledger {
         self.entries.contains_key(&seq)
     }
 
+    pub(crate) fn whereabouts(&self, seq: u64, now: Time) -> Option<Whereabouts> {
+        let entry = self.entries.get(&seq)?;
+        Some(match &entry.dead {
+            Some(reason) => Whereabouts::Dead(reason.clone()),
+            None if entry.hold.is_none() && entry.expires.is_some_and(|expires| expires <= now) => {
+                Whereabouts::Dead(EXPIRED.into())
+            }
+            None if entry.handed > 0 => Whereabouts::Received {
+                holder: entry
+                    .hold
+                    .as_ref()
+                    .filter(|hold| hold.until > now)
+                    .map(|hold| hold.agent.to_string()),
+                failures: entry.failures,
+            },
+            None => Whereabouts::Waiting,
+        })
+    }
+
+    /// In rising order.
+    pub(crate) fn held_by(&self, reader: u32) -> Vec<u64> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| entry.is_held_by(reader))
+            .map(|(&seq, _)| seq)
+            .collect()
+    }
+
     fn touch(&mut self, wakes: bool) {
         self.changes.is_dirty = true;
         self.changes.wakes |= wakes;
@@ -140,8 +169,7 @@ impl Ledger {
     /// Takes over the next of the letters that the store offered.
     fn admit(&mut self, letter: &Letter, now: Time) {
         let envelope = letter.envelope();
-        let dead =
-            envelope.expires.filter(|&expires| expires <= now).map(|_| claim::EXPIRED.into());
+        let dead = envelope.expires.filter(|&expires| expires <= now).map(|_| EXPIRED.into());
         let is_dead = dead.is_some();
         let entry = Entry {
             priority: envelope.priority,

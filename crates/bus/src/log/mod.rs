@@ -1,7 +1,10 @@
 //! Reads, follows and prunes all that was sent.
 
+pub(crate) mod index;
 mod query;
+mod questions;
 mod sieve;
+pub(crate) mod threads;
 
 use std::fmt;
 use std::time::Duration;
@@ -161,6 +164,14 @@ impl Follower {
             self.after = page.through.max(self.after);
             page.letters.into_iter().for_each(|letter| self.sieve.read(letter));
         }
+    }
+}
+
+/// As a [`Delivery`](crate::Delivery) is shown.
+impl fmt::Display for LogEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let remark = self.superseded_by.map(|id| format!("superseded by {id}"));
+        f.write_str(&self.letter.quoted([remark], &self.letter.text()))
     }
 }
 

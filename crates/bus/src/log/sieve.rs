@@ -1,10 +1,10 @@
 //! Reads the log in order, and keeps what a query wants, with what later messages did to it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use tersely_message::a2al::Pattern;
 
+use super::questions::{Questions, is_question};
 use super::{LogEntry, Query};
 use crate::id::MessageId;
 use crate::letter::{Letter, word};
@@ -17,30 +17,7 @@ pub(super) struct Sieve {
     in_thread: HashSet<u64>,
     /// The latest message of each sender's own `id`, if that is kept or in the thread.
     own_ids: HashMap<String, u64>,
-    /// The unanswered requests of one agent to another, for a `RES` that names none.
-    open: HashMap<(String, String), VecDeque<u64>>,
-}
-
-fn is_question(letter: &Letter) -> bool {
-    let (message, asks) = (letter.message(), |text: &str| {
-        text.trim_end_matches([' ', '*', '_', ')']).ends_with(['?', '？'])
-    });
-    let Some(note) = letter.note().filter(|_| message.command() == "NOTE") else {
-        return matches!(message.command(), "REQ" | "GET");
-    };
-    let (facts, body) = (note.facts(), note.body().unwrap_or_default());
-    note.get("topic").is_some_and(asks)
-        || facts.iter().any(|fact| matches!(fact.pattern, Pattern::Question | Pattern::TermRequest))
-        || (facts.is_empty() && prose_lines(body).any(|line| asks(line) || line.contains("? ")))
-}
-
-/// The lines of Markdown that are its writer's own words: not code, a quote or a heading.
-fn prose_lines(markdown: &str) -> impl Iterator<Item = &str> {
-    let mut is_code = false;
-    markdown.lines().map(str::trim).filter(move |line| {
-        is_code ^= line.starts_with("```") || line.starts_with("~~~");
-        !is_code && !line.starts_with(['>', '#'])
-    })
+    questions: Questions,
 }
 
 pub(super) fn thread_named_by(letter: &Letter) -> Option<&str> {
@@ -51,8 +28,8 @@ pub(super) fn thread_named_by(letter: &Letter) -> Option<&str> {
 
 impl Sieve {
     pub(super) fn new(query: Query, queues: Vec<String>) -> Self {
-        let (kept, in_thread, own_ids, open) = Default::default();
-        Self { query, queues, kept, in_thread, own_ids, open }
+        let (kept, in_thread, own_ids, questions) = Default::default();
+        Self { query, queues, kept, in_thread, own_ids, questions }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -63,7 +40,7 @@ impl Sieve {
     pub(super) fn take(&mut self) -> Vec<LogEntry> {
         let (kept, in_thread) = (std::mem::take(&mut self.kept), &self.in_thread);
         self.own_ids.retain(|_, seq| in_thread.contains(seq));
-        self.open.clear();
+        self.questions = Questions::default();
         let surplus = kept.len().saturating_sub(self.query.last.take().unwrap_or(usize::MAX));
         kept.into_values().skip(surplus).collect()
     }
@@ -86,13 +63,8 @@ impl Sieve {
     }
 
     fn keep(&mut self, letter: Letter) {
-        if self.query.only_unanswered && letter.message().command() != "NOTE" {
-            for asked in letter.recipients() {
-                self.open
-                    .entry((letter.sender().into(), asked.into()))
-                    .or_default()
-                    .push_back(letter.seq());
-            }
+        if self.query.only_unanswered {
+            self.questions.ask(&letter);
         }
         self.kept.insert(letter.seq(), LogEntry { letter, superseded_by: None });
         if !self.query.only_unanswered && self.query.last.is_some_and(|last| self.kept.len() > last)
@@ -123,27 +95,16 @@ impl Sieve {
             let Some(seq) = self.resolve(name, letter) else { continue };
             self.kept.entry(seq).and_modify(|entry| entry.superseded_by = Some(letter.id()));
             if self.query.only_unanswered {
-                self.kept.remove(&seq);
+                self.close(seq);
             }
         }
-        if self.query.only_unanswered && letter.message().command() != "WAIT" {
-            for seq in self.answered_by(letter) {
-                self.kept.remove(&seq);
-            }
+        for seq in self.questions.answered_by(letter, |name| self.resolve(name, letter)) {
+            self.close(seq);
         }
     }
 
-    fn answered_by(&mut self, letter: &Letter) -> Vec<u64> {
-        if letter.message().command() == "RES" && letter.answers().next().is_none() {
-            let oldest = |asker: &str| {
-                let open = self.open.get_mut(&(asker.into(), letter.sender().into()))?;
-                std::iter::from_fn(|| open.pop_front()).find(|seq| self.kept.contains_key(seq))
-            };
-            return letter.recipients().filter_map(oldest).collect();
-        }
-        let is_others = |seq: &u64| {
-            self.kept.get(seq).is_some_and(|question| question.letter.sender() != letter.sender())
-        };
-        letter.answers().filter_map(|name| self.resolve(name, letter)).filter(is_others).collect()
+    fn close(&mut self, question: u64) {
+        self.questions.close(question);
+        self.kept.remove(&question);
     }
 }

@@ -58,7 +58,7 @@ impl Lanes {
         match offer {
             Offer::Nothing => Vec::new(),
             Offer::First(most) => self.in_order().take(most).cloned().collect(),
-            Offer::These(letters) => {
+            Offer::These(letters) | Offer::Among(letters) => {
                 letters.into_iter().filter(|letter| self.place(letter).is_some()).collect()
             }
         }

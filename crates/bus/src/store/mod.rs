@@ -62,6 +62,8 @@ pub(crate) enum Offer {
     First(usize),
     /// Those of these that are waiting. NATS adds all before them, as it can only take from the front.
     These(Vec<Letter>),
+    /// Those of these that are waiting, and no others, for a step that takes none.
+    Among(Vec<Letter>),
 }
 
 /// A change of a ledger. NATS runs it again when another process was quicker.

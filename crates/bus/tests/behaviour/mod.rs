@@ -8,6 +8,7 @@ mod protocol;
 mod routing;
 mod sessions;
 mod streams;
+mod watching;
 
 use std::time::Duration;
 

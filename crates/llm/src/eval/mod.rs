@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tersely_pack::{Level, Packer, StreamEncoder, Tokenizer, minify};
 use tersely_savings::ledger::Usage;
+use tersely_support::hex;
 
 use crate::model::{Chat, Failure, Model};
 pub use questions::Kind;
@@ -113,11 +114,7 @@ impl Plan {
         let task = |form: &Form| {
             let data = self.shown(&table, *form).map_err(|error| error.to_string())?;
             let prompt = format!("{what}\n<data>\n{data}\n</data>\n{RULES}{list}");
-            let id = Sha256::digest(format!("{form:?}{prompt}"))
-                .iter()
-                .take(6)
-                .map(|byte| format!("{byte:02x}"))
-                .collect();
+            let id = hex(&Sha256::digest(format!("{form:?}{prompt}"))[..6]);
             Ok(Task { id, file: file.into(), form: *form, prompt, questions: questions.clone() })
         };
         self.forms

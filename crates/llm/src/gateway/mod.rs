@@ -174,7 +174,8 @@ async fn forward(
     let (status, headers) = (reply.status(), end_to_end(reply.headers().clone()));
     let mut meter =
         (is_billed && status.is_success()).then(|| Meter::new(gateway.clone(), &headers));
-    let recording = meter.is_some().then(|| gateway.record(entries));
+    let recording =
+        (meter.is_some() && gateway.recorder.is_some()).then(|| gateway.record(entries));
     // A broken reply breaks the client's connection too, or it would pass for a whole one.
     let bytes = reply.bytes_stream().map_err(reqwest::Error::without_url);
     let bytes = bytes.inspect_ok(move |chunk| meter.iter_mut().for_each(|meter| meter.feed(chunk)));

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use tersely_bus::{AgentInfo, Delivery, Letter, LogEntry};
-use tersely_message::Value;
 use tersely_message::a2al::Vocabulary;
 use tersely_support::quoting::quoted;
 
@@ -56,7 +55,7 @@ pub(super) fn prompt(
         entry.letter.sender() == name
             || entry.letter.recipients().any(|to| to == name || to.starts_with('<'))
     };
-    for LogEntry { letter, .. } in thread
+    for entry in thread
         .iter()
         .rev()
         .skip_while(|entry| entry.letter.id() != delivery.id())
@@ -64,8 +63,7 @@ pub(super) fn prompt(
         .filter(is_own)
         .take(MOST_EARLIER)
     {
-        let text =
-            quoted(&format!("[{}] from {}", letter.id(), letter.sender()), [], &letter.text());
+        let text = entry.to_string();
         room = room.and_then(|room| room.checked_sub(text.len()));
         earlier.extend(room.map(|_| text));
     }
@@ -87,17 +85,6 @@ pub(super) fn answers<'t>(
     thread: &'t [LogEntry],
     delivery: &'t Delivery,
 ) -> impl Iterator<Item = &'t Letter> {
-    let own_name = delivery.message().get("id").and_then(Value::as_str);
-    let names_it = move |link: &Value| {
-        link.as_str()
-            .is_some_and(|link| Some(link) == own_name || link == delivery.id().to_string())
-    };
-    let is_answer = move |letter: &&Letter| {
-        letter.sender() == name
-            && ["ref", "in-reply-to"]
-                .iter()
-                .filter_map(|key| letter.message().get(key))
-                .any(names_it)
-    };
-    thread.iter().map(|entry| &entry.letter).filter(is_answer)
+    let letters = thread.iter().map(|entry| &entry.letter);
+    letters.filter(move |letter| letter.sender() == name && letter.is_reply_to(delivery.letter()))
 }

@@ -2,9 +2,7 @@
 
 mod briefing;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use tersely_bus::{Agent, Bus, Delivery, ErrorKind, Mail, NoteDraft, Query};
 use tersely_message::Dialect;
@@ -85,7 +83,6 @@ struct Worker {
     sending: String,
     definitions: String,
     spent: Mutex<Spent>,
-    holds_mail: AtomicBool,
     ending: mpsc::UnboundedSender<Option<String>>,
 }
 
@@ -113,26 +110,17 @@ impl Live {
             sending,
             definitions,
             spent: Mutex::default(),
-            holds_mail: false.into(),
             ending,
         });
-        let serving = inbox.serve(|delivery| worker.clone().handle(delivery));
-        let cause = tokio::select! {
-            biased;
-            cause = ended.recv() => cause.flatten(),
-            () = stop => None,
-            failed = serving => failed.err().map(|error| error.to_string()),
-        };
-        // The inbox gives back the message in hand on a task of its own, which must not end with the process.
-        for _ in 0..if worker.holds_mail.load(Ordering::Relaxed) { 50 } else { 0 } {
-            match worker.live.agent.peek(&[], Duration::ZERO).await {
-                Ok(waiting) if waiting.is_empty() => {
-                    tokio::time::sleep(Duration::from_millis(20)).await
-                }
-                _ => break,
+        let mut cause = None;
+        let stop = async {
+            tokio::select! {
+                own = ended.recv() => cause = own.flatten(),
+                () = stop => {}
             }
-        }
-        cause.map_or(Ok(*lock(&worker.spent)), Err)
+        };
+        let served = inbox.serve_until(stop, |delivery| worker.clone().handle(delivery)).await;
+        cause.or(served.err().map(|error| error.to_string())).map_or(Ok(*lock(&worker.spent)), Err)
     }
 }
 
@@ -154,7 +142,6 @@ impl Worker {
         self: Arc<Self>,
         delivery: Delivery,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        self.holds_mail.store(true, Ordering::Relaxed);
         let outcome = match self.answer(&delivery).await {
             Ok(()) => delivery.ack().await.map_err(Setback::from),
             Err(Setback::Message(cause)) => {
@@ -163,7 +150,6 @@ impl Worker {
             }
             ending => ending,
         };
-        self.holds_mail.store(outcome.is_err(), Ordering::Relaxed);
         match outcome {
             Err(Setback::Agent(cause)) => _ = self.ending.send(cause),
             _ if self.tokens_left().is_none() => _ = self.ending.send(None),
@@ -311,11 +297,7 @@ impl Worker {
             Err(error) if error.kind() == ErrorKind::Full => {
                 Err(Setback::Message(error.to_string()))
             }
-            Err(error) => Ok(Err([error.message()]
-                .into_iter()
-                .chain(error.hint())
-                .collect::<Vec<_>>()
-                .join("; "))),
+            Err(error) => Ok(Err(error.to_string())),
         }
     }
 }

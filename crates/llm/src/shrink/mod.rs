@@ -177,7 +177,7 @@ impl Pass {
         }
         let minified = one_value(text).ok_or(Outcome::NotJson)?;
         let packed = match self.encoder.as_mut().filter(|_| !stands_alone) {
-            Some(encoder) => encoder.encode(text).ok().flatten(),
+            Some(encoder) => encoder.encode(&minified, text).ok().flatten(),
             None => self.wording.packed_if_smaller(&minified, text),
         };
         packed.ok_or(Outcome::NotSmaller)

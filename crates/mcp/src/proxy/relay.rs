@@ -261,7 +261,8 @@ impl Relay {
     }
 
     fn rewrite(&mut self, call: &Call, result: &mut Json) -> bool {
-        let (seen, is_changed) = self.rewriter.rewrite(&call.tool, call.passes, result);
+        let seen = self.rewriter.rewrite(&call.tool, call.passes, result);
+        let is_changed = seen.after.is_some();
         self.record(&call.tool, seen);
         is_changed
     }

@@ -9,7 +9,7 @@ use tersely_savings::ledger::Outcome;
 use super::json::Json;
 use super::overlap::{Overlap, only_wraps};
 use crate::paging::{Pager, SMALLEST_BUDGET};
-use tersely_savings::wording::{Wording, bytes, one_value};
+use tersely_savings::wording::{Wording, one_value};
 
 const STRUCTURED: &str = "structuredContent";
 
@@ -61,13 +61,12 @@ fn texts<'r>(result: &'r Json) -> impl Iterator<Item = (usize, &'r str)> {
 }
 
 impl Rewriter {
-    /// Says also whether the result changed.
     pub(super) fn rewrite(
         &mut self,
         tool: &str,
         passes: Option<Outcome>,
         result: &mut Json,
-    ) -> (Seen, bool) {
+    ) -> Seen {
         let structured =
             result.raw(STRUCTURED).map(|raw| raw.get()).filter(|_| !self.keep_structured);
         // Hosts show `structuredContent` alone where there is one.
@@ -80,14 +79,14 @@ impl Rewriter {
         let planned = passes.map_or_else(|| self.plan(tool, result, structured, &before), Err);
         let (outcome, changes) = match planned {
             Ok(planned) => planned,
-            Err(outcome) => return (Seen { outcome, before, after: None }, false),
+            Err(outcome) => return Seen { outcome, before, after: None },
         };
         if structured.is_some() {
             result.remove(STRUCTURED);
         }
         apply(result, changes);
         let after = Some(texts(result).map(|(_, text)| text.into()).collect());
-        (Seen { outcome, before, after }, true)
+        Seen { outcome, before, after }
     }
 
     fn plan(
@@ -115,9 +114,10 @@ impl Rewriter {
             changes.extend(paged(pager, &self.wording, tool, &pieces, &after));
             return Ok((Outcome::Paged, changes));
         }
-        // Without `structuredContent`, each text was held against its own original.
+        // Each text was held against its own original, but hosts would have shown `structuredContent` alone.
+        let shows_more = structured.is_some() && pieces.len() > 1;
         if packed.iter().all(Option::is_none)
-            || (structured.is_some() && !self.wording.is_smaller(&after, before, bytes(before)))
+            || (shows_more && self.wording.tokens(&after) >= self.wording.tokens(before))
         {
             return Err(Outcome::NotSmaller);
         }

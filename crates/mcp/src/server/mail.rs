@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use tersely_bus::{AgentInfo, LogEntry, Mail, MessageId, NoteDraft, Query};
 use tersely_message::{Message, Receiver, Value};
-use tersely_support::quoting::quoted;
 
 use super::{Server, explained};
 
@@ -117,16 +116,8 @@ impl Server {
             None => query.agent(self.options.agent.name()),
         };
         let entries = self.options.bus.log(&query).await.map_err(explained)?;
-        let shown = entries.iter().skip(entries.len().saturating_sub(last)).map(
-            |LogEntry { letter, superseded_by, .. }| {
-                let remark = superseded_by.map(|id| format!("superseded by {id}"));
-                quoted(
-                    &format!("[{}] from {}", letter.id(), letter.sender()),
-                    [remark],
-                    &letter.text(),
-                )
-            },
-        );
+        let shown =
+            entries.iter().skip(entries.len().saturating_sub(last)).map(LogEntry::to_string);
         let heading = match entries.len() {
             0 => "No message matches.".into(),
             count if count > last => {

@@ -54,6 +54,11 @@ impl Traffic<'_> {
     }
 }
 
+/// A body that is data, as from a webhook, has no facts to spell out.
+fn is_json(body: &str) -> bool {
+    body.trim_start().starts_with(['{', '[']) && tersely_pack::minify(body).is_ok()
+}
+
 struct Writer<'w> {
     vocabulary: &'w Vocabulary,
     defined: HashMap<&'w str, &'w str>,
@@ -63,7 +68,7 @@ impl<'w> Writer<'w> {
     fn note(&mut self, note: &'w Note) -> String {
         let body = match (note.format(), note.carried()) {
             (_, Some(message)) => Some(ail::expand(&message, &ail::Extensions::new())),
-            (Format::Shorthand, _) => {
+            (Format::Shorthand, _) if !note.body().is_some_and(is_json) => {
                 let facts = note.facts_as(Format::Shorthand);
                 Some(facts.iter().map(|fact| self.line(fact)).collect::<Vec<_>>().join("\n"))
             }

@@ -1,12 +1,13 @@
 //! Streams of messages, in which a payload is sent as its changes from an earlier one.
 
-use tersely_pack::{Error, Frame, Packer};
+use tersely_pack::internal::Dialect;
+use tersely_pack::{Error, Frame};
 
 use super::parse::decode;
 use super::write::Encoder;
 use crate::message::Message;
 
-const FOCUS: &str = "\"payload\"";
+const AIL: Dialect = Dialect { focus: "\"payload\"", read };
 
 fn read(text: &str) -> Result<String, String> {
     decode(text)
@@ -37,7 +38,7 @@ pub struct StreamEncoder {
 impl StreamEncoder {
     /// An encoder that writes whole messages with `whole`, and a full frame every 20.
     pub fn new(whole: Encoder) -> Self {
-        Self { whole, frames: tersely_pack::StreamEncoder::new(Packer::new()).dialect(FOCUS, read) }
+        Self { whole, frames: AIL.encoder() }
     }
 
     /// Makes at least every n-th frame a full one, which stands alone. With 0, only the first is.
@@ -57,7 +58,7 @@ impl StreamEncoder {
     ///
     /// The message passes the limit on size.
     pub fn encode(&mut self, message: &Message) -> Result<String, Error> {
-        self.frames.encode_spelled(&message.to_json(), &self.whole.encode(message))
+        Dialect::encode(&mut self.frames, &message.to_json(), &self.whole.encode(message))
     }
 }
 
@@ -67,7 +68,7 @@ pub struct StreamDecoder(tersely_pack::StreamDecoder);
 
 impl Default for StreamDecoder {
     fn default() -> Self {
-        Self(tersely_pack::StreamDecoder::new().dialect(FOCUS, read))
+        Self(AIL.decoder())
     }
 }
 
@@ -83,7 +84,7 @@ impl StreamDecoder {
     ///
     /// As [`tersely_pack::StreamDecoder::decode`].
     pub fn decode(&mut self, frame: &str) -> Result<(Message, Frame), Error> {
-        self.0.decode_checked(frame, |json| {
+        Dialect::decode(&mut self.0, frame, |json| {
             Message::from_json(json).map_err(|problem| problem.message().into())
         })
     }

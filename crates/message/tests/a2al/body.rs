@@ -140,3 +140,16 @@ fn a_peer_cannot_drive_the_terminal() {
         .unwrap();
     assert!(!a2al::expand(&note, &Vocabulary::new()).contains('\u{1b}'));
 }
+
+#[test]
+fn a_body_of_json_stays_as_it_is_in_english() {
+    let body = "{\n  \"ref\": \"main; CI green\"\n}";
+    let note = tersely_message::a2al::decode(&format!(
+        "from=A; to=B; date=2026-05-13; topic=push\n{body}"
+    ))
+    .unwrap();
+    assert!(
+        tersely_message::a2al::expand(&note, &tersely_message::a2al::Vocabulary::new())
+            .ends_with(body)
+    );
+}

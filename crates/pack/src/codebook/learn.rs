@@ -79,6 +79,17 @@ impl Learned {
     }
 }
 
+/// Adds messages to a learner, each as its JSON form and as it is written without a book, which the book must beat.
+pub fn add_spelled<'a>(
+    learner: &mut Learner,
+    messages: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<()> {
+    let sample = |(json, text): (&str, &str)| {
+        Ok(Sample { json: minify(json)?.into(), spelled: Some(text.into()) })
+    };
+    learner.add_samples(messages.into_iter().map(sample).collect::<Result<_>>()?)
+}
+
 impl Default for Learner {
     fn default() -> Self {
         Self {
@@ -122,21 +133,6 @@ impl Learner {
         self.add_samples(
             minify(json)?.lines().map(|line| Sample { json: line.into(), spelled: None }).collect(),
         )
-    }
-
-    /// Adds messages as their JSON and as the text that they are sent as today, which the book must then beat.
-    ///
-    /// # Errors
-    ///
-    /// As [`add`](Self::add).
-    pub fn add_spelled<'a>(
-        &mut self,
-        messages: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> Result<()> {
-        let sample = |(json, text): (&str, &str)| {
-            Ok(Sample { json: minify(json)?.into(), spelled: Some(text.into()) })
-        };
-        self.add_samples(messages.into_iter().map(sample).collect::<Result<_>>()?)
     }
 
     fn add_samples(&mut self, mut samples: Vec<Sample>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Codebooks: definitions that stand in a system prompt, for all the messages that follow it.
 
-mod learn;
+pub(crate) mod learn;
 pub(crate) mod outline;
 mod secrets;
 mod selection;

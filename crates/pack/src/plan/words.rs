@@ -63,19 +63,31 @@ impl Namer {
                 && probed().all(|&item| tree.is(item, Kind::Object));
             tree.label(if is_entry { parent } else { object })
         };
-        let labels: Vec<Id> =
-            objects.iter().step_by(objects.len().div_ceil(7)).map(label).collect();
-        let count = |label: &&Id| labels.iter().filter(|other| other == label).count();
-        let commonest = labels.iter().rev().max_by_key(count);
-        let from_labels =
-            commonest.into_iter().chain(&labels).flat_map(|&label| key_words(tree, label));
-        let from_keys = keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key));
+        // Pairs of neighbours, as two keys of one record take turns.
+        let pairs = objects.chunks(objects.len().div_ceil(7)).flat_map(|run| run.iter().take(2));
+        let labels: Vec<_> = pairs.map(|object| key_words(tree, label(object))).collect();
+        let labelled = labels.iter().filter(|words| !words.is_empty()).count();
+        let is_shared = |word: &String| {
+            let has_it =
+                |words: &&Vec<String>| words.iter().any(|own| singular(own.clone()) == *word);
+            labels.iter().filter(has_it).count() * 2 > labelled
+        };
+        let from_labels: Vec<_> =
+            labels.iter().flatten().cloned().map(singular).filter(is_shared).collect();
+        // Named after one of the keys that they stand under, they would mislead under the others.
+        let is_mixed = labelled > 0 && from_labels.is_empty();
+        let from_keys = || {
+            keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key).into_iter().rev())
+        };
+        // A record is about the first word of its `flight_number`, and seldom about a later one.
+        let subject = from_keys().take(usize::from(!is_mixed));
         let from_hints =
             hints.iter().flat_map(|&hint| words(&head(hint).replace(char::is_numeric, " ")));
         let candidates = from_hints
-            .chain(from_labels.map(singular))
-            .chain(from_keys)
-            .chain(PLAIN_NOUNS.map(String::from));
+            .chain(from_labels)
+            .chain(subject)
+            .chain(PLAIN_NOUNS.map(String::from))
+            .chain(from_keys());
         let name = self.take_first(candidates.filter(|word| word.is_ascii()))?;
         Some(name[..1].to_ascii_uppercase() + &name[1..])
     }

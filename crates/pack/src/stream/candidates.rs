@@ -164,6 +164,6 @@ pub(super) fn whole_spelled(head: &str, text: &str) -> Candidate {
     Candidate::new(head, "", written)
 }
 
-fn written(minified: &str, setting: Setting) -> Written {
+pub(super) fn written(minified: &str, setting: Setting) -> Written {
     write(minified, setting, &mut setting.known.namers(), Spot::Top)
 }

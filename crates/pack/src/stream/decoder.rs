@@ -6,9 +6,9 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use super::Dialect;
 use super::apply::apply;
 use super::bases::Bases;
+use super::dialect::Dialect;
 use super::edit::{Action, Edit, Step};
 use crate::codebook::Codebook;
 use crate::error::{Error, ErrorKind, Result};
@@ -74,16 +74,8 @@ impl StreamDecoder {
         self
     }
 
-    /// Whole values are in another dialect, which `read` turns to JSON, and edits apply within the field `focus`.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn dialect(
-        mut self,
-        focus: &'static str,
-        read: fn(&str) -> std::result::Result<String, String>,
-    ) -> Self {
-        self.dialect = Some(Dialect { focus, read });
-        self
+    pub(super) fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect: Some(dialect), ..self }
     }
 
     /// Reads one frame.
@@ -96,9 +88,7 @@ impl StreamDecoder {
         self.decode_checked(frame, |_| Ok(())).map(|((), frame)| frame)
     }
 
-    /// Reads one frame, unless `check` says what is wrong with its value.
-    #[doc(hidden)]
-    pub fn decode_checked<T>(
+    pub(super) fn decode_checked<T>(
         &mut self,
         frame: &str,
         check: impl FnOnce(&str) -> std::result::Result<T, String>,

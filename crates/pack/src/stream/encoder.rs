@@ -6,6 +6,7 @@ use super::bases::Series;
 use super::begins_frame;
 use super::candidates::{Candidate, FrameWriter, whole_spelled};
 use super::decoder::{Read, StreamDecoder};
+use super::dialect::Dialect;
 use super::history::History;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::quoted;
@@ -76,16 +77,8 @@ impl StreamEncoder {
         self
     }
 
-    /// As [`StreamDecoder::dialect`], for [`encode_spelled`](Self::encode_spelled).
-    #[doc(hidden)]
-    #[must_use]
-    pub fn dialect(
-        mut self,
-        focus: &'static str,
-        read: fn(&str) -> std::result::Result<String, String>,
-    ) -> Self {
-        self.decoder = self.decoder.dialect(focus, read);
-        self
+    pub(super) fn dialect(self, dialect: Dialect) -> Self {
+        Self { decoder: self.decoder.dialect(dialect), ..self }
     }
 
     /// Makes the next frame a full one, as for a reader that has just joined or has lost a frame.
@@ -107,13 +100,7 @@ impl StreamEncoder {
         self.next(&minified, None)
     }
 
-    /// The frame for a value whose whole form is `spelled`, in the encoder's dialect.
-    #[doc(hidden)]
-    pub fn encode_spelled(&mut self, minified: &str, spelled: &str) -> Result<String> {
-        self.next(minified, Some(spelled))
-    }
-
-    fn next(&mut self, minified: &str, spelled: Option<&str>) -> Result<String> {
+    pub(super) fn next(&mut self, minified: &str, spelled: Option<&str>) -> Result<String> {
         let number = self.number + 1;
         let is_full = self.last_full.is_none_or(|full| number - full >= self.full_every)
             || self.decoder.scope.bytes > MOST_SCOPE_BYTES;

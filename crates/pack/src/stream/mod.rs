@@ -9,6 +9,7 @@ mod bases;
 mod candidates;
 pub(crate) mod conversation;
 mod decoder;
+pub(crate) mod dialect;
 mod diff;
 pub(crate) mod edit;
 mod encoder;
@@ -22,15 +23,6 @@ use crate::codebook::Codebook;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::expansion_budget;
 use crate::syntax::{self, MARK};
-
-/// Another way to write whole values, for streams of messages.
-#[derive(Clone, Copy)]
-struct Dialect {
-    /// The key, as a JSON string, of the one field that edits apply to.
-    focus: &'static str,
-    /// Gives a text's JSON, or says what is wrong with it.
-    read: fn(&str) -> std::result::Result<String, String>,
-}
 
 /// Whether a line of a stream begins a frame, as its number or the legend before that does.
 ///

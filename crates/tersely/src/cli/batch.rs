@@ -1,9 +1,9 @@
 //! Work on many inputs, which one bad input doesn't stop.
 
-use crate::failure::{Failure, Result};
-use crate::files::Found;
-use crate::input::Input;
-use crate::output::counted;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::Found;
+use crate::cli::input::Input;
+use crate::cli::output::counted;
 
 pub(crate) struct Batch {
     noun: &'static str,

@@ -7,8 +7,8 @@ use tersely::bus::{Agent, Bus, Error, Letter, Profile, Query};
 use tersely::{Message, Receiver};
 use tokio::runtime::Runtime;
 
-use crate::connect::{BusOption, runtime};
-use crate::failure::Result;
+use crate::cli::connect::{BusOption, runtime};
+use crate::cli::failure::Result;
 
 /// The name that tasks are sent under.
 const SENDER: &str = "acl";

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use tersely::Value;
 use tersely::bus::{self, Bus, Options};
+use tokio::runtime::{Builder, Runtime};
 
-use crate::failure::{Failure, Result};
-use crate::output;
-use crate::settings::Settings;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::output;
+use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct BusOption {
@@ -25,9 +26,12 @@ pub(crate) struct BusOption {
     bus: Option<OsString>,
 }
 
-pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| Failure::new(format!("can't start: {error}")))
+pub(crate) fn runtime() -> Result<Runtime> {
+    started(Builder::new_current_thread())
+}
+
+pub(crate) fn started(mut builder: Builder) -> Result<Runtime> {
+    builder.enable_all().build().map_err(|error| Failure::new(format!("can't start: {error}")))
 }
 
 pub(crate) fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {

@@ -1,7 +1,6 @@
 //! Why a command failed, and how that is shown to a person.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use tersely::{Place, Problem, Severity};
@@ -168,7 +167,7 @@ impl Failure {
         &self.message
     }
 
-    pub(crate) fn report(&self) -> ExitCode {
+    pub(crate) fn report(&self) -> u8 {
         let title = match self.problem {
             Some((code, Severity::Error)) => Level::ERROR.primary_title(&self.message).id(code),
             Some((code, Severity::Advice)) => {
@@ -188,6 +187,6 @@ impl Failure {
         }
         // If stderr is gone too, the exit status is all that is left to say it.
         _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
-        ExitCode::from(if self.is_usage { 2 } else { 1 })
+        if self.is_usage { 2 } else { 1 }
     }
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::batch::Batch;
-use crate::failure::{Failure, Result};
-use crate::input::{Input, open, read_bytes, unreadable};
+use crate::cli::batch::Batch;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::{Input, open, read_bytes, unreadable};
 
 /// The files that count within a folder.
 pub(crate) struct Kind {

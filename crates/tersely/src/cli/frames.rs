@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use tersely::{Error, ErrorKind, MAX_INPUT_BYTES, begins_frame};
 
-use crate::batch::Batch;
-use crate::failure::{Failure, Result};
-use crate::input::{Input, open};
-use crate::lines::{Lines, convert_lines};
-use crate::output;
+use crate::cli::batch::Batch;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::{Input, open};
+use crate::cli::lines::{Lines, convert_lines};
+use crate::cli::output;
 
 /// The line of input that asks for a full frame. It is neither JSON nor AIL.
 const REQUEST: &str = "full";

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use tersely::{MAX_INPUT_BYTES, Place};
 
-use crate::failure::{Failure, Fault, Result};
-use crate::output;
+use crate::cli::failure::{Failure, Fault, Result};
+use crate::cli::output;
 
 pub(crate) struct Input {
     name: String,

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use tersely::MAX_INPUT_BYTES;
 
-use crate::batch::Batch;
-use crate::failure::Result;
-use crate::files::MESSAGES;
-use crate::input::{Input, unreadable};
-use crate::output;
+use crate::cli::batch::Batch;
+use crate::cli::failure::Result;
+use crate::cli::files::MESSAGES;
+use crate::cli::input::{Input, unreadable};
+use crate::cli::output;
 
 /// Writes what `step` makes of each line that isn't blank, of some files or else of stdin.
 ///

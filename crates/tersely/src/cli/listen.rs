@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use tokio::net::TcpListener;
 
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 /// A port alone is one of loopback.
 pub(crate) async fn on(address: &str) -> Result<(TcpListener, SocketAddr)> {

@@ -7,9 +7,9 @@ use tersely::llm::Provider;
 use tersely_llm::model::{Model, Observer, Options};
 use tersely_support::http;
 
-use crate::connect::duration;
-use crate::failure::{Failure, Result};
-use crate::savings::Recording;
+use crate::cli::connect::duration;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::savings::Recording;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The model")]
@@ -61,9 +61,9 @@ pub(crate) fn key_in(variable: &str) -> Result<String> {
     std::env::var(variable).map(|key| key.trim().into()).map_err(|_| {
         Failure::new(format!(
             "the variable {} is not set",
-            if is_name { variable } else { "for the key" }
+            if is_name { variable } else { "that you name" }
         ))
-        .with_hint("give the name of a variable that reaches this process, and not the key")
+        .with_hint("give the name of a variable that reaches this process, and not its value")
     })
 }
 

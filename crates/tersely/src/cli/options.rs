@@ -6,10 +6,10 @@ use tersely::a2al::Vocabulary;
 use tersely::ail::Extensions;
 use tersely::{Codebook, Level, Packer, Tokenizer};
 
-use crate::failure::{Failure, Result};
-use crate::files::{MESSAGES, YAML};
-use crate::input::Input;
-use crate::settings::Settings;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::{MESSAGES, YAML};
+use crate::cli::input::Input;
+use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct TokenizerOption {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tersely::ContextFile;
 
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 /// Checks every place before it writes any file.
 pub(crate) fn write_all(dir: &Path, files: &[ContextFile], may_replace: bool) -> Result<()> {

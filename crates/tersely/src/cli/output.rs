@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 /// Writes data and a line break. A reader that has gone away is no failure.
 pub(crate) fn data(text: &str) -> Result<()> {

@@ -4,9 +4,9 @@ use clap::ValueEnum;
 use tersely::a2al::{self, Note, Traffic};
 use tersely::{Message, Problem, ail};
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::options::{Dialect, Language};
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::options::{Dialect, Language};
 
 pub(crate) enum Read {
     Command(Message),

@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 use tersely::{Problem, Severity};
 
-use crate::failure::{Failure, Fault, Result};
-use crate::files::Found;
-use crate::input::Input;
-use crate::output::{self, counted};
+use crate::cli::failure::{Failure, Fault, Result};
+use crate::cli::files::Found;
+use crate::cli::input::Input;
+use crate::cli::output::{self, counted};
 
 #[derive(Default, Serialize)]
 pub(crate) struct Report {

@@ -9,9 +9,9 @@ use tersely_savings::Selection;
 use tersely_savings::ledger::Recorder;
 use tersely_savings::wording::Wording;
 
-use crate::failure::{Failure, Result};
-use crate::options::{LevelOption, TokenizerOption};
-use crate::settings::Settings;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::{LevelOption, TokenizerOption};
+use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct SelectionOption {

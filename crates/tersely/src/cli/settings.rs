@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use tersely::Place;
 
-use crate::failure::{Failure, Result};
-use crate::input::Input;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::Input;
 
 const FILE_NAME: &str = "tersely.toml";
 

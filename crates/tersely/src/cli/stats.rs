@@ -3,10 +3,10 @@
 use serde::Serialize;
 use tersely::Tokenizer;
 
-use crate::failure::{Failure, Result};
-use crate::input::Input;
-use crate::options::PackOptions;
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::Input;
+use crate::cli::options::PackOptions;
+use crate::cli::output;
 
 #[derive(clap::Args)]
 pub(crate) struct StatsOptions {

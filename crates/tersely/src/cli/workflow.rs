@@ -1,16 +1,15 @@
 //! What `run` and `resume` share: their flags, and how a run is shown.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
 use tersely::acl::{Event, Outcome, Runner, Stop, Task};
 
-use crate::bus_agent::BusAgent;
-use crate::connect::{BusOption, duration};
-use crate::failure::{Failure, Result};
-use crate::output;
+use crate::cli::bus_agent::BusAgent;
+use crate::cli::connect::{BusOption, duration};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::output;
 
 const SESSION: &str = "TERSELY_SESSION";
 
@@ -117,8 +116,8 @@ impl RunOptions {
         Ok(code)
     }
 
-    pub(crate) fn exit(&self, outcome: &Outcome) -> Result<ExitCode> {
-        self.conclude(outcome).map(ExitCode::from)
+    pub(crate) fn exit(&self, outcome: &Outcome) -> Result<u8> {
+        self.conclude(outcome)
     }
 }
 

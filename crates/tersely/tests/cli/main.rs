@@ -3,7 +3,10 @@
 mod bench;
 mod bus;
 mod count;
+mod http;
 mod install;
+#[cfg(unix)]
+mod manual;
 mod mcp_client;
 mod mcp_server;
 mod messages;
@@ -12,8 +15,9 @@ mod notes;
 mod pack;
 #[cfg(unix)]
 mod proxy;
-mod readme;
 mod scratch;
+mod serve;
+mod serve_limits;
 mod sharing;
 mod unpack;
 mod workflows;

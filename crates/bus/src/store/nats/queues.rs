@@ -123,6 +123,20 @@ impl Nats {
                     self.reach(queue, cursor, letter, &mut offered).await?;
                 }
             }
+            Offer::Among(letters) => {
+                for letter in letters {
+                    // Past its number, only its pointer can still wait.
+                    let mut reached = Vec::new();
+                    let is_ahead =
+                        cursor.taken[usize::from(letter.envelope().priority)] < letter.seq();
+                    if !is_ahead {
+                        self.reach(queue, cursor, letter, &mut reached).await?;
+                    }
+                    if is_ahead || !reached.is_empty() {
+                        offered.push(Found { position: letter.seq(), letter: letter.clone() });
+                    }
+                }
+            }
         }
         Ok(offered)
     }

@@ -181,7 +181,7 @@ impl<'c> Tables<'c> {
                 let mut statement = self.db.prepare_cached(query)?;
                 statement.query_map([queue.as_str()], |row| self.letter(row))?.take(most).collect()
             }
-            Offer::These(letters) => {
+            Offer::These(letters) | Offer::Among(letters) => {
                 let query = "SELECT 1 FROM waiting WHERE queue = ? AND priority = ? AND seq = ?";
                 let if_waiting = |letter: Letter| {
                     let place = (queue.as_str(), letter.envelope().priority, letter.seq());

@@ -9,14 +9,14 @@ use foldhash::fast::FixedState;
 
 use super::{Base, Read, ResultDecoder};
 use crate::error::Result;
-use crate::json::minify;
 use crate::json::parts::{is_scalar, parts, tokens};
 use crate::packer::{Level, Packer, is_exact};
 use crate::plan::{Known, Reach, Setting};
 use crate::read::result::{RESULT_MARK, head};
+use crate::stream::candidates::written;
 use crate::stream::diff::{Edits, diff};
 use crate::stream::render::render;
-use crate::write::{Construct, Constructs, Spot, Written, write};
+use crate::write::{Construct, Constructs, Written};
 
 /// A reader follows a longer chain of deltas badly.
 const LONGEST_CHAIN: u32 = 2;
@@ -46,15 +46,14 @@ impl ResultEncoder {
         Self { packer, decoder, known, explained }
     }
 
-    /// The text for one JSON value, unless that is no smaller than the value as it is spelled.
+    /// The text for one minified value, unless that is no smaller than the value as it is spelled.
     ///
     /// # Errors
     ///
-    /// The text is not JSON, or passes a limit.
-    pub fn encode(&mut self, json: &str) -> Result<Option<String>> {
-        let minified = &*minify(json)?;
+    /// The tokenizer fails.
+    pub fn encode(&mut self, minified: &str, spelled: &str) -> Result<Option<String>> {
         let count = |text: &str| self.packer.tokenizer.count(text);
-        let (mut ranked, original) = (Vec::new(), count(json)?);
+        let (mut ranked, original) = (Vec::new(), count(spelled)?);
         for (weight, written) in self.candidates(minified) {
             let text = self.marked(written);
             let tokens = count(&text)?;
@@ -111,15 +110,12 @@ impl ResultEncoder {
         let whole = written(minified, setting);
         let is_doubtful =
             whole.definitions.len() + whole.value.len() + 200 > minified.len() * 9 / 10;
-        let invested = self.with_templates(minified, setting);
         let mut candidates = vec![(1.0, whole)];
         candidates.extend(is_doubtful.then(|| (1.0, plain(minified.into()))));
-        candidates.extend(invested);
-        candidates.extend(
-            self.changes(minified, setting)
-                .filter(|_| setting.level == Level::Full)
-                .map(|delta| (DEAREST_DELTA, delta)),
-        );
+        if setting.level == Level::Full {
+            candidates.extend(self.with_templates(minified, setting));
+            candidates.extend(self.changes(minified, setting).map(|delta| (DEAREST_DELTA, delta)));
+        }
         candidates
     }
 
@@ -130,7 +126,10 @@ impl ResultEncoder {
     /// The cheapest changes from one of the results that share the most fields with a value.
     fn changes(&self, minified: &str, setting: Setting) -> Option<Written> {
         let own: HashSet<_> = signs(minified).collect();
-        let shared = |base: &Base| signs(&base.json).filter(|sign| own.contains(sign)).count();
+        let shared = |base: &Base| {
+            let signs = base.signs.get_or_init(|| signs(&base.json).collect());
+            signs.iter().filter(|sign| own.contains(sign)).count()
+        };
         let mut likest: Vec<_> = self
             .bases()
             .map(|base| (shared(base), base))
@@ -152,18 +151,16 @@ impl ResultEncoder {
 
     /// A value with templates for all of its kind. One result never pays for those, and a kind that has come twice will come again.
     fn with_templates(&self, minified: &str, setting: Setting) -> Option<(f64, Written)> {
-        let kind = Some(kind_of(minified))
-            .filter(|kind| !kind.is_empty() && minified.len() <= LARGEST_SAMPLE)?;
+        let kind = kind_of(minified)?;
         let alike = self
             .decoder
             .bases
             .iter()
             .rev()
-            .filter(|base| base.json.len() <= LARGEST_SAMPLE && kind_of(&base.json) == kind);
+            .filter(|base| *base.kind.get_or_init(|| kind_of(&base.json)) == Some(kind));
         let mut samples: Vec<_> =
             alike.map(|base| base.json.as_str()).take(MOST_SAMPLES + 1).collect();
-        (setting.level == Level::Full && (1..=MOST_SAMPLES).contains(&samples.len()))
-            .then_some(())?;
+        (1..=MOST_SAMPLES).contains(&samples.len()).then_some(())?;
         samples.reverse();
         samples.push(minified);
         let drafted = written(&samples.join("\n"), Setting { reach: Reach::Results, ..setting });
@@ -182,17 +179,15 @@ impl ResultEncoder {
     }
 }
 
-fn written(minified: &str, setting: Setting) -> Written {
-    write(minified, setting, &mut setting.known.namers(), Spot::Top)
-}
-
-/// The keys of an object, or of a list's first one.
-fn kind_of(minified: &str) -> Vec<&str> {
+/// A hash of the keys of an object, or of a list's first one, if the value may be a sample.
+fn kind_of(minified: &str) -> Option<u64> {
+    (minified.len() <= LARGEST_SAMPLE).then_some(())?;
     let first = parts(minified)
         .next()
         .filter(|_| minified.starts_with('['))
         .map_or(minified, |(_, item)| item);
-    parts(first).map(|(key, _)| key).filter(|key| !key.is_empty()).collect()
+    let keys: Vec<_> = parts(first).map(|(key, _)| key).filter(|key| !key.is_empty()).collect();
+    (!keys.is_empty()).then(|| FixedState::default().hash_one(keys))
 }
 
 /// A hash of each of a value's first scalars, with its key.

@@ -4,6 +4,7 @@
 
 mod encoder;
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 pub use encoder::ResultEncoder;
@@ -28,11 +29,15 @@ pub struct ResultDecoder {
     base_bytes: usize,
 }
 
+#[derive(Default)]
 struct Base {
     number: u64,
     json: String,
     /// How many deltas a reader must follow from here to a whole value.
     depth: u32,
+    /// What the encoder compares later values by, once it has asked.
+    signs: OnceCell<Vec<u64>>,
+    kind: OnceCell<Option<u64>>,
 }
 
 /// A result that has been read, and not yet taken into the state.
@@ -91,7 +96,7 @@ impl ResultDecoder {
                 (apply(&base.json, &edits, text)?, base.depth + 1)
             }
         };
-        Ok(Read { definitions, base: Base { number, json, depth } })
+        Ok(Read { definitions, base: Base { number, json, depth, ..Base::default() } })
     }
 
     fn take(&mut self, Read { definitions, base }: Read) {

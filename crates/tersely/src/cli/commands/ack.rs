@@ -2,8 +2,8 @@
 
 use tersely::bus::MessageId;
 
-use crate::connect::BusOption;
-use crate::failure::Result;
+use crate::cli::connect::BusOption;
+use crate::cli::failure::Result;
 
 /// Acknowledge mail, so that it doesn't come again
 #[derive(clap::Args)]

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tersely::a2al::{Attestation, AttestationState, Finding};
 
-use crate::failure::{Failure, Result};
-use crate::files::MESSAGES;
-use crate::input::unreadable;
-use crate::output;
-use crate::reading::traffic;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::MESSAGES;
+use crate::cli::input::unreadable;
+use crate::cli::output;
+use crate::cli::reading::traffic;
 
 /// Follow a thread in which two agents commit to something before a witness
 #[derive(clap::Args)]

@@ -6,11 +6,11 @@ use serde::Serialize;
 use tersely::Dialect;
 use tersely::a2al::Audience;
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::options::ThreadOption;
-use crate::output;
-use crate::reading::traffic;
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::options::ThreadOption;
+use crate::cli::output;
+use crate::cli::reading::traffic;
 
 /// Say whether to write A2AL or Markdown, and by which rule
 #[derive(clap::Args)]

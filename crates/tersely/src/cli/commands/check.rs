@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use tersely::{Problem, a2al, ail};
 
-use crate::failure::Result;
-use crate::files::PROGRAMS_AND_MESSAGES;
-use crate::options::{ExtensionOption, Language, TokenizerOption, VocabularyOption};
-use crate::reading::{ReadOptions, traffic};
-use crate::report::Report;
-use crate::workflow::current_runner;
+use crate::cli::failure::Result;
+use crate::cli::files::PROGRAMS_AND_MESSAGES;
+use crate::cli::options::{ExtensionOption, Language, TokenizerOption, VocabularyOption};
+use crate::cli::reading::{ReadOptions, traffic};
+use crate::cli::report::Report;
+use crate::cli::workflow::current_runner;
 
 /// Report every problem in messages and workflows
 ///

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tersely::{Codebook, Learned, Learner, ail};
 
-use crate::failure::{Failure, Result};
-use crate::files::SAMPLES;
-use crate::input::Input;
-use crate::options::TokenizerOption;
-use crate::output::{self, counted};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::SAMPLES;
+use crate::cli::input::Input;
+use crate::cli::options::TokenizerOption;
+use crate::cli::output::{self, counted};
 
 /// Learn the templates and names of your traffic once, for a system prompt
 #[derive(clap::Args)]
@@ -107,7 +107,10 @@ fn add(learner: &mut Learner, input: &Input) -> Result<()> {
     let forms: Vec<_> =
         messages.iter().map(|message| (message.to_json(), message.to_string())).collect();
     input.apply(|_| {
-        learner.add_spelled(forms.iter().map(|(json, text)| (json.as_str(), text.as_str())))
+        tersely_pack::internal::add_spelled(
+            learner,
+            forms.iter().map(|(json, text)| (json.as_str(), text.as_str())),
+        )
     })
 }
 

@@ -4,12 +4,12 @@ use std::path::{Component, Path, PathBuf};
 
 use tersely::{Context, ErrorKind};
 
-use crate::failure::{Failure, Result};
-use crate::files::{ANY, Found};
-use crate::input::Input;
-use crate::options::PackOptions;
-use crate::output;
-use crate::stats::StatsOptions;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::{ANY, Found};
+use crate::cli::input::Input;
+use crate::cli::options::PackOptions;
+use crate::cli::output;
+use crate::cli::stats::StatsOptions;
 
 /// Build one block of context from data and text files
 ///

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::options::TokenizerOption;
-use crate::output;
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::options::TokenizerOption;
+use crate::cli::output;
 
 /// Count the tokens of a text, offline
 ///

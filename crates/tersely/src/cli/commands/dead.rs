@@ -3,10 +3,10 @@
 use serde::Serialize;
 use tersely::bus::{Bus, DeadLetter, MessageId};
 
-use crate::connect::BusOption;
-use crate::failure::{Failure, Result};
-use crate::mail::{Shown, heading, quoted};
-use crate::output::{self, counted};
+use crate::cli::connect::BusOption;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::mail::{Shown, heading, quoted};
+use crate::cli::output::{self, counted};
 
 /// List and replay what expired or kept failing
 #[derive(clap::Args)]

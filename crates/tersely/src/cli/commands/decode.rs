@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use tersely::ail::StreamDecoder;
 use tersely::{Codebook, Message, a2al};
 
-use crate::batch::Batch;
-use crate::failure::{Failure, Result};
-use crate::files::MESSAGES;
-use crate::frames::read_frames;
-use crate::input::Input;
-use crate::lines::convert_lines;
-use crate::options::{CodebookOption, unpack_with};
-use crate::output;
-use crate::reading::{Read, ReadOptions};
+use crate::cli::batch::Batch;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::MESSAGES;
+use crate::cli::frames::read_frames;
+use crate::cli::input::Input;
+use crate::cli::lines::convert_lines;
+use crate::cli::options::{CodebookOption, unpack_with};
+use crate::cli::output;
+use crate::cli::reading::{Read, ReadOptions};
 
 /// Turn a message into its JSON form
 ///

@@ -6,13 +6,13 @@ use tersely::a2al::{Defaults, Note};
 use tersely::ail::{Encoder, StreamEncoder};
 use tersely::{Message, Packer, Tokenizer};
 
-use crate::failure::{Failure, Result};
-use crate::frames::{StreamOptions, write_frames};
-use crate::input::Input;
-use crate::lines::convert_lines;
-use crate::options::{CodebookOption, Dialect, TokenizerOption};
-use crate::output;
-use crate::reading::{Read, ReadOptions};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::frames::{StreamOptions, write_frames};
+use crate::cli::input::Input;
+use crate::cli::lines::convert_lines;
+use crate::cli::options::{CodebookOption, Dialect, TokenizerOption};
+use crate::cli::output;
+use crate::cli::reading::{Read, ReadOptions};
 
 /// Write a message in a dialect, from its JSON form or from the other dialect
 ///

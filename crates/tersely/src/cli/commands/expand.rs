@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use tersely::a2al::{self, Vocabulary};
 use tersely::ail::{self, Extensions};
 
-use crate::batch::Batch;
-use crate::failure::Result;
-use crate::files::MESSAGES;
-use crate::input::Input;
-use crate::lines::convert_lines;
-use crate::options::{ExtensionOption, ThreadOption, VocabularyOption};
-use crate::output;
-use crate::reading::{Read, ReadOptions, traffic};
+use crate::cli::batch::Batch;
+use crate::cli::failure::Result;
+use crate::cli::files::MESSAGES;
+use crate::cli::input::Input;
+use crate::cli::lines::convert_lines;
+use crate::cli::options::{ExtensionOption, ThreadOption, VocabularyOption};
+use crate::cli::output;
+use crate::cli::reading::{Read, ReadOptions, traffic};
 
 /// Render messages as plain English
 ///

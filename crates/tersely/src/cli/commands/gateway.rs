@@ -3,9 +3,9 @@
 use tersely_llm::gateway::Gateway;
 use tersely_support::http;
 
-use crate::failure::{Failure, Result};
-use crate::savings::{Recording, Shrinking};
-use crate::{connect, listen, output};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::savings::{Recording, Shrinking};
+use crate::cli::{connect, listen, output};
 
 /// Shrink the requests of any client that can set a base URL
 ///

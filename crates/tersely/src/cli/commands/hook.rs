@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -11,14 +10,14 @@ use serde_json::json;
 use tersely::bus::{self, Agent, Bus, ErrorKind, MessageId};
 use tersely_support::{files, process};
 
-use crate::connect::{BusOption, runtime};
-use crate::failure::{Failure, Result};
-use crate::hosts::draft::Draft;
-use crate::hosts::entry::Identity;
-use crate::hosts::hooks::LONGEST_WATCH;
-use crate::hosts::{Host, Site};
-use crate::options::AgentOption;
-use crate::output;
+use crate::cli::connect::{BusOption, runtime};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::hosts::draft::Draft;
+use crate::cli::hosts::entry::Identity;
+use crate::cli::hosts::hooks::LONGEST_WATCH;
+use crate::cli::hosts::{Host, Site};
+use crate::cli::options::AgentOption;
+use crate::cli::output;
 
 /// The exit status with which a hook wakes Claude Code.
 const WAKE: u8 = 2;
@@ -116,7 +115,7 @@ impl Memory {
     }
 }
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
+pub(crate) fn run(args: Args) -> Result<u8> {
     let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
     if !stdin.is_terminal() {
         _ = stdin.take(LONGEST_EVENT).read_to_end(&mut bytes);
@@ -127,13 +126,13 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         _ = std::env::set_current_dir(project);
     }
     if event.agent_id.is_some() || !args.bus.exists() {
-        return Ok(ExitCode::SUCCESS);
+        return Ok(0);
     }
     runtime()?.block_on(async {
         let bus = args.bus.open().await?;
         let agent = match bus.agent(&args.agent.name_or(projects_agent())).await {
             // Its server hasn't started yet.
-            Err(error) if error.kind() == ErrorKind::Unknown => return Ok(ExitCode::SUCCESS),
+            Err(error) if error.kind() == ErrorKind::Unknown => return Ok(0),
             agent => agent?,
         };
         let memory = Memory::of(&event, agent.name(), args.wake);
@@ -151,7 +150,7 @@ fn projects_agent() -> Option<String> {
     Identity::installed(&draft).ok()?.map(|identity| identity.agent)
 }
 
-async fn tell(bus: &Bus, agent: &Agent, memory: &Memory, event: &Event) -> Result<ExitCode> {
+async fn tell(bus: &Bus, agent: &Agent, memory: &Memory, event: &Event) -> Result<u8> {
     if event.hook_event_name == "SessionStart" {
         memory.clear();
     }
@@ -162,16 +161,16 @@ async fn tell(bus: &Bus, agent: &Agent, memory: &Memory, event: &Event) -> Resul
             &json!({"hookSpecificOutput": {"hookEventName": event.hook_event_name, "additionalContext": context}}),
         )?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
-async fn wake(bus: &Bus, agent: &Agent, memory: &Memory) -> Result<ExitCode> {
+async fn wake(bus: &Bus, agent: &Agent, memory: &Memory) -> Result<u8> {
     let is = |variable, value: &str| std::env::var_os(variable).is_some_and(|own| own == value);
     // `claude -p` waits for its hooks, and has no idle time to be woken from.
     let is_headless =
         is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
     let Some(_only_watcher) = memory.watch().filter(|_| !is_headless) else {
-        return Ok(ExitCode::SUCCESS);
+        return Ok(0);
     };
     let (parent, started) = (process::parent(), Instant::now());
     while process::parent() == parent
@@ -181,10 +180,10 @@ async fn wake(bus: &Bus, agent: &Agent, memory: &Memory) -> Result<ExitCode> {
         let waiting = agent.peek(&memory.read(), Duration::from_secs(5)).await?;
         if !waiting.is_empty() && memory.learn(&waiting)? {
             output::note(&announcement(bus, agent, &waiting).await);
-            return Ok(ExitCode::from(WAKE));
+            return Ok(WAKE);
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
 async fn announcement(bus: &Bus, agent: &Agent, waiting: &[MessageId]) -> String {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 use tersely::bus::{MessageId, Synced};
 
-use crate::connect::BusOption;
-use crate::failure::{Failure, Result};
-use crate::output::{self, counted};
+use crate::cli::connect::BusOption;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::output::{self, counted};
 
 /// Bridge the bus and AGENT/inbox folders
 #[derive(clap::Args)]

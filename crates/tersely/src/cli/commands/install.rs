@@ -2,11 +2,11 @@
 
 use tersely::bus::Options;
 
-use crate::failure::{Failure, Result};
-use crate::hosts::draft::Draft;
-use crate::hosts::entry::{Identity, NAME, this_program};
-use crate::hosts::{Host, Site, setup};
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::hosts::draft::Draft;
+use crate::cli::hosts::entry::{Identity, NAME, this_program};
+use crate::cli::hosts::{Host, Site, setup};
+use crate::cli::output;
 
 /// Set a coding agent up with Tersely's MCP server and instructions
 ///

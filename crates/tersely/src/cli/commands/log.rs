@@ -1,15 +1,15 @@
 //! `tersely log`
 
 use serde::Serialize;
-use tersely::a2al::{Traffic, Vocabulary};
-use tersely::ail;
+use tersely::a2al::Vocabulary;
+use tersely::bus::internal::in_english;
 use tersely::bus::{Bus, LogEntry, Query};
 
-use crate::connect::BusOption;
-use crate::failure::Result;
-use crate::mail::{Shown, heading, quoted};
-use crate::options::VocabularyOption;
-use crate::output;
+use crate::cli::connect::BusOption;
+use crate::cli::failure::Result;
+use crate::cli::mail::{Shown, heading, quoted};
+use crate::cli::options::VocabularyOption;
+use crate::cli::output;
 
 /// They are all in memory at once, as a later note may supersede any of them.
 const MOST_BY_DEFAULT: usize = 100_000;
@@ -120,8 +120,9 @@ async fn print(
     vocabulary: Option<&Vocabulary>,
     is_json: bool,
 ) -> Result<bool> {
+    let letters: Vec<_> = entries.iter().map(|entry| &entry.letter).collect();
     let mut english = match vocabulary {
-        Some(vocabulary) => in_english(entries, vocabulary, &bus.extensions().await?).into_iter(),
+        Some(vocabulary) => in_english(&letters, vocabulary, &bus.extensions().await?).into_iter(),
         None => Vec::new().into_iter(),
     };
     for some in entries.chunks(1000) {
@@ -151,25 +152,4 @@ fn shown(
     }
     let remark = superseded_by.map(|id| format!("superseded by {id}"));
     Ok(quoted(&heading(letter), [remark], &english.map_or_else(|| letter.text(), Into::into)))
-}
-
-/// The notes are rendered together, so that a term defined in one is known in its thread.
-fn in_english(
-    entries: &[LogEntry],
-    vocabulary: &Vocabulary,
-    extensions: &ail::Extensions,
-) -> Vec<String> {
-    let letters = || entries.iter().map(|entry| &entry.letter);
-    let notes: Vec<_> = letters()
-        .filter(|letter| letter.note().is_some())
-        .map(|note| (note.id().to_string(), note.text()))
-        .collect();
-    let mut traffic = Traffic::new();
-    notes.iter().for_each(|(id, text)| _ = traffic.add(id, text));
-    let mut notes = traffic.expand(vocabulary).into_iter();
-    let render = |letter: &tersely::bus::Letter| match letter.note() {
-        Some(_) => notes.next().unwrap_or_default().join("\n\n"),
-        None => ail::expand(letter.message(), extensions),
-    };
-    letters().map(render).collect()
 }

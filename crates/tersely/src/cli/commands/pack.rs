@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use tersely::{Packer, StreamEncoder};
 
-use crate::failure::Result;
-use crate::frames::{StreamOptions, write_frames};
-use crate::input::Input;
-use crate::options::{CodebookOption, PackOptions};
-use crate::output;
-use crate::stats::StatsOptions;
+use crate::cli::failure::Result;
+use crate::cli::frames::{StreamOptions, write_frames};
+use crate::cli::input::Input;
+use crate::cli::options::{CodebookOption, PackOptions};
+use crate::cli::output;
+use crate::cli::stats::StatsOptions;
 
 /// Pack JSON or JSON Lines into fewer tokens
 ///

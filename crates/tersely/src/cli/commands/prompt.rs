@@ -1,11 +1,11 @@
 //! `tersely prompt`
 
-use crate::failure::{Failure, Result};
-use crate::options::{
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::{
     CodebookOption, DomainOption, ExtensionOption, Language, TokenizerOption, VocabularyOption,
 };
-use crate::output;
-use crate::workflow::current_runner;
+use crate::cli::output;
+use crate::cli::workflow::current_runner;
 
 /// Print the system prompt that teaches a model a language or a codebook, and its cost on stderr
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tersely::Value;
 
-use crate::connect::BusOption;
-use crate::failure::Result;
-use crate::output::{self, counted};
+use crate::cli::connect::BusOption;
+use crate::cli::failure::Result;
+use crate::cli::output::{self, counted};
 
 /// Remove old messages
 ///

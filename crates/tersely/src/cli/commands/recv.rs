@@ -4,14 +4,13 @@ use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use tersely::bus::internal::Received;
 use tersely::bus::{Delivery, Inbox};
 
-use crate::connect::{self, BusOption, duration};
-use crate::failure::{Failure, Result};
-use crate::mail::Shown;
-use crate::options::TokenizerOption;
-use crate::output;
+use crate::cli::connect::{self, BusOption, duration};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::TokenizerOption;
+use crate::cli::output;
 
 /// How long mail stays held if this process is killed while it prints.
 const HOLD: Duration = Duration::from_secs(2);
@@ -62,18 +61,6 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     bus: BusOption,
-}
-
-#[derive(Serialize)]
-struct Line {
-    #[serde(flatten)]
-    letter: Shown,
-    attempt: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    group: Option<String>,
-    /// The first and the last chunk that are missing.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    gap: Option<(u64, u64)>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -161,13 +148,5 @@ async fn print(text: String) -> Result<bool> {
 }
 
 fn shown(delivery: &Delivery, is_json: bool) -> Result<String> {
-    if !is_json {
-        return Ok(delivery.to_string());
-    }
-    output::to_json(&Line {
-        letter: Shown::new(delivery.letter(), delivery.text()),
-        attempt: delivery.attempt(),
-        group: delivery.group().map(String::from),
-        gap: delivery.gap().map(|gap| (gap.start, gap.end - 1)),
-    })
+    if is_json { output::to_json(&Received::from(delivery)) } else { Ok(delivery.to_string()) }
 }

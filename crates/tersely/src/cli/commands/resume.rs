@@ -1,12 +1,10 @@
 //! `tersely resume`
 
-use std::process::ExitCode;
-
 use tersely::acl::Answer;
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::workflow::RunOptions;
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::workflow::RunOptions;
 
 /// Go on with a run that waits for you to do a task
 ///
@@ -42,7 +40,7 @@ pub(crate) struct Args {
     options: RunOptions,
 }
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
+pub(crate) fn run(args: Args) -> Result<u8> {
     let text = if args.result == "-" {
         Input::read(None)?.text.replace("\r\n", "\n").trim().into()
     } else {

@@ -8,10 +8,10 @@ use tersely::Tokenizer;
 use tersely_llm::shrink::shrink_and_tell;
 use tersely_savings::ledger::Entry;
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::output;
-use crate::savings::Shrinking;
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::output;
+use crate::cli::savings::Shrinking;
 
 /// Pack the JSON tool results of a request to a model, and leave every other byte
 ///

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde::Serialize;
 use tersely_savings::ledger::{Account, Counts, Key, Ledger, Outcome, Usage};
 
-use crate::connect::duration;
-use crate::failure::{Failure, Result};
-use crate::output;
-use crate::savings::LedgerOption;
+use crate::cli::connect::duration;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::output;
+use crate::cli::savings::LedgerOption;
 
 /// Why a result passed through, or what else it cost.
 const EXPLAINED: &[(Outcome, &str)] = &[

@@ -2,9 +2,9 @@
 
 use tersely::llm::{Provider, Tools};
 
-use crate::failure::{Failure, Result};
-use crate::options::{CodebookOption, ExtensionOption};
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::{CodebookOption, ExtensionOption};
+use crate::cli::output;
 
 /// Print tool definitions by which a model sends commands and notes
 ///

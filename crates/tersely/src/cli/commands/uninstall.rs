@@ -1,9 +1,9 @@
 //! `tersely uninstall`
 
-use crate::failure::Result;
-use crate::hosts::draft::Draft;
-use crate::hosts::{Host, Site, setup};
-use crate::output;
+use crate::cli::failure::Result;
+use crate::cli::hosts::draft::Draft;
+use crate::cli::hosts::{Host, Site, setup};
+use crate::cli::output;
 
 /// Undo `tersely install`, and keep what you have changed since
 ///

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use tersely::StreamDecoder;
 
-use crate::failure::Result;
-use crate::frames::read_frames;
-use crate::input::Input;
-use crate::options::{CodebookOption, unpack_with};
-use crate::{out_dir, output};
+use crate::cli::failure::Result;
+use crate::cli::frames::read_frames;
+use crate::cli::input::Input;
+use crate::cli::options::{CodebookOption, unpack_with};
+use crate::cli::{out_dir, output};
 
 /// Get the JSON back from packed text, exactly
 ///

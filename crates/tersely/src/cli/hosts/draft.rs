@@ -8,8 +8,8 @@ use tersely_support::files;
 
 use super::Site;
 use super::config::Config;
-use crate::failure::{Failure, Result};
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::output;
 
 const FORMAT: u32 = 1;
 

@@ -1,11 +1,12 @@
 //! Our own server's entry among a host's servers.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::config::{Node, items, quoted};
 use super::draft::Draft;
 use super::{Host, Site};
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 pub(crate) const NAME: &str = "tersely";
 /// The flag that tells what `install` wrote from what the user did.
@@ -33,9 +34,19 @@ impl Identity {
     }
 }
 
+static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
+/// Under an interpreter, this process's own file doesn't start the command.
+pub(crate) fn set_program(program: PathBuf) {
+    _ = PROGRAM.set(program);
+}
+
 /// A project's files are shared, so they name us by a path only if the PATH doesn't lead here.
 pub(crate) fn this_program(site: &Site) -> Result<String> {
-    let own = std::env::current_exe()
+    let own = PROGRAM
+        .get()
+        .cloned()
+        .map_or_else(std::env::current_exe, Ok)
         .map_err(|error| Failure::new(format!("can't find this program: {error}")))?;
     let on_path =
         find_program(NAME).filter(|found| found.canonicalize().ok() == own.canonicalize().ok());

@@ -6,7 +6,7 @@ use super::Site;
 use super::config::{Config, Node, quoted};
 use super::draft::Draft;
 use super::entry::{Identity, MARK};
-use crate::failure::Result;
+use crate::cli::failure::Result;
 
 const TELLING: [&str; 3] = ["SessionStart", "UserPromptSubmit", "PostToolUse"];
 const WAKING: &str = "Stop";

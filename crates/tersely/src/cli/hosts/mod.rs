@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use tersely_support::files::STATE_FOLDER;
 
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 use config::Config;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

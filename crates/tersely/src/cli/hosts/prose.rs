@@ -7,11 +7,12 @@ use clap::ValueEnum;
 use sha2::{Digest, Sha256};
 use tersely::a2al::{self, Vocabulary};
 use tersely_support::files::target;
+use tersely_support::hex;
 use tersely_support::text::{Splice, decoded, spliced};
 
 use super::Host;
 use super::draft::Draft;
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 const INSTRUCTIONS: &str = include_str!("texts/instructions.md");
 const SIGNATURE: &str =
@@ -163,8 +164,7 @@ fn own_files(draft: &Draft, agent: &str) -> Result<Vec<(PathBuf, &'static str, S
 
 /// The text with a last line by which any later release can tell that nobody has edited it.
 fn signed(text: &str) -> String {
-    let sum: String =
-        Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    let sum = hex(&Sha256::digest(text)[..6]);
     format!("{text}{SIGNATURE}{sum} -->\n")
 }
 

@@ -3,8 +3,8 @@
 use super::draft::Draft;
 use super::entry::{self, Identity};
 use super::{Host, hooks, prose, wrapping};
-use crate::failure::Result;
-use crate::output;
+use crate::cli::failure::Result;
+use crate::cli::output;
 
 /// Servers that were wrapped before stay so, and get the program too.
 pub(crate) fn install(draft: &mut Draft, identity: &Identity, wrap: &[String]) -> Result<()> {

@@ -6,7 +6,7 @@ use super::Host;
 use super::config::{Config, Node, items, quoted};
 use super::draft::Draft;
 use super::entry::{MARK, runs_us};
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 const HEADER_FLAG: &str = "--header-env";
 const BEARER_FLAG: &str = "--bearer-env";

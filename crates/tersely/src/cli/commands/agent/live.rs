@@ -7,12 +7,14 @@ use std::time::Duration;
 use tersely::llm::Tools;
 use tersely_llm::live::{Budget, Live, Spent};
 
-use crate::connect::{self, BusOption};
-use crate::failure::{Failure, Result};
-use crate::input::Input;
-use crate::model::ModelOptions;
-use crate::options::{CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption};
-use crate::output;
+use crate::cli::connect::{self, BusOption};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::Input;
+use crate::cli::model::ModelOptions;
+use crate::cli::options::{
+    CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption,
+};
+use crate::cli::output;
 
 /// How long mail stays held if this process is killed.
 const HOLD: Duration = Duration::from_secs(5);

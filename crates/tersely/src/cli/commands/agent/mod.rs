@@ -1,20 +1,22 @@
 //! `tersely agent`
 
 mod live;
+mod token;
 
 use serde::Serialize;
 use tersely::bus::{AgentInfo, Bus, Profile};
 
-use crate::connect::BusOption;
-use crate::failure::Result;
-use crate::output::{self, counted};
+use crate::cli::connect::BusOption;
+use crate::cli::failure::Result;
+use crate::cli::output::{self, counted};
 
-/// Add, list and remove agents, or put a model on the bus
+/// Add, list and remove agents, give one a token, or put a model on the bus
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely agent add planner --role PM
   tersely agent add builder1 --group builders
   tersely agent list
+  tersely agent token planner
   tersely agent run reviewer --model qwen3 --base-url http://127.0.0.1:8080/v1")]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -40,6 +42,7 @@ enum Action {
         groups: Vec<String>,
     },
     Run(Box<live::Args>),
+    Token(token::Args),
     /// List the agents, and how many messages each hasn't acknowledged
     List {
         /// Write JSON Lines
@@ -78,6 +81,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             Ok(())
         }
         Action::Run(live) => live::run(*live, &args.bus).await,
+        Action::Token(token) => token::run(token, &args.bus.open().await?).await,
         Action::List { json } => list(args.bus.open().await?.agents().await?, json),
         Action::Remove { name, groups } => remove(&args.bus.open().await?, &name, &groups).await,
     }

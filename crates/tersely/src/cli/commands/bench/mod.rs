@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
-use crate::files::JSON;
-use crate::input::Input;
-use crate::options::PackOptions;
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::JSON;
+use crate::cli::input::Input;
+use crate::cli::options::PackOptions;
+use crate::cli::output;
 use series::{Block, Meter, Series, inexact, ratio};
 
 /// Show what packing saves on a folder of JSON files

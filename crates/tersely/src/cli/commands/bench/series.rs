@@ -3,9 +3,9 @@
 use serde::Serialize;
 use tersely::{Context, Learner, Packer, StreamEncoder, Tokenizer};
 
-use crate::failure::{Failure, Result};
-use crate::input::Input;
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::Input;
+use crate::cli::output;
 
 /// A codebook is measured on series of this many lines or more.
 const FEWEST_FOR_A_BOOK: usize = 8;

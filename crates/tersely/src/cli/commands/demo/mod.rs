@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tersely::bus::{Agent, Bus, Delivery, Letter, Profile, Query};
 
-use crate::connect::BusOption;
-use crate::failure::{Failure, Result};
-use crate::options::TokenizerOption;
-use crate::output;
+use crate::cli::connect::BusOption;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::TokenizerOption;
+use crate::cli::output;
 
 const NAMES: [&str; 3] = ["orchestrator", "builder", "deployer"];
 const ROLE: &str = "demo";

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::hosts::config::Node;
-use crate::hosts::{Host, Site};
+use crate::cli::hosts::config::Node;
+use crate::cli::hosts::{Host, Site};
 
 /// All that Codex hands a server of its own environment, beside what the entry names.
 const KEPT_BY_CODEX: &[&str] =

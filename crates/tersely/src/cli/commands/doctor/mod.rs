@@ -9,13 +9,13 @@ use serde::Serialize;
 use tersely_savings::ledger::Ledger;
 use tersely_support::quoting::printable;
 
-use crate::connect::duration;
-use crate::failure::{Failure, Result};
-use crate::hosts::draft::Draft;
-use crate::hosts::entry::{Identity, NAME, runs_us};
-use crate::hosts::{Host, Site, hooks, setup};
-use crate::output;
-use crate::savings::LedgerOption;
+use crate::cli::connect::duration;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::hosts::draft::Draft;
+use crate::cli::hosts::entry::{Identity, NAME, runs_us};
+use crate::cli::hosts::{Host, Site, hooks, setup};
+use crate::cli::output;
+use crate::cli::savings::LedgerOption;
 
 /// Start what `install` configured, and say what is wrong or stale and how to mend it
 ///

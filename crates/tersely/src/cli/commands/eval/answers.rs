@@ -9,11 +9,12 @@ use sha2::{Digest, Sha256};
 use tersely::bus::project_bus;
 use tersely_llm::eval::{Answer, Task};
 use tersely_support::files::make_folder;
+use tersely_support::hex;
 
-use crate::failure::{Failure, Result};
-use crate::input::Input;
-use crate::model::ModelOptions;
-use crate::output;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::Input;
+use crate::cli::model::ModelOptions;
+use crate::cli::output;
 
 pub(super) fn read(path: &Path, tasks: &[Task]) -> Result<HashMap<String, Answer>> {
     let (input, mut answers) = (Input::read(Some(path))?, HashMap::new());
@@ -55,11 +56,7 @@ impl Log {
         model: &ModelOptions,
         is_fresh: bool,
     ) -> Result<(Self, HashMap<String, Answer>)> {
-        let name: String = Sha256::digest(format!("{:?} {:?}", model.model, model.base_url))
-            .iter()
-            .take(6)
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let name = hex(&Sha256::digest(format!("{:?} {:?}", model.model, model.base_url))[..6]);
         let folder = project_bus(Path::new(".")).with_file_name("eval");
         let (path, mut bytes) = (folder.join(name + ".jsonl"), Vec::new());
         let open = |bytes: &mut Vec<u8>| {

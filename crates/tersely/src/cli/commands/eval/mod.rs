@@ -11,11 +11,11 @@ use futures_util::StreamExt;
 use indicatif::ProgressBar;
 use tersely_llm::eval::{self, Answer, Form, Plan, Task};
 
-use crate::failure::{Failure, Result};
-use crate::files::JSON;
-use crate::model::ModelOptions;
-use crate::options::TokenizerOption;
-use crate::output::{self, counted};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::JSON;
+use crate::cli::model::ModelOptions;
+use crate::cli::options::TokenizerOption;
+use crate::cli::output::{self, counted};
 use answers::Log;
 
 /// Measure whether a model reads your data as well packed as it does as JSON

@@ -3,7 +3,7 @@
 use tersely::Tokenizer;
 use tersely_llm::eval::{Report, Score};
 
-use crate::output::{self, counted};
+use crate::cli::output::{self, counted};
 
 fn row(score: &Score) -> Vec<String> {
     let Score {

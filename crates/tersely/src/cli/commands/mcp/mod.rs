@@ -9,11 +9,11 @@ use tersely::bus::Profile;
 use tersely_mcp::SMALLEST_BUDGET;
 use tersely_mcp::server::{Options, serve};
 
-use crate::connect::{self, BusOption, runtime};
-use crate::failure::{Failure, Result};
-use crate::options::{AgentOption, VocabularyOption};
-use crate::savings::Packing;
-use crate::workflow::current_runner;
+use crate::cli::connect::{self, BusOption, runtime};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::options::{AgentOption, VocabularyOption};
+use crate::cli::savings::Packing;
+use crate::cli::workflow::current_runner;
 
 /// How long mail stays held if the host kills us.
 const HOLD: Duration = Duration::from_secs(2);

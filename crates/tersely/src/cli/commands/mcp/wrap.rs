@@ -6,9 +6,9 @@ use std::process::Command;
 use tersely_mcp::proxy::{Endpoint, Options, wrap_command, wrap_url};
 
 use super::budget;
-use crate::failure::{Failure, Result};
-use crate::model::key_in;
-use crate::savings::{Packing, SelectionOption};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::model::key_in;
+use crate::cli::savings::{Packing, SelectionOption};
 
 /// Stand in for an MCP server, and pack the JSON in its tool results
 ///

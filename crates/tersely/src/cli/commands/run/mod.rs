@@ -3,14 +3,13 @@
 mod prompt;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use tersely::acl::{Outcome, Runner};
 
-use crate::failure::Result;
-use crate::input::Input;
-use crate::output;
-use crate::workflow::RunOptions;
+use crate::cli::failure::Result;
+use crate::cli::input::Input;
+use crate::cli::output;
+use crate::cli::workflow::RunOptions;
 
 /// Run a workflow, and hand what needs judgement to an agent
 ///
@@ -45,7 +44,7 @@ pub(crate) struct Args {
     options: RunOptions,
 }
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
+pub(crate) fn run(args: Args) -> Result<u8> {
     let input = match (&args.expression, &args.file) {
         (Some(expression), _) => {
             Some(Input::from_bytes("EXPR".into(), None, expression.as_str().into())?)
@@ -60,9 +59,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if args.fresh {
         runner.forget()?;
     }
-    input
-        .map_or_else(|| prompt::converse(&args, &runner), |input| run_one(&args, &runner, &input))
-        .map(ExitCode::from)
+    input.map_or_else(|| prompt::converse(&args, &runner), |input| run_one(&args, &runner, &input))
 }
 
 fn run_one(args: &Args, runner: &Runner, input: &Input) -> Result<u8> {

@@ -7,11 +7,11 @@ use rustyline::error::ReadlineError;
 use tersely::acl::{Answer, Outcome, Runner};
 
 use super::{Args, attempt, run_one};
-use crate::failure::{Failure, Result};
-use crate::input::{Input, unreadable};
-use crate::lines::{Source, as_utf8};
-use crate::output;
-use crate::workflow::{INTERRUPTED, WAITING};
+use crate::cli::failure::{Failure, Result};
+use crate::cli::input::{Input, unreadable};
+use crate::cli::lines::{Source, as_utf8};
+use crate::cli::output;
+use crate::cli::workflow::{INTERRUPTED, WAITING};
 
 const LONGEST: u64 = 4 << 20;
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 use tersely::Tokenizer;
 use tersely::a2al::{Term, Vocabulary};
 
-use crate::failure::Result;
-use crate::output::{self, counted};
+use crate::cli::failure::Result;
+use crate::cli::output::{self, counted};
 
 #[derive(Serialize)]
 struct Cost<'v> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 use tersely::a2al::{Bump, Change, ChangeKind, Term, Vocabulary};
 
-use crate::failure::Result;
-use crate::options::load_vocabulary;
-use crate::output::{self, name_of};
+use crate::cli::failure::Result;
+use crate::cli::options::load_vocabulary;
+use crate::cli::output::{self, name_of};
 
 #[derive(Serialize)]
 struct Diff<'v> {

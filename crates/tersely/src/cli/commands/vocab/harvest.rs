@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use tersely::a2al::{Harvest, Harvester};
 
-use crate::failure::Result;
-use crate::files::MESSAGES;
-use crate::options::{TokenizerOption, VocabularyOption};
-use crate::output::{self, counted};
-use crate::reading::traffic;
+use crate::cli::failure::Result;
+use crate::cli::files::MESSAGES;
+use crate::cli::options::{TokenizerOption, VocabularyOption};
+use crate::cli::output::{self, counted};
+use crate::cli::reading::traffic;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

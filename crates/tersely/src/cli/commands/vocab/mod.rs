@@ -8,11 +8,11 @@ use std::path::PathBuf;
 
 use tersely::a2al::{Term, Vocabulary};
 
-use crate::failure::{Failure, Result};
-use crate::files::YAML;
-use crate::options::{DomainOption, VocabularyOption};
-use crate::output;
-use crate::report::Report;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::files::YAML;
+use crate::cli::options::{DomainOption, VocabularyOption};
+use crate::cli::output;
+use crate::cli::report::Report;
 
 /// List, search, check and grow the vocabulary of A2AL
 #[derive(clap::Args)]

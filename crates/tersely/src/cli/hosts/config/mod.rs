@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use tersely::Place;
 use tersely_support::text::{Splice, decoded, spliced};
 
-use crate::failure::{Failure, Result};
+use crate::cli::failure::{Failure, Result};
 
 pub(crate) struct Config {
     pub(super) path: PathBuf,

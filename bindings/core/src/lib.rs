@@ -1,0 +1,18 @@
+//! What the Python and Node packages share.
+//!
+//! Values cross as JSON text, which keeps every number. So do options: a call is an object with one key, which
+//! names a variant of an enum here. A package only adds its language's values, errors and waiting.
+
+mod bus;
+mod fault;
+mod jobs;
+mod mail;
+mod messages;
+mod packing;
+
+pub use bus::Connection;
+pub use fault::{Fault, Result};
+pub use jobs::{codebook, run};
+pub use mail::{Handed, Reader};
+pub use packing::{Decoder, Encoder};
+pub use tersely::Codebook;

@@ -1,0 +1,156 @@
+//! Reading an agent's mail.
+//!
+//! A handler of the other language is never called from here. It asks for the next message, and says how it has ended.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+use tersely::bus::internal::Shown;
+use tersely::bus::{self, Delivery, Inbox, Letter};
+use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
+
+use crate::bus::{duration, mail_in, receipt};
+use crate::fault::{Fault, Result, written};
+
+/// A letter with its JSON form, and with `more` fields.
+pub(crate) fn shown<M: Serialize>(
+    letter: &Letter,
+    text: Option<Cow<str>>,
+    more: M,
+) -> impl Serialize + use<M> {
+    #[derive(Serialize)]
+    struct Whole<M> {
+        #[serde(flatten)]
+        letter: Shown,
+        message: Option<Box<RawValue>>,
+        #[serde(flatten)]
+        more: M,
+    }
+    let message = RawValue::from_string(letter.message().to_json()).ok();
+    Whole { letter: Shown::new(letter, text.unwrap_or_else(|| letter.text())), message, more }
+}
+
+/// An inbox. Clones share it.
+#[derive(Clone)]
+pub struct Reader {
+    state: Arc<Mutex<State>>,
+    is_closed: watch::Sender<bool>,
+    is_serving: bool,
+}
+
+#[derive(Default)]
+enum State {
+    Open(Box<Inbox>),
+    Serving(mpsc::UnboundedReceiver<Handed>, JoinHandle<std::result::Result<(), bus::Error>>),
+    #[default]
+    Closed,
+}
+
+/// A message in a reader's hands. Clones share it.
+#[derive(Clone)]
+pub struct Handed {
+    delivery: Delivery,
+    is_settled: Arc<AtomicBool>,
+    /// Lets a serving reader go on.
+    done: Arc<Mutex<Option<oneshot::Sender<()>>>>,
+}
+
+impl Reader {
+    pub(crate) fn new(inbox: Inbox, is_serving: bool) -> Self {
+        Self {
+            state: Arc::new(State::Open(Box::new(inbox)).into()),
+            is_closed: watch::Sender::new(false),
+            is_serving,
+        }
+    }
+
+    fn closing(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_closed = self.is_closed.subscribe();
+        async move { _ = is_closed.wait_for(|is_closed| *is_closed).await }
+    }
+
+    fn serve(&self, inbox: Inbox) -> State {
+        let (hand, handed) = mpsc::unbounded_channel();
+        let handler = move |delivery| {
+            let (done, ended) = oneshot::channel();
+            _ = hand.send(Handed::new(delivery, Some(done)));
+            async { Ok(ended.await?) }
+        };
+        State::Serving(handed, tokio::spawn(inbox.serve_until(self.closing(), handler)))
+    }
+
+    /// The next message. None once `wait` has passed, or the reader is closed.
+    pub async fn next(&self, wait: Option<f64>) -> Result<Option<Handed>> {
+        let (wait, mut state) = (duration(wait.unwrap_or(f64::INFINITY))?, self.state.lock().await);
+        *state = match std::mem::take(&mut *state) {
+            State::Open(inbox) if self.is_serving => self.serve(*inbox),
+            other => other,
+        };
+        match &mut *state {
+            State::Open(inbox) => tokio::select! {
+                biased;
+                () = self.closing() => Ok(None),
+                deliveries = inbox.recv_many(1, wait) => Ok(deliveries?.pop().map(|delivery| Handed::new(delivery, None))),
+            },
+            State::Serving(handed, _) => {
+                Ok(handed.recv().await.filter(|_| !*self.is_closed.borrow()))
+            }
+            State::Closed => Ok(None),
+        }
+    }
+
+    /// Gives back what isn't acknowledged. If serving has ended by a failure, this is it.
+    pub async fn close(&self) -> Result<()> {
+        self.is_closed.send_replace(true);
+        let mut state = self.state.lock().await;
+        match std::mem::take(&mut *state) {
+            State::Open(inbox) => Ok(inbox.close().await?),
+            State::Serving(_handed, serving) => Ok(serving.await.map_err(Fault::lost)??),
+            State::Closed => Ok(()),
+        }
+    }
+}
+
+impl Handed {
+    fn new(delivery: Delivery, done: Option<oneshot::Sender<()>>) -> Self {
+        Self { delivery, is_settled: Arc::default(), done: Arc::new(done.into()) }
+    }
+
+    /// What it is, as JSON.
+    pub fn describe(&self) -> String {
+        let delivery = &self.delivery;
+        written(&shown(
+            delivery.letter(),
+            Some(delivery.text()),
+            json!({"attempt": delivery.attempt(), "group": delivery.group()}),
+        ))
+    }
+
+    /// Answers its sender, and gives the receipt.
+    pub async fn reply(&self, mail: &str) -> Result<String> {
+        Ok(receipt(self.delivery.reply(mail_in(mail)?).await?))
+    }
+
+    /// Acknowledges it, or with a cause fails it. Only the first call that succeeds counts.
+    pub async fn settle(&self, cause: Option<&str>) -> Result<()> {
+        match cause {
+            _ if self.is_settled.load(Ordering::Relaxed) => {}
+            Some(cause) => self.delivery.fail(cause).await?,
+            None => self.delivery.ack().await?,
+        }
+        self.is_settled.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Settles it after its handler, and lets the next one come.
+    pub async fn finish(&self, cause: Option<&str>) -> Result<()> {
+        self.settle(cause).await?;
+        _ = self.done.lock().await.take().map(|done| done.send(()));
+        Ok(())
+    }
+}

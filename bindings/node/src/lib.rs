@@ -1,0 +1,169 @@
+//! The native module of the Node package, as `lib/native.ts` declares it. An error's message is a fault as JSON.
+
+use std::sync::Arc;
+
+use napi::bindgen_prelude::PromiseRaw;
+use napi::{Env, Error, Result};
+use napi_derive::napi;
+use tersely_bindings::{self as engine, Fault};
+
+fn thrown(fault: Fault) -> Error {
+    Error::from_reason(fault.to_string())
+}
+
+async fn aside<T: Send + 'static>(
+    job: impl FnOnce() -> engine::Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(job).await.map_err(Fault::lost).flatten().map_err(thrown)
+}
+
+#[napi]
+pub struct Codebook(engine::Codebook);
+
+#[napi]
+impl Codebook {
+    #[napi(constructor)]
+    pub fn new(text: String) -> Result<Self> {
+        engine::codebook(&text).map(Self).map_err(thrown)
+    }
+
+    #[napi]
+    pub fn name(&self) -> String {
+        self.0.name().into()
+    }
+
+    #[napi]
+    pub fn prompt(&self) -> String {
+        self.0.prompt()
+    }
+
+    #[napi]
+    pub fn text(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+#[napi]
+pub fn run(job: String, text: String, codebook: Option<&Codebook>) -> Result<String> {
+    engine::run(&job, &text, codebook.map(|codebook| &codebook.0)).map_err(thrown)
+}
+
+#[napi]
+pub fn run_aside<'env>(
+    env: &'env Env,
+    job: String,
+    text: String,
+    codebook: Option<&Codebook>,
+) -> Result<PromiseRaw<'env, String>> {
+    let codebook = codebook.map(|codebook| codebook.0.clone());
+    env.spawn_future(aside(move || engine::run(&job, &text, codebook.as_ref())))
+}
+
+#[napi]
+pub struct Encoder(Arc<engine::Encoder>);
+
+#[napi]
+impl Encoder {
+    #[napi(constructor)]
+    pub fn new(settings: String, codebook: Option<&Codebook>) -> Result<Self> {
+        engine::Encoder::new(&settings, codebook.map(|codebook| &codebook.0))
+            .map(Arc::new)
+            .map(Self)
+            .map_err(thrown)
+    }
+
+    #[napi]
+    pub fn encode(&self, json: String, is_full: bool) -> Result<String> {
+        self.0.encode(&json, is_full).map_err(thrown)
+    }
+
+    #[napi]
+    pub async fn encode_aside(&self, json: String, is_full: bool) -> Result<String> {
+        let encoder = self.0.clone();
+        aside(move || encoder.encode(&json, is_full)).await
+    }
+}
+
+#[napi]
+pub struct Decoder(engine::Decoder);
+
+#[napi]
+impl Decoder {
+    #[napi(constructor)]
+    pub fn new(codebook: Option<&Codebook>) -> Self {
+        Self(engine::Decoder::new(codebook.map(|codebook| &codebook.0)))
+    }
+
+    #[napi]
+    pub fn decode(&self, frame: String) -> Result<String> {
+        self.0.decode(&frame).map_err(thrown)
+    }
+}
+
+#[napi]
+pub struct Connection(engine::Connection);
+
+#[napi]
+pub fn memory(settings: String) -> Result<Connection> {
+    engine::Connection::memory(&settings).map(Connection).map_err(thrown)
+}
+
+#[napi]
+pub async fn open(location: Option<String>, settings: String) -> Result<Connection> {
+    engine::Connection::open(location, &settings).await.map(Connection).map_err(thrown)
+}
+
+#[napi]
+impl Connection {
+    #[napi]
+    pub async fn call(&self, call: String) -> Result<String> {
+        self.0.call(&call).await.map_err(thrown)
+    }
+
+    #[napi]
+    pub fn reader(&self, agent: String, is_serving: bool, is_packed: bool) -> Result<Reader> {
+        self.0.reader(&agent, is_serving, is_packed).map(Reader).map_err(thrown)
+    }
+}
+
+#[napi]
+pub struct Reader(engine::Reader);
+
+#[napi]
+impl Reader {
+    #[napi]
+    pub async fn next(&self, wait: Option<f64>) -> Result<Option<Handed>> {
+        Ok(self.0.next(wait).await.map_err(thrown)?.map(Handed))
+    }
+
+    #[napi]
+    pub async fn close(&self) -> Result<()> {
+        self.0.close().await.map_err(thrown)
+    }
+}
+
+#[napi]
+pub struct Handed(engine::Handed);
+
+#[napi]
+impl Handed {
+    #[napi]
+    pub fn describe(&self) -> String {
+        self.0.describe()
+    }
+
+    #[napi]
+    pub async fn reply(&self, mail: String) -> Result<String> {
+        self.0.reply(&mail).await.map_err(thrown)
+    }
+
+    #[napi]
+    pub async fn settle(&self, cause: Option<String>) -> Result<()> {
+        self.0.settle(cause.as_deref()).await.map_err(thrown)
+    }
+
+    #[napi]
+    pub async fn finish(&self, cause: Option<String>) -> Result<()> {
+        self.0.finish(cause.as_deref()).await.map_err(thrown)
+    }
+}

@@ -1,0 +1,99 @@
+// The ledger as a chart: tokens before and after, by day and by source.
+
+import { latestOnly } from "./api.js";
+import { el, empty, number, saving, svg, tile } from "./dom.js";
+
+const [WIDTH, HEIGHT, LEFT, BOTTOM, TOP] = [1000, 280, 52, 26, 10];
+const FIRST_STEPS = ["tersely install claude --wrap SERVER", "tersely gateway --upstream https://api.openai.com"];
+
+const sourceOf = ({ source, server }) => (server ? `${server} (${source})` : source);
+
+function sum(rows) {
+  const total = (key) => rows.reduce((sofar, row) => sofar + row[key], 0);
+  return { results: total("results"), before: total("before"), after: total("after") };
+}
+
+/** A round step, of which four or fewer reach the most. */
+function stepFor(most) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(most, 4) / 4));
+  return power * [1, 2, 5, 10].find((factor) => 4 * factor * power >= most);
+}
+
+function chart(days, rows) {
+  const sums = days.map((day) => sum(rows.filter((row) => row.day === day)));
+  const most = Math.max(1, ...sums.flatMap(({ before, after }) => [before, after]));
+  const step = stepFor(most);
+  const steps = Math.ceil(most / step);
+  const y = (tokens) => HEIGHT - BOTTOM - ((HEIGHT - BOTTOM - TOP) * tokens) / (steps * step);
+  const slot = (WIDTH - LEFT) / days.length;
+  const rules = Array.from({ length: steps + 1 }, (_, place) => [
+    svg("line", { x1: LEFT, x2: WIDTH, y1: y(place * step), y2: y(place * step) }),
+    svg("text", { x: LEFT - 8, y: y(place * step) + 4, "text-anchor": "end" }, (place * step).toLocaleString("en-US", { notation: "compact" })),
+  ]);
+  const columns = sums.map(({ before, after }, place) => {
+    const middle = LEFT + slot * (place + 0.5);
+    const width = Math.min(slot * 0.38, 36);
+    const bar = (kind, x, tokens) => svg("rect", { class: kind, x, width, y: y(tokens), height: y(0) - y(tokens), rx: 1.5 });
+    const isLabelled = (days.length - 1 - place) % Math.ceil(days.length / 10) === 0;
+    return svg(
+      "g",
+      {},
+      svg("title", {}, `${days[place]}: ${number(before)} before, ${number(after)} after`),
+      bar("before", middle - width, before),
+      bar("after", middle, after),
+      isLabelled && svg("text", { x: Math.min(middle, WIDTH - 18), y: HEIGHT - 6, "text-anchor": "middle" }, days[place].slice(5)),
+    );
+  });
+  return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Tokens before and after, by day" }, rules.flat(), columns);
+}
+
+function table(heading, rows, nameOf, order) {
+  const groups = [...new Set(rows.map(nameOf))].map((name) => Object.assign(sum(rows.filter((row) => nameOf(row) === name)), { name }));
+  const most = Math.max(1, ...groups.flatMap(({ before, after }) => [before, after]));
+  const bar = (kind, y, tokens) => svg("rect", { class: kind, y, height: 6, width: (100 * tokens) / most });
+  const line = ({ name, results, before, after }) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, name),
+      el("td", { class: "bars" }, svg("svg", { viewBox: "0 0 100 13", preserveAspectRatio: "none", "aria-hidden": true }, bar("before", 0, before), bar("after", 7, after))),
+      [number(results), number(before), number(after), saving(before, after)].map((cell) => el("td", {}, cell)),
+    );
+  const headings = [heading, "Tokens", "Results", "Before", "After", "Saved"].map((cell) => el("th", { scope: "col" }, cell));
+  return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, groups.toSorted(order).map(line)));
+}
+
+function report(days, rows) {
+  if (rows.length === 0) {
+    return [empty("Nothing is recorded for these days", "The MCP proxy and the gateway record what they save. To set one up:", FIRST_STEPS)];
+  }
+  const { results, before, after } = sum(rows);
+  const key = el("figcaption", {}, el("span", { class: "key before" }, "Before"), el("span", { class: "key after" }, "After"), "Days are in UTC. For Claude, counts are an estimate.");
+  return [
+    el("dl", { class: "tiles" }, tile("Tool results", number(results)), tile("Tokens before", number(before)), tile("Tokens after", number(after)), tile("Saved", saving(before, after))),
+    el("figure", {}, chart(days, rows), key),
+    table("Source", rows, sourceOf, (one, other) => other.before - one.before),
+    el("details", {}, el("summary", {}, "The days as a table"), table("Day", rows, (row) => row.day, (one, other) => other.name.localeCompare(one.name))),
+  ];
+}
+
+export function savingsView() {
+  const [ask, content] = [latestOnly(), el("div", { class: "report" })];
+  const spans = [7, 30, 90, 365].map((days) => el("option", { value: days, selected: days === 30 }, `Last ${days} days`));
+  const span = el("select", { "aria-label": "Days", onchange: refresh }, spans);
+  const source = el("select", { "aria-label": "Source", onchange: refresh });
+  let shown;
+
+  async function refresh() {
+    const answer = await ask("savings", { days: span.value });
+    const state = JSON.stringify([answer, source.value]);
+    if (!answer || state === shown) return;
+    shown = state;
+    const names = [...new Set(answer.rows.map(sourceOf))].toSorted();
+    const chosen = names.includes(source.value) ? source.value : "";
+    source.replaceChildren(...["", ...names].map((name) => el("option", { value: name, selected: name === chosen }, name || "All sources")));
+    content.replaceChildren(...report(answer.days, answer.rows.filter((row) => !chosen || sourceOf(row) === chosen)));
+  }
+
+  return { element: el("section", { class: "sheet" }, el("div", { class: "bar" }, el("h1", {}, "Savings"), source, span), content), refresh };
+}

@@ -1,0 +1,161 @@
+//! The task that a message and its replies amount to.
+
+use a2a::{Artifact, Role, Task, TaskState, TaskStatus};
+use tersely_bus::internal::Whereabouts;
+use tersely_bus::{Letter, MessageId};
+use tersely_message::internal::a2a_part;
+use tersely_message::{Dialect, ail};
+
+/// A caller's message to an agent, and what the two have said about it since.
+pub(super) struct Exchange {
+    pub(super) opener: Letter,
+    pub(super) replies: Vec<Letter>,
+    pub(super) context: String,
+    pub(super) whereabouts: Whereabouts,
+}
+
+/// The answer to a note is a note, which says the same by its `status`, or by a command as its body.
+fn verb_of(letter: &Letter) -> String {
+    let Some(note) = letter.note().filter(|_| letter.message().command() == "NOTE") else {
+        return letter.message().command().into();
+    };
+    match note.get("status").map(str::to_lowercase).as_deref() {
+        Some("failed") => "FAIL".into(),
+        Some("rejected") => "NAK".into(),
+        Some("started" | "working") => "WAIT".into(),
+        _ => note
+            .body()
+            .and_then(|body| ail::decode(body).ok())
+            .map(|said| said.command().into())
+            .unwrap_or_default(),
+    }
+}
+
+impl Exchange {
+    /// The state that a later message puts the task in.
+    fn state_after(&self, letter: &Letter) -> TaskState {
+        match (self.role_of(letter), verb_of(letter).as_str()) {
+            (Role::User, "CANCEL") => TaskState::Canceled,
+            (Role::User, _) | (_, "WAIT") => TaskState::Working,
+            // A task is confirmed first, and done later.
+            (_, "ACK") if self.opener.message().command() == "DO" => TaskState::Working,
+            (_, "REQ" | "GET") => TaskState::InputRequired,
+            (_, "ERR" | "FAIL") => TaskState::Failed,
+            (_, "NAK") => TaskState::Rejected,
+            _ => TaskState::Completed,
+        }
+    }
+
+    /// What a further message of the caller answers: the agent's question, or else its own first message.
+    pub(super) fn awaited(&self) -> &Letter {
+        self.said()
+            .last()
+            .filter(|letter| self.state_after(letter) == TaskState::InputRequired)
+            .unwrap_or(&self.opener)
+    }
+
+    pub(super) fn last_follow_up(&self) -> Option<&Letter> {
+        self.said().iter().rfind(|letter| self.role_of(letter) == Role::User)
+    }
+
+    fn role_of(&self, letter: &Letter) -> Role {
+        if letter.sender() == self.opener.sender() { Role::User } else { Role::Agent }
+    }
+
+    /// The replies through the one that ends the task.
+    fn said(&self) -> &[Letter] {
+        let ends = |letter| self.state_after(letter).is_terminal();
+        &self.replies
+            [..self.replies.iter().position(ends).map_or(self.replies.len(), |end| end + 1)]
+    }
+
+    /// The agent's messages that the task shows.
+    pub(super) fn answers(&self) -> Vec<MessageId> {
+        self.said()
+            .iter()
+            .filter(|letter| self.role_of(letter) == Role::Agent)
+            .map(Letter::id)
+            .collect()
+    }
+
+    fn message(&self, id: String, role: Role, parts: Vec<a2a::Part>) -> a2a::Message {
+        let (context_id, task_id) =
+            (Some(self.context.clone()), Some(self.opener.id().to_string()));
+        a2a::Message {
+            message_id: id,
+            context_id,
+            task_id,
+            role,
+            parts,
+            metadata: None,
+            extensions: None,
+            reference_task_ids: None,
+        }
+    }
+
+    fn shown(&self, letter: &Letter) -> a2a::Message {
+        let dialect = if letter.note().is_some() { Dialect::A2al } else { Dialect::Ail };
+        let part = serde_json::from_str(&a2a_part(dialect, &letter.text(), false).to_string());
+        self.message(letter.id().to_string(), self.role_of(letter), part.into_iter().collect())
+    }
+
+    pub(super) fn status(&self) -> TaskStatus {
+        let latest = self.said().last();
+        let (state, message) =
+            match (latest.map(|letter| self.state_after(letter)), &self.whereabouts) {
+                (state, Whereabouts::Dead(reason))
+                    if !state.as_ref().is_some_and(TaskState::is_terminal) =>
+                {
+                    let part = a2a::Part::text(format!("It was not handled: {reason}"));
+                    (
+                        TaskState::Failed,
+                        Some(self.message(
+                            format!("{}-dead", self.opener.id()),
+                            Role::Agent,
+                            vec![part],
+                        )),
+                    )
+                }
+                (Some(state), _) => (
+                    state,
+                    latest
+                        .filter(|letter| self.role_of(letter) == Role::Agent)
+                        .map(|letter| self.shown(letter)),
+                ),
+                (None, Whereabouts::Waiting) => (TaskState::Submitted, None),
+                (None, _) => (TaskState::Working, None),
+            };
+        let time = latest.unwrap_or(&self.opener).accepted_at();
+        TaskStatus { state, message, timestamp: Some(time.into()) }
+    }
+
+    /// With the last `history` messages, or all.
+    pub(super) fn task(&self, history: Option<i32>) -> Task {
+        let status = self.status();
+        let artifact = |reply: &a2a::Message| Artifact {
+            artifact_id: reply.message_id.clone(),
+            name: Some("reply".into()),
+            description: None,
+            parts: reply.parts.clone(),
+            metadata: None,
+            extensions: None,
+        };
+        let artifacts = status
+            .message
+            .as_ref()
+            .filter(|_| status.state == TaskState::Completed)
+            .map(|reply| vec![artifact(reply)]);
+        let most = history.map_or(usize::MAX, |length| length.max(0) as usize);
+        let all = std::iter::once(&self.opener).chain(self.said());
+        let history =
+            all.skip((self.said().len() + 1).saturating_sub(most)).map(|letter| self.shown(letter));
+        Task {
+            id: self.opener.id().to_string(),
+            context_id: self.context.clone(),
+            status,
+            artifacts,
+            history: (most > 0).then(|| history.collect()),
+            metadata: None,
+        }
+    }
+}

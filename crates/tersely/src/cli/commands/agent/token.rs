@@ -1,0 +1,49 @@
+//! `tersely agent token`
+
+use serde_json::json;
+use tersely::bus::Bus;
+use tersely::bus::internal::{spelled_time, tokens};
+
+use crate::cli::failure::Result;
+use crate::cli::output::{self, counted};
+
+/// Print a new bearer token, by which an agent uses `tersely serve`
+///
+/// Only its hash is stored, so it can't be shown again. The agent's other tokens stay valid.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  TOKEN=$(tersely agent token planner)
+  tersely agent token planner --list
+  tersely agent token planner --revoke tsy_1f0c9a77")]
+pub(super) struct Args {
+    /// The agent
+    name: String,
+
+    /// List the ids of its tokens, which are their first 12 characters
+    #[arg(long, conflicts_with = "revoke")]
+    list: bool,
+
+    /// End the token of this id, or with no id all of the agent's
+    #[arg(long, value_name = "ID", num_args = 0..=1)]
+    revoke: Option<Option<String>>,
+
+    /// Write the list as JSON Lines
+    #[arg(long, requires = "list")]
+    json: bool,
+}
+
+pub(super) async fn run(args: Args, bus: &Bus) -> Result<()> {
+    let agent = bus.agent(&args.name).await?;
+    if let Some(id) = args.revoke {
+        let count = tokens::revoke(&agent, id.as_deref()).await?;
+        output::note(&format!("Revoked {} of {}.", counted(count, "token"), args.name));
+        return Ok(());
+    }
+    if !args.list {
+        return output::data(&tokens::issue(&agent).await?);
+    }
+    tokens::list(&agent).await?.into_iter().try_for_each(|(id, time)| match args.json {
+        true => output::json(&json!({"id": id, "time": spelled_time(time)})),
+        false => output::data(&format!("{id}  {}", spelled_time(time))),
+    })
+}

@@ -1,0 +1,226 @@
+//! The `tersely` command: reads its arguments and runs one of `commands`.
+
+mod batch;
+mod bus_agent;
+mod commands;
+mod connect;
+mod failure;
+mod files;
+mod frames;
+mod hosts;
+mod input;
+mod lines;
+mod listen;
+mod mail;
+mod model;
+mod options;
+mod out_dir;
+mod output;
+mod reading;
+mod report;
+mod savings;
+mod settings;
+mod stats;
+mod workflow;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use commands::{
+    ack, agent, attest, audience, bench, check, codebook, completions, context, count, dead,
+    decode, demo, doctor, encode, eval, expand, gateway, hook, inbox, install, log, mcp, pack,
+    prompt, prune, recv, resume, run, send, serve, shrink, tools, uninstall, unpack, vocab,
+};
+
+use connect::block_on;
+
+// clap lists commands in one block, so the grouping by task is written out.
+const HELP: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+Pack data:
+  pack       Pack JSON or JSON Lines into fewer tokens, or a stream into its changes
+  unpack     Get the JSON back from packed text, exactly
+  context    Build one block of context from data and text files
+  codebook   Learn the templates and names of your traffic once
+
+Work inside coding agents (MCP):
+  install    Set up Claude Code, Codex, Cursor or Gemini CLI
+  uninstall  Undo that
+  doctor     Start what is set up, and say what is wrong
+  mcp        Serve the bus and ACL as tools; `mcp wrap` packs another server's results
+  hook       Tell Claude Code of new mail
+
+Call model APIs:
+  shrink     Pack the tool results of a request
+  gateway    Do that for any client that can set a base URL
+  tools      Print tool definitions by which a model sends messages
+
+Read and write agents' commands (AIL) and notes (A2AL):
+  decode     Turn a message into its JSON form
+  encode     Write a message from its JSON form, or in the other dialect
+  check      Report every problem in messages and workflows
+  expand     Render messages as plain English
+  prompt     Print the system prompt that teaches a model a language
+
+Work with notes:
+  audience   Say whether to write A2AL or Markdown
+  vocab      List, search, check and grow the vocabulary
+  attest     Verify a thread in which two agents commit before a witness
+
+Deliver messages on the bus:
+  agent      Add, list and remove agents, give one a token, or put a model on the bus
+  send       Send a command or a note, and print its id
+  recv       Print an agent's mail, or wait for some
+  ack        Acknowledge mail, so that it doesn't come again
+  log        Search and follow all that was sent
+  dead       List and replay what expired or kept failing
+  prune      Remove old messages
+  inbox      Bridge the bus and AGENT/inbox folders
+  serve      Serve the bus over HTTP and A2A, with a page for people
+  demo       Watch three agents run a pipeline
+
+Run workflows (ACL):
+  run        Run a workflow, and hand what needs judgement to an agent
+  resume     Go on with a run that waits for you to do a task
+
+Measure:
+  stats      Show the tokens of tool results, before and after
+  count      Count the tokens of a text, offline
+  bench      Show what packing saves on a folder of JSON files
+  eval       Measure whether a model reads your data as well when it is packed
+
+Set up your shell:
+  completions  Print the script that completes commands and flags
+
+Options:
+{options}
+
+Examples:
+  tersely pack --stats issues.json
+  kubectl get pods -o json | tersely pack --legend
+  tersely pack issues.json | tersely unpack --pretty
+  tersely install claude --wrap github
+  echo 'A->B:DO:task:build' | tersely decode
+  tersely check inbox/
+  tersely send --from builder --to planner --topic login 'T-7 done; CI green'
+
+`tersely COMMAND --help` says more. Exit status: 0 success, 1 bad input or failure, 2 usage,
+3 waiting for an agent.";
+
+/// Tersely says the same to a language model in fewer tokens, and loses nothing.
+#[derive(Parser)]
+#[command(name = "tersely", version, help_template = HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Pack(pack::Args),
+    Unpack(unpack::Args),
+    Context(context::Args),
+    Codebook(codebook::Args),
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Doctor(doctor::Args),
+    Mcp(Box<mcp::Args>),
+    Hook(hook::Args),
+    Shrink(shrink::Args),
+    Gateway(gateway::Args),
+    Tools(tools::Args),
+    Decode(decode::Args),
+    Encode(encode::Args),
+    Check(check::Args),
+    Expand(expand::Args),
+    Prompt(prompt::Args),
+    Audience(audience::Args),
+    Vocab(vocab::Args),
+    Attest(attest::Args),
+    Agent(agent::Args),
+    Send(Box<send::Args>),
+    Recv(recv::Args),
+    Ack(ack::Args),
+    Log(log::Args),
+    Dead(dead::Args),
+    Prune(prune::Args),
+    Inbox(inbox::Args),
+    Serve(serve::Args),
+    Demo(demo::Args),
+    Run(run::Args),
+    Resume(resume::Args),
+    Stats(commands::stats::Args),
+    Count(count::Args),
+    Bench(bench::Args),
+    Eval(Box<eval::Args>),
+    Completions(completions::Args),
+}
+
+/// Runs the command, and gives its exit status. `program` starts it, if that isn't this process's own file.
+pub fn run(arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
+    program.into_iter().for_each(hosts::entry::set_program);
+    let result = match Cli::parse_from(arguments).command {
+        Command::Pack(args) => pack::run(args),
+        Command::Unpack(args) => unpack::run(args),
+        Command::Context(args) => context::run(args),
+        Command::Codebook(args) => codebook::run(args),
+        Command::Install(args) => block_on(install::run(args)),
+        Command::Uninstall(args) => uninstall::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Mcp(args) => mcp::run(*args),
+        Command::Hook(args) => return hook::run(args).unwrap_or_else(|failure| failure.report()),
+        Command::Shrink(args) => shrink::run(args),
+        Command::Gateway(args) => block_on(gateway::run(args)),
+        Command::Tools(args) => tools::run(args),
+        Command::Decode(args) => decode::run(args),
+        Command::Encode(args) => encode::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Expand(args) => expand::run(args),
+        Command::Prompt(args) => prompt::run(args),
+        Command::Audience(args) => audience::run(args),
+        Command::Vocab(args) => vocab::run(args),
+        Command::Attest(args) => attest::run(args),
+        Command::Agent(args) => block_on(agent::run(args)),
+        Command::Send(args) => return send::run(*args).unwrap_or_else(|failure| failure.report()),
+        Command::Recv(args) => block_on(recv::run(args)),
+        Command::Ack(args) => block_on(ack::run(args)),
+        Command::Log(args) => block_on(log::run(args)),
+        Command::Dead(args) => block_on(dead::run(args)),
+        Command::Prune(args) => block_on(prune::run(args)),
+        Command::Inbox(args) => block_on(inbox::run(args)),
+        Command::Serve(args) => serve::run(args),
+        Command::Demo(args) => block_on(demo::run(args)),
+        Command::Run(args) => return run::run(args).unwrap_or_else(|failure| failure.report()),
+        Command::Resume(args) => {
+            return resume::run(args).unwrap_or_else(|failure| failure.report());
+        }
+        Command::Stats(args) => commands::stats::run(args),
+        Command::Count(args) => count::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
+        Command::Eval(args) => block_on(eval::run(*args)),
+    };
+    result.map_or_else(|failure| failure.report(), |()| 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_of_every_command_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn the_help_lists_every_command() {
+        for command in super::Cli::command().get_subcommands() {
+            assert!(super::HELP.contains(&format!("\n  {} ", command.get_name())));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs the examples of the manual. The doctests run those in Rust, and each package its own.
+//!
+//! The `sh` blocks of a page run in one folder, and a `console` block must print what it shows. An `sh outside` block
+//! needs something that isn't here, such as a model, so only the flags of its commands are checked.
+
+use std::path::{Path, PathBuf};
+
+use crate::scratch::Scratch;
+
+/// Has `tersely` read its arguments and do nothing.
+const DRY: &str = r#"tersely() {
+    for word; do shift; [ "$word" = -- ] && set -- "$@" --help; set -- "$@" "$word"; done
+    command tersely "$@" --help >/dev/null
+}"#;
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let others =
+        ["README.md", "ARCHITECTURE.md", "bindings/python/README.md", "bindings/node/README.md"]
+            .map(|name| root().join(name));
+    let pages =
+        docs.chain(others).filter(|path| path.extension().is_some_and(|ending| ending == "md"));
+    pages
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap().replace("\r\n", "\n")))
+        .collect()
+}
+
+/// Each block's kind and text.
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
+#[track_caller]
+fn shell(scratch: &Scratch, script: &str) -> String {
+    let own = Path::new(env!("CARGO_BIN_EXE_tersely")).parent().unwrap().to_owned();
+    let path = std::env::join_paths(
+        [own].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+    )
+    .unwrap();
+    let ran = scratch
+        .program("bash")
+        .args(["-e", "-o", "pipefail", "-c", script])
+        .env("PATH", path)
+        .output()
+        .unwrap();
+    assert!(ran.status.success(), "{script}\n{}", String::from_utf8_lossy(&ran.stderr));
+    String::from_utf8(ran.stdout).unwrap()
+}
+
+fn with_examples() -> Scratch {
+    let scratch = Scratch::new().with("tersely.toml", "");
+    assert!(
+        scratch
+            .program("cp")
+            .arg("-R")
+            .arg(root().join("examples"))
+            .arg(".")
+            .status()
+            .unwrap()
+            .success()
+    );
+    scratch
+}
+
+fn check_flags(scratch: &Scratch, text: &str) -> usize {
+    let commands = text.lines().map(str::trim).filter(|line| line.starts_with("tersely "));
+    let commands: Vec<_> = commands
+        .map(|line| {
+            [" > ", " < ", " | ", " & "]
+                .iter()
+                .fold(line, |line, end| line.split(end).next().unwrap())
+        })
+        .collect();
+    shell(scratch, &format!("{DRY}\n{}", commands.join("\n")));
+    commands.len()
+}
+
+#[test]
+fn the_commands_of_each_page_run() {
+    let mut ran = 0;
+    for (_, page) in pages() {
+        let scratch = with_examples();
+        for (kind, text) in blocks(&page) {
+            match (kind, text.strip_prefix("$ ").and_then(|text| text.split_once('\n'))) {
+                ("sh", _) => _ = shell(&scratch, text),
+                ("console", Some((command, shown))) => {
+                    assert_eq!(shell(&scratch, command).trim_end(), shown)
+                }
+                ("sh outside", _) => _ = check_flags(&scratch, text),
+                ("acl", _) => {
+                    assert_eq!(scratch.pipe("check --dialect acl", text).status, Some(0), "{text}")
+                }
+                _ => continue,
+            }
+            ran += 1;
+        }
+    }
+    assert!(ran > 20, "only {ran} blocks were found");
+}
+
+#[test]
+fn the_examples_in_the_help_have_real_flags() {
+    let (scratch, mut checked) = (Scratch::new(), 0);
+    let help = scratch.run("--help").data();
+    let names = help
+        .split("\nOptions:")
+        .next()
+        .unwrap()
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    for name in names.chain([""]) {
+        let own = scratch.run(&format!("{name} --help")).data();
+        checked += check_flags(
+            &scratch,
+            own.split_once("\nExamples:").map_or("", |(_, examples)| examples),
+        );
+    }
+    assert!(checked > 60, "only {checked} examples were found");
+}
+
+#[test]
+fn the_readme_shows_what_its_first_command_reads_and_prints() {
+    let readme = pages().into_iter().find(|(path, _)| *path == root().join("README.md")).unwrap().1;
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
+    let [(_, before), (_, after), ..] = blocks(&readme).collect::<Vec<_>>()[..] else {
+        panic!("it has two blocks")
+    };
+    let (scratch, command) = (with_examples(), command.split(" #").next().unwrap().trim());
+    assert_eq!(
+        shell(&scratch, &format!("cat {}", command.rsplit(' ').next().unwrap())).trim_end(),
+        before
+    );
+    assert_eq!(shell(&scratch, &format!("tersely {command} 2>&1")).trim_end(), after);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
+    for (path, page) in pages() {
+        let prose: String = page.split('`').step_by(2).collect();
+        for link in prose
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.contains("://"))
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_heading = || {
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(
+                target.exists() && (heading.is_empty() || has_heading()),
+                "{link} in {}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let script = r#"eval "$(tersely completions bash)"
+        COMP_WORDS=(tersely serve --lis) COMP_CWORD=2; _tersely tersely --lis serve; echo "${COMPREPLY[@]}""#;
+    assert_eq!(shell(&Scratch::new(), script), "--listen\n");
+}
