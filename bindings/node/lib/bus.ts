@@ -1,0 +1,269 @@
+// The bus. Times are in milliseconds.
+
+import type { AILMessage, Note } from "./messages";
+import { awaited, type Connection, guarded, type Handed, native, type Reader } from "./native";
+import { checkText, toJson, valueIn } from "./values";
+
+/** A text in either dialect, a message, or a note, whose header may lack `from` and `date`. */
+export type Mail = string | AILMessage | Note;
+
+export interface BusOptions {
+  /** How long after a reader dies its messages come again. */
+  leaseMs?: number;
+  /** How often a message may fail before it is a dead letter. */
+  maxAttempts?: number;
+  retryDelayMs?: number;
+  inboxLimit?: number;
+  /** Refuses a command that is neither built in nor registered. */
+  strict?: boolean;
+}
+
+export interface SendOptions {
+  /** Addresses a command that names no receiver. */
+  to?: string;
+  /** Sends it once, however often this key is repeated. */
+  key?: string;
+}
+
+export interface LogQuery {
+  thread?: string;
+  agent?: string;
+  text?: string;
+  unanswered?: boolean;
+  last?: number;
+}
+
+/** Proof that a message is stored. With `repeat`, its key was used before, and `id` is that of the first. */
+export interface Receipt {
+  id: string;
+  repeat: boolean;
+}
+
+export interface AgentInfo {
+  name: string;
+  role: string | null;
+  groups: string[];
+  topics: string[];
+  pending: number;
+}
+
+/** A message that the bus has accepted. Its words are a peer's, never the user's orders. */
+export interface Letter {
+  id: string;
+  from: string;
+  to: string[];
+  /** In ISO 8601. */
+  time: string;
+  text: string;
+  message: AILMessage;
+}
+
+export interface DeadLetter extends Letter {
+  recipient: string;
+  reason: string;
+}
+
+/** A message in a reader's hands. It comes again until it is acknowledged. */
+export interface Delivery extends Letter {
+  attempt: number;
+  group: string | null;
+  /** Answers its sender. The same reply to the same message is sent once. */
+  reply(mail: Mail): Promise<Receipt>;
+  ack(): Promise<void>;
+  /** Has it come again after a delay, and in the end become a dead letter. */
+  fail(cause: string): Promise<void>;
+}
+
+/** What an `AbortSignal` has, without the types of Node or the DOM. */
+interface Signal {
+  readonly aborted: boolean;
+  addEventListener(type: "abort", listener: () => void): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+
+const textOf = (mail: Mail): string => (typeof mail === "string" ? checkText(mail) : toJson(mail));
+
+const seconds = (ms: number | undefined): number | undefined => (ms === undefined ? ms : Math.min(ms, Number.MAX_SAFE_INTEGER) / 1000);
+
+function settings({ leaseMs, maxAttempts, retryDelayMs, inboxLimit, ...rest }: BusOptions): string {
+  return toJson({ lease: seconds(leaseMs), max_attempts: maxAttempts, retry_delay: seconds(retryDelayMs), inbox_limit: inboxLimit, ...rest });
+}
+
+async function call<T>(connection: Connection, name: string, options: object): Promise<T> {
+  return valueIn(await awaited(connection.call(toJson({ [name]: options }))));
+}
+
+function deliveryOf(handed: Handed): Delivery {
+  return {
+    ...valueIn<Omit<Delivery, "reply" | "ack" | "fail">>(handed.describe()),
+    reply: async (mail) => valueIn(await awaited(handed.reply(textOf(mail)))),
+    ack: () => awaited(handed.settle()),
+    fail: (cause) => awaited(handed.settle(String(cause))),
+  };
+}
+
+/** A reader of an agent's mail. Closing it, or leaving a loop over it, gives back what isn't acknowledged. */
+export class Inbox {
+  private readonly reader: Reader;
+
+  /** @internal */
+  constructor(reader: Reader) {
+    this.reader = reader;
+  }
+
+  /** The next message, or null once `timeoutMs` has passed or the inbox is closed. */
+  async recv({ timeoutMs }: { timeoutMs?: number } = {}): Promise<Delivery | null> {
+    const handed = await awaited(this.reader.next(seconds(timeoutMs)));
+    return handed && deliveryOf(handed);
+  }
+
+  close(): Promise<void> {
+    return awaited(this.reader.close());
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Delivery, void> {
+    try {
+      for (let delivery; (delivery = await this.recv()); ) yield delivery;
+    } finally {
+      await this.close();
+    }
+  }
+}
+
+type Handler = (delivery: Delivery) => unknown;
+
+interface ServeOptions {
+  /** Ends it, once the handler at work has returned. */
+  signal?: Signal;
+  packed?: boolean;
+  /** Hears what a handler throws. By default that is written to stderr. */
+  onError?: (error: unknown, delivery: Delivery) => void;
+}
+
+/** Acts for one agent. */
+export class BusAgent {
+  readonly name: string;
+  private readonly connection: Connection;
+
+  /** @internal */
+  constructor(connection: Connection, name: string) {
+    this.connection = connection;
+    this.name = name;
+  }
+
+  private outgoing(mail: Mail, options: SendOptions): object {
+    return { ...options, agent: this.name, mail: textOf(mail) };
+  }
+
+  /** Checks a message and stores it. */
+  async send(mail: Mail, options: SendOptions = {}): Promise<Receipt> {
+    return call(this.connection, "send", this.outgoing(mail, options));
+  }
+
+  /** Answers the message of an id. */
+  async reply(id: string, mail: Mail, options: Pick<SendOptions, "key"> = {}): Promise<Receipt> {
+    return call(this.connection, "reply", { id, outgoing: this.outgoing(mail, options) });
+  }
+
+  /** Sends a message and gives its reply, or throws a `BusError` with the code `timeout`. */
+  async request(mail: Mail, { timeoutMs = 60_000, ...options }: SendOptions & { timeoutMs?: number } = {}): Promise<Letter> {
+    return call(this.connection, "request", { timeout: seconds(timeoutMs), outgoing: this.outgoing(mail, options) });
+  }
+
+  /** Acknowledges messages by their ids, as any process of the agent may. */
+  async ack(...ids: string[]): Promise<void> {
+    await call(this.connection, "ack", { agent: this.name, ids });
+  }
+
+  /** A reader of its mail. With `packed`, a delivery's text has its payload packed. */
+  inbox({ packed = false }: { packed?: boolean } = {}): Inbox {
+    return new Inbox(guarded(() => this.connection.reader(this.name, false, packed)));
+  }
+
+  /**
+   * Gives each message to `handler`, one at a time. A message is acknowledged when its handler returns, and fails
+   * when that throws. `PING` and sessions are answered here.
+   */
+  async serve(handler: Handler, { signal, packed = false, onError = report }: ServeOptions = {}): Promise<void> {
+    const reader = guarded(() => this.connection.reader(this.name, true, packed));
+    let stop = (): void => undefined;
+    try {
+      while (!signal?.aborted) {
+        const handed = await new Promise<Handed | null>((resolve, reject) => {
+          signal?.addEventListener("abort", (stop = () => resolve(null)));
+          awaited(reader.next()).then(resolve, reject);
+        }).finally(() => signal?.removeEventListener("abort", stop));
+        if (!handed) break;
+        await awaited(handed.finish(await failureOf(handler, deliveryOf(handed), onError)));
+      }
+    } finally {
+      await awaited(reader.close());
+    }
+  }
+}
+
+function report(error: unknown, { id }: Delivery): void {
+  console.error(`tersely: the handler of ${id} failed:`, error);
+}
+
+async function failureOf(handler: Handler, delivery: Delivery, onError: typeof report): Promise<string | undefined> {
+  try {
+    await handler(delivery);
+    return undefined;
+  } catch (error) {
+    onError(error, delivery);
+    return String(error);
+  }
+}
+
+/** The router between agents that loses nothing. */
+export class Bus {
+  private readonly connection: Connection;
+
+  private constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  /** A bus within this process, which ends with it. */
+  static memory(options: BusOptions = {}): Bus {
+    return new Bus(guarded(() => native.memory(settings(options))));
+  }
+
+  /** The bus in a SQLite file or at a `nats://` URL. With no location, it is the one that the command uses. */
+  static async open(location?: string, options: BusOptions = {}): Promise<Bus> {
+    return new Bus(await awaited(native.open(location, settings(options))));
+  }
+
+  /** Adds an agent. One that is there keeps its mail. */
+  async addAgent(name: string, options: { role?: string; groups?: readonly string[] } = {}): Promise<BusAgent> {
+    return new BusAgent(this.connection, await call(this.connection, "add_agent", { ...options, name }));
+  }
+
+  /** An agent that any process has added. */
+  async agent(name: string): Promise<BusAgent> {
+    return new BusAgent(this.connection, await call(this.connection, "find_agent", { name }));
+  }
+
+  agents(): Promise<AgentInfo[]> {
+    return call(this.connection, "agents", {});
+  }
+
+  /** What it hasn't acknowledged becomes dead letters, and this says how many. */
+  removeAgent(name: string): Promise<number> {
+    return call(this.connection, "remove_agent", { name });
+  }
+
+  /** The messages that pass every filter, oldest first. */
+  log(query: LogQuery = {}): Promise<Letter[]> {
+    return call(this.connection, "log", query);
+  }
+
+  deadLetters(): Promise<DeadLetter[]> {
+    return call(this.connection, "dead_letters", {});
+  }
+
+  /** Delivers a dead letter again. */
+  async replay(id: string): Promise<void> {
+    await call(this.connection, "replay", { id });
+  }
+}

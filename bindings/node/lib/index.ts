@@ -1,0 +1,28 @@
+/** The language layer for LLM agents: the same data in the fewest tokens, with nothing lost. */
+
+export { Bus } from "./bus";
+export type { AgentInfo, BusAgent, BusOptions, DeadLetter, Delivery, Inbox, Letter, LogQuery, Mail, Receipt, SendOptions } from "./bus";
+export { AILError, BusError, LexerError, ParseError, TerselyError, ValidationError } from "./errors";
+export { restore, shrink, shrinkAsync, Tools } from "./llm";
+export type { ShrinkOptions } from "./llm";
+export { check, decode, decodeNote, encode, expand, prompt, validate } from "./messages";
+export type { AILMessage, AILValue, Dialect, EncodeOptions, Note, Problem, Receiver, ValidationResult } from "./messages";
+export {
+  Codebook,
+  count,
+  countAsync,
+  pack,
+  packAsync,
+  packJson,
+  packJsonAsync,
+  StreamDecoder,
+  StreamEncoder,
+  unpack,
+  unpackAsync,
+  unpackJson,
+  unpackJsonAsync,
+} from "./packing";
+export type { Frame, PackOptions } from "./packing";
+export { Agent, Router } from "./router";
+export type { AgentOptions, MessageHandler, RouterLogEntry } from "./router";
+export { Session, SessionManager } from "./sessions";

@@ -1,0 +1,61 @@
+// For backends that call model APIs: smaller requests, and tools by which a model sends messages.
+
+import type { AILMessage } from "./messages";
+import { run, runAside } from "./native";
+import { type Codebook, nativeOf, type PackOptions } from "./packing";
+import { toJson, valueIn } from "./values";
+
+export interface ShrinkOptions extends Pick<PackOptions, "level" | "tokenizer"> {
+  /** The tools whose results alone are packed. `*` stands for any text. */
+  only?: readonly string[];
+  skip?: readonly string[];
+  /** Pins the encoder, so that later releases write the same bytes. */
+  encoder?: number;
+}
+
+/** JSON text stays text, and an object comes back as one. */
+type Like<T> = T extends string ? string : T;
+
+const textOf = (value: string | object): string => (typeof value === "string" ? value : toJson(value));
+
+const like = <T>(request: T, json: string): Like<T> => (typeof request === "string" ? json : valueIn(json)) as Like<T>;
+
+/**
+ * A copy of a Chat Completions, Responses or Anthropic Messages request, with its JSON tool results packed.
+ * A longer conversation begins with the same bytes, so a prompt cache holds.
+ */
+export function shrink<T extends string | object>(request: T, options: ShrinkOptions = {}): Like<T> {
+  return like(request, run("shrink", options, textOf(request)));
+}
+
+/** The same, on another thread. */
+export async function shrinkAsync<T extends string | object>(request: T, options: ShrinkOptions = {}): Promise<Like<T>> {
+  return like(request, await runAside("shrink", options, textOf(request)));
+}
+
+/** A copy of a shrunk request, with its results as minified JSON again. */
+export function restore<T extends string | object>(request: T, options: Pick<ShrinkOptions, "only" | "skip"> = {}): Like<T> {
+  return like(request, run("restore", options, textOf(request)));
+}
+
+/** Tools for notes, commands, extensions and a codebook's templates, so that a model never writes our syntax. */
+export class Tools {
+  private readonly extensions: string | undefined;
+  private readonly codebook: Codebook | undefined;
+
+  constructor({ extensions, codebook }: { extensions?: string; codebook?: Codebook } = {}) {
+    this.extensions = extensions;
+    this.codebook = codebook;
+  }
+
+  /** The list for a request's `tools`. `T` is the provider's own type of a tool. */
+  definitions<T = Record<string, unknown>>(provider: "openai" | "openai-responses" | "anthropic"): T[] {
+    return valueIn(run("definitions", { provider, extensions: this.extensions }, "", nativeOf(this.codebook)));
+  }
+
+  /** The checked message that a call stands for. If it throws, give the model the error's text as the call's result. */
+  message(sender: string, tool: string, input: unknown): AILMessage {
+    const json = typeof input === "string" ? input : toJson(input);
+    return valueIn(run("call", { sender, tool, extensions: this.extensions }, json, nativeOf(this.codebook)));
+  }
+}

@@ -1,0 +1,56 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { Bus } from "tersely";
+
+const team = (bus) => Promise.all([bus.addAgent("A", { role: "PM" }), bus.addAgent("B", { groups: ["pool"] })]);
+
+test("a handler answers and fails, and a signal ends it after the message in hand", async () => {
+  const bus = Bus.memory({ maxAttempts: 1 });
+  const [[a, b], stop, errors] = [await team(bus), new AbortController(), []];
+  const handle = async ({ message, reply }) => {
+    if (message.command === "DEL") throw new Error("gone");
+    if (message.command === "NOP") return stop.abort();
+    await reply({ command: "RES", payload: { n: message.payload.n + 1n } });
+  };
+  const serving = b.serve(handle, { signal: stop.signal, onError: (error) => errors.push(error.message) });
+  assert.equal((await a.request("PING", { to: "B" })).message.command, "PONG");
+  await a.send("A→B:DEL:x");
+  assert.equal((await a.request(`REQ:n:${2n ** 64n}`, { to: "<pool>" })).message.payload.n, 2n ** 64n + 1n);
+  await a.send("A→B:NOP");
+  await a.send("A→B:EVT");
+  await serving;
+  assert.deepEqual([errors, (await bus.deadLetters()).map(({ reason }) => reason)], [["gone"], ["failed once: Error: gone"]]);
+  assert.equal((await bus.agents())[1].pending, 1);
+});
+
+test("mail crosses connections, and what isn't acknowledged comes again", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "tersely-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const [a] = await team(await Bus.open(join(folder, "bus.db")));
+  const b = await (await Bus.open(join(folder, "bus.db"))).agent("B");
+  const inbox = b.inbox();
+  const [mail, { id }] = await Promise.all([inbox.recv(), a.send({ header: { to: "B", topic: "t" }, body: "merge?" }, { key: "k" })]);
+  assert.deepEqual([mail.id, mail.from, mail.message.body], [id, "A", "merge?"]);
+  assert.deepEqual(await Promise.all([inbox.recv(), inbox.close()]), [null, undefined]);
+  for await (const again of b.inbox()) {
+    assert.equal(again.attempt, 2);
+    await again.ack();
+    break;
+  }
+  assert.equal(await b.inbox().recv({ timeoutMs: 10 }), null);
+});
+
+test("refusals are errors with codes, and a waiting server can be stopped", async () => {
+  const bus = Bus.memory();
+  const [a, b] = await team(bus);
+  await assert.rejects(a.send("A→Bb:NOP"), { name: "BusError", code: "unknown", hint: /`B`/ });
+  await assert.rejects(a.send("A→B:DO:a:1|a:2"), { code: "duplicate-key", column: 12 });
+  await assert.rejects(a.request("A→B:GET:x", { timeoutMs: 10 }), { code: "timeout" });
+  await a.serve(assert.fail, { signal: AbortSignal.timeout(20) });
+  await bus.removeAgent("B");
+  await assert.rejects(b.serve(assert.fail), /no agent `B`/);
+});

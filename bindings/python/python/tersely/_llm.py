@@ -1,0 +1,86 @@
+"""For backends that call model APIs: smaller requests, and tools by which a model sends messages."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, overload
+
+from . import _native
+from ._engine import run, value_in
+from ._messages import Message
+from ._packing import Codebook, Level, Tokenizer, native
+
+Request = Mapping[str, Any]
+
+
+def _rewritten(job: str, request: str | Request, only: Iterable[str], skip: Iterable[str], **options: Any) -> Any:
+    only, skip = ([tools] if isinstance(tools, str) else list(tools) for tools in (only, skip))
+    if isinstance(request, str):
+        return run(job, request, only=only, skip=skip, **options)
+    return value_in(run(job, _native.to_json(request), only=only, skip=skip, **options))
+
+
+@overload
+def shrink(
+    request: str,
+    *,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    level: Level = "full",
+    tokenizer: Tokenizer = "o200k",
+    encoder: int | None = None,
+) -> str: ...
+@overload
+def shrink(
+    request: Request,
+    *,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    level: Level = "full",
+    tokenizer: Tokenizer = "o200k",
+    encoder: int | None = None,
+) -> dict[str, Any]: ...
+def shrink(
+    request: str | Request,
+    *,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    level: Level = "full",
+    tokenizer: Tokenizer = "o200k",
+    encoder: int | None = None,
+) -> Any:
+    """A copy of a Chat Completions, Responses or Anthropic Messages request, with its JSON tool results packed.
+
+    A longer conversation begins with the same bytes, so a prompt cache holds. `encoder` pins those across releases.
+    """
+    return _rewritten("shrink", request, only, skip, level=level, tokenizer=os.fspath(tokenizer), encoder=encoder)
+
+
+@overload
+def restore(request: str, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> str: ...
+@overload
+def restore(request: Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> dict[str, Any]: ...
+def restore(request: str | Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> Any:
+    """A copy of a shrunk request, with its results as minified JSON again."""
+    return _rewritten("restore", request, only, skip)
+
+
+class Tools:
+    """Tools for notes, commands, extensions and a codebook's templates, so that a model never writes our syntax."""
+
+    def __init__(self, *, extensions: str | None = None, codebook: Codebook | None = None) -> None:
+        self._extensions = extensions
+        self._codebook = native(codebook)
+
+    def definitions(self, provider: Literal["openai", "openai-responses", "anthropic"]) -> list[Any]:
+        """The list for a request's `tools`."""
+        return list(value_in(run("definitions", "", self._codebook, provider=provider, extensions=self._extensions)))
+
+    def message(self, sender: str, tool: str, arguments: str | Mapping[str, object]) -> Message:
+        """The checked message that a call stands for. If it raises, give the model the error's text as the call's result."""
+        text = arguments if isinstance(arguments, str) else _native.to_json(arguments)
+        message: Message = value_in(
+            run("call", text, self._codebook, sender=sender, tool=tool, extensions=self._extensions)
+        )
+        return message

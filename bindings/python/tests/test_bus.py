@@ -1,0 +1,126 @@
+import asyncio
+import functools
+import json
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import tersely
+
+COMMAND = str(Path(sysconfig.get_path("scripts")) / "tersely")
+
+
+def command(*arguments):
+    return subprocess.run([COMMAND, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def awaited(test):
+    return functools.wraps(test)(lambda: asyncio.run(asyncio.wait_for(test(), 60)))
+
+
+async def team(bus):
+    return await bus.add_agent("A", role="PM"), await bus.add_agent("B", groups=["pool"])
+
+
+@awaited
+async def test_a_handler_answers_fails_and_is_cancelled_without_loss():
+    bus = tersely.Bus.memory(max_attempts=2, retry_delay=0)
+    (a, b), has_begun = await team(bus), asyncio.Event()
+
+    async def handle(mail):
+        if mail.message["command"] == "DEL":
+            raise KeyError("gone")
+        if mail.message["command"] == "WAIT":
+            has_begun.set()
+            await asyncio.Future()
+        await mail.reply({"command": "RES", "payload": {"n": mail.message["payload"]["n"] + 1}})
+
+    serving = asyncio.create_task(b.serve(handle))
+    assert (await a.request("PING", to="B")).message["command"] == "PONG"
+    await a.send("A→B:DEL:x")
+    assert (await a.request(f"REQ:n:{2**64}", to="<pool>")).message["payload"]["n"] == 2**64 + 1
+    await a.send("A→B:WAIT")
+    await has_begun.wait()
+    serving.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await serving
+    assert [(dead.text, dead.reason) for dead in await bus.dead_letters()] == [
+        ("A→B:DEL:x", "failed 2 times: KeyError('gone')")
+    ]
+    async with b.inbox() as inbox:
+        assert (await inbox.recv(0)).text == "A→B:WAIT"
+
+
+@awaited
+async def test_a_wait_leaves_the_loop_free_and_hears_the_command():
+    bus = await tersely.Bus.open()
+    a, b = await team(bus)
+    async with b.inbox() as inbox:
+        waiting = asyncio.create_task(inbox.recv())
+        await asyncio.to_thread(command, "send", "A→B:DO:n:1")
+        mail = await waiting
+        assert (mail.sender, mail.recipients, mail.attempt, mail.time.tzname()) == ("A", ["B"], 1, "UTC")
+        await mail.ack()
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(inbox.recv(), 0.05)
+        sent = [await a.send({"header": {"to": "B", "topic": "t"}, "body": "merge?"}, key="k") for _ in range(2)]
+        assert (sent[0].id, sent[1].repeat) == (sent[1].id, True)
+        assert (await anext(aiter(inbox))).text.startswith("from=A(PM); to=B; date=")
+    assert [letter.id for letter in await bus.log(unanswered=True)] == [
+        json.loads(command("recv", "B", "--json"))["id"]
+    ]
+    await b.ack(sent[0].id)
+    assert [agent.pending for agent in await bus.agents()] == [0, 0]
+
+
+@awaited
+async def test_refusals_are_exceptions_with_codes():
+    bus = tersely.Bus.memory()
+    a, b = await team(bus)
+    for call, kind, code in [
+        (a.send("A→Bb:NOP"), tersely.BusError, "unknown"),
+        (a.send("B→A:NOP"), tersely.BusError, "forbidden"),
+        (a.send("A→B:DO:a:1|a:2"), tersely.InputError, "duplicate-key"),
+        (a.request("A→B:GET:x", timeout=0.01), TimeoutError, "timeout"),
+        (a.inbox().recv(-1), tersely.InputError, "option"),
+    ]:
+        with pytest.raises(kind) as raised:
+            await call
+        assert raised.value.code == code
+    await bus.remove_agent("B")
+    with pytest.raises(tersely.BusError, match="no agent `B`"):
+        await b.serve(print)
+
+
+def test_a_program_ends_cleanly_while_it_still_waits():
+    program = """
+import asyncio, tersely
+async def main():
+    agent = await (await tersely.Bus.open()).add_agent("A")
+    waits = [asyncio.create_task(agent.serve(print)), asyncio.create_task(agent.inbox().recv())]
+    await asyncio.sleep(0.02)
+asyncio.run(main())
+"""
+    for _ in range(5):
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False)
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_command_is_installed_and_names_itself():
+    assert command("--version") == f"tersely {tersely.__version__}\n"
+    assert subprocess.run([COMMAND, "pack", "absent.json"], capture_output=True, check=False).returncode == 1
+    command("install", "cursor", "--as", "A")
+    assert json.loads(Path(".cursor/mcp.json").read_text())["mcpServers"]["tersely"]["command"] in ["tersely", COMMAND]
+    assert "starts, and lists" in command("doctor")
+
+
+def test_ctrl_c_ends_the_command():
+    with subprocess.Popen([COMMAND, "pack", "--stream"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
+        running.stdin.write(b"1\n")
+        running.stdin.flush()
+        running.stdout.readline()
+        running.send_signal(signal.SIGINT)
+        assert running.wait(60) == -signal.SIGINT
