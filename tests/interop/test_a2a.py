@@ -233,6 +233,6 @@ def test_each_end_of_a_task_has_its_exit_status():
 def test_a_token_goes_only_to_the_server_that_is_named(monkeypatch):
     monkeypatch.setenv("PEER_TOKEN", "secret")
     with outside_agent("JSONRPC", host="localhost") as peer:
-        status, _, error = outward(peer, "hello", "--token-env", "PEER_TOKEN")
+        status, _, error = outward(peer, "hello", "--bearer-env", "PEER_TOKEN")
         assert (status, peer.received) == (1, [])
         assert "the card leads to http://localhost" in error and "secret" not in error

@@ -105,7 +105,7 @@ def test_two_agents_do_not_talk_for_ever(provider):
     provider.script = [says(calls=[NOTE])]
     tersely("send", "--from", "ann", "--to", "bot", "--topic", "t", "hello")
     with start(provider, "agent", "run", "ann", "--max-replies", "3") as ann:
-        assert "--max-tokens is spent" in run(provider, "agent", "run", "bot", "--max-tokens", "300")
+        assert "--max-total-tokens is spent" in run(provider, "agent", "run", "bot", "--max-total-tokens", "300")
         assert any("its limit of 3 messages" in line for line in ann.stderr)
         ann.terminate()
     assert (len(provider.requests), ann.returncode) == (5, 0)

@@ -57,7 +57,7 @@ enum Call {
     Agents {},
     Send(Outgoing),
     Reply { id: String, outgoing: Outgoing },
-    Request { timeout: f64, outgoing: Outgoing },
+    Request { timeout: Option<f64>, outgoing: Outgoing },
     Ack { agent: String, ids: Vec<String> },
     Log(Search),
     DeadLetters {},
@@ -211,7 +211,11 @@ impl Connection {
             }
             Call::Request { timeout, outgoing } => {
                 let (agent, mail) = self.outgoing(outgoing)?;
-                written(&shown(&agent.request(mail, duration(timeout)?).await?, None, ()))
+                written(&shown(
+                    &agent.request(mail, duration(timeout.unwrap_or(f64::INFINITY))?).await?,
+                    None,
+                    (),
+                ))
             }
             Call::Ack { agent, ids } => {
                 let ids = ids

@@ -18,7 +18,7 @@ struct Details {
     /// `input`, `message` or `bus`.
     kind: &'static str,
     code: String,
-    severity: &'static str,
+    severity: String,
     message: String,
     hint: Option<String>,
     line: Option<usize>,
@@ -48,7 +48,7 @@ impl Fault {
         Self(Box::new(Details {
             kind,
             code,
-            severity: "error",
+            severity: Severity::Error.to_string(),
             message,
             hint,
             line,
@@ -101,11 +101,7 @@ impl From<Problem> for Fault {
             Some(problem.hint()),
             problem.place(),
         );
-        fault.0.severity = match problem.severity() {
-            Severity::Error => "error",
-            Severity::Advice => "advice",
-            _ => "warning",
-        };
+        fault.0.severity = problem.severity().to_string();
         fault
     }
 }

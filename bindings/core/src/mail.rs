@@ -1,10 +1,11 @@
 //! Reading an agent's mail.
 //!
-//! A handler of the other language is never called from here. It asks for the next message, and says how it has ended.
+//! A handler of the other language is never called from here. It asks for a message, settles that, and asks for the next.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::json;
@@ -46,7 +47,12 @@ pub struct Reader {
 #[derive(Default)]
 enum State {
     Open(Box<Inbox>),
-    Serving(mpsc::UnboundedReceiver<Handed>, JoinHandle<std::result::Result<(), bus::Error>>),
+    Serving {
+        /// Each message with what lets the next one come.
+        handed: mpsc::UnboundedReceiver<(Delivery, oneshot::Sender<()>)>,
+        last: Option<oneshot::Sender<()>>,
+        task: JoinHandle<std::result::Result<(), bus::Error>>,
+    },
     #[default]
     Closed,
 }
@@ -56,8 +62,6 @@ enum State {
 pub struct Handed {
     delivery: Delivery,
     is_settled: Arc<AtomicBool>,
-    /// Lets a serving reader go on.
-    done: Arc<Mutex<Option<oneshot::Sender<()>>>>,
 }
 
 impl Reader {
@@ -78,15 +82,24 @@ impl Reader {
         let (hand, handed) = mpsc::unbounded_channel();
         let handler = move |delivery| {
             let (done, ended) = oneshot::channel();
-            _ = hand.send(Handed::new(delivery, Some(done)));
+            _ = hand.send((delivery, done));
             async { Ok(ended.await?) }
         };
-        State::Serving(handed, tokio::spawn(inbox.serve_until(self.closing(), handler)))
+        State::Serving {
+            handed,
+            last: None,
+            task: tokio::spawn(inbox.serve_until(self.closing(), handler)),
+        }
     }
 
     /// The next message. None once `wait` has passed, or the reader is closed.
     pub async fn next(&self, wait: Option<f64>) -> Result<Option<Handed>> {
-        let (wait, mut state) = (duration(wait.unwrap_or(f64::INFINITY))?, self.state.lock().await);
+        let (wait, started) = (duration(wait.unwrap_or(f64::INFINITY))?, Instant::now());
+        // Another call may be waiting on the same inbox.
+        let Ok(mut state) = tokio::time::timeout(wait, self.state.lock()).await else {
+            return Ok(None);
+        };
+        let wait = wait.saturating_sub(started.elapsed());
         *state = match std::mem::take(&mut *state) {
             State::Open(inbox) if self.is_serving => self.serve(*inbox),
             other => other,
@@ -95,10 +108,14 @@ impl Reader {
             State::Open(inbox) => tokio::select! {
                 biased;
                 () = self.closing() => Ok(None),
-                deliveries = inbox.recv_many(1, wait) => Ok(deliveries?.pop().map(|delivery| Handed::new(delivery, None))),
+                deliveries = inbox.recv_many(1, wait) => Ok(deliveries?.pop().map(Handed::new)),
             },
-            State::Serving(handed, _) => {
-                Ok(handed.recv().await.filter(|_| !*self.is_closed.borrow()))
+            State::Serving { handed, last, .. } => {
+                _ = last.take().map(|done| done.send(()));
+                let (delivery, done) =
+                    handed.recv().await.filter(|_| !*self.is_closed.borrow()).unzip();
+                *last = done;
+                Ok(delivery.map(Handed::new))
             }
             State::Closed => Ok(None),
         }
@@ -110,15 +127,17 @@ impl Reader {
         let mut state = self.state.lock().await;
         match std::mem::take(&mut *state) {
             State::Open(inbox) => Ok(inbox.close().await?),
-            State::Serving(_handed, serving) => Ok(serving.await.map_err(Fault::lost)??),
+            State::Serving { task, handed: _handed, last: _last } => {
+                Ok(task.await.map_err(Fault::lost)??)
+            }
             State::Closed => Ok(()),
         }
     }
 }
 
 impl Handed {
-    fn new(delivery: Delivery, done: Option<oneshot::Sender<()>>) -> Self {
-        Self { delivery, is_settled: Arc::default(), done: Arc::new(done.into()) }
+    fn new(delivery: Delivery) -> Self {
+        Self { delivery, is_settled: Arc::default() }
     }
 
     /// What it is, as JSON.
@@ -144,13 +163,6 @@ impl Handed {
             None => self.delivery.ack().await?,
         }
         self.is_settled.store(true, Ordering::Relaxed);
-        Ok(())
-    }
-
-    /// Settles it after its handler, and lets the next one come.
-    pub async fn finish(&self, cause: Option<&str>) -> Result<()> {
-        self.settle(cause).await?;
-        _ = self.done.lock().await.take().map(|done| done.send(()));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 // The bus. Times are in milliseconds.
 
 import type { AILMessage, Note } from "./messages";
-import { awaited, type Connection, guarded, type Handed, native, type Reader } from "./native";
+import { awaited, type Connection, guarded, type Handed, known, native, type Reader } from "./native";
 import { checkText, toJson, valueIn } from "./values";
 
 /** A text in either dialect, a message, or a note, whose header may lack `from` and `date`. */
@@ -85,8 +85,9 @@ const textOf = (mail: Mail): string => (typeof mail === "string" ? checkText(mai
 
 const seconds = (ms: number | undefined): number | undefined => (ms === undefined ? ms : Math.min(ms, Number.MAX_SAFE_INTEGER) / 1000);
 
-function settings({ leaseMs, maxAttempts, retryDelayMs, inboxLimit, ...rest }: BusOptions): string {
-  return toJson({ lease: seconds(leaseMs), max_attempts: maxAttempts, retry_delay: seconds(retryDelayMs), inbox_limit: inboxLimit, ...rest });
+function settings(options: BusOptions): string {
+  const { leaseMs, maxAttempts, retryDelayMs, inboxLimit, strict } = known(options, "leaseMs", "maxAttempts", "retryDelayMs", "inboxLimit", "strict");
+  return toJson({ lease: seconds(leaseMs), max_attempts: maxAttempts, retry_delay: seconds(retryDelayMs), inbox_limit: inboxLimit, strict });
 }
 
 async function call<T>(connection: Connection, name: string, options: object): Promise<T> {
@@ -112,8 +113,8 @@ export class Inbox {
   }
 
   /** The next message, or null once `timeoutMs` has passed or the inbox is closed. */
-  async recv({ timeoutMs }: { timeoutMs?: number } = {}): Promise<Delivery | null> {
-    const handed = await awaited(this.reader.next(seconds(timeoutMs)));
+  async recv(options: { timeoutMs?: number } = {}): Promise<Delivery | null> {
+    const handed = await awaited(this.reader.next(seconds(known(options, "timeoutMs").timeoutMs)));
     return handed && deliveryOf(handed);
   }
 
@@ -132,7 +133,7 @@ export class Inbox {
 
 type Handler = (delivery: Delivery) => unknown;
 
-interface ServeOptions {
+export interface ServeOptions {
   /** Ends it, once the handler at work has returned. */
   signal?: Signal;
   packed?: boolean;
@@ -157,16 +158,17 @@ export class BusAgent {
 
   /** Checks a message and stores it. */
   async send(mail: Mail, options: SendOptions = {}): Promise<Receipt> {
-    return call(this.connection, "send", this.outgoing(mail, options));
+    return call(this.connection, "send", this.outgoing(mail, known(options, "to", "key")));
   }
 
   /** Answers the message of an id. */
   async reply(id: string, mail: Mail, options: Pick<SendOptions, "key"> = {}): Promise<Receipt> {
-    return call(this.connection, "reply", { id, outgoing: this.outgoing(mail, options) });
+    return call(this.connection, "reply", { id, outgoing: this.outgoing(mail, known(options, "key")) });
   }
 
   /** Sends a message and gives its reply, or throws a `BusError` with the code `timeout`. */
-  async request(mail: Mail, { timeoutMs = 60_000, ...options }: SendOptions & { timeoutMs?: number } = {}): Promise<Letter> {
+  async request(mail: Mail, given: SendOptions & { timeoutMs?: number } = {}): Promise<Letter> {
+    const { timeoutMs = 60_000, ...options } = known(given, "to", "key", "timeoutMs");
     return call(this.connection, "request", { timeout: seconds(timeoutMs), outgoing: this.outgoing(mail, options) });
   }
 
@@ -176,7 +178,8 @@ export class BusAgent {
   }
 
   /** A reader of its mail. With `packed`, a delivery's text has its payload packed. */
-  inbox({ packed = false }: { packed?: boolean } = {}): Inbox {
+  inbox(options: { packed?: boolean } = {}): Inbox {
+    const { packed = false } = known(options, "packed");
     return new Inbox(guarded(() => this.connection.reader(this.name, false, packed)));
   }
 
@@ -184,7 +187,9 @@ export class BusAgent {
    * Gives each message to `handler`, one at a time. A message is acknowledged when its handler returns, and fails
    * when that throws. `PING` and sessions are answered here.
    */
-  async serve(handler: Handler, { signal, packed = false, onError = report }: ServeOptions = {}): Promise<void> {
+  async serve(handler: Handler, options: ServeOptions = {}): Promise<void> {
+    if (typeof handler !== "function") throw new TypeError("the handler must be a function");
+    const { signal, packed = false, onError = report } = known(options, "signal", "packed", "onError");
     const reader = guarded(() => this.connection.reader(this.name, true, packed));
     let stop = (): void => undefined;
     try {
@@ -194,7 +199,7 @@ export class BusAgent {
           awaited(reader.next()).then(resolve, reject);
         }).finally(() => signal?.removeEventListener("abort", stop));
         if (!handed) break;
-        await awaited(handed.finish(await failureOf(handler, deliveryOf(handed), onError)));
+        await awaited(handed.settle(await failureOf(handler, deliveryOf(handed), onError)));
       }
     } finally {
       await awaited(reader.close());
@@ -231,7 +236,7 @@ export class Bus {
 
   /** The bus in a SQLite file or at a `nats://` URL. With no location, it is the one that the command uses. */
   static async open(location?: string, options: BusOptions = {}): Promise<Bus> {
-    return new Bus(await awaited(native.open(location, settings(options))));
+    return new Bus(await awaited(native.open(location === undefined ? location : checkText(location), settings(options))));
   }
 
   /** Adds an agent. One that is there keeps its mail. */

@@ -1,7 +1,7 @@
 /** The language layer for LLM agents: the same data in the fewest tokens, with nothing lost. */
 
 export { Bus } from "./bus";
-export type { AgentInfo, BusAgent, BusOptions, DeadLetter, Delivery, Inbox, Letter, LogQuery, Mail, Receipt, SendOptions } from "./bus";
+export type { AgentInfo, BusAgent, BusOptions, DeadLetter, Delivery, Inbox, Letter, LogQuery, Mail, Receipt, SendOptions, ServeOptions } from "./bus";
 export { AILError, BusError, LexerError, ParseError, TerselyError, ValidationError } from "./errors";
 export { restore, shrink, shrinkAsync, Tools } from "./llm";
 export type { ShrinkOptions } from "./llm";

@@ -48,8 +48,8 @@ export class Tools {
     this.codebook = codebook;
   }
 
-  /** The list for a request's `tools`. `T` is the provider's own type of a tool. */
-  definitions<T = Record<string, unknown>>(provider: "openai" | "openai-responses" | "anthropic"): T[] {
+  /** The list for a request's `tools`. It fits the type that the provider's own client has for a tool. */
+  definitions<T = any>(provider: "openai" | "openai-responses" | "anthropic"): T[] {
     return valueIn(run("definitions", { provider, extensions: this.extensions }, "", nativeOf(this.codebook)));
   }
 

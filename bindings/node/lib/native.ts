@@ -25,7 +25,6 @@ export interface Handed {
   describe(): string;
   reply(mail: string): Promise<string>;
   settle(cause?: string): Promise<void>;
-  finish(cause?: string): Promise<void>;
 }
 
 export interface Reader {
@@ -76,10 +75,21 @@ export async function awaited<T>(call: Promise<T>, source?: string): Promise<T> 
   }
 }
 
+/** Types don't reach JavaScript, and an option that is mistyped must not pass for the default. */
+export function known<T extends object>(options: T, ...names: string[]): T {
+  if (typeof options !== "object" || options === null) throw new TypeError(`expected an object of options, found ${String(options)}`);
+  const unknown = Object.keys(options).find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new TypeError(`there is no option ${unknown}, only ${names.join(", ")}`);
+  return options;
+}
+
+/** As in `texts.map(count)`, the options may be an index. */
+const called = (job: string, options: object): string => toJson({ [job]: typeof options === "number" ? {} : options });
+
 export function run(job: string, options: object, text: string, codebook?: Codebook): string {
-  return guarded(() => native.run(toJson({ [job]: options }), checkText(text), codebook), text);
+  return guarded(() => native.run(called(job, options), checkText(text), codebook), text);
 }
 
 export async function runAside(job: string, options: object, text: string, codebook?: Codebook): Promise<string> {
-  return awaited(native.runAside(toJson({ [job]: options }), checkText(text), codebook), text);
+  return awaited(native.runAside(called(job, options), checkText(text), codebook), text);
 }

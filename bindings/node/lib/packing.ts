@@ -101,6 +101,7 @@ export async function countAsync(text: string, options: Counting = {}): Promise<
 export class StreamEncoder {
   private readonly native: engine.Encoder;
   private last: Promise<unknown> = Promise.resolve();
+  private pending = 0;
 
   constructor({ fullEvery = 20, codebook, ...packing }: PackOptions & { fullEvery?: number } = {}) {
     this.native = guarded(() => new native.Encoder(toJson({ fullEvery, packing }), nativeOf(codebook)));
@@ -112,13 +113,15 @@ export class StreamEncoder {
   }
 
   encodeJson(json: string, { full = false }: { full?: boolean } = {}): string {
+    if (this.pending > 0) throw new Error("this frame would overtake one of encodeAsync; await that first");
     return guarded(() => this.native.encode(checkText(json), full));
   }
 
   /** Frames are numbered in the order of these calls. */
   async encodeAsync(value: unknown, { full = false }: { full?: boolean } = {}): Promise<string> {
     const json = toJson(value);
-    const frame = this.last.then(() => awaited(this.native.encodeAside(json, full)));
+    this.pending++;
+    const frame = this.last.then(() => awaited(this.native.encodeAside(json, full))).finally(() => this.pending--);
     this.last = frame.catch(() => undefined);
     return frame;
   }

@@ -161,9 +161,4 @@ impl Handed {
     pub async fn settle(&self, cause: Option<String>) -> Result<()> {
         self.0.settle(cause.as_deref()).await.map_err(thrown)
     }
-
-    #[napi]
-    pub async fn finish(&self, cause: Option<String>) -> Result<()> {
-        self.0.finish(cause.as_deref()).await.map_err(thrown)
-    }
 }

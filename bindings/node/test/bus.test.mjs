@@ -24,7 +24,8 @@ test("a handler answers and fails, and a signal ends it after the message in han
   await a.send("A→B:EVT");
   await serving;
   assert.deepEqual([errors, (await bus.deadLetters()).map(({ reason }) => reason)], [["gone"], ["failed once: Error: gone"]]);
-  assert.equal((await bus.agents())[1].pending, 1);
+  const { text, attempt } = await b.inbox().recv();
+  assert.deepEqual([text, attempt], ["A→B:EVT", 1]);
 });
 
 test("mail crosses connections, and what isn't acknowledged comes again", async (t) => {
@@ -35,7 +36,7 @@ test("mail crosses connections, and what isn't acknowledged comes again", async 
   const inbox = b.inbox();
   const [mail, { id }] = await Promise.all([inbox.recv(), a.send({ header: { to: "B", topic: "t" }, body: "merge?" }, { key: "k" })]);
   assert.deepEqual([mail.id, mail.from, mail.message.body], [id, "A", "merge?"]);
-  assert.deepEqual(await Promise.all([inbox.recv(), inbox.close()]), [null, undefined]);
+  assert.deepEqual(await Promise.all([inbox.recv(), inbox.recv({ timeoutMs: 10 }).then(() => inbox.close())]), [null, undefined]);
   for await (const again of b.inbox()) {
     assert.equal(again.attempt, 2);
     await again.ack();
@@ -50,6 +51,8 @@ test("refusals are errors with codes, and a waiting server can be stopped", asyn
   await assert.rejects(a.send("A→Bb:NOP"), { name: "BusError", code: "unknown", hint: /`B`/ });
   await assert.rejects(a.send("A→B:DO:a:1|a:2"), { code: "duplicate-key", column: 12 });
   await assert.rejects(a.request("A→B:GET:x", { timeoutMs: 10 }), { code: "timeout" });
+  await assert.rejects(a.request("A→B:GET:x", { timeout: 10 }), /no option timeout, only to, key, timeoutMs/);
+  await assert.rejects(a.inbox().recv(10), TypeError);
   await a.serve(assert.fail, { signal: AbortSignal.timeout(20) });
   await bus.removeAgent("B");
   await assert.rejects(b.serve(assert.fail), /no agent `B`/);

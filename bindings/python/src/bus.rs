@@ -1,12 +1,10 @@
-//! The bus, with each wait as an asyncio future. Cancelling one ends the wait.
+//! The bus.
 
 use pyo3::prelude::*;
-use pyo3_async_runtimes::tokio::future_into_py;
 use tersely_bindings as engine;
 
 use crate::raised;
-
-type Awaitable<'py> = PyResult<Bound<'py, PyAny>>;
+use crate::waiting::Wait;
 
 #[pyclass(frozen)]
 pub(crate) struct Connection(engine::Connection);
@@ -25,15 +23,14 @@ impl Connection {
     }
 
     #[staticmethod]
-    fn open(py: Python, location: Option<String>, settings: String) -> Awaitable {
-        future_into_py(py, async move {
-            engine::Connection::open(location, &settings).await.map(Self).map_err(raised)
-        })
+    fn open(location: Option<String>, settings: String) -> PyResult<Wait> {
+        Wait::aside(async move { engine::Connection::open(location, &settings).await.map(Self) })
     }
 
-    fn call<'py>(&self, py: Python<'py>, call: String) -> Awaitable<'py> {
+    fn call(&self, call: String, takes_mail: bool) -> PyResult<Wait> {
         let connection = self.0.clone();
-        future_into_py(py, async move { connection.call(&call).await.map_err(raised) })
+        let calling = async move { connection.call(&call).await };
+        if takes_mail { Wait::of(calling) } else { Wait::aside(calling) }
     }
 
     fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> PyResult<Reader> {
@@ -43,14 +40,14 @@ impl Connection {
 
 #[pymethods]
 impl Reader {
-    fn next<'py>(&self, py: Python<'py>, wait: Option<f64>) -> Awaitable<'py> {
+    fn next(&self, wait: Option<f64>) -> PyResult<Wait> {
         let reader = self.0.clone();
-        future_into_py(py, async move { Ok(reader.next(wait).await.map_err(raised)?.map(Handed)) })
+        Wait::of(async move { Ok(reader.next(wait).await?.map(Handed)) })
     }
 
-    fn close<'py>(&self, py: Python<'py>) -> Awaitable<'py> {
+    fn close(&self) -> PyResult<Wait> {
         let reader = self.0.clone();
-        future_into_py(py, async move { reader.close().await.map_err(raised) })
+        Wait::aside(async move { reader.close().await })
     }
 }
 
@@ -60,18 +57,18 @@ impl Handed {
         py.detach(|| self.0.describe())
     }
 
-    fn reply<'py>(&self, py: Python<'py>, mail: String) -> Awaitable<'py> {
+    fn reply(&self, mail: String) -> PyResult<Wait> {
         let handed = self.0.clone();
-        future_into_py(py, async move { handed.reply(&mail).await.map_err(raised) })
+        Wait::aside(async move { handed.reply(&mail).await })
     }
 
-    fn settle<'py>(&self, py: Python<'py>, cause: Option<String>) -> Awaitable<'py> {
+    fn settle(&self, cause: Option<String>) -> PyResult<Wait> {
         let handed = self.0.clone();
-        future_into_py(py, async move { handed.settle(cause.as_deref()).await.map_err(raised) })
+        Wait::aside(async move { handed.settle(cause.as_deref()).await })
     }
 
-    fn finish<'py>(&self, py: Python<'py>, cause: Option<String>) -> Awaitable<'py> {
-        let handed = self.0.clone();
-        future_into_py(py, async move { handed.finish(cause.as_deref()).await.map_err(raised) })
+    /// A copy of a delivery stands for the same message.
+    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
+        Self(self.0.clone())
     }
 }

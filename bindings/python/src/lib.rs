@@ -2,6 +2,7 @@
 
 mod bus;
 mod values;
+mod waiting;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -90,6 +91,8 @@ mod _native {
     use super::bus::{Connection, Handed, Reader};
     #[pymodule_export]
     use super::values::to_json;
+    #[pymodule_export]
+    use super::waiting::{Wait, end_waking, next_woken};
     #[pymodule_export]
     use super::{Codebook, Decoder, Encoder, command, run};
 

@@ -1,10 +1,12 @@
 import asyncio
+import dataclasses
 import functools
 import json
 import signal
 import subprocess
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -95,6 +97,50 @@ async def test_refusals_are_exceptions_with_codes():
         await b.serve(print)
 
 
+@awaited
+async def test_a_wait_that_is_cancelled_on_a_busy_loop_takes_no_mail():
+    for bus in [tersely.Bus.memory(max_attempts=1), await tersely.Bus.open(max_attempts=1)]:
+        a, b = await team(bus)
+        async with a.inbox() as own, b.inbox() as other:
+            asking = asyncio.create_task(a.request("A→B:GET:x", timeout=None))
+            question = await other.recv()
+            await question.ack()
+            for waiting, text in [(asking, f"B→A:RES:ref:{question.id}"), (None, "B→A:NOP")]:
+                waiting = waiting or asyncio.create_task(own.recv())
+                await asyncio.sleep(0.05)
+                # The mail comes while this loop can't run.
+                with ThreadPoolExecutor() as threads:
+                    threads.submit(asyncio.run, b.send(text)).result()
+                waiting.cancel()
+                mail = await own.recv(30)
+                assert dataclasses.asdict(mail)["text"] == text
+                await mail.ack()
+
+
+@awaited
+async def test_a_plain_function_handles_mail_and_a_cancelled_helper_is_a_failure():
+    bus, done = tersely.Bus.memory(max_attempts=1), asyncio.Event()
+    (a, b), gone = await team(bus), asyncio.Future()
+    gone.cancel() if sys.version_info >= (3, 11) else gone.set_exception(OSError())
+    await a.send("A→B:DEL:x")
+    await a.send("A→B:NOP")
+    serving = asyncio.create_task(b.serve(lambda mail: done.set() if mail.text.endswith("NOP") else gone))
+    await done.wait()
+    assert [dead.text for dead in await bus.dead_letters()] == ["A→B:DEL:x"] and not serving.done()
+
+
+def test_a_forked_child_opens_its_own_bus():
+    program = """
+import asyncio, os, tersely
+async def add(name):
+    await (await tersely.Bus.open()).add_agent(name)
+asyncio.run(add("parent"))
+asyncio.run(add("child")) if os.fork() == 0 else os.wait()
+"""
+    subprocess.run([sys.executable, "-c", program], timeout=60, check=True)
+    assert "child" in command("agent", "list")
+
+
 def test_a_program_ends_cleanly_while_it_still_waits():
     program = """
 import asyncio, tersely
@@ -104,8 +150,11 @@ async def main():
     await asyncio.sleep(0.02)
 asyncio.run(main())
 """
-    for _ in range(5):
-        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False)
+    quick = "import asyncio, tersely; asyncio.run(tersely.Bus.memory().add_agent('A'))"
+    for own in [program] * 3 + [quick] * 20:
+        done = subprocess.run(
+            [sys.executable, "-X", "faulthandler", "-c", own], capture_output=True, text=True, timeout=60, check=False
+        )
         assert (done.returncode, done.stderr) == (0, "")
 
 

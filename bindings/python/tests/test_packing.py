@@ -57,6 +57,7 @@ def test_the_kin_of_json_types_are_written_as_those():
     ordered = OrderedDict(a=(enum.IntEnum("Big", {"ONE": 2**70}).ONE,), b=Decimal("19.90"))
     ordered.move_to_end("a")
     assert tersely.unpack_json(tersely.pack(ordered)) == f'{{"b":19.90,"a":[{2**70}]}}'
+    assert tersely.unpack("12345678901234567.89", parse_float=Decimal) == Decimal("12345678901234567.89")
     assert tersely.unpack("[1e999]") == [Decimal("1e999")]
 
 

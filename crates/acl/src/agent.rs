@@ -15,6 +15,7 @@ pub struct Task {
     /// All that the agent needs to know.
     pub prompt: String,
     /// Whether the agent must leave the files as they are.
+    #[serde(rename = "read_only")]
     pub is_readonly: bool,
 }
 

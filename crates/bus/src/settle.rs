@@ -1,6 +1,6 @@
 //! Acknowledges and fails messages by their ids, which any process of an agent may do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
 
@@ -38,17 +38,29 @@ impl Agent {
         self.settle(self.letters(ids).await?, Some(short_cause(cause))).await
     }
 
+    /// Each is loaded once, and none after one that isn't the agent's: ids are cheap to send, and messages may be large.
     async fn letters(&self, ids: &[MessageId]) -> Result<Vec<Letter>> {
-        let mut letters = Vec::new();
-        for some in ids.chunks(64) {
-            letters.extend(
-                try_join_all(some.iter().map(|&id| self.bus.letter(id)).collect::<Vec<_>>())
-                    .await?,
-            );
+        let (ids, directory) =
+            (Vec::from_iter(BTreeSet::from_iter(ids)), self.bus.directory().await?);
+        let (own, mut letters) = (directory.agent(&self.name)?.1, Vec::new());
+        for some in ids.chunks(16) {
+            let loaded =
+                try_join_all(some.iter().map(|&&id| self.bus.letter(id)).collect::<Vec<_>>())
+                    .await?;
+            let is_others = |letter: &&Letter| {
+                !own.iter().any(|queue| letter.envelope().queues.contains(queue))
+            };
+            loaded.iter().find(is_others).map_or(Ok(()), |letter| Err(self.not_its_own(letter)))?;
+            letters.extend(loaded);
         }
-        letters.sort_by_key(Letter::seq);
-        letters.dedup_by_key(|letter| letter.seq());
         Ok(letters)
+    }
+
+    fn not_its_own(&self, letter: &Letter) -> Error {
+        Error::new(
+            ErrorKind::Forbidden,
+            format!("`{}` was not sent to {}", letter.id(), shown(&self.name)),
+        )
     }
 
     pub(crate) async fn settle(&self, letters: Vec<Letter>, failure: Option<String>) -> Result<()> {
@@ -59,8 +71,7 @@ impl Agent {
             let mut queues =
                 own.iter().filter(|queue| letter.envelope().queues.contains(queue)).peekable();
             if queues.peek().is_none() {
-                let message = format!("`{}` was not sent to {}", letter.id(), shown(&self.name));
-                return Err(Error::new(ErrorKind::Forbidden, message));
+                return Err(self.not_its_own(&letter));
             }
             queues.for_each(|queue| by_queue.entry(queue).or_default().push(letter.clone()));
         }

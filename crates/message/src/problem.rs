@@ -18,6 +18,17 @@ pub enum Severity {
     Advice,
 }
 
+/// `error`, `warning` or `advice`.
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Advice => "advice",
+        })
+    }
+}
+
 /// A fault in a message, with a stable code, a hint and, in a text, its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem(Box<Details>);

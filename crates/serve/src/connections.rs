@@ -23,6 +23,7 @@ use crate::refusal::Refusal;
 const MOST_CONNECTIONS: u64 = 10_000;
 /// Files for the store, and for connections that are being refused.
 const SPARE_FILES: u64 = 128;
+const MOST_REFUSED: usize = 64;
 const LARGEST_HEAD: usize = 64 << 10;
 /// How long open requests may go on once we are told to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -33,6 +34,7 @@ pub(crate) async fn accept(listener: TcpListener, router: Router, shared: &Arc<S
     let most =
         allow_open_files(MOST_CONNECTIONS + SPARE_FILES).saturating_sub(SPARE_FILES).max(16) as u32;
     let places = Arc::new(Semaphore::new(most as usize));
+    let refusals = Arc::new(Semaphore::new(MOST_REFUSED));
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -43,21 +45,24 @@ pub(crate) async fn accept(listener: TcpListener, router: Router, shared: &Arc<S
             sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let (place, router, shared) =
-            (places.clone().try_acquire_owned(), router.clone(), shared.clone());
-        tokio::spawn(async move {
-            let Ok(place) = place else {
-                let message = format!("the server has its limit of {most} connections");
-                return close(
-                    stream,
-                    Some(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)),
-                )
-                .await;
-            };
-            let (stream, refusal) = converse(stream, router, &shared).await;
-            drop(place);
-            close(stream, refusal).await;
-        });
+        if let Ok(place) = places.clone().try_acquire_owned() {
+            let (router, shared) = (router.clone(), shared.clone());
+            tokio::spawn(async move {
+                let (stream, refusal) = converse(stream, router, &shared).await;
+                tokio::select! {
+                    () = close(stream, refusal) => {}
+                    () = shared.stopping() => {}
+                }
+                drop(place);
+            });
+        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
+            let message = format!("the server has its limit of {most} connections");
+            tokio::spawn(async move {
+                close(stream, Some(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)))
+                    .await;
+                drop(place);
+            });
+        }
     }
     drop(listener);
     _ = timeout(GRACE, places.acquire_many(most)).await;

@@ -103,7 +103,7 @@ impl Server {
         let serving = async {
             tokio::join!(connections::accept(listener, routes(self.0.clone()), &self.0), ending)
         };
-        // A task of its own, so that reading a long log keeps nobody from connecting.
+        // A task of its own, so that reading a busy log keeps nobody from connecting.
         let (shared, mut reading) = (self.0.clone(), tokio::task::JoinSet::new());
         reading.spawn(async move { shared.index.keep_up().await });
         serving.await;

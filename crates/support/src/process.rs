@@ -1,6 +1,28 @@
 //! Process groups, which let a child be ended with all that it started.
 
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+
+/// The file that the PATH has for a program. Windows tries the endings of PATHEXT, as `npx` is `npx.cmd` there.
+pub fn find_program(name: &OsStr) -> Option<PathBuf> {
+    let endings = if cfg!(windows) {
+        std::env::var("PATHEXT").unwrap_or(".EXE".into())
+    } else {
+        String::new()
+    };
+    let names: Vec<_> =
+        endings.split(';').map(|ending| OsString::from_iter([name, ending.as_ref()])).collect();
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders)
+        .find_map(|folder| names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
+}
+
+/// A command for a program that a user has named.
+pub fn command_for(program: impl AsRef<OsStr>) -> Command {
+    let found = cfg!(windows).then(|| find_program(program.as_ref())).flatten();
+    found.map_or_else(|| Command::new(program), Command::new)
+}
 
 /// Has a command start in this group, or in one of its own.
 pub fn in_group(command: &mut Command, group: Option<u32>) {
@@ -84,7 +106,10 @@ fn start_guard() -> Option<Child> {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        end_group(self.id, true);
+        // It has no id if its command never started.
+        if self.id != 0 {
+            end_group(self.id, true);
+        }
         _ = self.guard.as_mut().map(Child::wait);
     }
 }

@@ -95,6 +95,9 @@ fn main() {
             alone_and_added(&|| _ = packer.pack(&json).unwrap(), &|| direct.call(), &|| {
                 proxied.call()
             });
+        let started = Instant::now();
+        (0..500).for_each(|_| _ = packer.pack(&json).unwrap());
+        let packing_in_flood = started.elapsed().as_secs_f64() / 500.0;
         let flood = proxied.mean_of(500) - direct.mean_of(500);
         let ratio = added / packing;
         println!(
@@ -102,7 +105,7 @@ fn main() {
             case.0,
             packing * 1e3,
             added * 1e3,
-            flood / packing,
+            flood / packing_in_flood,
             verdict(ratio <= 1.5)
         );
     }

@@ -78,15 +78,19 @@ fn seconds(job: impl FnOnce()) -> f64 {
 
 fn sending(runtime: &Runtime, file: &Path) {
     println!(
-        "Messages a second, the median of {ROUNDS} rounds; target 0.5 at least\n\nsenders  library     HTTP  ratio"
+        "Messages a second, the median of {ROUNDS} rounds; target 0.5 at least\n\nsenders     page  library     HTTP  ratio"
     );
     let (_bus, senders) = runtime.block_on(team(file));
-    for (count, each) in [(1, 1000), (SENDERS, 200)] {
+    for (count, each, page) in
+        [(1, 1000, "unused"), (SENDERS, 200, "unused"), (SENDERS, 200, "used")]
+    {
         // The server isn't running while the library sends, or reading the log would slow that.
         let round = |_| {
             let library = seconds(|| runtime.block_on(by_library(&senders[..count], each)));
             let server = serve(file);
-            server.client(&server.page_token).ask("GET /page/threads", "");
+            if page == "used" {
+                server.client(&server.page_token).ask("GET /page/threads", "");
+            }
             let mut clients: Vec<_> =
                 senders[..count].iter().map(|(_, token)| server.client(token)).collect();
             [library, seconds(|| by_http(&mut clients, each))]
@@ -96,7 +100,7 @@ fn sending(runtime: &Runtime, file: &Path) {
         rounds.sort_by(|one, other| (one[1] / one[0]).total_cmp(&(other[1] / other[0])));
         let [library, http] = rounds[ROUNDS / 2];
         println!(
-            "{count:7} {library:8.0} {http:8.0} {:6.2}  {}",
+            "{count:7} {page:>8} {library:8.0} {http:8.0} {:6.2}  {}",
             http / library,
             verdict(http >= library / 2.0)
         );

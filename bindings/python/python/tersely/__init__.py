@@ -1,9 +1,10 @@
 """The language layer for LLM agents: the same data in the fewest tokens, with nothing lost."""
 
-from ._bus import Agent, AgentInfo, Bus, DeadLetter, Delivery, Inbox, Letter, Receipt
+from ._bus import Agent, AgentInfo, Bus, DeadLetter, Delivery, Inbox, Letter, Mail, Receipt
 from ._errors import BusError, BusTimeout, InputError, TerselyError
 from ._llm import Tools, restore, shrink
 from ._messages import (
+    Dialect,
     Message,
     Note,
     Problem,
@@ -17,7 +18,7 @@ from ._messages import (
     validate,
 )
 from ._native import VERSION
-from ._packing import Codebook, Frame, StreamDecoder, StreamEncoder, count, pack, pack_json, unpack, unpack_json
+from ._packing import Codebook, Frame, Level, StreamDecoder, StreamEncoder, count, pack, pack_json, unpack, unpack_json
 
 __version__ = VERSION
 
@@ -30,10 +31,13 @@ __all__ = [
     "Codebook",
     "DeadLetter",
     "Delivery",
+    "Dialect",
     "Frame",
     "Inbox",
     "InputError",
     "Letter",
+    "Level",
+    "Mail",
     "Message",
     "Note",
     "Problem",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from typing import Any
 from . import _native
 from ._engine import spelled, value_in
 from ._messages import Message
+from ._waiting import awaited
 
 Mail = str | Mapping[str, object]
 """A text in either dialect, a `Message`, or a `Note`, whose header may lack `from` and `date`."""
@@ -71,14 +71,14 @@ class Delivery(Letter):
 
     async def reply(self, mail: Mail) -> Receipt:
         """Answers its sender. The same reply to the same message is sent once."""
-        return Receipt(**value_in(await self._handed.reply(_text_of(mail))))
+        return Receipt(**value_in(await awaited(self._handed.reply(_text_of(mail)))))
 
     async def ack(self) -> None:
-        await self._handed.settle(None)
+        await awaited(self._handed.settle(None))
 
     async def fail(self, cause: str) -> None:
         """Has it come again after a delay, and in the end become a dead letter."""
-        await self._handed.settle(cause)
+        await awaited(self._handed.settle(cause))
 
 
 class Inbox:
@@ -89,11 +89,11 @@ class Inbox:
 
     async def recv(self, timeout: float | None = None) -> Delivery | None:
         """The next message, or None once `timeout` has passed or the inbox is closed."""
-        handed = await self._reader.next(timeout)
+        handed = await awaited(self._reader.next(timeout))
         return None if handed is None else Delivery(**_letter_fields(value_in(handed.describe())), _handed=handed)
 
     async def close(self) -> None:
-        await self._reader.close()
+        await awaited(self._reader.close())
 
     async def __aiter__(self) -> AsyncIterator[Delivery]:
         while delivery := await self.recv():
@@ -125,7 +125,7 @@ class Agent:
         return Receipt(**await self._bus._call("reply", id=id, outgoing=self._outgoing(mail, None, key)))
 
     async def request(
-        self, mail: Mail, *, timeout: float = 60, to: str | None = None, key: str | None = None
+        self, mail: Mail, *, timeout: float | None = 60, to: str | None = None, key: str | None = None
     ) -> Letter:
         """Sends a message and gives its reply, or raises `BusTimeout`."""
         return Letter(
@@ -140,20 +140,29 @@ class Agent:
         """A reader of its mail. With `packed`, a delivery's text has its payload packed."""
         return Inbox(self._bus._connection.reader(self.name, False, packed))
 
-    async def serve(self, handler: Callable[[Delivery], Awaitable[object]], *, packed: bool = False) -> None:
+    async def serve(self, handler: Callable[[Delivery], object], *, packed: bool = False) -> None:
         """Gives each message to `handler`, one at a time, until it is cancelled.
 
         A message is acknowledged when its handler returns, and fails when that raises. `PING` and sessions are answered here.
         """
+        if not callable(handler):
+            raise TypeError("the handler must be a function")
         async with Inbox(self._bus._connection.reader(self.name, True, packed)) as inbox:
             while delivery := await inbox.recv():
-                await delivery._handed.finish(await _failure_of(handler, delivery))
+                await awaited(delivery._handed.settle(await _failure_of(handler, delivery)))
 
 
-async def _failure_of(handler: Callable[[Delivery], Awaitable[object]], delivery: Delivery) -> str | None:
+async def _failure_of(handler: Callable[[Delivery], object], delivery: Delivery) -> str | None:
+    import asyncio
+    import logging
+
     try:
-        await handler(delivery)
-    except Exception as error:
+        if isinstance(result := handler(delivery), Awaitable):
+            await result
+    except (Exception, asyncio.CancelledError) as error:
+        # A task that the handler awaits may be cancelled while this one isn't. Python 3.10 can't tell.
+        if isinstance(error, asyncio.CancelledError) and getattr(asyncio.current_task(), "cancelling", lambda: 1)():
+            raise
         logging.getLogger("tersely").exception("the handler of %s failed", delivery.id)
         return repr(error).encode(errors="replace").decode()
     return None
@@ -191,10 +200,10 @@ class Bus:
     ) -> Bus:
         """The bus in a SQLite file or at a `nats://` URL. With no location, it is the one that the command uses."""
         settings = _settings(lease, max_attempts, retry_delay, inbox_limit, strict)
-        return cls(await _native.Connection.open(None if location is None else os.fspath(location), settings))
+        return cls(await awaited(_native.Connection.open(None if location is None else os.fspath(location), settings)))
 
     async def _call(self, call: str, /, **options: Any) -> Any:
-        return value_in(await self._connection.call(f'{{"{call}":{spelled(options)}}}'))
+        return value_in(await awaited(self._connection.call(f'{{"{call}":{spelled(options)}}}', call == "request")))
 
     async def add_agent(self, name: str, *, role: str | None = None, groups: Iterable[str] = ()) -> Agent:
         """Adds an agent. One that is there keeps its mail."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -25,10 +26,11 @@ def _number(digits: str) -> float | Decimal:
 _DECODER = json.JSONDecoder(parse_float=_number)
 
 
-def value_in(text: str) -> Any:
+def value_in(text: str, parse_float: Callable[[str], object] | None = None) -> Any:
     """The value of minified JSON. JSON Lines gives a list, and a number too large for a float a Decimal."""
+    decoder = _DECODER if parse_float is None else json.JSONDecoder(parse_float=parse_float)
     try:
-        return _DECODER.decode("[" + text.replace("\n", ",") + "]" if "\n" in text else text)
+        return decoder.decode("[" + text.replace("\n", ",") + "]" if "\n" in text else text)
     except (ValueError, ArithmeticError) as cause:
         error = InputError(f"Python can't hold a number of this text: {cause}")
         error.code, error.hint = "value", "take it as JSON text"

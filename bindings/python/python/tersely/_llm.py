@@ -4,34 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeVar, cast
 
 from . import _native
 from ._engine import run, value_in
 from ._messages import Message
 from ._packing import Codebook, Level, Tokenizer, native
 
-Request = Mapping[str, Any]
+Request = TypeVar("Request", bound=str | Mapping[str, Any])
+"""JSON text stays text, and a mapping comes back as a dict."""
 
 
-def _rewritten(job: str, request: str | Request, only: Iterable[str], skip: Iterable[str], **options: Any) -> Any:
+def _rewritten(job: str, request: Request, only: Iterable[str], skip: Iterable[str], **options: Any) -> Request:
     only, skip = ([tools] if isinstance(tools, str) else list(tools) for tools in (only, skip))
-    if isinstance(request, str):
-        return run(job, request, only=only, skip=skip, **options)
-    return value_in(run(job, _native.to_json(request), only=only, skip=skip, **options))
+    text = run(job, request if isinstance(request, str) else _native.to_json(request), only=only, skip=skip, **options)
+    return cast(Request, text if isinstance(request, str) else value_in(text))
 
 
-@overload
-def shrink(
-    request: str,
-    *,
-    only: Iterable[str] = (),
-    skip: Iterable[str] = (),
-    level: Level = "full",
-    tokenizer: Tokenizer = "o200k",
-    encoder: int | None = None,
-) -> str: ...
-@overload
 def shrink(
     request: Request,
     *,
@@ -40,16 +29,7 @@ def shrink(
     level: Level = "full",
     tokenizer: Tokenizer = "o200k",
     encoder: int | None = None,
-) -> dict[str, Any]: ...
-def shrink(
-    request: str | Request,
-    *,
-    only: Iterable[str] = (),
-    skip: Iterable[str] = (),
-    level: Level = "full",
-    tokenizer: Tokenizer = "o200k",
-    encoder: int | None = None,
-) -> Any:
+) -> Request:
     """A copy of a Chat Completions, Responses or Anthropic Messages request, with its JSON tool results packed.
 
     A longer conversation begins with the same bytes, so a prompt cache holds. `encoder` pins those across releases.
@@ -57,11 +37,7 @@ def shrink(
     return _rewritten("shrink", request, only, skip, level=level, tokenizer=os.fspath(tokenizer), encoder=encoder)
 
 
-@overload
-def restore(request: str, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> str: ...
-@overload
-def restore(request: Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> dict[str, Any]: ...
-def restore(request: str | Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> Any:
+def restore(request: Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> Request:
     """A copy of a shrunk request, with its results as minified JSON again."""
     return _rewritten("restore", request, only, skip)
 

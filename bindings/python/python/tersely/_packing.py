@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -76,9 +76,9 @@ def pack_json(
     return run("pack", text, native(codebook), level=level, legend=legend, tokenizer=os.fspath(tokenizer))
 
 
-def unpack(packed: str, *, codebook: Codebook | None = None) -> Any:
-    """The value of a packed text. JSON Lines gives a list."""
-    return value_in(unpack_json(packed, codebook=codebook))
+def unpack(packed: str, *, codebook: Codebook | None = None, parse_float: Callable[[str], object] | None = None) -> Any:
+    """The value of a packed text. JSON Lines gives a list. With `parse_float=Decimal`, no digit is rounded."""
+    return value_in(unpack_json(packed, codebook=codebook), parse_float)
 
 
 def unpack_json(packed: str, *, codebook: Codebook | None = None) -> str:

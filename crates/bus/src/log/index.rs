@@ -26,6 +26,7 @@ pub struct Index {
     threads: Mutex<Threads>,
     through: watch::Sender<u64>,
     has_failed: AtomicBool,
+    is_used: AtomicBool,
 }
 
 impl Index {
@@ -43,13 +44,18 @@ impl Index {
             threads: threads.into(),
             through: watch::Sender::new(0),
             has_failed: false.into(),
+            is_used: false.into(),
         })
     }
 
-    /// Reads what is sent, for ever.
+    /// Reads what is sent, for ever. It begins with the first question, so a server that only carries mail doesn't pay for it.
     pub async fn keep_up(&self) {
         loop {
-            self.has_failed.store(self.current().await.is_err(), Ordering::Relaxed);
+            let has_failed = match self.is_used.load(Ordering::Relaxed) {
+                true => self.current().await.is_err(),
+                false => self.bus.store().last().await.is_err(),
+            };
+            self.has_failed.store(has_failed, Ordering::Relaxed);
             tokio::time::sleep(PAUSE).await;
             self.listener.wait_until(deadline(PROBE)).await;
         }
@@ -76,6 +82,7 @@ impl Index {
     ///
     /// The store fails.
     pub async fn current(&self) -> Result<MutexGuard<'_, Threads>> {
+        self.is_used.store(true, Ordering::Relaxed);
         let end = self.bus.store().last().await?;
         let mut threads = self.known().await;
         let start = end.saturating_sub(MOST_MESSAGES as u64);

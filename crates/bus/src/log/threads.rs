@@ -16,7 +16,9 @@ pub(super) const MOST_MESSAGES: usize = 200_000;
 const MOST_BYTES: usize = 128 << 20;
 /// How much of one message a search reads.
 const SEARCHED_BYTES: usize = 64 << 10;
-/// How many replies to one message are followed.
+/// How many of the messages that one answers know of it.
+const MOST_LINKS: usize = 16;
+/// How many of the last replies to one message are followed.
 const MOST_REPLIES: usize = 1000;
 
 /// What is known of the last messages. Each list has the newest first.
@@ -30,8 +32,8 @@ pub struct Threads {
     bytes: usize,
     members: HashMap<Arc<str>, VecDeque<u64>>,
     by_last: BTreeMap<u64, Arc<str>>,
-    /// The latest message of a sender's own `id`, by that sender and, under an empty name, by any.
-    own_ids: HashMap<(Arc<str>, Arc<str>), u64>,
+    /// The latest message of each of the [`Record::keys`].
+    own_ids: HashMap<String, u64>,
     questions: Questions,
 }
 
@@ -40,7 +42,8 @@ struct Record {
     sender: Arc<str>,
     /// Its one recipient, if it begins an exchange with that.
     opens: Option<Queue>,
-    own_id: Option<Arc<str>>,
+    /// If it has an `id` of its own: that under its route, under its sender, and alone.
+    keys: Vec<String>,
     searched: Box<str>,
     replies: Vec<u64>,
     superseded_by: Option<u64>,
@@ -86,12 +89,16 @@ impl Threads {
         }
     }
 
-    /// Two agents may choose the same `id`, so those of a reply's recipients come first.
+    /// Agents may choose the same `id`, so a message between the same two comes first. One cancels only its own.
     fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
+        let (own, other) = (letter.sender(), letter.recipients().next().unwrap_or_default());
+        let routes = match letter.message().command() {
+            "CANCEL" => [(own, other), (own, ""), (other, own), ("", "")],
+            _ => [(other, own), (other, ""), (own, other), ("", "")],
+        };
         let given = MessageId::read(name).filter(|id| id.tag == self.tag).map(|id| id.seq);
-        let mut senders = letter.recipients().take(MOST_REPLIES).chain([letter.sender(), ""]);
         given.or_else(|| {
-            senders.find_map(|sender| self.own_ids.get(&(sender.into(), name.into())).copied())
+            routes.into_iter().find_map(|route| self.own_ids.get(&key(route, name)).copied())
         })
     }
 
@@ -121,8 +128,12 @@ impl Threads {
         let resolved = |name| self.resolve(name, letter);
         let answered = self.questions.answered_by(letter, |name| self.resolve(name, letter));
         let replaced: Vec<_> = letter.ids("supersedes").filter_map(resolved).collect();
-        let parents: BTreeSet<_> =
-            letter.answers().filter_map(resolved).chain(answered.clone()).collect();
+        let parents: BTreeSet<_> = letter
+            .answers()
+            .take(MOST_LINKS)
+            .filter_map(resolved)
+            .chain(answered.clone())
+            .collect();
         answered.iter().chain(&replaced).for_each(|&seq| self.questions.close(seq));
         for seq in replaced {
             self.records.entry(seq).and_modify(|record| record.superseded_by = Some(letter.seq()));
@@ -143,12 +154,12 @@ impl Threads {
         members.back().map(|last| self.by_last.remove(last));
         members.push_back(seq);
         self.by_last.insert(seq, thread.clone());
-        let (text, own_id) = (letter.text(), letter.own_id().map(Arc::<str>::from));
-        for (sender, id) in
-            [envelope.sender.clone(), "".into()].into_iter().zip(own_id.iter().cycle())
-        {
-            self.own_ids.insert((sender, id.clone()), seq);
-        }
+        let (text, sender) = (letter.text(), letter.sender());
+        let routes =
+            [(sender, letter.recipients().next().unwrap_or_default()), (sender, ""), ("", "")];
+        let keys: Vec<_> =
+            letter.own_id().into_iter().flat_map(|id| routes.map(|route| key(route, id))).collect();
+        self.own_ids.extend(keys.iter().map(|key| (key.clone(), seq)));
         let searched =
             format!("{} {}", letter.id(), &text[..text.floor_char_boundary(SEARCHED_BYTES)])
                 .to_lowercase();
@@ -160,7 +171,7 @@ impl Threads {
                 .first()
                 .filter(|_| !is_reply && envelope.queues.len() == 1)
                 .cloned(),
-            own_id,
+            keys,
             searched: searched.into(),
             replies: Vec::new(),
             superseded_by: None,
@@ -180,7 +191,7 @@ impl Threads {
         if self.by_last.remove(&seq).is_some() {
             self.members.remove(&record.thread);
         }
-        for key in [record.sender, "".into()].into_iter().zip(record.own_id.into_iter().cycle()) {
+        for key in record.keys {
             if self.own_ids.get(&key) == Some(&seq) {
                 self.own_ids.remove(&key);
             }
@@ -257,23 +268,21 @@ impl Threads {
         )
     }
 
-    /// The replies to a message, and the replies to those, oldest first.
+    /// The last replies to a message, and the replies to those, oldest first.
     pub fn replies(&self, id: MessageId) -> Vec<MessageId> {
+        let last_of = |seq: u64| {
+            self.records
+                .get(&seq)
+                .into_iter()
+                .flat_map(|record| record.replies.iter().rev().take(MOST_REPLIES))
+        };
         let (mut found, mut next) = (
             Vec::new(),
-            BTreeSet::from_iter(
-                self.record(id).into_iter().flat_map(|record| &record.replies).take(MOST_REPLIES),
-            ),
+            BTreeSet::from_iter(self.record(id).into_iter().flat_map(|_| last_of(id.seq))),
         );
-        while let Some(&seq) = next.pop_first().filter(|_| found.len() < MOST_REPLIES) {
+        while let Some(&seq) = next.pop_first().filter(|_| found.len() < 2 * MOST_REPLIES) {
             found.push(self.tag.id(seq));
-            next.extend(
-                self.records
-                    .get(&seq)
-                    .into_iter()
-                    .flat_map(|record| &record.replies)
-                    .take(MOST_REPLIES),
-            );
+            next.extend(last_of(seq));
         }
         found
     }
@@ -290,8 +299,15 @@ impl Threads {
 
 impl Record {
     fn bytes(&self) -> usize {
-        self.searched.len() + self.thread.len() + self.own_id.as_deref().map_or(0, str::len)
+        self.searched.len()
+            + self.thread.len()
+            + 2 * self.keys.iter().map(String::len).sum::<usize>()
     }
+}
+
+/// No name of an agent has a space.
+fn key((sender, recipient): (&str, &str), id: &str) -> String {
+    format!("{sender} {recipient} {id}")
 }
 
 fn end(before: Option<MessageId>) -> u64 {

@@ -166,3 +166,19 @@ async fn a_peer_can_turn_a_session_down() {
     let (opened, _) = tokio::join!(a.open_session("B", &terms, LONG), refuse);
     assert!(refusal(opened, ErrorKind::Conflict).contains("NAK:reason:busy"));
 }
+
+#[tokio::test]
+async fn bodies_are_wanted_only_where_both_sides_allow_them() {
+    use tersely_bus::Detail;
+    let (_rig, _bus, [a, b, c]) = team(Options::new()).await;
+    let verbose = Terms::new().with_hybrid(true).with_detail(Detail::Verbose);
+    echo(&b, verbose.clone());
+    echo(&c, Terms::new().with_hybrid(false));
+    for (peer, detail, wants_body) in [("B", Detail::Verbose, true), ("C", Detail::Brief, false)] {
+        let session = a.open_session(peer, &verbose, LONG).await.unwrap();
+        assert_eq!(
+            (session.terms().detail(), session.terms().wants_body(100)),
+            (detail, wants_body)
+        );
+    }
+}

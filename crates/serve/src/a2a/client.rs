@@ -8,12 +8,11 @@ use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tersely_message::internal::a2a_part;
 use tersely_message::{Dialect, MAX_MESSAGE_BYTES};
 use tersely_support::http;
 use tokio::time::Instant;
 
-use super::{CARD, read};
+use super::{CARD, part_of, read};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 /// So long may asking after a task fail, as during a restart.
@@ -92,7 +91,7 @@ fn refusal(what: &str, status: StatusCode, body: &Value) -> String {
     match status {
         StatusCode::OK => format!("{what} was refused{said}"),
         StatusCode::UNAUTHORIZED => {
-            format!("{what} got {status}; --token-env names the variable that holds a token")
+            format!("{what} got {status}; --bearer-env names the variable that holds a token")
         }
         _ => format!("{what} got {status}{said}"),
     }
@@ -192,7 +191,7 @@ impl Peer {
     ///
     /// The agent refuses, or can't be reached.
     pub async fn send(&self, outgoing: Outgoing, wait: Duration) -> Result<Answer> {
-        let params = json!({"message": outgoing.into_message()?, "configuration": {"returnImmediately": true}});
+        let params = json!({"message": outgoing.into_message(), "configuration": {"returnImmediately": true}});
         match self.call(methods::SEND_MESSAGE, &["message:send"], params).await? {
             SendMessageResponse::Task(task) => Ok(self.follow(task, wait).await),
             SendMessageResponse::Message(message) => Ok(Answer {
@@ -226,7 +225,8 @@ impl Peer {
             && heard_at.elapsed() < LONGEST_TROUBLE
         {
             tokio::time::sleep(pause.min(wait.saturating_sub(started.elapsed()))).await;
-            match self.task(&task.id).await {
+            let asked = tokio::time::timeout(LONGEST_TROUBLE, self.task(&task.id)).await;
+            match asked.unwrap_or_else(|_| Err("the agent doesn't answer".into())) {
                 Ok(newer) => (task, heard_at, trouble) = (newer, Instant::now(), None),
                 Err(cause) => trouble = Some(cause),
             }
@@ -258,12 +258,9 @@ impl Peer {
 }
 
 impl Outgoing {
-    fn into_message(self) -> Result<a2a::Message> {
+    fn into_message(self) -> a2a::Message {
         let part = match self.dialect {
-            Some(dialect) => {
-                serde_json::from_str(&a2a_part(dialect, &self.text, self.is_data).to_string())
-                    .map_err(|error| error.to_string())?
-            }
+            Some(dialect) => part_of(dialect, &self.text, self.is_data),
             None => Part::text(self.text),
         };
         let message = a2a::Message {
@@ -271,7 +268,7 @@ impl Outgoing {
             task_id: self.task,
             ..a2a::Message::new(Role::User, vec![part])
         };
-        Ok(a2a::Message { message_id: self.id.unwrap_or(message.message_id), ..message })
+        a2a::Message { message_id: self.id.unwrap_or(message.message_id), ..message }
     }
 }
 

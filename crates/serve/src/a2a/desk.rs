@@ -46,21 +46,22 @@ impl Desk {
         let threads = index.current().await.map_err(refused)?;
         let known: Vec<_> = openers
             .iter()
-            .map(|opener| {
-                Some((threads.standing(opener.id())?.thread, threads.replies(opener.id())))
-            })
+            .map(|opener| threads.standing(opener.id()).map(|_| threads.replies(opener.id())))
             .collect();
         drop(threads);
         let mut exchanges = Vec::new();
         for ((opener, places), known) in openers.into_iter().zip(places).zip(known) {
             let place = opener.recipients().zip(places).find(|(recipient, _)| *recipient == agent);
-            let Some(((thread, replies), (_, whereabouts))) = known.zip(place) else { continue };
+            let Some((replies, (_, whereabouts))) = known.zip(place) else { continue };
             let mut replies = index.letters(&replies).await.map_err(refused)?;
             replies.retain(|letter| {
                 is_between(letter, caller, agent) || is_between(letter, agent, caller)
             });
-            let context =
-                opener.message().get("thread").and_then(Value::as_str).unwrap_or(&thread).into();
+            let context = opener
+                .message()
+                .get("thread")
+                .and_then(Value::as_str)
+                .map_or_else(|| opener.id().to_string(), String::from);
             exchanges.push(Exchange { opener, replies, context, whereabouts });
         }
         Ok(exchanges)

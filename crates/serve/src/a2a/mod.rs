@@ -21,6 +21,8 @@ use axum::routing::{get, post};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tersely_message::Dialect;
+use tersely_message::internal::a2a_part;
 
 use crate::Shared;
 use crate::access::Caller;
@@ -53,6 +55,11 @@ impl From<Refusal> for A2AError {
         };
         Self::new(code, refusal.sentence())
     }
+}
+
+/// The library's part for a text, as the SDK's type.
+fn part_of(dialect: Dialect, text: &str, is_data: bool) -> a2a::Part {
+    read(json!(a2a_part(dialect, text, is_data))).unwrap_or_else(|_| a2a::Part::text(text))
 }
 
 fn refused(cause: impl Into<Refusal>) -> A2AError {

@@ -3,8 +3,9 @@
 use a2a::{Artifact, Role, Task, TaskState, TaskStatus};
 use tersely_bus::internal::Whereabouts;
 use tersely_bus::{Letter, MessageId};
-use tersely_message::internal::a2a_part;
 use tersely_message::{Dialect, ail};
+
+use super::part_of;
 
 /// A caller's message to an agent, and what the two have said about it since.
 pub(super) struct Exchange {
@@ -95,8 +96,11 @@ impl Exchange {
 
     fn shown(&self, letter: &Letter) -> a2a::Message {
         let dialect = if letter.note().is_some() { Dialect::A2al } else { Dialect::Ail };
-        let part = serde_json::from_str(&a2a_part(dialect, &letter.text(), false).to_string());
-        self.message(letter.id().to_string(), self.role_of(letter), part.into_iter().collect())
+        self.message(
+            letter.id().to_string(),
+            self.role_of(letter),
+            vec![part_of(dialect, &letter.text(), false)],
+        )
     }
 
     pub(super) fn status(&self) -> TaskStatus {

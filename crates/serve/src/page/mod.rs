@@ -28,12 +28,12 @@ macro_rules! files {
 pub(crate) struct Page {
     dead: dead::Dead,
     /// One long job at a time, so that agents keep a core.
-    worker: Semaphore,
+    worker: Arc<Semaphore>,
 }
 
 impl Default for Page {
     fn default() -> Self {
-        Self { dead: dead::Dead::default(), worker: Semaphore::new(1) }
+        Self { dead: dead::Dead::default(), worker: Semaphore::new(1).into() }
     }
 }
 
@@ -42,10 +42,11 @@ impl Page {
         &self,
         job: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _turn = self.worker.acquire().await;
+        // The job holds it, as that goes on when its client has left.
+        let turn = self.worker.clone().acquire_owned().await;
         let ended =
             |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "the job ended early");
-        tokio::task::spawn_blocking(job).await.map_err(ended)?
+        tokio::task::spawn_blocking(move || (job(), turn).0).await.map_err(ended)?
     }
 }
 

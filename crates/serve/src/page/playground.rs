@@ -8,7 +8,7 @@ use axum::http::Uri;
 use axum::response::Response;
 use serde_json::{Value, json};
 use tersely_message::ail::Extensions;
-use tersely_message::{Dialect, Problem, Severity, a2al, ail};
+use tersely_message::{Dialect, Problem, a2al, ail};
 use tersely_pack::{Level, Packer, minify};
 
 use crate::access::Watcher;
@@ -53,14 +53,9 @@ pub(super) async fn try_out(
 
 fn listed(problems: &[Problem]) -> Value {
     let shown = |problem: &Problem| {
-        let severity = match problem.severity() {
-            Severity::Error => "error",
-            Severity::Advice => "advice",
-            _ => "warning",
-        };
         let place =
             problem.place().map(|place| json!({"line": place.line, "column": place.column}));
-        json!({"severity": severity, "message": problem.message(), "hint": problem.hint(), "place": place})
+        json!({"severity": problem.severity().to_string(), "message": problem.message(), "hint": problem.hint(), "place": place})
     };
     problems.iter().take(MOST_PROBLEMS).map(shown).collect()
 }

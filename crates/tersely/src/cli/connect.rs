@@ -14,7 +14,7 @@ use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct BusOption {
-    /// A SQLite file or a nats:// URL [default: .tersely/bus.db at the project's root]
+    /// A SQLite file, or a nats:// or tls:// URL [default: .tersely/bus.db at the project's root]
     // A URL may hold a password.
     #[arg(
         long,

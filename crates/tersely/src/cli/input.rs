@@ -108,5 +108,11 @@ pub(crate) fn open(path: Option<&Path>) -> Result<(String, Box<dyn Read>)> {
 }
 
 pub(crate) fn unreadable(name: &str, error: &io::Error) -> Failure {
-    Failure::new(format!("can't read {name}: {error}"))
+    let failure = Failure::new(format!("can't read {name}: {error}"));
+    match error.kind() {
+        io::ErrorKind::IsADirectory => {
+            failure.with_hint("name one file; `tersely context` and `tersely bench` take folders")
+        }
+        _ => failure,
+    }
 }

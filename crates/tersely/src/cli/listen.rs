@@ -14,7 +14,9 @@ pub(crate) async fn on(address: &str) -> Result<(TcpListener, SocketAddr)> {
     };
     listener.and_then(|listener| listener.local_addr().map(|bound| (listener, bound))).map_err(
         |error| {
-            Failure::new(format!("can't listen on {address}: {error}"))
+            let message = format!("can't listen on {address}: {error}");
+            let is_misspelled = error.kind() == std::io::ErrorKind::InvalidInput;
+            if is_misspelled { Failure::usage(message) } else { Failure::new(message) }
                 .with_hint("--listen takes a port or ADDRESS:PORT, and port 0 is any that is free")
         },
     )

@@ -50,14 +50,14 @@ Pack data:
 
 Work inside coding agents (MCP):
   install    Set up Claude Code, Codex, Cursor or Gemini CLI
-  uninstall  Undo that
+  uninstall  Undo `install`, and keep what you have changed since
   doctor     Start what is set up, and say what is wrong
   mcp        Serve the bus and ACL as tools; `mcp wrap` packs another server's results
   hook       Tell Claude Code of new mail
 
 Call model APIs:
   shrink     Pack the tool results of a request
-  gateway    Do that for any client that can set a base URL
+  gateway    Shrink the requests of any client that can set a base URL
   tools      Print tool definitions by which a model sends messages
 
 Read and write agents' commands (AIL) and notes (A2AL):

@@ -35,7 +35,7 @@ pub(crate) struct ModelOptions {
     max_output: u32,
 
     /// How long one request may take
-    #[arg(long, value_name = "SECS", value_parser = duration, default_value = "10m")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10m")]
     timeout: Duration,
 
     /// How often a request is sent again after a rate limit, an overload or a broken connection

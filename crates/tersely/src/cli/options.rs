@@ -151,6 +151,10 @@ pub(crate) struct ExtensionOption {
 }
 
 impl ExtensionOption {
+    pub(crate) fn is_given(&self) -> bool {
+        !self.schemas.is_empty()
+    }
+
     pub(crate) fn load(&self) -> Result<Extensions> {
         let mut extensions = Extensions::new();
         for file in &self.schemas {
@@ -228,4 +232,9 @@ impl CodebookOption {
     pub(crate) fn load(&self) -> Result<Option<Codebook>> {
         self.codebook.as_deref().map(|path| Input::read(Some(path))?.apply(str::parse)).transpose()
     }
+}
+
+/// Reads a flag's count.
+pub(crate) fn positive(text: &str) -> std::result::Result<std::num::NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "write a whole number, 1 or more")
 }

@@ -39,6 +39,7 @@ impl<D: ValueEnum + Copy + Into<Language> + Send + Sync> ReadOptions<D> {
                 Some(dialect) => dialect == tersely::Dialect::A2al,
                 None => {
                     !self.lenient
+                        && !input.text.trim().is_empty()
                         && !input.is_json()
                         && !input.is_line()
                         && !input.name().ends_with(".ail")
@@ -60,11 +61,23 @@ impl<D: ValueEnum + Copy + Into<Language> + Send + Sync> ReadOptions<D> {
     }
 
     pub(crate) fn read(&self, input: &Input) -> Result<Read> {
+        if input.text.trim().is_empty() {
+            return Err(input
+                .refuse("the input is empty")
+                .with_hint("give a message in AIL or A2AL"));
+        }
         match (self.is_note(input), self.lenient) {
             (true, true) => repaired(input, a2al::decode_lenient).map(Read::Note),
             (true, false) => input.apply(a2al::decode).map(Read::Note),
             (false, true) => repaired(input, ail::decode_lenient).map(Read::Command),
-            (false, false) => input.apply(ail::decode).map(Read::Command),
+            (false, false) => ail::decode(&input.text).map(Read::Command).map_err(|problem| {
+                match problem.code() {
+                    "several-messages" => input.blame(&problem).with_hint(
+                        "read them with --lines, or add a line of --- and a body that they share",
+                    ),
+                    _ => input.blame(&problem),
+                }
+            }),
         }
     }
 }

@@ -28,7 +28,7 @@ struct Entry {
     file: String,
     line: Option<usize>,
     column: Option<usize>,
-    severity: &'static str,
+    severity: String,
     code: &'static str,
     message: String,
     hint: String,
@@ -63,7 +63,7 @@ impl Report {
             file,
             line: None,
             column: None,
-            severity: "error",
+            severity: Severity::Error.to_string(),
             code: "unreadable",
             message,
             hint,
@@ -78,10 +78,10 @@ impl Report {
     pub(crate) fn add_fault(&mut self, input: &Input, problem: &dyn Fault, saves: Option<usize>) {
         let (message, hint, kind) = problem.details();
         let (code, severity) = kind.unwrap_or(("unreadable", Severity::Error));
-        let (severity, count) = match severity {
-            Severity::Error => ("error", &mut self.errors),
-            Severity::Advice => ("advice", &mut self.advice),
-            _ => ("warning", &mut self.warnings),
+        let count = match severity {
+            Severity::Error => &mut self.errors,
+            Severity::Advice => &mut self.advice,
+            _ => &mut self.warnings,
         };
         *count += 1;
         self.saves += saves.unwrap_or(0);
@@ -93,7 +93,7 @@ impl Report {
             file: input.name().into(),
             line: problem.place().map(|place| place.line),
             column: problem.place().map(|place| place.column),
-            severity,
+            severity: severity.to_string(),
             code,
             message: message.into(),
             hint: hint.unwrap_or_default().into(),

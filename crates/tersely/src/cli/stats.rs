@@ -38,8 +38,10 @@ pub(crate) struct Stats {
     #[serde(skip)]
     is_json: bool,
     tokenizer: String,
+    #[serde(rename = "before")]
     input: usize,
     minified: usize,
+    #[serde(rename = "after")]
     packed: usize,
 }
 

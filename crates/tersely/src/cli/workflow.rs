@@ -31,7 +31,7 @@ pub(crate) struct RunOptions {
     session: Option<String>,
 
     /// How long one command or task may take
-    #[arg(long, value_name = "SECS", value_parser = duration, default_value = "30m")]
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "30m")]
     timeout: Duration,
 
     /// Write only the outcome, as JSON
@@ -114,10 +114,6 @@ impl RunOptions {
             _ => {}
         }
         Ok(code)
-    }
-
-    pub(crate) fn exit(&self, outcome: &Outcome) -> Result<u8> {
-        self.conclude(outcome)
     }
 }
 

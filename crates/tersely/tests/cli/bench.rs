@@ -20,7 +20,7 @@ fn it_reports_by_file_and_by_folder() {
 fn a_folders_ratio_is_the_geometric_mean() {
     let report: Value =
         serde_json::from_str(&corpus().run("bench data/api --json").data()).unwrap();
-    let ratio = |row: &Value| row["packed"].as_f64().unwrap() / row["json"].as_f64().unwrap();
+    let ratio = |row: &Value| row["after"].as_f64().unwrap() / row["minified"].as_f64().unwrap();
     let mean = (ratio(&report["files"][0]) * ratio(&report["files"][1])).sqrt();
     assert!((report["folders"][0]["ratio"].as_f64().unwrap() - mean).abs() < 1e-9);
     assert!(mean < 0.7);

@@ -16,7 +16,7 @@ fn shrink_reports_its_saving_and_restore_gives_the_values_back() {
     let shrunk = scratch.run("shrink request.json --stats --json");
     let stats: Value = serde_json::from_str(&shrunk.stderr).unwrap();
     assert!(
-        stats["packed"] == 1
+        stats["results_packed"] == 1
             && stats["after"].as_u64().unwrap() * 3 < stats["minified"].as_u64().unwrap()
     );
     assert_eq!(
@@ -49,6 +49,17 @@ fn tools_are_printed_for_each_extension() {
 #[test]
 fn eval_exports_no_answers_and_scores_those_of_its_own_tasks() {
     let scratch = Scratch::new().with("data/a.json", DEPLOYMENTS).with("data/b.json", "{}");
+    std::fs::write(scratch.path("own.jsonl"), "{\"id\":1}").unwrap();
+    assert!(
+        scratch
+            .run("eval --export own.jsonl data")
+            .error(1)
+            .contains("only an earlier export is replaced")
+    );
+    assert_eq!(
+        [(); 2].map(|()| scratch.run("eval data --export tasks.jsonl").status),
+        [Some(0); 2]
+    );
     let exported = scratch.run("eval data --export");
     assert!(exported.stderr.contains("b.json is left out"));
     let tasks: Vec<Value> =

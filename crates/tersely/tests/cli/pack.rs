@@ -30,9 +30,9 @@ fn stats_count_the_legend_under_the_chosen_tokenizer() {
     let tokens = |text: &str| Tokenizer::mistral().count(text).unwrap();
     let expected = serde_json::json!({
         "tokenizer": "mistral",
-        "input": tokens(DEPLOYMENTS),
+        "before": tokens(DEPLOYMENTS),
         "minified": tokens(&tersely::minify(DEPLOYMENTS).unwrap()),
-        "packed": tokens(outcome.stdout.trim_end()),
+        "after": tokens(outcome.stdout.trim_end()),
     });
     assert_eq!(serde_json::from_str::<Value>(&outcome.stderr).unwrap(), expected);
 }

@@ -182,3 +182,15 @@ fn five_hundred_waiting_clients_and_fifty_senders_lose_nothing_when_the_server_i
     );
     assert_eq!(scratch.run("log --json").data().lines().count(), SENDERS * EACH);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_connection_beyond_the_limit_is_told_so() {
+    let (scratch, script) =
+        (Scratch::new().with("tersely.toml", ""), r#"ulimit -n 150; exec "$0" serve --listen 0"#);
+    let server =
+        Server::start(scratch.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_tersely")]));
+    let mut clients: Vec<_> = (0..23).map(|_| server.client("")).collect();
+    assert_eq!(refused(clients[22].read().unwrap()), (503, "busy".into()));
+    assert_eq!(clients[21].ask("GET /health", "").status, 200);
+}

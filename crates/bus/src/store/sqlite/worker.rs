@@ -24,6 +24,8 @@ const LARGEST_BATCH: usize = 512;
 const SLOW_POLL: Duration = Duration::from_secs(2);
 /// How often to look where files can't be watched.
 const QUICK_POLL: Duration = Duration::from_millis(25);
+/// Other systems may tell of a write only when its file is closed.
+const TELLS_OF_OPEN_FILES: bool = cfg!(target_os = "linux");
 
 pub(super) enum Task {
     Job(Box<dyn Job>),
@@ -96,7 +98,9 @@ impl Worker {
 
     fn next(&self, tasks: &Receiver<Task>) -> Task {
         let next = match &self.watch {
-            Some(Watch { watcher: None, .. }) if self.bell.is_heard() => {
+            Some(Watch { watcher, .. })
+                if self.bell.is_heard() && (watcher.is_none() || !TELLS_OF_OPEN_FILES) =>
+            {
                 tasks.recv_timeout(QUICK_POLL)
             }
             Some(_) => tasks.recv_timeout(SLOW_POLL),

@@ -13,8 +13,10 @@ use crate::cli::input::unreadable;
 use crate::cli::output;
 use crate::cli::reading::traffic;
 
-/// Follow a thread in which two agents commit to something before a witness
+/// Verify a thread in which two agents commit to something before a witness
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely attest verify thread/ --record record.json")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,

@@ -13,6 +13,8 @@ use crate::cli::output::{self, counted};
 
 /// Learn the templates and names of your traffic once, for a system prompt
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely codebook learn samples.jsonl -o orders.book")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -70,6 +72,10 @@ struct Report<'l> {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let Command::Learn(args) = args.command;
+    if args.output == Path::new("-") {
+        return Err(Failure::usage("a book goes to a file")
+            .with_hint("text that is packed with it needs that very book, so name one"));
+    }
     let mut learner = Learner::new().max_tokens(args.max_tokens).tokenizer(args.tokenizer.load()?);
     SAMPLES
         .find(&args.samples)

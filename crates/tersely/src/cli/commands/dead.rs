@@ -18,7 +18,7 @@ pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
 
-    /// Write the list as JSON Lines
+    /// Write JSON Lines: the list, or the id of each that is replayed or discarded
     #[arg(long, global = true)]
     json: bool,
 
@@ -62,8 +62,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Action::List => {
             bus.dead_letters().await?.into_iter().try_for_each(|dead| print(dead, args.json))
         }
-        Action::Replay(choice) => for_each(&bus, &choice, async |id| bus.replay(id).await).await,
-        Action::Discard(choice) => for_each(&bus, &choice, async |id| bus.discard(id).await).await,
+        Action::Replay(choice) => {
+            for_each(&bus, &choice, args.json, async |id| bus.replay(id).await).await
+        }
+        Action::Discard(choice) => {
+            for_each(&bus, &choice, args.json, async |id| bus.discard(id).await).await
+        }
     }
 }
 
@@ -86,6 +90,7 @@ fn print(DeadLetter { letter, recipient, reason, .. }: DeadLetter, is_json: bool
 async fn for_each(
     bus: &Bus,
     choice: &Choice,
+    is_json: bool,
     act: impl AsyncFn(MessageId) -> std::result::Result<(), tersely::bus::Error>,
 ) -> Result<()> {
     let mut ids = match choice.all {
@@ -101,6 +106,7 @@ async fn for_each(
                 Failure::from(error).report();
                 failures += 1;
             }
+            Ok(()) if is_json => output::json(&serde_json::json!({"id": id.to_string()}))?,
             Ok(()) => {}
         }
     }

@@ -136,7 +136,7 @@ fn stream(args: &Args, whole: Encoder) -> Result<()> {
         wants_full.then(|| encoder.request_full());
         let message = match read(line)? {
             Read::Command(message) => message,
-            Read::Note(note) => note.into(),
+            Read::Note(note) => as_message(line, note),
         };
         line.apply(|_| encoder.encode(&message))
     })

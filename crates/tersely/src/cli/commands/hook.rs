@@ -32,6 +32,8 @@ const REMEMBERED: Duration = Duration::from_secs(7 * 24 * 3600);
 /// It reads the hook's event on stdin. It names senders and takes no mail, so a peer's words reach
 /// the model only as the result of a tool.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely hook --as builder < event.json")]
 pub(crate) struct Args {
     #[command(flatten)]
     agent: AgentOption,

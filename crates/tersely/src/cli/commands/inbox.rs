@@ -11,6 +11,8 @@ use crate::cli::output::{self, counted};
 
 /// Bridge the bus and AGENT/inbox folders
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely inbox sync agents/ --watch")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,

@@ -106,6 +106,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if args.last.is_none() && entries.len() == MOST_BY_DEFAULT {
         output::note(&format!("These are the last {MOST_BY_DEFAULT}; --last shows more."));
     }
+    if let Some(name) = args.thread.or(args.reference).filter(|_| entries.is_empty()) {
+        output::note(&format!("No message matches {name:.80}."));
+    }
     // A name that matches nothing may be mistyped.
     match args.agent.filter(|name| entries.is_empty() && !name.starts_with('<') && name != "SYS") {
         Some(name) => Ok(bus.agent(&name).await.map(drop)?),

@@ -35,6 +35,19 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    let misplaced = [
+        (
+            args.extensions.is_given() && args.language != Some(Language::Ail),
+            "--ext is for `prompt ail`",
+        ),
+        (
+            !args.domains.names().is_empty() && args.language != Some(Language::A2al),
+            "--domain is for `prompt a2al`",
+        ),
+    ];
+    if let Some((_, mistake)) = misplaced.into_iter().find(|(is_misplaced, _)| *is_misplaced) {
+        return Err(Failure::usage(mistake));
+    }
     let language = match args.language {
         Some(Language::Ail) => Some(tersely::ail::prompt(&args.extensions.load()?)),
         Some(Language::A2al) => Some(

@@ -20,6 +20,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Duration,
 
+    /// Write how many were removed as JSON
+    #[arg(long)]
+    json: bool,
+
     #[command(flatten)]
     bus: BusOption,
 }
@@ -31,5 +35,8 @@ fn age(text: &str) -> std::result::Result<Duration, &'static str> {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let count = args.bus.open().await?.prune(args.older_than).await?;
+    if args.json {
+        return output::json(&serde_json::json!({"removed": count}));
+    }
     output::data(&format!("removed {}", counted(count, "message")))
 }

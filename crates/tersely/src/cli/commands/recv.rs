@@ -9,7 +9,7 @@ use tersely::bus::{Delivery, Inbox};
 
 use crate::cli::connect::{self, BusOption, duration};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::options::TokenizerOption;
+use crate::cli::options::{TokenizerOption, positive};
 use crate::cli::output;
 
 /// How long mail stays held if this process is killed while it prints.
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     wait: Duration,
 
     /// Take at most this many. A member of a group takes 1, to leave the rest for the others
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = positive)]
     max: Option<NonZeroUsize>,
 
     /// Acknowledge each message once it is printed

@@ -47,5 +47,5 @@ pub(crate) fn run(args: Args) -> Result<u8> {
         args.result
     };
     let answer = if args.ok { Answer::ok(text) } else { Answer::failed(text) };
-    args.options.exit(&args.options.runner()?.resume(&args.id, answer)?)
+    args.options.conclude(&args.options.runner()?.resume(&args.id, answer)?)
 }

@@ -1,5 +1,6 @@
 //! `tersely shrink`
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -47,6 +48,7 @@ pub(crate) struct Args {
 struct Stats {
     tokenizer: String,
     results: usize,
+    #[serde(rename = "results_packed")]
     packed: usize,
     /// The tokens of all tool results, also of those that stay.
     before: usize,
@@ -65,6 +67,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
     let (shrunk, entries) = input.apply(|request| shrink_and_tell(&shrinker, request))?;
     output::exactly(&shrunk)?;
+    // The request keeps every byte, so what follows it on a terminal needs a line break of its own.
+    if !shrunk.ends_with('\n') && std::io::stdout().is_terminal() && std::io::stderr().is_terminal()
+    {
+        output::note("");
+    }
     let was_shrunk = entries
         .iter()
         .flat_map(|entry| &entry.before)

@@ -44,7 +44,7 @@ pub(crate) struct Args {
     since: Option<String>,
 
     /// Write the total and every row as JSON
-    #[arg(long)]
+    #[arg(long, conflicts_with = "by")]
     json: bool,
 
     #[command(flatten)]

@@ -15,7 +15,7 @@ use crate::cli::output;
   tersely tools --for anthropic --ext game.ail --codebook orders.book")]
 pub(crate) struct Args {
     /// The API that gets them
-    #[arg(long = "for", value_enum, value_name = "API")]
+    #[arg(long = "for", visible_alias = "api", value_enum, value_name = "API")]
     api: Api,
 
     #[command(flatten)]

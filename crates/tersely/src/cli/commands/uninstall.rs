@@ -7,7 +7,8 @@ use crate::cli::output;
 
 /// Undo `tersely install`, and keep what you have changed since
 ///
-/// Wrapped servers become what they were. The bus and the ledger stay, under .tersely/.
+/// Wrapped servers become what they were. The bus and the ledger stay, under .tersely/, and so does the
+/// agent, until `tersely agent remove NAME`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely uninstall claude

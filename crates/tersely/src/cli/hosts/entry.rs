@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use tersely_support::process::find_program;
+
 use super::config::{Node, items, quoted};
 use super::draft::Draft;
 use super::{Host, Site};
@@ -48,8 +50,8 @@ pub(crate) fn this_program(site: &Site) -> Result<String> {
         .cloned()
         .map_or_else(std::env::current_exe, Ok)
         .map_err(|error| Failure::new(format!("can't find this program: {error}")))?;
-    let on_path =
-        find_program(NAME).filter(|found| found.canonicalize().ok() == own.canonicalize().ok());
+    let on_path = find_program(NAME.as_ref())
+        .filter(|found| found.canonicalize().ok() == own.canonicalize().ok());
     let path = match on_path {
         Some(_) if !site.is_user => NAME.into(),
         // A package manager's link outlasts an upgrade, and what it leads to doesn't.
@@ -58,12 +60,6 @@ pub(crate) fn this_program(site: &Site) -> Result<String> {
     path.into_os_string()
         .into_string()
         .map_err(|path| Failure::new(format!("{} is not Unicode", path.display())))
-}
-
-fn find_program(name: &str) -> Option<PathBuf> {
-    let (folders, name) =
-        (std::env::var_os("PATH")?, format!("{name}{}", std::env::consts::EXE_SUFFIX));
-    std::env::split_paths(&folders).map(|folder| folder.join(&name)).find(|path| path.is_file())
 }
 
 /// Whether an entry runs `tersely mcp`, whoever wrote it.

@@ -12,7 +12,7 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::input::Input;
 use crate::cli::model::ModelOptions;
 use crate::cli::options::{
-    CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption,
+    CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption, positive,
 };
 use crate::cli::output;
 
@@ -43,10 +43,10 @@ pub(super) struct Args {
 
     /// End once the model has read and written this many tokens
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = clap::value_parser!(i64).range(1..))]
-    max_tokens: i64,
+    max_total_tokens: i64,
 
     /// Answer no more in a thread where it has sent this many messages
-    #[arg(long, value_name = "N", default_value = "10")]
+    #[arg(long, value_name = "N", default_value = "10", value_parser = positive)]
     max_replies: std::num::NonZeroUsize,
 
     #[command(flatten)]
@@ -79,8 +79,11 @@ pub(super) async fn run(args: Args, bus: &BusOption) -> Result<()> {
     let dialect = args.dialect.map(|dialect| {
         if dialect == Dialect::Ail { tersely::Dialect::Ail } else { tersely::Dialect::A2al }
     });
-    let budget =
-        Budget { turns: args.max_turns, tokens: args.max_tokens, replies: args.max_replies.get() };
+    let budget = Budget {
+        turns: args.max_turns,
+        tokens: args.max_total_tokens,
+        replies: args.max_replies.get(),
+    };
     output::note(&format!("{name} waits for mail."));
     let live =
         Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer };
@@ -90,7 +93,7 @@ pub(super) async fn run(args: Args, bus: &BusOption) -> Result<()> {
         .map_err(|cause| Failure::new(cause).with_hint("the mail waits for the next run"))?;
     let why = [
         (turns >= budget.turns, ": --max-turns is spent"),
-        (tokens >= budget.tokens, ": --max-tokens is spent"),
+        (tokens >= budget.tokens, ": --max-total-tokens is spent"),
     ];
     let why = why.iter().find(|(is_spent, _)| *is_spent).map_or("", |(_, why)| why);
     output::note(&format!(

@@ -20,12 +20,16 @@ pub(super) struct Args {
     name: String,
 
     /// List the ids of its tokens, which are their first 12 characters
-    #[arg(long, conflicts_with = "revoke")]
+    #[arg(long, group = "action")]
     list: bool,
 
-    /// End the token of this id, or with no id all of the agent's
-    #[arg(long, value_name = "ID", num_args = 0..=1)]
-    revoke: Option<Option<String>>,
+    /// End the token of this id
+    #[arg(long, value_name = "ID", group = "action")]
+    revoke: Option<String>,
+
+    /// End all of the agent's tokens
+    #[arg(long, group = "action")]
+    revoke_all: bool,
 
     /// Write the list as JSON Lines
     #[arg(long, requires = "list")]
@@ -34,8 +38,8 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, bus: &Bus) -> Result<()> {
     let agent = bus.agent(&args.name).await?;
-    if let Some(id) = args.revoke {
-        let count = tokens::revoke(&agent, id.as_deref()).await?;
+    if args.revoke.is_some() || args.revoke_all {
+        let count = tokens::revoke(&agent, args.revoke.as_deref()).await?;
         output::note(&format!("Revoked {} of {}.", counted(count, "token"), args.name));
         return Ok(());
     }

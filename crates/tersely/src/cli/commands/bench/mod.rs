@@ -58,7 +58,9 @@ struct Report {
 struct Row {
     path: String,
     files: usize,
+    #[serde(rename = "minified")]
     json: usize,
+    #[serde(rename = "after")]
     packed: usize,
     ratio: f64,
 }

@@ -15,6 +15,7 @@ const FEWEST_FOR_A_BOOK: usize = 8;
 pub(super) struct Series {
     path: String,
     lines: usize,
+    #[serde(rename = "minified")]
     json: usize,
     line_by_line: usize,
     stream: usize,

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use tersely_support::process::command_for;
+
 use crate::cli::hosts::config::Node;
 use crate::cli::hosts::{Host, Site};
 
@@ -10,7 +12,7 @@ const KEPT_BY_CODEX: &[&str] =
     &["HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"];
 
 pub(super) fn command(site: &Site, entry: &Node) -> Result<Command, String> {
-    let mut command = Command::new(expanded(site, entry.text("command").unwrap_or_default())?);
+    let mut command = command_for(expanded(site, entry.text("command").unwrap_or_default())?);
     for argument in entry.words("args") {
         command.arg(expanded(site, argument)?);
     }

@@ -21,6 +21,9 @@ use crate::cli::savings::LedgerOption;
 ///
 /// It starts each server that runs through `tersely mcp`, as its host would. Exit status 1 means a problem.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tersely doctor
+  tersely doctor --json")]
 pub(crate) struct Args {
     /// Look at this coding agent alone
     #[arg(value_enum)]
@@ -42,6 +45,7 @@ pub(crate) struct Args {
 struct Finding {
     ok: bool,
     place: String,
+    #[serde(rename = "message")]
     text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     mend: Option<String>,

@@ -29,7 +29,7 @@ pub(super) fn read(path: &Path, tasks: &[Task]) -> Result<HashMap<String, Answer
     match tasks.iter().filter(|task| answers.contains_key(&task.id)).count() {
         0 => {
             return Err(input.refuse("it answers none of these tasks").with_hint(
-                "give the same files, --seed, --questions and --max-tokens as to --export",
+                "give the same files, --seed, --questions and --max-file-tokens as to --export",
             ));
         }
         known if known < answers.len() => output::note(&format!(

@@ -13,6 +13,7 @@ use tersely_llm::eval::{self, Answer, Form, Plan, Task};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::files::JSON;
+use crate::cli::input::Input;
 use crate::cli::model::ModelOptions;
 use crate::cli::options::TokenizerOption;
 use crate::cli::output::{self, counted};
@@ -51,7 +52,7 @@ pub(crate) struct Args {
 
     /// Cut a file down to its first records, as many as fit in this many tokens of JSON
     #[arg(long, value_name = "TOKENS", default_value = "8000")]
-    max_tokens: usize,
+    max_file_tokens: usize,
 
     /// Ask in these forms alone
     #[arg(long, value_delimiter = ',', value_parser = form, default_value = "json,plain,full,stream")]
@@ -84,7 +85,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let plan = Plan {
         seed: args.seed,
         questions: args.questions.into(),
-        max_tokens: args.max_tokens,
+        max_tokens: args.max_file_tokens,
         forms: args.forms.clone(),
         tokenizer: args.tokenizer.load()?,
     };
@@ -94,7 +95,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         return if path == Path::new("-") {
             output::data(&lines)
         } else {
-            output::file(path, &lines)
+            check_replaceable(path).and_then(|()| output::file(path, &lines))
         };
     }
     let (answers, failure) = match &args.score {
@@ -111,6 +112,23 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Err(Failure::new(cause)
             .with_hint("the answers so far are kept; the same command goes on from them"))
     })
+}
+
+/// `--export` takes the next word as its file, which may have been meant as data.
+fn check_replaceable(path: &Path) -> Result<()> {
+    let Some(old) = path.is_file().then(|| Input::read(Some(path))).transpose()? else {
+        return Ok(());
+    };
+    let is_task = |line: &str| {
+        let task: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+        line.trim().is_empty() || ["id", "form", "prompt"].iter().all(|key| task.get(key).is_some())
+    };
+    match old.text.lines().all(is_task) {
+        true => Ok(()),
+        false => Err(old
+            .refuse("only an earlier export is replaced")
+            .with_hint("name a new file after --export, and the data before it")),
+    }
 }
 
 fn tasks(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Task>> {

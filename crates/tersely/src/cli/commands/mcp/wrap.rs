@@ -1,11 +1,12 @@
 //! `tersely mcp wrap`
 
 use std::ffi::OsString;
-use std::process::Command;
 
 use tersely_mcp::proxy::{Endpoint, Options, wrap_command, wrap_url};
 
 use super::budget;
+use tersely_support::process::command_for;
+
 use crate::cli::failure::{Failure, Result};
 use crate::cli::model::key_in;
 use crate::cli::savings::{Packing, SelectionOption};
@@ -97,7 +98,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         let endpoint = Endpoint::new(args.url.as_deref().unwrap_or_default(), &args.all_headers()?);
         return wrap_url(endpoint.map_err(Failure::usage)?, &options).map_err(Failure::new);
     };
-    let mut command = Command::new(program);
+    let mut command = command_for(program);
     command.args(arguments);
     wrap_command(command, &options).map_err(Failure::new)
 }

@@ -82,7 +82,7 @@ fn attempt(args: &Args, runner: &Runner, input: &Input) -> Result<Option<Outcome
     }
     let plan = runner.plan(&input.text).map_err(blame)?;
     if args.options.json {
-        output::json(&serde_json::json!({ "plan": plan }))
+        output::json(&serde_json::json!({ "status": "planned", "plan": plan }))
     } else {
         output::data(&plan)
     }

@@ -31,7 +31,7 @@ pub(super) struct Args {
 
     /// The variable that holds a bearer token for that agent
     #[arg(long, value_name = "VARIABLE")]
-    token_env: Option<String>,
+    bearer_env: Option<String>,
 
     /// Go on with this task. With no TEXT, only wait for it
     #[arg(long, value_name = "ID")]
@@ -45,7 +45,7 @@ pub(super) struct Args {
 pub(super) async fn run(url: &str, args: &super::Args) -> Result<u8> {
     let (outside, url) = (&args.outside, http::url(url).map_err(Failure::usage)?);
     let (token, wait) = (
-        outside.token_env.as_deref().map(key_in).transpose()?,
+        outside.bearer_env.as_deref().map(key_in).transpose()?,
         outside.wait.unwrap_or(Duration::from_secs(60)),
     );
     let resumed = outside.task.as_deref().filter(|_| args.text.is_none());
@@ -114,8 +114,11 @@ fn note(args: &super::Args, input: &Input) -> Result<Note> {
     let (to, date) =
         (args.to.join(", "), jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%MZ").to_string());
     let route = [("from", args.from.as_deref().unwrap_or_default()), ("to", &to), ("date", &date)];
-    Note::new(route.into_iter().chain(args.header.fields()), as_body(&input.text))
-        .map_err(Failure::from_flag)
+    Note::new(
+        route.map(|(key, value)| (key, value.to_owned())).into_iter().chain(args.header.fields()),
+        as_body(&input.text),
+    )
+    .map_err(Failure::from_flag)
 }
 
 fn report(answer: &Answer, is_json: bool) -> Result<u8> {

@@ -65,9 +65,9 @@ struct Header {
     #[arg(long)]
     topic: Option<String>,
 
-    /// Who gets a copy
+    /// Who gets a copy. May be repeated
     #[arg(long, value_name = "NAMES")]
-    cc: Option<String>,
+    cc: Vec<String>,
 
     /// The conversation that it is in
     #[arg(long, value_name = "NAME")]
@@ -77,13 +77,13 @@ struct Header {
     #[arg(long, value_name = "WORD")]
     status: Option<String>,
 
-    /// The ids that it is about
+    /// The ids that it is about. May be repeated
     #[arg(long, value_name = "IDS")]
-    refs: Option<String>,
+    refs: Vec<String>,
 
-    /// The notes that it replaces
+    /// The notes that it replaces. May be repeated
     #[arg(long, value_name = "IDS")]
-    supersedes: Option<String>,
+    supersedes: Vec<String>,
 
     /// Any other field, such as urgency=high or ttl=1h. May be repeated
     #[arg(long = "field", value_name = "KEY=VALUE", value_parser = field)]
@@ -101,18 +101,21 @@ fn field(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 impl Header {
-    fn fields(&self) -> Vec<(&str, &str)> {
+    fn fields(&self) -> Vec<(&str, String)> {
         let Self { topic, cc, thread, status, refs, supersedes, fields } = self;
         let named = [
-            ("topic", topic),
+            ("topic", topic.as_slice()),
             ("cc", cc),
-            ("thread", thread),
-            ("status", status),
+            ("thread", thread.as_slice()),
+            ("status", status.as_slice()),
             ("refs", refs),
             ("supersedes", supersedes),
         ];
-        let named = named.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
-        named.chain(fields.iter().map(|(key, value)| (key.as_str(), value.as_str()))).collect()
+        let named = named
+            .into_iter()
+            .filter(|(_, values)| !values.is_empty())
+            .map(|(key, values)| (key, values.join(", ")));
+        named.chain(fields.iter().map(|(key, value)| (key.as_str(), value.clone()))).collect()
     }
 }
 
@@ -182,7 +185,7 @@ fn note(args: &Args, body: &str) -> Mail {
     let with_role = args.from.as_deref().filter(|from| name_of(from) != *from);
     let route = [("from", with_role), ("to", to.as_deref())]
         .into_iter()
-        .filter_map(|(key, value)| Some((key, value?)));
+        .filter_map(|(key, value)| Some((key, value?.to_owned())));
     let draft = NoteDraft::new(as_body(body));
     route
         .chain(args.header.fields())
