@@ -135,6 +135,17 @@ async def test_a_question_asks_for_input_and_an_id_stands_for_one_message(base):
         await send(client, "DO:task:rollback")
 
 
+async def test_a_stream_completes_a_task_with_its_end_and_is_the_artifact_whole(base):
+    client = await connect(base, polling=True)
+    task = GetTaskRequest(id=(await send(client, "GET:rows"))[0].task.id)
+    await answer("STREAM:id:s")
+    for part in ["CHUNK:sid:s|seq:1|d:a", "CHUNK:sid:s|seq:2|d:b", "END:sid:s"]:
+        assert (await client.get_task(task)).status.state == TaskState.TASK_STATE_WORKING
+        tersely("send", f"billing→caller:{part}")
+    [artifact] = (await client.get_task(task)).artifacts
+    assert [part.text.split(":")[1] for part in artifact.parts] == ["STREAM", "CHUNK", "CHUNK", "END"]
+
+
 async def test_tasks_are_cancelled_expire_and_are_listed(base):
     client = await connect(base, polling=True)
     first, second, third = [(await send(client, f"DO:n:{n}", f"m{n}"))[0].task.id for n in range(3)]

@@ -14,9 +14,10 @@ use tersely::bus::{
 use tersely::{Receiver, Value};
 use tersely_message::internal::Payload;
 use tersely_support::lock;
+use tokio::sync::watch;
 
 use crate::fault::{Fault, Result, options, written};
-use crate::mail::{Reader, shown};
+use crate::mail::{Reader, WeakReader, shown};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -64,12 +65,18 @@ enum Call {
     Replay { id: String },
 }
 
-/// An open bus. Clones share it.
+/// A bus until it is closed. Clones share it.
 #[derive(Clone)]
 pub struct Connection {
+    open: Arc<Mutex<Option<Open>>>,
+    is_closed: watch::Sender<bool>,
+}
+
+struct Open {
     bus: Bus,
     /// Finding an agent asks the store, and sending needn't.
-    agents: Arc<Mutex<HashMap<String, Agent>>>,
+    agents: HashMap<String, Agent>,
+    readers: Vec<WeakReader>,
 }
 
 pub(crate) fn duration(seconds: f64) -> Result<Duration> {
@@ -140,9 +147,14 @@ impl Search {
 }
 
 impl Connection {
+    fn new(bus: Bus) -> Self {
+        let open = Open { bus, agents: HashMap::new(), readers: Vec::new() };
+        Self { open: Arc::new(Some(open).into()), is_closed: watch::Sender::new(false) }
+    }
+
     /// A bus within this process.
     pub fn memory(settings: &str) -> Result<Self> {
-        Ok(Self { bus: options::<Settings>(settings)?.options()?.memory(), agents: Arc::default() })
+        Ok(Self::new(options::<Settings>(settings)?.options()?.memory()))
     }
 
     /// With no location, the bus that the command line would use.
@@ -151,32 +163,44 @@ impl Connection {
             .map(Into::into)
             .or_else(|| std::env::var_os("TERSELY_BUS").filter(|location| !location.is_empty()));
         let location = given.unwrap_or_else(|| project_bus(Path::new(".")).into());
-        Ok(Self {
-            bus: options::<Settings>(settings)?.options()?.open(location).await?,
-            agents: Arc::default(),
-        })
+        Ok(Self::new(options::<Settings>(settings)?.options()?.open(location).await?))
     }
 
-    fn remember(&self, agent: Agent) -> String {
+    /// Ends its readers and the requests that wait, and refuses further calls. Other calls that have begun are finished.
+    pub async fn close(&self) -> Result<()> {
+        let Some(open) = lock(&self.open).take() else { return Ok(()) };
+        self.is_closed.send_replace(true);
+        let mut outcome = Ok(());
+        for reader in open.readers.iter().filter_map(WeakReader::upgrade) {
+            outcome = outcome.and(reader.close().await);
+        }
+        outcome
+    }
+
+    fn with<T>(&self, look: impl FnOnce(&mut Open) -> T) -> Result<T> {
+        lock(&self.open).as_mut().map(look).ok_or_else(Fault::closed)
+    }
+
+    fn remember(&self, agent: Agent) -> Result<String> {
         let name = written(&agent.name());
-        lock(&self.agents).insert(agent.name().into(), agent);
-        name
+        self.with(|open| open.agents.insert(agent.name().into(), agent)).map(|_| name)
     }
 
     fn agent(&self, name: &str) -> Result<Agent> {
-        lock(&self.agents)
-            .get(name)
-            .cloned()
+        self.with(|open| open.agents.get(name).cloned())?
             .ok_or_else(|| Fault::option("an agent comes from its bus"))
     }
 
     /// A reader of an agent's mail. With `is_serving`, the protocol's own messages are answered for it.
     pub fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> Result<Reader> {
         let inbox = self.agent(agent)?.inbox();
-        Ok(Reader::new(
-            if is_packed { inbox.packed(tersely::Tokenizer::default()) } else { inbox },
-            is_serving,
-        ))
+        let inbox = if is_packed { inbox.packed(tersely::Tokenizer::default()) } else { inbox };
+        let reader = Reader::new(inbox, is_serving);
+        self.with(|open| {
+            open.readers.retain(|reader| reader.upgrade().is_some());
+            open.readers.push(reader.downgrade());
+        })?;
+        Ok(reader)
     }
 
     fn outgoing(&self, Outgoing { agent, mail, to, key }: Outgoing) -> Result<(Agent, Mail)> {
@@ -186,16 +210,16 @@ impl Connection {
 
     /// Carries out a call, and gives its result as JSON.
     pub async fn call(&self, call: &str) -> Result<String> {
-        let bus = &self.bus;
+        let bus = self.with(|open| open.bus.clone())?;
         Ok(match options(call)? {
             Call::AddAgent { name, role, groups } => {
                 let profile = role.into_iter().fold(Profile::new(name), Profile::role);
                 self.remember(
                     bus.add_agent(groups.into_iter().flatten().fold(profile, Profile::group))
                         .await?,
-                )
+                )?
             }
-            Call::FindAgent { name } => self.remember(bus.agent(&name).await?),
+            Call::FindAgent { name } => self.remember(bus.agent(&name).await?)?,
             Call::RemoveAgent { name } => written(&bus.remove_agent(&name).await?),
             Call::Agents {} => {
                 let shown = |AgentInfo { name, role, groups, topics, pending, .. }| json!({"name": name, "role": role, "groups": groups, "topics": topics, "pending": pending});
@@ -211,11 +235,12 @@ impl Connection {
             }
             Call::Request { timeout, outgoing } => {
                 let (agent, mail) = self.outgoing(outgoing)?;
-                written(&shown(
-                    &agent.request(mail, duration(timeout.unwrap_or(f64::INFINITY))?).await?,
-                    None,
-                    (),
-                ))
+                let (timeout, mut is_closed) =
+                    (duration(timeout.unwrap_or(f64::INFINITY))?, self.is_closed.subscribe());
+                tokio::select! {
+                    reply = agent.request(mail, timeout) => written(&shown(&reply?, None, ())),
+                    _ = is_closed.wait_for(|is_closed| *is_closed) => return Err(Fault::closed()),
+                }
             }
             Call::Ack { agent, ids } => {
                 let ids = ids

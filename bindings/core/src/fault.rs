@@ -61,6 +61,10 @@ impl Fault {
         Self::new("input", "option", message, None, None)
     }
 
+    pub(crate) fn closed() -> Self {
+        Self::new("bus", "closed", "the bus is closed", None, None)
+    }
+
     /// A part of a native value that JSON can't hold.
     pub fn value(message: &str, hint: &str, path: String) -> Self {
         let mut fault = Self::new("input", "value", message, Some(hint), None);

@@ -3,8 +3,8 @@
 //! A handler of the other language is never called from here. It asks for a message, settles that, and asks for the next.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -44,6 +44,15 @@ pub struct Reader {
     is_serving: bool,
 }
 
+/// What a bus keeps of a reader, so that one that is dropped still gives back its mail.
+pub(crate) struct WeakReader(Weak<Mutex<State>>, watch::Sender<bool>, bool);
+
+impl WeakReader {
+    pub(crate) fn upgrade(&self) -> Option<Reader> {
+        Some(Reader { state: self.0.upgrade()?, is_closed: self.1.clone(), is_serving: self.2 })
+    }
+}
+
 #[derive(Default)]
 enum State {
     Open(Box<Inbox>),
@@ -71,6 +80,10 @@ impl Reader {
             is_closed: watch::Sender::new(false),
             is_serving,
         }
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakReader {
+        WeakReader(Arc::downgrade(&self.state), self.is_closed.clone(), self.is_serving)
     }
 
     fn closing(&self) -> impl Future<Output = ()> + use<> {

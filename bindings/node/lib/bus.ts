@@ -77,6 +77,7 @@ export interface Delivery extends Letter {
 /** What an `AbortSignal` has, without the types of Node or the DOM. */
 interface Signal {
   readonly aborted: boolean;
+  readonly reason?: unknown;
   addEventListener(type: "abort", listener: () => void): void;
   removeEventListener(type: "abort", listener: () => void): void;
 }
@@ -166,10 +167,20 @@ export class BusAgent {
     return call(this.connection, "reply", { id, outgoing: this.outgoing(mail, known(options, "key")) });
   }
 
-  /** Sends a message and gives its reply, or throws a `BusError` with the code `timeout`. */
-  async request(mail: Mail, given: SendOptions & { timeoutMs?: number } = {}): Promise<Letter> {
-    const { timeoutMs = 60_000, ...options } = known(given, "to", "key", "timeoutMs");
-    return call(this.connection, "request", { timeout: seconds(timeoutMs), outgoing: this.outgoing(mail, options) });
+  /**
+   * Sends a message and gives its reply, or throws a `BusError` with the code `timeout`. A `signal` ends the wait with
+   * its reason; the message may be sent by then, and its reply stays in the inbox.
+   */
+  async request(mail: Mail, given: SendOptions & { timeoutMs?: number; signal?: Signal } = {}): Promise<Letter> {
+    const { timeoutMs = 60_000, signal, ...options } = known(given, "to", "key", "timeoutMs", "signal");
+    if (signal?.aborted) throw signal.reason;
+    const request = toJson({ request: { timeout: seconds(timeoutMs), outgoing: this.outgoing(mail, options) } });
+    const stop = native.stop();
+    const abort = (): void => stop.request();
+    signal?.addEventListener("abort", abort);
+    const reply = await awaited(this.connection.callUntil(request, stop)).finally(() => signal?.removeEventListener("abort", abort));
+    if (reply === null) throw signal?.reason;
+    return valueIn(reply);
   }
 
   /** Acknowledges messages by their ids, as any process of the agent may. */
@@ -237,6 +248,11 @@ export class Bus {
   /** The bus in a SQLite file or at a `nats://` URL. With no location, it is the one that the command uses. */
   static async open(location?: string, options: BusOptions = {}): Promise<Bus> {
     return new Bus(await awaited(native.open(location === undefined ? location : checkText(location), settings(options))));
+  }
+
+  /** Ends its inboxes, its `serve`s and the requests that wait, and gives back what isn't acknowledged. Later calls throw. */
+  close(): Promise<void> {
+    return awaited(this.connection.close());
   }
 
   /** Adds an agent. One that is there keeps its mail. */

@@ -32,8 +32,14 @@ export interface Reader {
   close(): Promise<void>;
 }
 
+interface Stop {
+  request(): void;
+}
+
 export interface Connection {
   call(call: string): Promise<string>;
+  callUntil(call: string, stop: Stop): Promise<string | null>;
+  close(): Promise<void>;
   reader(agent: string, isServing: boolean, isPacked: boolean): Reader;
 }
 
@@ -43,6 +49,7 @@ interface Native {
   Decoder: new (codebook?: Codebook) => Decoder;
   run(job: string, text: string, codebook?: Codebook): string;
   runAside(job: string, text: string, codebook?: Codebook): Promise<string>;
+  stop(): Stop;
   memory(settings: string): Connection;
   open(location: string | undefined, settings: string): Promise<Connection>;
 }

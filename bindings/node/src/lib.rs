@@ -120,10 +120,48 @@ impl Connection {
         self.0.call(&call).await.map_err(thrown)
     }
 
+    /// Gives nothing once it is stopped.
+    #[napi]
+    pub fn call_until<'env>(
+        &self,
+        env: &'env Env,
+        call: String,
+        stop: &Stop,
+    ) -> Result<PromiseRaw<'env, Option<String>>> {
+        let (connection, stop) = (self.0.clone(), stop.0.clone());
+        env.spawn_future(async move {
+            tokio::select! {
+                result = connection.call(&call) => result.map(Some).map_err(thrown),
+                () = stop.notified() => Ok(None),
+            }
+        })
+    }
+
+    #[napi]
+    pub async fn close(&self) -> Result<()> {
+        self.0.close().await.map_err(thrown)
+    }
+
     #[napi]
     pub fn reader(&self, agent: String, is_serving: bool, is_packed: bool) -> Result<Reader> {
         self.0.reader(&agent, is_serving, is_packed).map(Reader).map_err(thrown)
     }
+}
+
+#[napi]
+pub struct Stop(Arc<tokio::sync::Notify>);
+
+#[napi]
+impl Stop {
+    #[napi]
+    pub fn request(&self) {
+        self.0.notify_one();
+    }
+}
+
+#[napi]
+pub fn stop() -> Stop {
+    Stop(Arc::default())
 }
 
 #[napi]

@@ -57,3 +57,24 @@ test("refusals are errors with codes, and a waiting server can be stopped", asyn
   await bus.removeAgent("B");
   await assert.rejects(b.serve(assert.fail), /no agent `B`/);
 });
+
+test("a signal ends a request and leaves its reply, and closing a bus ends all its waits", async () => {
+  const bus = Bus.memory();
+  const [[a, b], stop] = [await team(bus), new AbortController()];
+  const [asking, inbox] = [a.request("A→B:GET:x", { signal: stop.signal }), b.inbox()];
+  const question = await inbox.recv();
+  stop.abort(new Error("too late"));
+  await assert.rejects(asking, /too late/);
+  await assert.rejects(a.request("A→B:GET:y", { signal: stop.signal }), /too late/);
+  const { id } = await question.reply("RES:x:1");
+  await question.ack();
+  const answer = await a.inbox().recv();
+  assert.deepEqual([answer.id, (await bus.log()).length], [id, 2]);
+  await answer.ack();
+
+  const waits = Promise.all([a.serve(assert.fail), assert.rejects(a.request("A→B:GET:z"), { code: "closed" })]);
+  await inbox.recv();
+  await Promise.all([bus.close(), waits, bus.close()]);
+  assert.equal(await inbox.recv(), null);
+  await assert.rejects(a.send("A→B:NOP"), { name: "BusError", code: "closed" });
+});

@@ -33,6 +33,11 @@ impl Connection {
         if takes_mail { Wait::of(calling) } else { Wait::aside(calling) }
     }
 
+    fn close(&self) -> PyResult<Wait> {
+        let connection = self.0.clone();
+        Wait::aside(async move { connection.close().await })
+    }
+
     fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> PyResult<Reader> {
         self.0.reader(agent, is_serving, is_packed).map(Reader).map_err(raised)
     }

@@ -173,3 +173,17 @@ def test_ctrl_c_ends_the_command():
         running.stdout.readline()
         running.send_signal(signal.SIGINT)
         assert running.wait(60) == -signal.SIGINT
+
+
+@awaited
+async def test_closing_a_bus_ends_its_waits_and_gives_back_its_mail():
+    async with await tersely.Bus.open() as bus:
+        a, b = await team(bus)
+        serving, asking = asyncio.create_task(a.serve(print)), asyncio.create_task(a.request("A→B:GET:x"))
+        inbox = b.inbox()
+        held = await inbox.recv()
+    assert (await serving, await inbox.recv()) == (None, None)
+    for call in [asking, a.send("A→B:NOP")]:
+        with pytest.raises(tersely.BusError, match="closed"):
+            await call
+    assert held.id in command("recv", "B")

@@ -54,6 +54,11 @@ impl Content {
         }
     }
 
+    /// Its bytes, as far as they are known without writing it.
+    pub(crate) fn size(&self) -> usize {
+        self.text.as_deref().or(self.message.body()).map_or(0, str::len)
+    }
+
     /// Reads a text in either dialect.
     pub(crate) fn read(text: &str) -> Result<Self> {
         let content = match Dialect::of(text) {

@@ -15,7 +15,7 @@ use crate::receive::receive;
 use crate::session::Terms;
 use crate::wording::Wording;
 
-/// The most messages of one call, which bounds its memory.
+/// The most messages of one call.
 const LARGEST_BATCH: usize = 1000;
 
 /// A reader of an agent's own mail and of that of its groups, by priority and then in order.
@@ -76,7 +76,9 @@ impl Inbox {
         }
     }
 
-    /// Up to `most` messages, and no more than 1,000, as soon as there is one. None if `wait` passes first.
+    /// Up to `most` messages, as soon as there is one. None if `wait` passes first.
+    ///
+    /// A batch has no more than 1,000, and of one queue ends with the message that takes it past 16 MiB.
     ///
     /// # Errors
     ///

@@ -130,6 +130,10 @@ impl Letter {
         self.0.id.seq
     }
 
+    pub(crate) fn kib(&self) -> u32 {
+        (self.0.content.size() >> 10) as u32
+    }
+
     pub(crate) fn envelope(&self) -> &Envelope {
         &self.0.envelope
     }

@@ -63,15 +63,24 @@ pub fn edit(path: &Path, edit: Edit) -> Result<(), String> {
     }
 }
 
+/// A file to write whole and then rename. Unlike other temporary files, it has the permissions of any new file.
+///
+/// # Errors
+///
+/// The folder can't be written.
+pub fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let builder = &mut tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.tempfile_in(folder)
+}
+
 fn replace(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<()> {
-    let (mut builder, permissions) =
-        (tempfile::Builder::new(), path.metadata().ok().map(|metadata| metadata.permissions()));
+    let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
     if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut file = builder.tempfile_in(folder)?;
+    let mut file = draft_in(folder)?;
     permissions.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
     file.write_all(bytes)?;
     // The user's own files must outlast a loss of power. A session's needn't, and are written often.

@@ -202,6 +202,16 @@ class Bus:
         settings = _settings(lease, max_attempts, retry_delay, inbox_limit, strict)
         return cls(await awaited(_native.Connection.open(None if location is None else os.fspath(location), settings)))
 
+    async def close(self) -> None:
+        """Ends its inboxes, its `serve`s and the requests that wait, and gives back what isn't acknowledged."""
+        await awaited(self._connection.close())
+
+    async def __aenter__(self) -> Bus:  # noqa: PYI034, as Python 3.10 has no Self
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
     async def _call(self, call: str, /, **options: Any) -> Any:
         return value_in(await awaited(self._connection.call(f'{{"{call}":{spelled(options)}}}', call == "request")))
 

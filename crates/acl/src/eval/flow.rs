@@ -253,6 +253,16 @@ impl Run<'_> {
                     .and_then(|meaning| meaning.check_count(name, 1))
                     .is_err() =>
             {
+                if let Some((object, _)) = name.split_once('.')
+                    && object != "project"
+                    && self.variable(object, frame)?.is_none()
+                {
+                    let notice = format!(
+                        "`>` sets the variable {}, and writes no file; within exec(\"…\") it is the shell's",
+                        shown(name)
+                    );
+                    self.notice(frame, &notice)?;
+                }
                 self.set(name, value.clone(), frame).map(|()| value)
             }
             _ => to.as_call().map_or(Ok(Value::Nothing), |(name, arguments)| {

@@ -25,7 +25,7 @@ pub(crate) fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// The length of the name that a text begins with. Scripts have `-` in theirs, and after a scope `:`.
+/// The length of the name that a text begins with. Scripts have `-` in theirs, and `:` or a first digit as after a scope.
 pub(super) fn name_len(text: &str, is_scoped: bool) -> usize {
     if !text.starts_with(|c: char| is_name_char(c) && (is_scoped || !c.is_ascii_digit())) {
         return 0;
@@ -40,7 +40,10 @@ pub(super) fn name_len(text: &str, is_scoped: bool) -> usize {
 
 /// The length of the dotted name that a text begins with. `.then(` and its like are no part of it.
 pub(super) fn path_len(text: &str) -> usize {
-    let mut end = name_len(text, false);
+    let mut end = match name_len(text, false) {
+        plain if matches!(&text[..plain], "" | "ACL") => plain,
+        _ => name_len(text, true),
+    };
     while let Some(rest) = text[end..].strip_prefix('.').filter(|_| end > 0) {
         let length = name_len(rest, true);
         if length == 0 || matches!(&rest[..length], "then" | "catch" | "finally") {

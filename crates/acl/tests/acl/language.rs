@@ -52,6 +52,9 @@ fn both_forms_of_definition_are_read_and_a_scope_is_inferred() {
     let project = Project::new(&[("CLAUDE.md", &old), (".acl/config.md", new)]);
     project.done("verify && ship(prod) && ship 'eu', 'v2'");
     assert_eq!(project.log(), "a b a prod a eu v2");
+    project.done("test:unit && ACL:test:unit() && exec(echo test:unit >>log)");
+    assert_eq!(project.log(), "b b test:unit");
+    assert!(project.failed("test:unti && build").contains("test:unti"));
     assert!(project.tasks("api.restart(now)")[0].prompt.contains("api: the shop"));
     assert_eq!(
         project.runner().plan("ship('a b').catch(fix(it))").unwrap(),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Doomed, Entry, Hold, Ledger, Rules};
+use super::{Batch, Doomed, Entry, Hold, Ledger, Rules};
 use crate::letter::{DEFAULT_PRIORITY, Letter};
 use crate::util::Time;
 
@@ -115,8 +115,12 @@ impl Ledger {
         self.ready(claim, now).into_iter().chain(overdue).chain(unseen).collect()
     }
 
-    /// `waiting` is the first `claim.most` of the store's letters, in the order of delivery.
+    /// `waiting` is the first `claim.most` of the store's letters in the order of delivery, or enough to fill a [`Batch`].
     pub(crate) fn claim(&mut self, waiting: &[Letter], claim: &Claim, now: Time) -> Claimed {
+        let fewer = Batch::filled_by(waiting.iter().map(Letter::kib))
+            .map(|most| Claim { most, ..claim.clone() });
+        let (waiting, claim) =
+            fewer.as_ref().map_or((waiting, claim), |fewer| (&waiting[..fewer.most], fewer));
         self.lapse(now, claim.rules);
         let is_busy = self.is_busy(claim);
         let mut handed = Vec::new();
@@ -170,7 +174,11 @@ impl Ledger {
     }
 
     fn hand_out(&mut self, waiting: &[Letter], claim: &Claim, now: Time) -> Vec<Handed> {
-        let (ready, mut offered) = (self.ready(claim, now), waiting.iter());
+        let (mut ready, mut offered) = (self.ready(claim, now), waiting.iter());
+        if ready.len() > 1 {
+            let sizes = ready.iter().filter_map(|(_, seq)| Some(self.entries.get(seq)?.kib));
+            ready.truncate(Batch::filled_by(sizes).unwrap_or(usize::MAX));
+        }
         let hand = |(rank, seq): (Rank, u64)| {
             self.note_gap(seq);
             self.touch(false);

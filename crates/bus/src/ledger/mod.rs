@@ -3,6 +3,7 @@
 //! A store only keeps what is still *waiting* in order, and runs one change of a ledger at a time.
 //! Who gets which message, and when it comes again, is decided here for all stores.
 
+mod batch;
 mod claim;
 mod streams;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::batch::Batch;
 pub(crate) use self::claim::{Claim, Claimed, EXPIRED, Handed, Rank};
 pub(crate) use self::streams::Part;
 use self::streams::Progress;
@@ -50,6 +52,8 @@ struct Entry {
     priority: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires: Option<Time>,
+    #[serde(skip_serializing_if = "is_zero")]
+    kib: u32,
     handed: u32,
     #[serde(skip_serializing_if = "is_zero")]
     failures: u32,
@@ -174,6 +178,7 @@ impl Ledger {
         let entry = Entry {
             priority: envelope.priority,
             expires: envelope.expires,
+            kib: letter.kib(),
             dead,
             ..Entry::default()
         };

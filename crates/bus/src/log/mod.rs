@@ -1,6 +1,7 @@
 //! Reads, follows and prunes all that was sent.
 
 pub(crate) mod index;
+mod own_ids;
 mod query;
 mod questions;
 mod sieve;

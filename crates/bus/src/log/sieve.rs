@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
+use super::own_ids::OwnIds;
 use super::questions::{Questions, is_question};
 use super::{LogEntry, Query};
-use crate::id::MessageId;
 use crate::letter::{Letter, word};
 
 pub(super) struct Sieve {
@@ -15,8 +15,7 @@ pub(super) struct Sieve {
     queues: Vec<String>,
     kept: BTreeMap<u64, LogEntry>,
     in_thread: HashSet<u64>,
-    /// The latest message of each sender's own `id`, if that is kept or in the thread.
-    own_ids: HashMap<String, u64>,
+    own_ids: OwnIds,
     questions: Questions,
 }
 
@@ -39,7 +38,7 @@ impl Sieve {
     /// What was kept since the last call.
     pub(super) fn take(&mut self) -> Vec<LogEntry> {
         let (kept, in_thread) = (std::mem::take(&mut self.kept), &self.in_thread);
-        self.own_ids.retain(|_, seq| in_thread.contains(seq));
+        self.own_ids.latest.retain(|_, seq| in_thread.contains(seq));
         self.questions = Questions::default();
         let surplus = kept.len().saturating_sub(self.query.last.take().unwrap_or(usize::MAX));
         kept.into_values().skip(surplus).collect()
@@ -52,11 +51,7 @@ impl Sieve {
             && self.query.admits(&letter, &self.queues)
             && (!self.query.only_unanswered || is_question(&letter));
         self.in_thread.extend(is_in_thread.then(|| letter.seq()));
-        match letter.own_id() {
-            Some(id) if is_kept || is_in_thread => _ = self.own_ids.insert(id.into(), letter.seq()),
-            Some(id) => _ = self.own_ids.remove(id),
-            None => {}
-        }
+        self.own_ids.add(&letter);
         if is_kept {
             self.keep(letter);
         }
@@ -73,18 +68,15 @@ impl Sieve {
         }
     }
 
-    /// The earlier message that a name in `letter` means.
-    fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
-        let given = MessageId::read(name).filter(|id| id.tag == letter.id().tag).map(|id| id.seq);
-        given.or_else(|| self.own_ids.get(name).copied())
-    }
-
     fn is_in_thread(&self, letter: &Letter) -> bool {
         let Some(thread) = self.query.thread.as_deref() else { return false };
         let mut links = letter.answers().chain(letter.ids("supersedes"));
         let follows = |name| {
             name == thread
-                || self.resolve(name, letter).is_some_and(|seq| self.in_thread.contains(&seq))
+                || self
+                    .own_ids
+                    .resolve(name, letter)
+                    .is_some_and(|seq| self.in_thread.contains(&seq))
         };
         letter.is_called(thread)
             || thread_named_by(letter).map_or_else(|| links.any(follows), |own| own == thread)
@@ -92,13 +84,13 @@ impl Sieve {
 
     fn note_effects(&mut self, letter: &Letter) {
         for name in letter.ids("supersedes") {
-            let Some(seq) = self.resolve(name, letter) else { continue };
+            let Some(seq) = self.own_ids.resolve(name, letter) else { continue };
             self.kept.entry(seq).and_modify(|entry| entry.superseded_by = Some(letter.id()));
             if self.query.only_unanswered {
                 self.close(seq);
             }
         }
-        for seq in self.questions.answered_by(letter, |name| self.resolve(name, letter)) {
+        for seq in self.questions.answered_by(letter, |name| self.own_ids.resolve(name, letter)) {
             self.close(seq);
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::own_ids::{Keys, OwnIds};
 use super::questions::{Questions, is_question};
 use super::sieve::thread_named_by;
 use crate::id::{MessageId, Tag};
@@ -32,8 +33,7 @@ pub struct Threads {
     bytes: usize,
     members: HashMap<Arc<str>, VecDeque<u64>>,
     by_last: BTreeMap<u64, Arc<str>>,
-    /// The latest message of each of the [`Record::keys`].
-    own_ids: HashMap<String, u64>,
+    own_ids: OwnIds,
     questions: Questions,
 }
 
@@ -42,8 +42,7 @@ struct Record {
     sender: Arc<str>,
     /// Its one recipient, if it begins an exchange with that.
     opens: Option<Queue>,
-    /// If it has an `id` of its own: that under its route, under its sender, and alone.
-    keys: Vec<String>,
+    keys: Option<Keys>,
     searched: Box<str>,
     replies: Vec<u64>,
     superseded_by: Option<u64>,
@@ -89,21 +88,9 @@ impl Threads {
         }
     }
 
-    /// Agents may choose the same `id`, so a message between the same two comes first. One cancels only its own.
-    fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
-        let (own, other) = (letter.sender(), letter.recipients().next().unwrap_or_default());
-        let routes = match letter.message().command() {
-            "CANCEL" => [(own, other), (own, ""), (other, own), ("", "")],
-            _ => [(other, own), (other, ""), (own, other), ("", "")],
-        };
-        let given = MessageId::read(name).filter(|id| id.tag == self.tag).map(|id| id.seq);
-        given.or_else(|| {
-            routes.into_iter().find_map(|route| self.own_ids.get(&key(route, name)).copied())
-        })
-    }
-
     fn thread_for(&self, letter: &Letter) -> Arc<str> {
-        let of = |name| Some(self.records.get(&self.resolve(name, letter)?)?.thread.clone());
+        let of =
+            |name| Some(self.records.get(&self.own_ids.resolve(name, letter)?)?.thread.clone());
         let known = |name| Some(self.members.get_key_value(name)?.0.clone());
         match thread_named_by(letter) {
             Some(name) => known(name).or_else(|| of(name)).unwrap_or_else(|| name.into()),
@@ -125,14 +112,16 @@ impl Threads {
 
     /// Marks the messages that a letter answers or replaces, and says whether it answers any.
     fn note_effects(&mut self, letter: &Letter) -> bool {
-        let resolved = |name| self.resolve(name, letter);
-        let answered = self.questions.answered_by(letter, |name| self.resolve(name, letter));
+        let resolved = |name| self.own_ids.resolve(name, letter);
+        let answered =
+            self.questions.answered_by(letter, |name| self.own_ids.resolve(name, letter));
         let replaced: Vec<_> = letter.ids("supersedes").filter_map(resolved).collect();
         let parents: BTreeSet<_> = letter
             .answers()
             .take(MOST_LINKS)
             .filter_map(resolved)
             .chain(answered.clone())
+            .chain(self.own_ids.stream_of(letter))
             .collect();
         answered.iter().chain(&replaced).for_each(|&seq| self.questions.close(seq));
         for seq in replaced {
@@ -154,12 +143,7 @@ impl Threads {
         members.back().map(|last| self.by_last.remove(last));
         members.push_back(seq);
         self.by_last.insert(seq, thread.clone());
-        let (text, sender) = (letter.text(), letter.sender());
-        let routes =
-            [(sender, letter.recipients().next().unwrap_or_default()), (sender, ""), ("", "")];
-        let keys: Vec<_> =
-            letter.own_id().into_iter().flat_map(|id| routes.map(|route| key(route, id))).collect();
-        self.own_ids.extend(keys.iter().map(|key| (key.clone(), seq)));
+        let (text, keys) = (letter.text(), self.own_ids.add(letter));
         let searched =
             format!("{} {}", letter.id(), &text[..text.floor_char_boundary(SEARCHED_BYTES)])
                 .to_lowercase();
@@ -191,11 +175,7 @@ impl Threads {
         if self.by_last.remove(&seq).is_some() {
             self.members.remove(&record.thread);
         }
-        for key in record.keys {
-            if self.own_ids.get(&key) == Some(&seq) {
-                self.own_ids.remove(&key);
-            }
-        }
+        record.keys.into_iter().for_each(|keys| self.own_ids.forget(keys, seq));
     }
 
     fn record(&self, id: MessageId) -> Option<&Record> {
@@ -299,15 +279,8 @@ impl Threads {
 
 impl Record {
     fn bytes(&self) -> usize {
-        self.searched.len()
-            + self.thread.len()
-            + 2 * self.keys.iter().map(String::len).sum::<usize>()
+        self.searched.len() + self.thread.len()
     }
-}
-
-/// No name of an agent has a space.
-fn key((sender, recipient): (&str, &str), id: &str) -> String {
-    format!("{sender} {recipient} {id}")
 }
 
 fn end(before: Option<MessageId>) -> u64 {
@@ -334,7 +307,7 @@ mod tests {
             threads.forget_oldest();
         }
         assert_eq!(
-            (threads.counts(), threads.bytes, threads.own_ids.len(), threads.by_last.len()),
+            (threads.counts(), threads.bytes, threads.own_ids.latest.len(), threads.by_last.len()),
             ([0; 3], 0, 0, 0)
         );
     }

@@ -58,7 +58,7 @@ pub(crate) enum Appended {
 #[derive(Clone)]
 pub(crate) enum Offer {
     Nothing,
-    /// The first few, by priority and then as accepted.
+    /// The first few, by priority and then as accepted. A store needn't load more than fill a batch.
     First(usize),
     /// Those of these that are waiting. NATS adds all before them, as it can only take from the front.
     These(Vec<Letter>),

@@ -259,3 +259,21 @@ async fn a_peek_waits_for_new_mail_and_takes_none() {
     let taken = b.inbox().recv_many(9, SHORT).await.unwrap();
     assert_eq!(taken.iter().map(Delivery::attempt).collect::<Vec<_>>(), [1, 1]);
 }
+
+#[tokio::test]
+async fn large_mail_comes_in_bounded_batches_and_in_order_the_second_time_too() {
+    let (_rig, bus, [_, b, _]) = team(Options::new()).await;
+    let large = format!("A→B:REPORT\n---\n{}", "ab ".repeat(300 << 10));
+    let texts: Vec<_> = [&*large; 21].into_iter().chain(["A→B:NOP"]).collect();
+    let ids = send_all(&bus, &texts).await;
+    for attempt in 1..=2 {
+        let (mut inbox, mut held) = (b.inbox(), Vec::new());
+        for count in [19, 3] {
+            let batch = inbox.recv_many(100, LONG).await.unwrap();
+            assert_eq!((batch.len(), batch[0].attempt()), (count, attempt));
+            held.extend(batch);
+        }
+        assert_eq!(Vec::from_iter(held.iter().map(Delivery::id)), ids);
+        inbox.close().await.unwrap();
+    }
+}

@@ -55,6 +55,7 @@ async fn the_index_agrees_with_the_log_and_tells_equal_ids_apart() {
 
     let later = send_all(&bus, &["B→C:REQ:id:m1", "A→B:REQ:id:m1", "C→A:RES:ref:m1"]).await;
     assert_eq!(index.current().await.unwrap().unanswered(None, 9), [later[1], later[0]]);
+    assert_eq!(logged(Query::new().unanswered(true)).await, [later[1], later[0]]);
 
     drain(&c).await;
     bus.prune(Duration::ZERO).await.unwrap();

@@ -1,7 +1,5 @@
 //! The tools `send`, `thread` and `agents`.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use tersely_bus::{AgentInfo, LogEntry, Mail, MessageId, NoteDraft, Query};
 use tersely_message::{Message, Receiver, Value};
@@ -22,7 +20,7 @@ pub(super) struct Send {
     refs: Option<Words>,
     thread: Option<String>,
     command: Option<String>,
-    fields: Option<BTreeMap<String, Value>>,
+    fields: Option<Value>,
 }
 
 /// Models give several names as a list, whatever the schema says.
@@ -67,7 +65,11 @@ impl Send {
         ];
         let named =
             named.into_iter().filter_map(|(key, value)| Some((key.into(), given(value)?.into())));
-        let fields = named.chain(self.fields.unwrap_or_default());
+        let fields = named.chain(match self.fields {
+            None => Vec::new(),
+            Some(Value::Map(fields)) => fields,
+            Some(_) => return Err("`fields` is an object of keys and their values".into()),
+        });
         if let Some(command) = given(self.command) {
             let message = fields
                 .fold(Message::builder(command.trim().to_uppercase()), |message, (key, value)| {

@@ -37,7 +37,7 @@ impl Exchange {
     fn state_after(&self, letter: &Letter) -> TaskState {
         match (self.role_of(letter), verb_of(letter).as_str()) {
             (Role::User, "CANCEL") => TaskState::Canceled,
-            (Role::User, _) | (_, "WAIT") => TaskState::Working,
+            (Role::User, _) | (_, "WAIT" | "STREAM" | "CHUNK") => TaskState::Working,
             // A task is confirmed first, and done later.
             (_, "ACK") if self.opener.message().command() == "DO" => TaskState::Working,
             (_, "REQ" | "GET") => TaskState::InputRequired,
@@ -77,6 +77,18 @@ impl Exchange {
             .filter(|letter| self.role_of(letter) == Role::Agent)
             .map(Letter::id)
             .collect()
+    }
+
+    /// The reply that completes the task, and if that ends a stream, all of the stream.
+    fn result(&self) -> impl Iterator<Item = &Letter> {
+        let is_stream = self.said().last().is_some_and(|last| verb_of(last) == "END");
+        let (before, last) = self.said().split_at(self.said().len().saturating_sub(1));
+        let is_part = move |letter: &&Letter| {
+            is_stream
+                && self.role_of(letter) == Role::Agent
+                && matches!(&*verb_of(letter), "STREAM" | "CHUNK")
+        };
+        before.iter().filter(is_part).chain(last)
     }
 
     fn message(&self, id: String, role: Role, parts: Vec<a2a::Part>) -> a2a::Message {
@@ -140,7 +152,7 @@ impl Exchange {
             artifact_id: reply.message_id.clone(),
             name: Some("reply".into()),
             description: None,
-            parts: reply.parts.clone(),
+            parts: self.result().flat_map(|letter| self.shown(letter).parts).collect(),
             metadata: None,
             extensions: None,
         };

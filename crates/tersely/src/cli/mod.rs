@@ -1,4 +1,6 @@
 //! The `tersely` command: reads its arguments and runs one of `commands`.
+// Doc comments here are help text for a terminal, where `<GROUP>` and a URL stand as they are.
+#![allow(rustdoc::bare_urls, rustdoc::invalid_html_tags)]
 
 mod batch;
 mod bus_agent;

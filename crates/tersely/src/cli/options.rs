@@ -203,7 +203,7 @@ impl DomainOption {
 #[derive(clap::Args)]
 pub(crate) struct ThreadOption {
     /// Look for the rest of a note's thread in this file or folder. May be repeated
-    #[arg(long = "thread", value_name = "PATH")]
+    #[arg(long = "thread-files", value_name = "PATH")]
     threads: Vec<PathBuf>,
 }
 

@@ -55,12 +55,13 @@ fn two_agents_exchange_a_note_and_a_reply() {
 fn a_command_is_written_from_fields_and_a_wrong_call_says_what_to_mend() {
     let scratch = team();
     let mut ann = agent(&scratch, "ann");
-    sent(&mut ann, json!({"to": "bob", "command": "DO", "fields": {"task": "a|b", "tries": 3}}));
-    assert!(scratch.run("recv bob --ack").data().contains(r"ann→bob:DO:task:a\|b|tries:3"));
+    sent(&mut ann, json!({"to": "bob", "command": "DO", "fields": {"task": "a|b", "attempts": 3}}));
+    assert!(scratch.run("recv bob --ack").data().contains(r"ann→bob:DO:task:a\|b|attempts:3"));
     for (arguments, cause) in [
         (json!({"to": "bbo", "topic": "t"}), "the nearest name is `bob`"),
         (json!({"to": "bob", "text": "x"}), "needs `to` and `topic`"),
         (json!({"to": "bob", "body": "x"}), "unknown field `body`"),
+        (json!({"to": "bob", "command": "DO", "fields": [1]}), "`fields` is an object"),
         (json!({"to": "bob", "topic": 7}), "topic: invalid type"),
         (json!({"to": "ann", "topic": "t", "fields": {"from": "bob"}}), "bob"),
     ] {

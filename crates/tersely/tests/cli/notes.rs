@@ -107,7 +107,7 @@ fn expand_knows_the_threads_terms_and_the_projects() {
     assert!(scratch.run("expand in/2.txt").data().ends_with("DR for RC?\n"));
     assert!(
         scratch
-            .run("expand in/2.txt --thread in --vocab vocabulary")
+            .run("expand in/2.txt --thread-files in --vocab vocabulary")
             .data()
             .ends_with("design review for release candidate?\n")
     );

@@ -128,3 +128,18 @@ fn piped_lines_end_at_an_alert_and_say_what_a_task_leaves_out() {
         scratch.pipe("run", "fix('a')\nbuild\n").stderr.contains("What follows line 1 is not run")
     );
 }
+
+#[test]
+fn a_result_that_seems_sent_to_a_file_is_said_to_be_a_variable() {
+    let scratch = project();
+    let misled = run(&scratch, "", "build() > out.txt");
+    assert!(
+        misled.stderr.contains("sets the variable `out.txt`, and writes no file"),
+        "{}",
+        misled.stderr
+    );
+    assert_eq!(
+        run(&scratch, "", "obj api = 'the shop'\nbuild() > api.log").stderr,
+        "$ make build\n"
+    );
+}

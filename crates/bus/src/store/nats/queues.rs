@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::log::Stored;
 use super::{CAPACITY, Nats};
 use crate::error::{Error, ErrorKind, Result, shown};
-use crate::ledger::Ledger;
+use crate::ledger::{Batch, Ledger};
 use crate::letter::{Letter, TOP_PRIORITY};
 use crate::name::Queue;
 use crate::store::{Offer, Step, Waiting};
@@ -112,9 +112,11 @@ impl Nats {
         match offer {
             Offer::Nothing | Offer::First(0) => {}
             Offer::First(most) => {
-                let visit = |found| {
+                let mut batch = Batch::default();
+                let visit = |found: Found| {
+                    let has_room = batch.add(found.letter.kib());
                     offered.push(found);
-                    offered.len() < *most
+                    has_room && offered.len() < *most
                 };
                 self.walk(queue, cursor, visit).await?;
             }

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use crate::directory::DIRECTORY;
 use crate::id::Tag;
-use crate::ledger::Ledger;
+use crate::ledger::{Batch, Ledger};
 use crate::letter::{Envelope, Form, Letter};
 use crate::name::Queue;
 use crate::store::{Appended, Document, Draft, Offer, Page, Prune, Signal, Step, Waiting};
@@ -179,7 +179,15 @@ impl<'c> Tables<'c> {
                              ORDER BY waiting.priority DESC, waiting.seq";
                 // A bound LIMIT would have SQLite prepare the query anew each time.
                 let mut statement = self.db.prepare_cached(query)?;
-                statement.query_map([queue.as_str()], |row| self.letter(row))?.take(most).collect()
+                let (mut letters, mut batch) = (Vec::new(), Batch::default());
+                for letter in
+                    statement.query_map([queue.as_str()], |row| self.letter(row))?.take(most)
+                {
+                    if !batch.add(letters.push_mut(letter?).kib()) {
+                        break;
+                    }
+                }
+                Ok(letters)
             }
             Offer::These(letters) | Offer::Among(letters) => {
                 let query = "SELECT 1 FROM waiting WHERE queue = ? AND priority = ? AND seq = ?";

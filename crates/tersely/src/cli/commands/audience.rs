@@ -16,7 +16,7 @@ use crate::cli::reading::traffic;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely audience .a2a/status.txt
-  tersely audience --reply-to inbox/question.txt --thread inbox/")]
+  tersely audience --reply-to inbox/question.txt --thread-files inbox/")]
 pub(crate) struct Args {
     /// Where the text will go. A file there that holds a message is the one being answered
     path: Option<PathBuf>,

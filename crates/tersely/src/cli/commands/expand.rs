@@ -21,7 +21,7 @@ use crate::cli::reading::{Read, ReadOptions, traffic};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   echo 'B->A:ERR:code:503|retry:T|delay:2s' | tersely expand
-  tersely expand inbox/reply.txt --thread inbox/
+  tersely expand inbox/reply.txt --thread-files inbox/
   tersely expand --ext game.ail --lines traffic.ail")]
 pub(crate) struct Args {
     /// Messages, or folders of them; stdin when it is `-` or absent
