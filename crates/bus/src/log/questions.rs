@@ -1,8 +1,10 @@
 //! Which messages ask something, and which of those are still open.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use tersely_message::a2al::Pattern;
 
 use crate::letter::Letter;
@@ -35,7 +37,7 @@ pub(super) struct Questions {
     /// Each open one with its sender, and for a request whom it asks.
     pub(super) open: BTreeMap<u64, (Arc<str>, Vec<Queue>)>,
     /// The same requests by their route, for a `RES` that names none.
-    by_route: BTreeSet<(Arc<str>, Queue, u64)>,
+    by_route: HashMap<(Arc<str>, Queue), BTreeSet<u64>>,
 }
 
 impl Questions {
@@ -43,14 +45,22 @@ impl Questions {
         let (sender, is_request) =
             (&letter.envelope().sender, letter.message().command() != "NOTE");
         let asked = if is_request { letter.envelope().queues.clone() } else { Vec::new() };
-        self.by_route
-            .extend(asked.iter().map(|queue| (sender.clone(), queue.clone(), letter.seq())));
+        for queue in &asked {
+            self.by_route.entry((sender.clone(), queue.clone())).or_default().insert(letter.seq());
+        }
         self.open.insert(letter.seq(), (sender.clone(), asked));
     }
 
     pub(super) fn close(&mut self, seq: u64) {
         let Some((sender, asked)) = self.open.remove(&seq) else { return };
-        asked.into_iter().for_each(|queue| _ = self.by_route.remove(&(sender.clone(), queue, seq)));
+        for queue in asked {
+            if let Entry::Occupied(mut route) = self.by_route.entry((sender.clone(), queue)) {
+                route.get_mut().remove(&seq);
+                if route.get().is_empty() {
+                    route.remove();
+                }
+            }
+        }
     }
 
     /// The open ones that a letter answers. `resolve` gives the message that a name in it means.
@@ -63,8 +73,8 @@ impl Questions {
             "WAIT" => Vec::new(),
             "RES" if letter.answers().next().is_none() => {
                 let oldest = |asker: &str| {
-                    let place = |seq| (asker.into(), Queue::spelled(letter.sender()), seq);
-                    Some(self.by_route.range(place(0)..=place(u64::MAX)).next()?.2)
+                    let route = (asker.into(), Queue::spelled(letter.sender()));
+                    self.by_route.get(&route)?.first().copied()
                 };
                 letter.recipients().filter_map(oldest).collect()
             }

@@ -11,7 +11,7 @@ use std::thread::JoinHandle;
 
 use tokio::sync::oneshot;
 
-use self::tables::Tables;
+use self::tables::{Tables, Unparsed};
 use self::worker::{Job, Task, Worker};
 use super::{Appended, Bell, Document, Draft, Listener, Offer, Page, Prune, Signal, Step, Waiting};
 use crate::content::check_size;
@@ -132,8 +132,10 @@ impl Sqlite {
         self.call(Access::Read, move |tables| tables.get(seq)).await
     }
 
+    /// The caller parses, as every send waits for the worker.
     pub(super) async fn page(&self, after: u64) -> Result<Page> {
-        self.call(Access::Read, move |tables| tables.page(after)).await
+        let (rows, through) = self.call(Access::Read, move |tables| tables.page(after)).await?;
+        Ok(Page { letters: rows.into_iter().map(Unparsed::into_letter).collect(), through })
     }
 
     pub(super) async fn last(&self) -> Result<u64> {

@@ -7,11 +7,11 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use crate::directory::DIRECTORY;
-use crate::id::Tag;
+use crate::id::{MessageId, Tag};
 use crate::ledger::{Batch, Ledger};
 use crate::letter::{Envelope, Form, Letter};
 use crate::name::Queue;
-use crate::store::{Appended, Document, Draft, Offer, Page, Prune, Signal, Step, Waiting};
+use crate::store::{Appended, Document, Draft, Offer, Prune, Signal, Step, Waiting};
 
 type Result<T> = rusqlite::Result<T>;
 
@@ -36,6 +36,19 @@ struct Count {
     size: usize,
     is_changed: bool,
     wakes: bool,
+}
+
+/// A message as its row has it.
+pub(super) struct Unparsed {
+    id: MessageId,
+    envelope: Envelope,
+    text: String,
+}
+
+impl Unparsed {
+    pub(super) fn into_letter(self) -> Letter {
+        Letter::stored(self.id, self.envelope, self.text)
+    }
 }
 
 impl<'c> Tables<'c> {
@@ -201,6 +214,10 @@ impl<'c> Tables<'c> {
     }
 
     fn letter(&self, row: &Row) -> Result<Letter> {
+        self.unparsed(row).map(Unparsed::into_letter)
+    }
+
+    fn unparsed(&self, row: &Row) -> Result<Unparsed> {
         let envelope = Envelope {
             at: row.get(1)?,
             sender: row.get(2)?,
@@ -213,7 +230,7 @@ impl<'c> Tables<'c> {
                 _ => Form::NoteWithoutId,
             },
         };
-        Ok(Letter::stored(self.tag.id(row.get(0)?), envelope, row.get(8)?))
+        Ok(Unparsed { id: self.tag.id(row.get(0)?), envelope, text: row.get(8)? })
     }
 
     pub(super) fn rings(&self) -> Result<Vec<(String, u64)>> {
@@ -238,18 +255,19 @@ impl<'c> Tables<'c> {
         self.one("SELECT * FROM messages WHERE seq = ?", [seq], |row| self.letter(row))
     }
 
-    pub(super) fn page(&self, after: u64) -> Result<Page> {
+    /// Some of the log, and where the next page begins.
+    pub(super) fn page(&self, after: u64) -> Result<(Vec<Unparsed>, u64)> {
         let mut statement = self
             .db
             .prepare_cached("SELECT * FROM messages WHERE seq > ? ORDER BY seq LIMIT 1000")?;
         let (mut rows, mut letters, mut bytes) = (statement.query([after])?, Vec::new(), 0);
         while let (true, Some(row)) = (bytes < PAGE_BYTES, rows.next()?) {
-            let letter = self.letter(row)?;
-            bytes += letter.text().len();
+            let letter = self.unparsed(row)?;
+            bytes += letter.text.len();
             letters.push(letter);
         }
-        let through = letters.last().map_or_else(|| self.last(), |letter| Ok(letter.seq()))?;
-        Ok(Page { letters, through })
+        let through = letters.last().map_or_else(|| self.last(), |letter| Ok(letter.id.seq))?;
+        Ok((letters, through))
     }
 
     pub(super) fn last(&self) -> Result<u64> {
