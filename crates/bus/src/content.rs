@@ -61,9 +61,9 @@ impl Content {
 
     /// Reads a text in either dialect.
     pub(crate) fn read(text: &str) -> Result<Self> {
-        let content = match Dialect::of(text) {
-            Some(Dialect::Ail) => Self::of_command(text.parse()?),
-            Some(_) => Self::of_note(a2al::decode(text)?),
+        let (content, spelling) = match Dialect::of(text) {
+            Some(Dialect::Ail) => (Self::of_command(text.parse()?), without_blank_end(text)),
+            Some(_) => (Self::of_note(a2al::decode(text)?), text),
             None => {
                 return Err(Error::invalid(
                     format!(
@@ -74,7 +74,7 @@ impl Content {
                 ));
             }
         };
-        Ok(content.spelled(as_if_clean(text)))
+        Ok(content.spelled(as_if_clean(spelling)))
     }
 
     /// What some mail says when `sender` sends it, or whoever it names.
@@ -168,6 +168,12 @@ fn as_if_clean(text: &str) -> String {
         text.pop();
     }
     text
+}
+
+/// Blank lines after a command say nothing, and its reader would pay for them.
+fn without_blank_end(text: &str) -> &str {
+    let said = text.trim_end_matches([' ', '\t', '\n', '\r']).len();
+    text[said..].find(['\n', '\r']).map_or(text, |line_end| &text[..said + line_end])
 }
 
 fn completed(mut draft: NoteDraft, sender: &str, directory: &Directory) -> Result<Content> {

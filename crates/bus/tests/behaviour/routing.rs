@@ -26,6 +26,20 @@ async fn a_note_goes_to_its_receivers_and_copies_byte_for_byte() {
 }
 
 #[tokio::test]
+async fn blank_lines_after_a_command_are_not_delivered() {
+    let (_rig, _bus, [a, b, _]) = team(Options::new()).await;
+    for (saved, clean) in [
+        ("A→B:DO:a:1\n\n  \n", "A→B:DO:a:1"),
+        ("A→B:DO:a:2\r\n\r\n\t\r\n", "A→B:DO:a:2"),
+        ("A→B:DO:a:3\n---\nwhy\n\n  and how\n\n\n", "A→B:DO:a:3\n---\nwhy\n\n  and how"),
+    ] {
+        a.send(saved).await.unwrap();
+        assert_eq!(drain(&b).await, [clean]);
+        assert_eq!(saved.parse::<Message>().unwrap(), clean.parse().unwrap());
+    }
+}
+
+#[tokio::test]
 async fn a_draft_gets_its_sender_role_date_and_id() {
     let (_rig, bus, [_, b, _]) = team(Options::new()).await;
     let a = bus.add_agent(Profile::new("A").role("DEV")).await.unwrap();
