@@ -228,6 +228,15 @@ def test_a_message_goes_out_and_comes_back_exactly_in_either_part(binding):
         assert second.parts[0].WhichOneof("content") == "data"
 
 
+def test_json_that_is_no_message_goes_as_it_is_and_the_sender_is_told():
+    with outside_agent("JSONRPC") as peer:
+        assert outward(peer, '{"command":"DO","payload":{"n":1}}') == (0, "DO:n:1\n", "")
+        for text, cause in [('{"command":"DO","paylod":{}}', "`paylod`"), ('{"command":"DO",}', "expected a key")]:
+            status, echo, note = outward(peer, text)
+            assert (status, echo) == (0, text + "\n")
+            assert "plain text" in note and cause in note
+
+
 def test_each_end_of_a_task_has_its_exit_status():
     with outside_agent("JSONRPC") as peer:
         assert outward(peer, "be brief") == (0, "no task needed\n", "")

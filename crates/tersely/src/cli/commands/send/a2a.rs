@@ -103,9 +103,14 @@ fn read(input: &Input) -> Result<Payload> {
         Payload::Words(words) if words.trim_start().starts_with("from=") => {
             input.apply(str::parse).map(Payload::Note)
         }
-        Payload::Words(words) => {
-            Ok(Payload::in_json_form(&words).unwrap_or_else(|_| Payload::Words(as_body(&words))))
-        }
+        Payload::Words(words) => Ok(Payload::in_json_form(&words).unwrap_or_else(|problem| {
+            // It may be the agent's own JSON, or a message with a slip in it.
+            if words.trim_start().starts_with('{') {
+                let cause = printable(problem.message());
+                output::note(&format!("This is read as plain text, not as a message: {cause}."));
+            }
+            Payload::Words(as_body(&words))
+        })),
         message => Ok(message),
     }
 }
