@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+#[cfg(unix)]
 use crate::mcp_client::Client;
 use crate::scratch::Scratch;
 
+#[cfg(unix)]
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tersely");
 const HOSTS: [(&str, &str); 4] = [
     ("claude", ".mcp.json"),
