@@ -175,3 +175,31 @@ def test_it_holds_200_open_streams(gateway, provider):
         bodies = set(clients.map(lambda _: gateway.send("/v1/chat/completions", BODY).read(), range(200)))
     assert len(bodies) == 1
     assert gateway.stats()["usage"][0]["output"] == 200 * 7
+
+
+def test_a_kept_history_that_lost_a_base_is_refused(gateway, provider, project):
+    (project / "request.json").write_text(json.dumps({"messages": MESSAGES * 2}))
+    kept = json.loads(tersely("shrink", "request.json"))
+    kept["messages"][1]["content"] = RESULT.replace("1", "2")
+    reply = gateway.send("/v1/chat/completions", json.dumps(kept).encode())
+    assert reply.status == 400
+    assert "builds on an earlier one" in json.load(reply)["error"]["message"]
+    assert provider.requests == []
+
+
+def test_gemini_and_bedrock_are_shrunk_unless_the_body_is_signed(gateway, provider):
+    data = {"items": json.loads(RESULT)}
+    gemini = {"contents": [{"parts": [{"functionResponse": {"name": "list", "response": data}}]}]}
+    blocks = [
+        {"toolUse": {"toolUseId": "c", "name": "list", "input": {}}},
+        {"toolResult": {"toolUseId": "c", "content": [{"json": data}]}},
+    ]
+    bedrock = {"messages": [{"content": [block]} for block in blocks]}
+    provider.script = [refuses(400, "not a real model")]
+    for path, body, key, is_shrunk in [
+        ("/models/m:streamGenerateContent", gemini, "Bearer k", True),
+        ("/model/m/converse", bedrock, "Bearer k", True),
+        ("/model/m/converse", bedrock, "AWS4-HMAC-SHA256 Credential=k", False),
+    ]:
+        gateway.send(path, json.dumps(body).encode(), authorization=key).read()
+        assert ("# packed result 1" in provider.requests[-1].body.decode()) == is_shrunk

@@ -59,7 +59,6 @@ struct Shrinking {
     skip: Vec<String>,
     level: LevelName,
     tokenizer: Option<String>,
-    encoder: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -75,11 +74,8 @@ impl Shrinking {
         let shrinker = Shrinker::new()
             .level(self.level.into())
             .tokenizer(tokenizer(self.tokenizer.as_deref())?);
-        let shrinker = self
-            .skip
-            .into_iter()
-            .fold(self.only.into_iter().fold(shrinker, Shrinker::only), Shrinker::skip);
-        Ok(self.encoder.into_iter().try_fold(shrinker, Shrinker::encoder)?)
+        let shrinker = self.only.into_iter().fold(shrinker, Shrinker::only);
+        Ok(self.skip.into_iter().fold(shrinker, Shrinker::skip))
     }
 }
 

@@ -9,8 +9,6 @@ export interface ShrinkOptions extends Pick<PackOptions, "level" | "tokenizer"> 
   /** The tools whose results alone are packed. `*` stands for any text. */
   only?: readonly string[];
   skip?: readonly string[];
-  /** Pins the encoder, so that later releases write the same bytes. */
-  encoder?: number;
 }
 
 /** JSON text stays text, and an object comes back as one. */
@@ -21,7 +19,7 @@ const textOf = (value: string | object): string => (typeof value === "string" ? 
 const like = <T>(request: T, json: string): Like<T> => (typeof request === "string" ? json : valueIn(json)) as Like<T>;
 
 /**
- * A copy of a Chat Completions, Responses or Anthropic Messages request, with its JSON tool results packed.
+ * A copy of a request to OpenAI, Anthropic, Gemini or Bedrock, with its tool results in fewer tokens.
  * A longer conversation begins with the same bytes, so a prompt cache holds.
  */
 export function shrink<T extends string | object>(request: T, options: ShrinkOptions = {}): Like<T> {
@@ -33,7 +31,7 @@ export async function shrinkAsync<T extends string | object>(request: T, options
   return like(request, await runAside("shrink", options, textOf(request)));
 }
 
-/** A copy of a shrunk request, with its results as minified JSON again. */
+/** A copy of a shrunk request, with its results as they were, but for the layout of data, padding and colour. */
 export function restore<T extends string | object>(request: T, options: Pick<ShrinkOptions, "only" | "skip"> = {}): Like<T> {
   return like(request, run("restore", options, textOf(request)));
 }

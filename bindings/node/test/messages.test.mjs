@@ -51,7 +51,7 @@ test("a session lasts while it is used", (t) => {
 
 test("a request is shrunk and restored, and a tool call becomes a message", async () => {
   const request = { seed: 2n ** 63n, messages: [{ role: "tool", name: "list", content: DEPLOYMENTS }] };
-  const shrunk = await shrinkAsync(request, { encoder: 1 });
+  const shrunk = await shrinkAsync(request);
   assert.match(shrunk.messages[0].content, /^# packed result 1/);
   assert.deepEqual([shrink(request), shrink(request, { skip: ["li*"] })], [shrunk, request]);
   assert.deepEqual(JSON.parse(restore(shrunk).messages[0].content), JSON.parse(DEPLOYMENTS));

@@ -36,7 +36,7 @@ def test_validation_lists_each_problem_with_its_place():
 
 def test_a_request_is_shrunk_as_a_copy_and_restored():
     request = {"seed": 2**63, "messages": [{"role": "tool", "name": "list", "content": DEPLOYMENTS}]}
-    before, shrunk = copy.deepcopy(request), tersely.shrink(request, encoder=1)
+    before, shrunk = copy.deepcopy(request), tersely.shrink(request)
     assert request == before == tersely.shrink(request, skip="li*")
     assert shrunk["messages"][0]["content"].startswith("# packed result 1") and shrunk["seed"] == 2**63
     assert json.loads(tersely.shrink(json.dumps(request))) == shrunk

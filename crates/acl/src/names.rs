@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(crate) use tersely_support::covers;
+pub(crate) use tersely_rewrite::covers;
 
 use crate::problem::{Problem, shown};
 use crate::syntax::{Kind, Method, Node, parse};

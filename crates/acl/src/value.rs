@@ -218,3 +218,8 @@ pub(crate) fn where_is(log: &str) -> String {
 pub(crate) fn as_data(text: &str) -> String {
     format!("<data>\n{}\n</data>", text.replace("</data", "<\\/data"))
 }
+
+/// Data, or the output of a command that failed, in the fewest tokens.
+pub(crate) fn for_agent(text: &str) -> String {
+    tersely_rewrite::Rewriter::default().rewrite_data(text).into_owned()
+}

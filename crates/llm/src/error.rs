@@ -20,10 +20,6 @@ impl Error {
         Self { message: message.into(), hint: Some(hint.into()), place: None }
     }
 
-    pub(crate) fn at(self, place: Place) -> Self {
-        Self { place: Some(place), ..self }
-    }
-
     /// The same about a part of the input, in which its own place means nothing.
     pub(crate) fn within(self, part: &str) -> Self {
         Self { message: format!("{part}: {}", self.message), place: None, ..self }
@@ -47,6 +43,16 @@ impl Error {
 
 impl From<tersely_pack::Error> for Error {
     fn from(error: tersely_pack::Error) -> Self {
+        Self {
+            message: error.message().into(),
+            hint: error.hint().map(String::from),
+            place: error.place(),
+        }
+    }
+}
+
+impl From<tersely_rewrite::Error> for Error {
+    fn from(error: tersely_rewrite::Error) -> Self {
         Self {
             message: error.message().into(),
             hint: error.hint().map(String::from),

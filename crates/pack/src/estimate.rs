@@ -46,7 +46,8 @@ static ADDED: [[u8; 6]; 6] = [
 /// Rules, padding and other runs of one mark merge into few tokens.
 const REPEATED_MARK: u8 = 3;
 
-pub(crate) fn estimate(text: &str) -> Cost {
+/// About how many tokens a text has.
+pub fn estimate(text: &str) -> Cost {
     let (mut previous, mut previous_class) = (b' ', SPACE);
     let mut hundredths = 50;
     for byte in text.bytes() {

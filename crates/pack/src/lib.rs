@@ -9,6 +9,7 @@ mod cursor;
 mod encoding;
 mod error;
 mod estimate;
+mod hash;
 mod index;
 mod json;
 mod limits;
@@ -41,7 +42,14 @@ pub use typed::{pack_value, unpack_value};
 pub mod internal {
     pub use crate::codebook::learn::add_spelled;
     pub use crate::codebook::outline::Blank;
-    pub use crate::packer::pack_remarked;
-    pub use crate::stream::conversation::{ResultDecoder, ResultEncoder};
+    pub use crate::context::{table as csv, yaml};
+    pub use crate::estimate::estimate;
+    pub use crate::hash::fnv1a;
+    pub use crate::json::escape::{quoted, unescape};
+    pub use crate::json::parts::{inner, parts};
+    pub use crate::json::raw;
+    pub use crate::packer::{Body, is_clear_saving, pack_body};
+    pub use crate::stream::conversation::{ReadValue, Values};
     pub use crate::stream::dialect::Dialect;
+    pub use crate::syntax::is_number;
 }

@@ -10,7 +10,7 @@ use crate::plan::{Known, Reach, Setting};
 use crate::read::unpack_expecting;
 use crate::tokenizer::Tokenizer;
 use crate::typed::to_json;
-use crate::write::{Spot, write};
+use crate::write::{Spot, Written, write};
 
 /// How much of the notation a packed text may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,8 +58,6 @@ pub struct Packer {
     pub(crate) legend: bool,
     pub(crate) tokenizer: Tokenizer,
     codebook: Option<Codebook>,
-    /// What the legend says of the text, after `JSON`.
-    remark: &'static str,
 }
 
 impl Packer {
@@ -148,8 +146,7 @@ impl Packer {
             &mut known.namers(),
             Spot::Top,
         );
-        let legend =
-            if self.legend { written.constructs.legend(self.remark) } else { String::new() };
+        let legend = if self.legend { written.constructs.legend() } else { String::new() };
         let tag = codebook.map(|codebook| codebook.tag(&written.definitions)).unwrap_or_default();
         written.value.insert_str(0, &[legend, tag, written.definitions].concat());
         (written.value, written.doubt)
@@ -168,17 +165,38 @@ impl Packer {
     }
 }
 
-/// Packs minified JSON under a legend with this remark, which so counts against the saving. None if there is no saving.
-///
-/// # Errors
-///
-/// The tokenizer fails.
-pub fn pack_remarked(
-    packer: &Packer,
-    minified: &str,
-    remark: &'static str,
-) -> Result<Option<String>> {
-    Packer { remark, legend: true, ..packer.clone() }.pack_alone(minified)
+/// A packed value without its mark. Nothing has checked it yet.
+#[derive(Debug)]
+pub struct Body {
+    /// The definitions, and then the value.
+    pub text: String,
+    /// A few words for each construct that it uses.
+    pub legend: Vec<&'static str>,
+    /// What its tokens are divided by when it is compared with other bodies for the same value.
+    pub weight: f64,
+    /// Whether it holds all of its value, and doesn't name an earlier one.
+    pub is_whole: bool,
+    doubt: usize,
+}
+
+impl Body {
+    pub(crate) fn new(written: Written, weight: f64) -> Self {
+        let Written { mut definitions, value, constructs, doubt } = written;
+        definitions.push_str(&value);
+        Self { text: definitions, legend: constructs.explanations(), weight, is_whole: true, doubt }
+    }
+}
+
+/// Writes minified JSON so that it needs no other text.
+pub fn pack_body(minified: &str, level: Level) -> Body {
+    let known = Known::none();
+    let setting = Setting { level, reach: Reach::Text, known };
+    Body::new(write(minified, setting, &mut known.namers(), Spot::Top), 1.0)
+}
+
+/// Whether a text made of a body and its mark has fewer tokens than the JSON, without a count.
+pub fn is_clear_saving(marked: &str, body: &Body, minified: &str) -> bool {
+    is_clearly_smaller(marked, body.doubt, minified)
 }
 
 fn unpacks_to(packed: &str, codebook: Option<&Codebook>, minified: &str) -> bool {

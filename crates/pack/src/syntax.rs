@@ -141,7 +141,8 @@ pub(crate) fn number_len(bytes: &[u8]) -> Result<usize, usize> {
     Ok(at)
 }
 
-pub(crate) fn is_number(text: &str) -> bool {
+/// Whether all of a text is a JSON number.
+pub fn is_number(text: &str) -> bool {
     number_len(text.as_bytes()) == Ok(text.len())
 }
 

@@ -91,7 +91,9 @@ impl Tokenizer {
         }
     }
 
-    pub(crate) fn is_built_in(&self) -> bool {
+    /// Whether it is one of those whose ways of splitting text we know.
+    #[doc(hidden)]
+    pub fn is_built_in(&self) -> bool {
         matches!(self.0, Vocabulary::BuiltIn(_))
     }
 }

@@ -132,7 +132,7 @@ fn main() {
             .filter(|length| *length == 2 * EVENT.len())
             .count()
     });
-    let peak = memory::peak_of(&gateway).unwrap() / 1e6;
+    let peak = memory::peak_of(gateway.id()).unwrap() / 1e6;
     println!(
         "\n{whole} of {STREAMS} streams were open at once and came whole, in {peak:.0} MB  {}",
         verdict(whole == STREAMS)

@@ -89,7 +89,7 @@ fn stream_memory() -> Result<()> {
         for (n, line) in lines.take(1_000_000).enumerate() {
             (line? == value(n)).then_some(()).ok_or("a value came back changed")?;
             if [100_000, 1_000_000].contains(&(n + 1)) {
-                peaks.push([peak_of(&packer)?, peak_of(&unpacker)?]);
+                peaks.push([peak_of(packer.id())?, peak_of(unpacker.id())?]);
             }
         }
         drop(writer.join().map_err(|_| "the writer failed")??);
@@ -131,7 +131,7 @@ fn peak_memory() -> Result<f64> {
     let mut child = pack().spawn()?;
     let mut stdout = child.stdout.take().ok_or("no stdout")?;
     stdout.read_exact(&mut [0])?;
-    let peak = peak_of(&child);
+    let peak = peak_of(child.id());
     drop(stdout);
     child.wait()?;
     peak

@@ -113,7 +113,7 @@ fn main() {
     for flags in [&[][..], &["--budget", "200"]] {
         let proxied = Client::start(0, Some(flags));
         let [early, late] = [1000, 9000]
-            .map(|calls| (proxied.mean_of(calls), peak_of(&proxied.0.borrow().0).unwrap()).1);
+            .map(|calls| (proxied.mean_of(calls), peak_of(proxied.0.borrow().0.id()).unwrap()).1);
         println!(
             "{:20} {:5.0} MB {:6.2}  {}",
             flags.join(" "),

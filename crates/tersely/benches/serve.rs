@@ -141,7 +141,7 @@ fn watching(runtime: &Runtime, folder: &Path) {
     }
     println!(
         "\nWith 100,000 messages the server takes {:.0} MB",
-        memory::peak_of(&long.2.child).unwrap() / 1e6
+        memory::peak_of(long.2.child.id()).unwrap() / 1e6
     );
 }
 

@@ -28,17 +28,16 @@ def shrink(
     skip: Iterable[str] = (),
     level: Level = "full",
     tokenizer: Tokenizer = "o200k",
-    encoder: int | None = None,
 ) -> Request:
-    """A copy of a Chat Completions, Responses or Anthropic Messages request, with its JSON tool results packed.
+    """A copy of a request to OpenAI, Anthropic, Gemini or Bedrock, with its tool results in fewer tokens.
 
-    A longer conversation begins with the same bytes, so a prompt cache holds. `encoder` pins those across releases.
+    A longer conversation begins with the same bytes, so a prompt cache holds.
     """
-    return _rewritten("shrink", request, only, skip, level=level, tokenizer=os.fspath(tokenizer), encoder=encoder)
+    return _rewritten("shrink", request, only, skip, level=level, tokenizer=os.fspath(tokenizer))
 
 
 def restore(request: Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> Request:
-    """A copy of a shrunk request, with its results as minified JSON again."""
+    """A copy of a shrunk request, with its results as they were, but for the layout of data, padding and colour."""
     return _rewritten("restore", request, only, skip)
 
 

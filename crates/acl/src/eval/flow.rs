@@ -8,7 +8,7 @@ use crate::host::Event;
 use crate::problem::shown;
 use crate::session::Repeatable;
 use crate::syntax::{Handler, Kind, Node};
-use crate::value::{Value, as_data, where_is};
+use crate::value::{Value, as_data, for_agent, where_is};
 
 const MOST_STEPS: usize = 200_000;
 const MOST_ITEMS: usize = 10_000;
@@ -30,7 +30,7 @@ impl Frame {
             }
             Err(_) => return self.clone(),
         };
-        let text = excerpt(value);
+        let text = if outcome.is_err() { for_agent(&excerpt(value)) } else { excerpt(value) };
         let before = if text.is_empty() {
             outcome.is_err().then_some(heading)
         } else {

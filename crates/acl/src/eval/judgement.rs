@@ -5,7 +5,8 @@ use crate::agent::{Answer, Task};
 use crate::host::{Event, Snapshot};
 use crate::problem::brief;
 use crate::session::{History, Rules};
-use crate::value::{Value, as_data, where_is};
+use crate::value::{Value, as_data, for_agent, where_is};
+use tersely_rewrite::one_value;
 
 /// A longer value is given as its start and the path of all of it.
 const LONGEST_VALUE: usize = 16 << 10;
@@ -290,10 +291,10 @@ impl Run<'_> {
     fn detail(&self, label: &str, value: &Value) -> Flow<String> {
         let whole = value.text();
         let is_json = whole.trim_start().starts_with(['{', '[']);
-        let text = is_json
-            .then(|| tersely_pack::pack(&whole).ok())
-            .flatten()
-            .unwrap_or_else(|| value.packed());
+        // Any other text may be a file that the agent is to edit.
+        let is_data = is_json && one_value(&whole).is_some()
+            || !value.is_true() && value.field("output").is_some();
+        let text = if is_data { for_agent(&whole) } else { value.packed() };
         let text = text.trim();
         if text.len() > LONGEST_VALUE {
             let path = self.host.save(&whole).map_err(Halt::failed)?;

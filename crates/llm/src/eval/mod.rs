@@ -1,5 +1,6 @@
 //! Measures how well a model reads packed text, with questions drawn from the user's own files.
 
+mod conversation;
 mod questions;
 mod score;
 mod table;
@@ -12,10 +13,12 @@ use futures_util::{Stream, StreamExt};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tersely_pack::{Level, Packer, StreamEncoder, Tokenizer, minify};
+use tersely_rewrite::Rewriter;
 use tersely_savings::ledger::Usage;
 use tersely_support::hex;
 
 use crate::model::{Chat, Failure, Model};
+use conversation::Conversation;
 pub use questions::Kind;
 use questions::{Question, draw};
 pub use score::{Report, Score, report};
@@ -36,6 +39,20 @@ pub enum Form {
     Full,
     /// As the frames of a stream, for JSON Lines.
     Stream,
+    /// A request's calls and results, as they came.
+    Original,
+    /// The same after `shrink`.
+    Shrunk,
+}
+
+impl Form {
+    /// The form that it is compared with.
+    fn baseline(self) -> Self {
+        match self {
+            Self::Original | Self::Shrunk => Self::Original,
+            _ => Self::Json,
+        }
+    }
 }
 
 /// What the questions follow from.
@@ -44,7 +61,7 @@ pub struct Plan {
     pub seed: u64,
     /// How many a file gets.
     pub questions: usize,
-    /// How many tokens of JSON a file is cut down to.
+    /// How many tokens of JSON, or of tool results, a file is cut down to.
     pub max_tokens: usize,
     /// The forms to ask in.
     pub forms: Vec<Form>,
@@ -65,6 +82,18 @@ pub struct Task {
     pub prompt: String,
     #[serde(skip)]
     questions: Arc<[Question]>,
+}
+
+impl Task {
+    /// `start` is the prompt up to the questions.
+    fn new(file: &str, form: Form, start: &str, questions: &Arc<[Question]>) -> Self {
+        let mut prompt = start.to_owned();
+        for (place, question) in questions.iter().enumerate() {
+            prompt += &format!("\n{}. {}", place + 1, question.text);
+        }
+        let id = hex(&Sha256::digest(format!("{form:?}{prompt}"))[..6]);
+        Self { id, file: file.into(), form, prompt, questions: questions.clone() }
+    }
 }
 
 /// What a model made of a task.
@@ -89,23 +118,52 @@ impl Plan {
     ///
     /// It has nothing to ask about, and this says why.
     pub fn tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, String> {
+        let rewriter = Rewriter { tokenizer: self.tokenizer.clone(), ..Rewriter::default() };
+        match Conversation::of(json, self.max_tokens, &rewriter) {
+            Some(conversation) => self.conversation_tasks(file, &conversation),
+            None => self.table_tasks(file, json),
+        }
+    }
+
+    fn seed_for(&self, data: &str) -> u64 {
+        Sha256::digest(data)
+            .iter()
+            .fold(self.seed, |seed, byte| seed.rotate_left(8) ^ u64::from(*byte))
+    }
+
+    fn conversation_tasks(
+        &self,
+        file: &str,
+        conversation: &Conversation,
+    ) -> Result<Vec<Task>, String> {
+        let seed = self.seed_for(&conversation.shown(false));
+        let questions: Arc<[_]> = conversation.questions(self.questions, seed).into();
+        if questions.is_empty() {
+            return Err("none of its first results is rewritten and has lines to ask about; raise --max-file-tokens".into());
+        }
+
+        let task = |&form: &Form| {
+            let turns = conversation.shown(form == Form::Shrunk);
+            let start = format!(
+                "These are an agent's tool calls and their results, oldest first.\n{turns}\n{}",
+                conversation::RULES
+            );
+            Task::new(file, form, &start, &questions)
+        };
+        Ok(self.forms.iter().filter(|form| form.baseline() == Form::Original).map(task).collect())
+    }
+
+    fn table_tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, String> {
         let table = Table::of(
             &minify(json).map_err(|error| error.to_string())?,
             self.max_tokens,
             &self.tokenizer,
         )?;
-        let seed = Sha256::digest(&table.json)
-            .iter()
-            .fold(self.seed, |seed, byte| seed.rotate_left(8) ^ u64::from(*byte));
+        let seed = self.seed_for(&table.json);
         let questions: Arc<[_]> = draw(&table, self.questions, seed).into();
         if questions.is_empty() {
             return Err("its records have no short values to ask for".into());
         }
-        let list: String = questions
-            .iter()
-            .enumerate()
-            .map(|(place, question)| format!("\n{}. {}", place + 1, question.text))
-            .collect();
         let what = if table.list.is_none() {
             "The data is a series of JSON values, oldest first."
         } else {
@@ -113,12 +171,16 @@ impl Plan {
         };
         let task = |form: &Form| {
             let data = self.shown(&table, *form).map_err(|error| error.to_string())?;
-            let prompt = format!("{what}\n<data>\n{data}\n</data>\n{RULES}{list}");
-            let id = hex(&Sha256::digest(format!("{form:?}{prompt}"))[..6]);
-            Ok(Task { id, file: file.into(), form: *form, prompt, questions: questions.clone() })
+            Ok(Task::new(
+                file,
+                *form,
+                &format!("{what}\n<data>\n{data}\n</data>\n{RULES}"),
+                &questions,
+            ))
         };
         self.forms
             .iter()
+            .filter(|form| form.baseline() == Form::Json)
             .filter(|form| **form != Form::Stream || table.list.is_none())
             .map(task)
             .collect()
@@ -127,7 +189,7 @@ impl Plan {
     fn shown(&self, table: &Table, form: Form) -> Result<String, tersely_pack::Error> {
         let packer = Packer::new().legend(true).tokenizer(self.tokenizer.clone());
         match form {
-            Form::Json => Ok(table.json.clone()),
+            Form::Json | Form::Original | Form::Shrunk => Ok(table.json.clone()),
             Form::Plain => packer.level(Level::Plain).pack(&table.json),
             Form::Full => packer.pack(&table.json),
             Form::Stream => {

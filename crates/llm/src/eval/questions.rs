@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::table::Table;
 
 /// A count of more tests arithmetic, and not reading.
-const MOST_COUNTED: usize = 25;
+pub(super) const MOST_COUNTED: usize = 25;
 
 /// What a question tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,13 +20,25 @@ pub enum Kind {
     Count,
     /// The value that a field had last.
     Latest,
+    /// A whole line of a tool's result.
+    Line,
+    /// The tests that failed.
+    Failures,
+    /// The exact old string of an edit.
+    OldString,
+}
+
+impl Kind {
+    /// In the order of [`Score::by_kind`](super::Score::by_kind).
+    pub const ALL: [Self; 6] =
+        [Self::LookUp, Self::Count, Self::Latest, Self::Line, Self::Failures, Self::OldString];
 }
 
 #[derive(Debug)]
 pub(super) struct Question {
     pub(super) kind: Kind,
     pub(super) text: String,
-    /// As JSON.
+    /// As JSON, but for a line, which is its text.
     pub(super) answer: String,
 }
 

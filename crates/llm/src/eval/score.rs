@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 use serde_json::Value;
 use tersely_pack::Tokenizer;
-use tersely_support::raw;
+use tersely_pack::internal::raw;
 
+use super::questions::Question;
 use super::{Answer, Form, Kind, Task};
 
 /// For intervals that hold 95% of the time.
@@ -38,13 +39,13 @@ pub struct Score {
     pub right: usize,
     /// Wilson's 95% interval of the share that it gets right.
     pub interval: [f64; 2],
-    /// Right and asked, for look-ups, counts and latest values.
-    pub by_kind: [[usize; 2]; 3],
+    /// Right and asked, for each of [`Kind::ALL`].
+    pub by_kind: [[usize; 2]; 6],
     /// The tokens that it read.
     pub input: i64,
     /// The tokens that it wrote.
     pub output: i64,
-    /// How that compares with JSON, on the files that have answers in both.
+    /// How that compares with JSON, or with the original conversation, on the files that have answers in both.
     pub against_json: Option<Comparison>,
 }
 
@@ -92,6 +93,30 @@ fn lines_of(answer: &str) -> HashMap<usize, &str> {
         .lines()
         .filter_map(|line| numbered(line).map(|(number, at)| (number, unmarked(&line[at..]))))
         .collect()
+}
+
+fn is_answer(question: &Question, given: &str) -> bool {
+    let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+    let names = |json: &str| serde_json::from_str::<Vec<String>>(json).ok();
+
+    match question.kind {
+        // Padding and quoting are not kept, so they are not asked for.
+        Kind::Line => {
+            letters(&raw::text(given).unwrap_or(given.into())) == letters(&question.answer)
+        }
+        // A name may be given with or without its file or suite.
+        Kind::Failures => {
+            names(&question.answer).zip(names(given)).is_some_and(|(expected, given)| {
+                let is_given = |name: &String| {
+                    given
+                        .iter()
+                        .any(|own| !own.is_empty() && (name.ends_with(own) || own.ends_with(name)))
+                };
+                expected.len() == given.len() && expected.iter().all(is_given)
+            })
+        }
+        _ => is_right(&question.answer, given),
+    }
 }
 
 /// Quotes don't count, and nor does the spelling of a number.
@@ -146,8 +171,8 @@ fn score(form: Form, marked: &[Marked], json: &[Marked]) -> Score {
     };
     let ([right, questions], [input, output]) =
         (tally(None), [0, 1].map(|side| marked.iter().map(|marked| marked.tokens[side]).sum()));
-    let by_kind = [Kind::LookUp, Kind::Count, Kind::Latest].map(|kind| tally(Some(kind)));
-    let against_json = compared(marked, json).filter(|_| form != Form::Json);
+    let by_kind = Kind::ALL.map(|kind| tally(Some(kind)));
+    let against_json = compared(marked, json).filter(|_| form != form.baseline());
     Score {
         form,
         questions,
@@ -170,7 +195,7 @@ pub fn report(tasks: &[Task], answers: &HashMap<String, Answer>, tokenizer: &Tok
         let (lines, mut are_right) = (lines_of(answer), Vec::new());
         for (place, question) in task.questions.iter().enumerate() {
             let given = lines.get(&(place + 1)).map(|given| given.to_string());
-            are_right.push(given.as_ref().is_some_and(|given| is_right(&question.answer, given)));
+            are_right.push(given.as_ref().is_some_and(|given| is_answer(question, given)));
             let (file, expected) = (task.file.clone(), question.answer.clone());
             misses.extend((!are_right[place]).then(|| Miss {
                 file,
@@ -190,9 +215,9 @@ pub fn report(tasks: &[Task], answers: &HashMap<String, Answer>, tokenizer: &Tok
         };
         by_form.entry(task.form).or_default().push(Marked { task, are_right, tokens });
     }
-    let json = by_form.get(&Form::Json).map_or(&[][..], Vec::as_slice);
+    let baseline = |form: Form| by_form.get(&form.baseline()).map_or(&[][..], Vec::as_slice);
     Report {
-        forms: by_form.iter().map(|(form, marked)| score(*form, marked, json)).collect(),
+        forms: by_form.iter().map(|(form, marked)| score(*form, marked, baseline(*form))).collect(),
         is_counted_by_provider,
         unanswered: tasks.len() - answered.len(),
         cut_off: answered.iter().filter(|(_, answer)| answer.is_cut_off).count(),

@@ -1,7 +1,7 @@
 //! Finds the records in a file, and cuts the file down to a size that is fair to ask about.
 
 use tersely_pack::Tokenizer;
-use tersely_support::raw;
+use tersely_pack::internal::raw;
 
 const FEWEST_ROWS: usize = 3;
 const DEEPEST: usize = 5;

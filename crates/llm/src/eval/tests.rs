@@ -104,7 +104,7 @@ fn a_report_counts_by_form_and_compares_with_json() {
     let [json, full] = &report.forms[..] else { panic!("two forms have answers") };
     assert_eq!(
         (json.right, full.right, full.by_kind, report.unanswered, report.misses.len()),
-        (12, 9, [[4, 6], [2, 3], [3, 3]], 1, 3)
+        (12, 9, [[4, 6], [2, 3], [3, 3], [0, 0], [0, 0], [0, 0]], 1, 3)
     );
     let against = full.against_json.as_ref().unwrap();
     assert_eq!(
@@ -135,4 +135,52 @@ fn equal_numbers_count_as_equal_however_they_are_spelled() {
         .iter()
         .filter(|question| question.kind == Kind::Count && question.text.ends_with("10?"));
     assert_eq!(Vec::from_iter(counts.map(|question| &question.answer)), ["3"]);
+}
+
+#[test]
+fn a_request_is_asked_about_as_it_came_and_shrunk() {
+    let plan = Plan { forms: vec![Form::Json, Form::Original, Form::Shrunk], ..plan(1, 8000) };
+    let tasks =
+        plan.tasks("request.json", include_str!("../../../../examples/conversation.json")).unwrap();
+    let [original, shrunk] = &tasks[..] else { panic!("a request has two forms") };
+    assert!(!original.prompt.contains("# packed") && shrunk.prompt.contains(" as in result 5"));
+
+    let of_kind = |kind| shrunk.questions.iter().filter(move |question| question.kind == kind);
+    assert!(of_kind(Kind::Count).count() > 0 && of_kind(Kind::Line).count() > 0);
+    assert_eq!(of_kind(Kind::Failures).count(), 1);
+    assert_eq!(
+        of_kind(Kind::Failures).next().unwrap().answer,
+        r#"["tests/orders/test_refunds.py::test_with_coupon"]"#
+    );
+
+    // An old string with other indentation would not match the file.
+    let answer = |task: &Task, spoil: fn(&Question) -> String| {
+        let lines = task
+            .questions
+            .iter()
+            .enumerate()
+            .map(|(place, question)| format!("{}: {}\n", place + 1, spoil(question)));
+        let answer = Answer {
+            id: task.id.clone(),
+            answer: lines.collect(),
+            usage: Usage::default(),
+            is_cut_off: false,
+        };
+        (task.id.clone(), answer)
+    };
+    let answers = HashMap::from([
+        answer(original, |question| question.answer.clone()),
+        answer(shrunk, |question| {
+            if question.kind == Kind::OldString {
+                question.answer.replace("\\n", "\\n ")
+            } else {
+                question.answer.replace("  ", " ")
+            }
+        }),
+    ]);
+    let report = report(&tasks, &answers, &Tokenizer::default());
+    let old_strings = of_kind(Kind::OldString).count();
+    assert!(old_strings > 0);
+    assert_eq!([report.forms[0].right, report.forms[1].right], [12, 12 - old_strings]);
+    assert!(report.forms[1].against_json.as_ref().unwrap().input < 0.7);
 }

@@ -16,12 +16,12 @@ use axum::serve::ListenerExt;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Client, Url};
 use serde_json::json;
+use tersely_rewrite::Rewriter;
 use tersely_savings::ledger::{Entry, Recorder};
 use tersely_support::http;
 use tokio::net::TcpListener;
 
 use crate::model::joined;
-use crate::shrink::Shrinker;
 use meter::Meter;
 
 /// A model may think for long before its first byte.
@@ -29,7 +29,12 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
 /// How long open replies may go on once we are told to stop.
 const GRACE: Duration = Duration::from_secs(10);
 /// How the paths end whose requests hold tool results.
-const SHRUNK: [&str; 5] = [
+const SHRUNK: [&str; 10] = [
+    ":generateContent",
+    ":streamGenerateContent",
+    ":countTokens",
+    "/converse",
+    "/converse-stream",
     "/chat/completions",
     "/responses",
     "/responses/input_tokens",
@@ -53,7 +58,7 @@ const OF_THE_HOP: [&str; 9] = [
 pub struct Gateway {
     upstream: Url,
     client: Client,
-    shrinker: Shrinker,
+    rewriter: Rewriter,
     recorder: Option<Recorder>,
 }
 
@@ -75,13 +80,13 @@ impl Gateway {
     /// TLS can't be set up.
     pub fn new(
         upstream: Url,
-        shrinker: Shrinker,
+        rewriter: Rewriter,
         recorder: Option<Recorder>,
     ) -> Result<Self, String> {
         let client = http::client_for(&upstream, LONGEST_SILENCE)
             .build()
             .map_err(|error| http::failure(&upstream, error))?;
-        Ok(Self { upstream, client, shrinker, recorder })
+        Ok(Self { upstream, client, rewriter, recorder })
     }
 
     /// Serves until `stop` comes, and then while replies are open, for a short time.
@@ -154,7 +159,13 @@ async fn forward(
     }
     let (url, mut headers) = (gateway.url_for(&request.uri)?, end_to_end(request.headers));
     let path = request.uri.path().trim_end_matches('/');
-    let is_shrunk = request.method == Method::POST && SHRUNK.iter().any(|end| path.ends_with(end));
+    // Any change to a body would break a signature over it.
+    let is_signed = headers
+        .get(header::AUTHORIZATION)
+        .is_some_and(|value| value.as_bytes().starts_with(b"AWS4-"));
+    let is_shrunk = request.method == Method::POST
+        && !is_signed
+        && SHRUNK.iter().any(|end| path.ends_with(end));
     let (body, entries) = match is_shrunk {
         true => upload::shrunk(&gateway, &mut headers, body)
             .await
@@ -163,7 +174,7 @@ async fn forward(
         false => (reqwest::Body::wrap_stream(body.into_data_stream()), Vec::new()),
     };
     // A count of tokens costs nothing, and so saves nothing.
-    let is_billed = is_shrunk && !path.ends_with("_tokens");
+    let is_billed = is_shrunk && !path.ends_with("_tokens") && !path.ends_with(":countTokens");
     if is_billed {
         ask_for_what_we_can_read(&mut headers);
     }

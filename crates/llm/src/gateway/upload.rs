@@ -8,10 +8,10 @@ use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use axum::http::header::{self, HeaderMap};
 use futures_util::StreamExt;
+use tersely_rewrite::{ErrorKind, request};
 use tersely_savings::ledger::Entry;
 
 use super::{Gateway, Refusal};
-use crate::shrink::shrink_and_tell;
 
 /// Also once it is decompressed.
 const LARGEST_BODY: usize = 128 << 20;
@@ -42,16 +42,26 @@ pub(super) async fn shrunk(
             _ => Some(bytes),
         };
         let text = plain.as_deref().and_then(|plain| str::from_utf8(plain).ok());
-        Ok(text.and_then(|text| shrink_and_tell(&gateway.shrinker, text).ok()))
+        match text.map(|text| request::shrink(&gateway.rewriter, text)) {
+            Some(Ok(shrunk)) => Ok(Some(shrunk)),
+            // The model would read a result against the wrong base, and answer as if nothing were wrong.
+            Some(Err(error)) if error.kind() != ErrorKind::Input => {
+                Err(Refusal(StatusCode::BAD_REQUEST, error.to_string()))
+            }
+            _ => Ok(None),
+        }
     });
-    let (text, entries) = shrinking.await.unwrap_or(Ok(None))?.unwrap_or_default();
-    if entries.iter().all(|entry| entry.after.is_none()) {
+    let Some(shrunk) = shrinking.await.unwrap_or(Ok(None))? else {
+        return Ok((original, Vec::new()));
+    };
+    let entries = shrunk.reports.into_iter().map(Entry::of).collect();
+    if !shrunk.is_changed {
         return Ok((original, entries));
     }
     for name in ["content-encoding", "content-length", "content-md5", "content-digest"] {
         headers.remove(name);
     }
-    Ok((text.into(), entries))
+    Ok((shrunk.request.into(), entries))
 }
 
 async fn whole(body: Body) -> Result<Bytes, Refusal> {

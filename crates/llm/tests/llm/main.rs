@@ -1,5 +1,3 @@
-//! Shrinking and function calling, through what `tersely::llm` exports.
+//! Function calling, through what `tersely::llm` exports.
 
-mod conversations;
-mod shrink;
 mod tools;

@@ -1,6 +1,6 @@
 //! Takes the first part of a JSON value, and says where the rest is.
 
-use tersely_support::raw;
+use tersely_pack::internal::raw;
 
 /// Each level that is cut adds a line to the notice. What lies deeper is left for the next call.
 const MOST_CUT_LEVELS: usize = 4;

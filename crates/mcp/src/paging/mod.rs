@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tersely_pack::minify;
 
 use cut::{Cutter, Level, Shown, find, from_char};
-use tersely_savings::wording::{Extent, Wording};
+use tersely_rewrite::Rewriter;
 
 /// A page needs room for a legend, a notice and some data.
 pub const SMALLEST_BUDGET: usize = 200;
@@ -25,7 +25,7 @@ pub(crate) struct Pager {
     /// The name of the tool that fetches the rest.
     pub(crate) tool: &'static str,
     pub(crate) budget: usize,
-    wording: Wording,
+    rewriter: Rewriter,
     /// The one that was used last is at the back.
     kept: VecDeque<Kept>,
 }
@@ -63,12 +63,12 @@ impl More {
 }
 
 impl Pager {
-    pub(crate) fn new(tool: &'static str, budget: usize, wording: Wording) -> Self {
-        Self { tool, budget, wording, kept: VecDeque::new() }
+    pub(crate) fn new(tool: &'static str, budget: usize, rewriter: Rewriter) -> Self {
+        Self { tool, budget, rewriter, kept: VecDeque::new() }
     }
 
     pub(crate) fn fits(&self, texts: &[impl AsRef<str>]) -> bool {
-        self.wording.fits(texts, self.budget)
+        self.rewriter.fits(texts, self.budget)
     }
 
     /// Keeps a text, and gives its first page, which may have to share the budget.
@@ -122,12 +122,11 @@ impl Pager {
             let mut cutter = Cutter::default();
             let json = cutter.cut(&level, pointer, offset, room);
             let is_whole = cutter.shown.is_empty() && pointer.is_empty();
-            let extent = if is_whole { Extent::Complete } else { Extent::InPart };
-            let packed = self.wording.packed(&json, extent).unwrap_or(json);
+            let packed = self.rewriter.pack_page(&json, is_whole).unwrap_or(json);
             [packed].into_iter().chain(self.notice(&more.id, &cutter.shown, false)).collect()
         });
         // What can't be cut as JSON, such as a vast key, can as text.
-        match offset == 0 && !self.wording.fits(&page, budget) {
+        match offset == 0 && !self.rewriter.fits(&page, budget) {
             true => self.raw_page(if pointer.is_empty() { &kept.raw } else { part }, more, budget),
             false => Ok(page),
         }
@@ -159,7 +158,7 @@ impl Pager {
         budget: usize,
         page: impl Fn(usize) -> Vec<String>,
     ) -> Vec<String> {
-        let fitting = |room| Some(page(room)).filter(|page| self.wording.fits(page, budget));
+        let fitting = |room| Some(page(room)).filter(|page| self.rewriter.fits(page, budget));
         let (mut low, mut high) =
             (0, bytes.saturating_mul(2).min(budget.saturating_mul(MOST_BYTES_A_TOKEN)));
         let mut best = fitting(high);

@@ -5,7 +5,7 @@ use tersely_pack::unpack;
 use super::*;
 
 fn pager(budget: usize) -> Pager {
-    Pager::new("more", budget, Wording::default())
+    Pager::new("more", budget, Rewriter::default())
 }
 
 fn asked(json: &str) -> More {
@@ -58,7 +58,7 @@ fn the_first_page_has_rows_the_total_and_what_stands_beside_them() {
         "{page:?}"
     );
     assert!(page[1].contains(" of 500 rows in /items."), "{page:?}");
-    assert!(pager.wording.tokens(&page) > 270);
+    assert!(pager.rewriter.tokens(&page) > 270);
     assert_eq!(read_on(&mut pager, &page, ""), value);
 }
 

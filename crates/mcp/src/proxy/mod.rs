@@ -14,7 +14,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use tersely_savings::Selection;
 use tersely_savings::ledger::Recorder;
 use tersely_support::lock;
 
@@ -23,15 +22,13 @@ pub use remote::{Endpoint, wrap_url};
 
 use relay::Relay;
 use rpc::Request;
-use tersely_savings::wording::Wording;
+use tersely_rewrite::Rewriter;
 
 /// What a proxy does to results.
 #[derive(Debug, Default)]
 pub struct Options {
     /// How they are packed.
-    pub wording: Wording,
-    /// The tools whose results may change.
-    pub selection: Selection,
+    pub rewriter: Rewriter,
     /// Leaves `structuredContent` and `outputSchema`, and packs the text alone.
     pub keep_structured: bool,
     /// How many tokens a result may have before it is paged.
@@ -50,7 +47,7 @@ struct Front {
 
 impl Front {
     fn new(options: &Options, fallback_name: &str) -> Self {
-        let start = |path| Recorder::start(path, "proxy", options.wording.tokenizer.clone());
+        let start = |path| Recorder::start(path, "proxy", options.rewriter.tokenizer.clone());
         let (relay, recorder) =
             (Relay::new(options, fallback_name), options.ledger.clone().map(start));
         Self { relay: relay.into(), recorder: recorder.into() }

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tersely_savings::Selection;
-use tersely_savings::file_reads::{always_reads_file, reads_file};
+use tersely_rewrite::always_reads_file;
 use tersely_savings::ledger::{Entry, Outcome};
 
 use super::Options;
 use super::json::Json;
-use super::rewrite::{Rewriter, Seen};
+use super::rewrite::{Call, Results, Seen};
 use super::rpc::{self, Request};
 use crate::paging::{More, Pager};
 
@@ -19,8 +18,7 @@ const MORE: &str = "tersely_more";
 const MOST_OPEN: usize = 100_000;
 
 pub(super) struct Relay {
-    selection: Selection,
-    rewriter: Rewriter,
+    results: Results,
     server: String,
     is_named: bool,
     pending: HashMap<String, (Box<RawValue>, Awaited)>,
@@ -46,20 +44,13 @@ enum Awaited {
     Other,
 }
 
-struct Call {
-    tool: String,
-    /// Why its result stays as it is.
-    passes: Option<Outcome>,
-}
-
 impl Relay {
     pub(super) fn new(options: &Options, fallback_name: &str) -> Self {
-        let Options { wording, keep_structured, budget, .. } = options;
-        let pager = budget.map(|budget| Pager::new(MORE, budget, wording.clone()));
+        let Options { rewriter, keep_structured, budget, .. } = options;
+        let pager = budget.map(|budget| Pager::new(MORE, budget, rewriter.clone()));
         Self {
-            selection: options.selection.clone(),
-            rewriter: Rewriter {
-                wording: wording.clone(),
+            results: Results {
+                rewriter: rewriter.clone(),
                 keep_structured: *keep_structured,
                 pager,
             },
@@ -111,17 +102,16 @@ impl Relay {
     }
 
     fn call(&self, tool: &str, arguments: &Value) -> Call {
-        let passes = match self.selection.chooses(tool) {
-            true => (self.with_schema.contains(tool) || reads_file(tool, arguments))
-                .then_some(Outcome::File),
-            false => Some(Outcome::Skipped),
-        };
-        Call { tool: tool.into(), passes }
+        Call {
+            tool: tool.into(),
+            details: tersely_rewrite::Call::new(tool, arguments),
+            must_keep_structured: self.with_schema.contains(tool),
+        }
     }
 
     /// The result of a call of our own tool.
     fn more(&mut self, tool: &str, request: &Request) -> Option<Value> {
-        let pager = self.rewriter.pager.as_mut().filter(|_| tool == MORE)?;
+        let pager = self.results.pager.as_mut().filter(|_| tool == MORE)?;
         let page =
             crate::read_arguments(&request.params["arguments"]).and_then(|more| pager.more(&more));
         let is_error = page.is_err();
@@ -189,7 +179,7 @@ impl Relay {
         let names: Vec<String> =
             tools.iter().map(|tool| tool.read("name").unwrap_or_default()).collect();
         if is_only_page && !std::mem::replace(&mut self.has_checked_names, true) {
-            for pattern in self.selection.unmatched(&names) {
+            for pattern in self.results.rewriter.selection.unmatched(&names) {
                 crate::warn(&format!(
                     "no tool matches {pattern}; the server has {}",
                     names.join(", ")
@@ -202,9 +192,9 @@ impl Relay {
         }
         // Behind another proxy that pages, its tool must be reached.
         if names.iter().any(|name| name == MORE) {
-            self.rewriter.pager = None;
+            self.results.pager = None;
         }
-        if is_first_page && self.rewriter.pager.is_some() {
+        if is_first_page && self.results.pager.is_some() {
             let hints = json!({"readOnlyHint": true, "openWorldHint": false});
             let tool = json!({"name": MORE, "description": More::DESCRIPTION, "inputSchema": More::schema(), "annotations": hints});
             tools.push(Json::of(&tool));
@@ -218,8 +208,8 @@ impl Relay {
     /// A tool that lists an `outputSchema` must give `structuredContent`, which hosts show in place of the text.
     fn drop_schema(&mut self, tool: &mut Json, name: &str) -> bool {
         self.with_schema.remove(name);
-        if self.rewriter.keep_structured
-            || !self.selection.chooses(name)
+        if self.results.keep_structured
+            || !self.results.rewriter.selection.chooses(name)
             || tool.get("outputSchema").is_none()
         {
             return false;
@@ -261,7 +251,7 @@ impl Relay {
     }
 
     fn rewrite(&mut self, call: &Call, result: &mut Json) -> bool {
-        let seen = self.rewriter.rewrite(&call.tool, call.passes, result);
+        let seen = self.results.rewrite(call, result);
         let is_changed = seen.after.is_some();
         self.record(&call.tool, seen);
         is_changed

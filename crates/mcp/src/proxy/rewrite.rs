@@ -1,4 +1,4 @@
-//! Packs the JSON in one tool result, or says why it stays.
+//! Hands the texts of one MCP result to the rewriter, and puts what comes back in their places.
 
 use std::borrow::Cow;
 
@@ -9,14 +9,21 @@ use tersely_savings::ledger::Outcome;
 use super::json::Json;
 use super::overlap::{Overlap, only_wraps};
 use crate::paging::{Pager, SMALLEST_BUDGET};
-use tersely_savings::wording::{Wording, one_value};
+use tersely_rewrite::{Rewriter, ToolResult, one_value};
 
 const STRUCTURED: &str = "structuredContent";
 
-pub(super) struct Rewriter {
-    pub(super) wording: Wording,
+pub(super) struct Results {
+    pub(super) rewriter: Rewriter,
     pub(super) keep_structured: bool,
     pub(super) pager: Option<Pager>,
+}
+
+pub(super) struct Call {
+    pub(super) tool: String,
+    pub(super) details: tersely_rewrite::Call,
+    /// Whether the client was told of the tool's `outputSchema`.
+    pub(super) must_keep_structured: bool,
 }
 
 /// What the model would have read, and what it reads.
@@ -60,13 +67,8 @@ fn texts<'r>(result: &'r Json) -> impl Iterator<Item = (usize, &'r str)> {
     })
 }
 
-impl Rewriter {
-    pub(super) fn rewrite(
-        &mut self,
-        tool: &str,
-        passes: Option<Outcome>,
-        result: &mut Json,
-    ) -> Seen {
+impl Results {
+    pub(super) fn rewrite(&mut self, call: &Call, result: &mut Json) -> Seen {
         let structured =
             result.raw(STRUCTURED).map(|raw| raw.get()).filter(|_| !self.keep_structured);
         // Hosts show `structuredContent` alone where there is one.
@@ -74,9 +76,14 @@ impl Rewriter {
             Some(structured) => vec![minify(structured).map_or(structured.into(), Cow::into_owned)],
             None => texts(result).map(|(_, text)| text.into()).collect(),
         };
-        let passes = (result.read("isError") == Some(true)).then_some(Outcome::Error).or(passes);
+        let is_file = call.must_keep_structured || call.details.gives_file_text();
+        let passes = if !self.rewriter.selection.chooses(&call.tool) {
+            Some(Outcome::Skipped)
+        } else {
+            (is_file && structured.is_some()).then_some(Outcome::File)
+        };
         let structured = structured.and(before.first()).map(String::as_str);
-        let planned = passes.map_or_else(|| self.plan(tool, result, structured, &before), Err);
+        let planned = passes.map_or_else(|| self.plan(call, result, structured, &before), Err);
         let (outcome, changes) = match planned {
             Ok(planned) => planned,
             Err(outcome) => return Seen { outcome, before, after: None },
@@ -91,34 +98,54 @@ impl Rewriter {
 
     fn plan(
         &mut self,
-        tool: &str,
+        call: &Call,
         result: &Json,
         structured: Option<&str>,
         before: &[String],
     ) -> Result<(Outcome, Vec<Change>), Outcome> {
         let (pieces, mut changes) = pieces(result, structured)?;
-        if pieces.iter().all(|piece| piece.json.is_none()) {
-            return Err(if pieces.is_empty() { Outcome::NoText } else { Outcome::NotJson });
+        if pieces.is_empty() {
+            return Err(Outcome::NoText);
         }
-        let pack =
-            |piece: &Piece| self.wording.packed_if_smaller(piece.json.as_deref()?, piece.text);
-        let packed: Vec<_> = pieces.iter().map(pack).collect();
+        let is_error = result.read("isError") == Some(true);
+        let rewrite = |text| {
+            self.rewriter
+                .rewrite(&ToolResult { is_error, ..ToolResult::new(text, &call.details) }, None)
+        };
+
+        let list = as_one_list(result, &pieces);
+        if let Some(Ok(packed)) = list.as_deref().map(|list| rewrite(list).text)
+            && self.pager.as_ref().is_none_or(|pager| pager.fits(&[&packed]))
+        {
+            let mut texts = vec![packed];
+            changes.extend(pieces.iter().map(|piece| (piece.place, std::mem::take(&mut texts))));
+            return Ok((Outcome::Packed, changes));
+        }
+
+        let rewritten: Vec<_> = pieces.iter().map(|piece| rewrite(piece.text)).collect();
         let after: Vec<_> = pieces
             .iter()
-            .zip(&packed)
-            .map(|(piece, packed)| packed.as_deref().unwrap_or(piece.text))
+            .zip(&rewritten)
+            .map(|(piece, new)| new.text.as_deref().unwrap_or(piece.text))
             .collect();
-        if let Some(pager) =
-            self.pager.as_mut().filter(|pager| !pager.fits(&after) && !pager.fits(before))
+        let may_page = !is_error
+            && !call.details.gives_file_text()
+            && pieces.iter().any(|piece| piece.json.is_some());
+        if let Some(pager) = self
+            .pager
+            .as_mut()
+            .filter(|pager| may_page && !pager.fits(&after) && !pager.fits(before))
         {
-            changes.extend(paged(pager, &self.wording, tool, &pieces, &after));
+            changes.extend(paged(pager, &self.rewriter, &call.tool, &pieces, &after));
             return Ok((Outcome::Paged, changes));
+        }
+
+        if rewritten.iter().all(|new| new.text.is_err()) {
+            return Err(Outcome::of(&rewritten[0]));
         }
         // Each text was held against its own original, but hosts would have shown `structuredContent` alone.
         let shows_more = structured.is_some() && pieces.len() > 1;
-        if packed.iter().all(Option::is_none)
-            || (shows_more && self.wording.tokens(&after) >= self.wording.tokens(before))
-        {
+        if shows_more && self.rewriter.tokens(&after) >= self.rewriter.tokens(before) {
             return Err(Outcome::NotSmaller);
         }
         changes
@@ -127,18 +154,32 @@ impl Rewriter {
     }
 }
 
+/// The Python SDK sends a list as a text for each item. None unless the result is nothing but such texts.
+fn as_one_list(result: &Json, pieces: &[Piece]) -> Option<String> {
+    let Some(Json::List(parts)) = result.get("content") else { return None };
+    let is_plain = |part: &Json| part.raw("annotations").is_none() && part.raw("_meta").is_none();
+    if pieces.len() < 2 || pieces.len() != parts.len() || !parts.iter().all(is_plain) {
+        return None;
+    }
+
+    let items = pieces.iter().map(|piece| {
+        piece.json.as_deref().filter(|json| piece.place.is_some() && json.starts_with(['{', '[']))
+    });
+    Some(format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(",")))
+}
+
 /// A few large texts are paged where they stand, between their labels. Many are paged as one list.
 fn paged(
     pager: &mut Pager,
-    wording: &Wording,
+    rewriter: &Rewriter,
     tool: &str,
     pieces: &[Piece],
     shown: &[&str],
 ) -> Vec<Change> {
-    let is_small = |text: &&str| wording.fits(&[text], pager.budget / 4);
+    let is_small = |text: &&str| rewriter.fits(&[text], pager.budget / 4);
     let small: Vec<_> = shown.iter().copied().map(|text| Some(text).filter(is_small)).collect();
     let (spent, large) = (
-        wording.tokens(&Vec::from_iter(small.iter().flatten())),
+        rewriter.tokens(&Vec::from_iter(small.iter().flatten())),
         small.iter().filter(|text| text.is_none()).count(),
     );
     let share = pager.budget.saturating_sub(spent) / large.max(1);

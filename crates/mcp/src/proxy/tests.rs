@@ -115,7 +115,10 @@ fn what_is_not_worth_or_safe_to_pack_passes_and_says_why() {
 #[test]
 fn a_file_and_a_tool_that_is_not_chosen_stay_whole() {
     let mut rig = Rig::new(Options {
-        selection: Selection { only: Vec::new(), skip: vec!["raw_*".into()] },
+        rewriter: Rewriter {
+            selection: tersely_rewrite::Selection { only: Vec::new(), skip: vec!["raw_*".into()] },
+            ..Rewriter::default()
+        },
         budget: Some(200),
         ..Options::default()
     });
@@ -239,7 +242,7 @@ fn paging_keeps_labels_by_their_data_and_never_makes_a_result_larger() {
         json!({"content": [text(json!({&prose: 1}))]}),
     ] {
         assert!(rig.call(result).unwrap().to_string().contains("Next: tersely_more"));
-        assert!(Wording::default().fits(&rig.0.entries.pop().unwrap().after.unwrap(), 300));
+        assert!(Rewriter::default().fits(&rig.0.entries.pop().unwrap().after.unwrap(), 300));
     }
 }
 
@@ -340,8 +343,8 @@ proptest! {
         let mut rig = rig();
         rig.exchange("tools/list", json!({}), result.clone());
         if rig.call(result).is_some() {
-            let (entry, wording) = (rig.0.entries.pop().unwrap(), Wording::default());
-            prop_assert!(wording.tokens(&entry.after.unwrap()) < wording.tokens(&entry.before));
+            let (entry, rewriter) = (rig.0.entries.pop().unwrap(), Rewriter::default());
+            prop_assert!(rewriter.tokens(&entry.after.unwrap()) < rewriter.tokens(&entry.before));
         }
         prop_assert!(rig.0.is_idle());
     }

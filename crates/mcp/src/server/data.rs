@@ -9,7 +9,7 @@ use tersely_savings::ledger::Outcome;
 use tersely_support::{files, lock};
 
 use super::{Said, Server};
-use tersely_savings::wording::Extent;
+use tersely_rewrite::{Call, ToolResult};
 
 const MOST_ASKED: usize = 50;
 const MOST_FOUND: usize = 8;
@@ -51,22 +51,19 @@ impl Server {
     }
 
     pub(super) fn read_json(&self, ReadJson { path }: &ReadJson) -> Said {
-        let (name, wording) = (path.display(), &self.options.wording);
+        let (name, rewriter) = (path.display(), &self.options.rewriter);
         let failed = |error: tersely_pack::Error| format!("{name}: {error}");
         let bytes = files::read(&self.readable(path)?)?.unwrap_or_default();
         let text = text_from_bytes(bytes).map_err(failed)?;
-        let packed = wording.packed(&text, Extent::Complete).map_err(failed)?;
-        let is_smaller = wording.tokens(&[&packed]) < wording.tokens(&[&text]);
-        let (outcome, whole) = if is_smaller {
-            (Outcome::Packed, packed)
-        } else {
-            (Outcome::NotSmaller, text.clone())
-        };
+        let minified = minify(&text).map_err(failed)?;
+        // The model has asked for the data, and not for the file's text.
+        let rewritten = rewriter.rewrite(&ToolResult::new(&text, &Call::for_data()), None);
+        let outcome = Outcome::of(&rewritten);
+        let whole = rewritten.text.unwrap_or_else(|_| text.clone());
         let mut pager = lock(&self.pager);
         let (outcome, page) = match pager.fits(&[&whole]) {
             true => (outcome, vec![whole]),
             false => {
-                let minified = minify(&text).map_err(failed)?;
                 // JSON Lines are paged as the rows of one list.
                 let raw = if minified.contains('\n') {
                     format!("[{}]", minified.trim().replace('\n', ","))

@@ -22,7 +22,7 @@ use tersely_savings::ledger::Recorder;
 use tokio::sync::watch;
 
 use crate::paging::Pager;
-use tersely_savings::wording::Wording;
+use tersely_rewrite::Rewriter;
 use transport::{Answers, Stdio};
 
 /// How long work has to end once the client has gone: `finally` steps, and acknowledgements.
@@ -40,7 +40,7 @@ pub struct Options {
     /// The terms that can be looked up.
     pub vocabulary: Vocabulary,
     /// How JSON is packed.
-    pub wording: Wording,
+    pub rewriter: Rewriter,
     /// How many tokens a result may have before it is paged.
     pub budget: usize,
     /// The folders whose files may be read, beside the project's.
@@ -75,9 +75,9 @@ type Said = Result<Vec<String>, String>;
 /// The client doesn't begin as MCP asks.
 pub async fn serve(options: Options, interrupt: impl Future<Output = ()>) -> Result<(), String> {
     let (stage, answers) = (watch::Sender::new(Stage::Serving), Answers::default());
-    let start = |path| Recorder::start(path, "server", options.wording.tokenizer.clone());
+    let start = |path| Recorder::start(path, "server", options.rewriter.tokenizer.clone());
     let server = Server {
-        pager: Pager::new(tools::MORE, options.budget, options.wording.clone()).into(),
+        pager: Pager::new(tools::MORE, options.budget, options.rewriter.clone()).into(),
         recorder: options.ledger.clone().map(start),
         options,
         answers: answers.clone(),

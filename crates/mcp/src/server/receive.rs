@@ -37,7 +37,7 @@ impl Server {
             Duration::from_secs_f64(wait.unwrap_or(0.0).clamp(0.0, LONGEST_WAIT.as_secs_f64()));
         let most = max.and_then(NonZeroUsize::new).map_or(MOST_BY_DEFAULT, NonZeroUsize::get);
         let (fates, staying) = (self.answers.watch(context.id.clone()), self.stage.subscribe());
-        let mut inbox = self.options.agent.inbox().packed(self.options.wording.tokenizer.clone());
+        let mut inbox = self.options.agent.inbox().packed(self.options.rewriter.tokenizer.clone());
         let mut held = Vec::new();
         let said = tokio::select! {
             said = self.take(&mut inbox, &mut held, wait, most) => said.map_err(explained),
@@ -88,7 +88,8 @@ impl Server {
             let is_shared = delivery.group().is_some();
             held.push(delivery);
             // What is taken is shown, so it stops while there is room for another message.
-            if held.len() == most || !self.options.wording.fits(&[&text], self.options.budget / 2) {
+            if held.len() == most || !self.options.rewriter.fits(&[&text], self.options.budget / 2)
+            {
                 return Ok(text + "\nMore may wait.");
             }
             next = if is_shared { None } else { inbox.recv_many(1, Duration::ZERO).await?.pop() };

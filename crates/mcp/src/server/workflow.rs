@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use rmcp::model::ProgressNotificationParam;
 use serde::Deserialize;
+use serde_json::json;
 use tersely_acl::{Answer, Event, Outcome, Problem, Runner, Stop};
+use tersely_rewrite::{Call, ToolResult};
 use tokio::sync::{mpsc, oneshot};
 
 use super::handler::Context;
@@ -39,7 +41,9 @@ impl Server {
         if dry_run == Some(true) {
             return self.options.runner.plan(&program).map_err(|problem| explained(&problem));
         }
-        self.carry_out(context, move |runner| runner.run(&program)).await
+        // A program that mentions a file may print it.
+        let call = Call::new("acl", &json!({"program": program}));
+        self.carry_out(context, Some(call), move |runner| runner.run(&program)).await
     }
 
     pub(super) async fn resume(
@@ -48,12 +52,14 @@ impl Server {
         context: &Context,
     ) -> Result<String, String> {
         let answer = if ok { Answer::ok } else { Answer::failed }(result.unwrap_or_default());
-        self.carry_out(context, move |runner| runner.resume(&id, answer)).await
+        self.carry_out(context, None, move |runner| runner.resume(&id, answer)).await
     }
 
+    /// Without a `call`, only the output of a failure is known not to be a file.
     async fn carry_out(
         &self,
         context: &Context,
+        call: Option<Call>,
         work: impl FnOnce(&Runner) -> Result<Outcome, Problem> + Send + 'static,
     ) -> Result<String, String> {
         let ((tell, mut told), stop) = (mpsc::unbounded_channel(), Stop::default());
@@ -74,7 +80,22 @@ impl Server {
             steps.push(step);
         }
         let outcome = running.await.map_err(|error| error.to_string())?;
-        reported(steps, outcome.map_err(|problem| explained(&problem))?)
+        let outcome = outcome.map_err(|problem| explained(&problem))?;
+
+        let call = match outcome {
+            Outcome::Failed { .. } => call.or(Some(Call::for_data())),
+            Outcome::Done(_) => call,
+            _ => None,
+        };
+        reported(steps, outcome, |output| match &call {
+            Some(call) => self
+                .options
+                .rewriter
+                .rewrite(&ToolResult::new(&output, call), None)
+                .text
+                .unwrap_or(output),
+            None => output,
+        })
     }
 
     /// On a task of its own, which outlives the call, so that no command outlives the server.
@@ -105,15 +126,19 @@ fn explained(problem: &Problem) -> String {
     format!("{}{}; {}", place.unwrap_or_default(), problem.message(), problem.hint())
 }
 
-fn reported(mut lines: Vec<String>, outcome: Outcome) -> Result<String, String> {
+fn reported(
+    mut lines: Vec<String>,
+    outcome: Outcome,
+    rewritten: impl Fn(String) -> String,
+) -> Result<String, String> {
     if let Some(earlier @ 2..) = lines.len().checked_sub(MOST_STEPS_SHOWN) {
         lines.splice(..earlier, [format!("({earlier} earlier steps)")]);
     }
     let is_success = matches!(outcome, Outcome::Done(_) | Outcome::Waiting(_));
     match outcome {
-        Outcome::Done(output) => lines.extend(["Done.".into(), output]),
+        Outcome::Done(output) => lines.extend(["Done.".into(), rewritten(output)]),
         Outcome::Failed { reason, output, .. } => {
-            lines.extend([format!("Failed: {reason}"), output])
+            lines.extend([format!("Failed: {reason}"), rewritten(output)])
         }
         Outcome::Alerted(message) => lines.push(format!(
             "Alert: {message}\nAll work has stopped; correct nothing until the user has approved."

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub use learn::{Learned, Learner};
 
 use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::hash::fnv1a;
 use crate::json::escape::unescape;
 use crate::json::parts::{inner, is_scalar, tokens};
 use crate::read::template::Expr;
@@ -60,7 +61,7 @@ impl Codebook {
         let mut memory = Memory::default();
         memory.add(&definitions);
         Ok(Self(Arc::new(Contents {
-            name: format!("{}{:06}", &BOOK[1..], checksum(&text) % 1_000_000),
+            name: format!("{}{:06}", &BOOK[1..], fnv1a(&text) % 1_000_000),
             text,
             definitions,
             memory,
@@ -109,13 +110,6 @@ fn explanation(name: &str) -> String {
     format!(
         "JSON after @{name} uses these definitions. T(a b) fills template T, <x> is x's value, x=v is a default or overrides one, - is an absent key, $x is its definition."
     )
-}
-
-/// FNV-1a. Stored text names its book by this, so it never changes.
-fn checksum(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    })
 }
 
 fn collect_literals(definition: &Definition, found: &mut Vec<String>) {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::checksum;
+use crate::hash::fnv1a;
 use crate::json::escape::{quoted, unescape};
 use crate::json::parts::{inner, is_scalar, tokens};
 use crate::plan::split_camel_case;
@@ -83,11 +83,11 @@ impl Scrubber {
 
     /// The same for one credential within one sample.
     fn stand_in(&mut self, key: &str, secret: &str) -> String {
-        let hash = checksum(secret);
+        let hash = fnv1a(secret);
         if *self.first_seen.entry(hash).or_insert(self.samples) != self.samples {
             self.keys.insert(key.into());
         }
-        format!("{:x}", checksum(&format!("{} {hash}", self.samples)))
+        format!("{:x}", fnv1a(&format!("{} {hash}", self.samples)))
     }
 }
 

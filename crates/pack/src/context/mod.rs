@@ -2,8 +2,8 @@
 
 mod format;
 mod passages;
-mod table;
-mod yaml;
+pub mod table;
+pub mod yaml;
 
 use std::fmt;
 

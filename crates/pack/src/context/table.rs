@@ -7,7 +7,7 @@ use crate::json::parts::{inner, is_scalar, parts};
 use crate::syntax::is_number;
 
 /// The delimiter and the JSON, if the text is a table of two columns or more that reads in only one way.
-pub(super) fn to_json(text: &str) -> Option<(u8, String)> {
+pub fn to_json(text: &str) -> Option<(u8, String)> {
     let records = |delimiter| {
         csv::ReaderBuilder::new()
             .has_headers(false)
@@ -51,7 +51,8 @@ fn after_record<'t>(mut rest: &'t str, record: &StringRecord, delimiter: u8) -> 
         .or(rest.is_empty().then_some(rest))
 }
 
-pub(super) fn from_json(json: &str, delimiter: u8) -> Option<Vec<u8>> {
+/// CSV, if the JSON is a list of flat objects with the same keys.
+pub fn from_json(json: &str, delimiter: u8) -> Option<Vec<u8>> {
     let text = |json: &str| {
         is_scalar(json).then(|| inner(json).map_or(json.into(), |text| unescape(text).into_owned()))
     };

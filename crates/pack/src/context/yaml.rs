@@ -15,7 +15,7 @@ const KEYWORDS: [&str; 12] =
     ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "~", "<<", "="];
 
 /// A document a line. `None` for comments, anchors, tags, keys that aren't strings, and values like `no` or `0x1F`.
-pub(super) fn to_json(text: &str) -> Result<Option<String>> {
+pub fn to_json(text: &str) -> Result<Option<String>> {
     let (mut out, mut open, mut is_plain) = (String::new(), Vec::<(char, usize)>::new(), true);
     for event in Parser::new_from_str(text) {
         let (event, _) = event.map_err(|error| {
@@ -95,7 +95,7 @@ fn may_be_retyped(text: &str) -> bool {
 }
 
 /// Block YAML, a document for each line.
-pub(super) fn from_json(json: &str) -> String {
+pub fn from_json(json: &str) -> String {
     let documents = json.lines().map(|line| {
         let mut out = String::new();
         node(&mut out, line, 0);

@@ -58,7 +58,7 @@ pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
 }
 
 /// The value of a string in our spelling.
-pub(crate) fn unescape(mut escaped: &str) -> Cow<'_, str> {
+pub fn unescape(mut escaped: &str) -> Cow<'_, str> {
     let mut value = String::new();
     while let Some(at) = memchr::memchr(b'\\', escaped.as_bytes()) {
         value.reserve(escaped.len());
@@ -84,7 +84,7 @@ pub(crate) fn is_printable(text: &str) -> bool {
 }
 
 /// A text as a JSON string.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     let mut out = String::from('"');
     push_escaped(&mut out, text);
     out + "\""

@@ -8,6 +8,7 @@ pub(crate) mod escape;
 pub(crate) mod layout;
 mod minify;
 pub(crate) mod parts;
+pub mod raw;
 
 pub use layout::pretty;
 pub use minify::minify;

@@ -21,7 +21,7 @@ fn value_len(minified: &[u8]) -> usize {
 }
 
 /// The items of a list, or the values of an object, each after its key as a JSON string or else `""`.
-pub(crate) fn parts(minified: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn parts(minified: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_object = minified.starts_with('{');
     let mut rest =
         if is_object || minified.starts_with('[') { &minified[1..minified.len() - 1] } else { "" };
@@ -55,7 +55,7 @@ pub(crate) fn tokens(minified: &str) -> impl Iterator<Item = (Option<&str>, &str
 }
 
 /// A string's text without its quotes, still escaped.
-pub(crate) fn inner(json: &str) -> Option<&str> {
+pub fn inner(json: &str) -> Option<&str> {
     json.strip_prefix('"')?.strip_suffix('"')
 }
 

@@ -5,19 +5,10 @@ use super::frame::Content;
 use crate::error::Result;
 use crate::scope::{Definition, Scope};
 
-pub(crate) const RESULT_MARK: &str = "# packed result ";
-
-/// The number that a text's first line gives it, and the rest of that line.
-pub(crate) fn head(text: &str) -> Option<(u64, &str)> {
-    let line = text.strip_prefix(RESULT_MARK)?.split_once('\n')?.0.trim_end();
-    let (number, legend) = line.split_once(": ").unwrap_or((line, ""));
-    Some((number.parse().ok()?, legend))
-}
-
-/// Reads what follows the first line. `scope` holds the definitions of earlier results.
+/// Reads the definitions and the value. `scope` holds the definitions of earlier results.
 pub(crate) fn body(text: &str, scope: &Scope) -> Result<(Vec<Definition>, Content)> {
     let mut reader = Reader::new(text, scope)?;
-    reader.opening()?;
+    reader.cursor.skip_space();
     reader.definitions()?;
     let content = reader.result()?;
     reader.cursor.end_line()?;

@@ -4,7 +4,6 @@ use crate::syntax::MARK;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Construct {
-    Results,
     Lasting,
     Name,
     Template,
@@ -33,8 +32,7 @@ pub(crate) enum Construct {
     Repeat,
 }
 
-const EXPLANATIONS: [(Construct, &str); 27] = [
-    (Construct::Results, "each is complete JSON"),
+const EXPLANATIONS: [(Construct, &str); 26] = [
     (Construct::Lasting, "definitions hold for later results"),
     (Construct::Name, "$x is its definition"),
     (Construct::Template, "T(a b) fills template T"),
@@ -82,30 +80,22 @@ impl Constructs {
         Self(self.0 & !others.0)
     }
 
-    /// Those that a legend explains.
-    pub(crate) fn explained_by(legend: &str) -> Self {
-        let mut explained = Self::default();
-        let known = EXPLANATIONS.iter().filter(|(_, explanation)| legend.contains(explanation));
-        known.for_each(|(construct, _)| explained.add(*construct));
-        explained
-    }
-
     pub(crate) fn add_all(&mut self, others: Self) {
         self.0 |= others.0;
     }
 
-    /// What the constructs mean, parted by semicolons.
-    pub(crate) fn explanations(self) -> String {
+    /// What the constructs mean.
+    pub(crate) fn explanations(self) -> Vec<&'static str> {
         let used =
             EXPLANATIONS.iter().filter(|(construct, _)| self.0 & (1 << *construct as u32) != 0);
-        used.map(|(_, explanation)| *explanation).collect::<Vec<_>>().join("; ")
+        used.map(|(_, explanation)| *explanation).collect()
     }
 
     /// The first line of a text that uses these constructs, with its line break.
-    pub(crate) fn legend(self, remark: &str) -> String {
+    pub(crate) fn legend(self) -> String {
         match self.0 {
-            0 => format!("{MARK} JSON{remark}: needless quotes and commas are left out\n"),
-            _ => format!("{MARK} JSON{remark}: {}\n", self.explanations()),
+            0 => format!("{MARK} JSON: needless quotes and commas are left out\n"),
+            _ => format!("{MARK} JSON: {}\n", self.explanations().join("; ")),
         }
     }
 
@@ -113,6 +103,6 @@ impl Constructs {
     pub(crate) fn explain(&mut self, used: Self) -> String {
         let new = used.without(*self);
         self.add_all(new);
-        if new.0 == 0 { String::new() } else { new.legend("") }
+        if new.0 == 0 { String::new() } else { new.legend() }
     }
 }

@@ -6,6 +6,8 @@ mod recorder;
 mod store;
 
 use serde::{Deserialize, Serialize};
+use tersely_rewrite::request::Report;
+use tersely_rewrite::{Kind, Reason, Rewritten};
 
 #[cfg(feature = "ledger")]
 pub use recorder::Recorder;
@@ -23,7 +25,7 @@ pub enum Outcome {
     More,
     /// What only we show a model, such as the definition of the paging tool.
     Overhead,
-    /// It passed: it is not one JSON value.
+    /// It passed: it is text that no form makes smaller.
     NotJson,
     /// It passed: packing saves nothing.
     NotSmaller,
@@ -31,13 +33,25 @@ pub enum Outcome {
     File,
     /// It passed: the user chose other tools.
     Skipped,
-    /// It passed: it is an error.
+    /// It passed: it is an error of the protocol, with no result.
     Error,
     /// It passed: it has no text for the model.
     NoText,
 }
 
 impl Outcome {
+    /// What the ledger records of the rewriter's outcome.
+    pub fn of(rewritten: &Rewritten) -> Self {
+        match rewritten.text {
+            Ok(_) => Self::Packed,
+            Err(Reason::Skipped) => Self::Skipped,
+            Err(Reason::ForProgram) => Self::NoText,
+            Err(_) if rewritten.kind == Kind::File => Self::File,
+            Err(Reason::NotSmaller) if rewritten.kind != Kind::Json => Self::NotJson,
+            Err(_) => Self::NotSmaller,
+        }
+    }
+
     /// The word that is stored.
     pub fn name(self) -> &'static str {
         match self {
@@ -107,6 +121,19 @@ pub struct Entry {
     pub before: Vec<String>,
     /// Those that it saw, if they are others.
     pub after: Option<Vec<String>>,
+}
+
+impl Entry {
+    /// For a result of a request. The server's name is still to be set.
+    pub fn of(report: Report) -> Self {
+        Self {
+            server: String::new(),
+            tool: report.tool.unwrap_or("unknown".into()),
+            outcome: Outcome::of(&report.rewritten),
+            before: report.before,
+            after: report.rewritten.text.ok().map(|text| vec![text]),
+        }
+    }
 }
 
 /// The tokens that a provider has reported.

@@ -62,7 +62,7 @@ impl Fault for tersely::Error {
     }
 }
 
-impl Fault for tersely::llm::Error {
+impl Fault for tersely_rewrite::Error {
     fn place(&self) -> Option<Place> {
         self.place()
     }

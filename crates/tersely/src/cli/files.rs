@@ -18,6 +18,10 @@ pub(crate) struct Kind {
 
 pub(crate) const JSON: Kind =
     Kind { what: "JSON files", extensions: &["json", "jsonl", "ndjson", "geojson"] };
+pub(crate) const MEASURED: Kind = Kind {
+    what: "JSON files or texts",
+    extensions: &["json", "jsonl", "ndjson", "geojson", "txt", "log", "csv", "tsv", "yaml", "yml"],
+};
 pub(crate) const MESSAGES: Kind =
     Kind { what: "messages", extensions: &["txt", "md", "a2al", "ail"] };
 pub(crate) const PROGRAMS_AND_MESSAGES: Kind =
@@ -110,7 +114,7 @@ impl Kind {
     }
 
     /// A pipe would wait for ever, so it doesn't count. A dead link does, to be reported.
-    fn has(&self, path: &Path) -> bool {
+    pub(crate) fn has(&self, path: &Path) -> bool {
         let is_named = path
             .extension()
             .is_some_and(|own| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known)));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use tersely::a2al::Vocabulary;
 use tersely::ail::Extensions;
 use tersely::{Codebook, Level, Packer, Tokenizer};
+use tersely_rewrite::Rewriter;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::files::{MESSAGES, YAML};
@@ -61,6 +62,10 @@ pub(crate) struct PackOptions {
 }
 
 impl PackOptions {
+    pub(crate) fn rewriter(&self, tokenizer: Tokenizer) -> Rewriter {
+        Rewriter { level: self.level.level(), tokenizer, ..Rewriter::default() }
+    }
+
     pub(crate) fn load(&self) -> Result<(Packer, Tokenizer)> {
         let tokenizer = self.tokenizer.load()?;
         Ok((self.level.packer().legend(self.legend).tokenizer(tokenizer.clone()), tokenizer))

@@ -4,18 +4,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use tersely::bus::project_bus;
-use tersely::llm::Shrinker;
-use tersely_savings::Selection;
+use tersely_rewrite::{Rewriter, Selection};
 use tersely_savings::ledger::Recorder;
-use tersely_savings::wording::Wording;
 
-use crate::cli::failure::{Failure, Result};
+use crate::cli::failure::Result;
 use crate::cli::options::{LevelOption, TokenizerOption};
-use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
 pub(crate) struct SelectionOption {
-    /// Pack the results of these tools alone: names with commas between, in which * is any text. May be repeated
+    /// Rewrite the results of these tools alone: names with commas between, in which * is any text. May be repeated
     #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
     only: Vec<String>,
 
@@ -83,8 +80,8 @@ pub(crate) struct Packing {
 }
 
 impl Packing {
-    pub(crate) fn wording(&self) -> Result<Wording> {
-        Ok(Wording::new(self.level.packer(), self.tokenizer.load()?))
+    pub(crate) fn rewriter(&self, selection: Selection) -> Result<Rewriter> {
+        Ok(Rewriter { level: self.level.level(), tokenizer: self.tokenizer.load()?, selection })
     }
 
     pub(crate) fn ledger(&self) -> Option<PathBuf> {
@@ -98,10 +95,6 @@ pub(crate) struct Shrinking {
     #[command(flatten)]
     selection: SelectionOption,
 
-    /// Pin the encoder, so that later releases write the same bytes [default: `encoder` of tersely.toml, or the latest]
-    #[arg(long, value_name = "VERSION", env = "TERSELY_ENCODER")]
-    encoder: Option<u32>,
-
     #[command(flatten)]
     level: LevelOption,
 
@@ -110,16 +103,11 @@ pub(crate) struct Shrinking {
 }
 
 impl Shrinking {
-    pub(crate) fn load(&self) -> Result<(Shrinker, tersely::Tokenizer)> {
-        let (Selection { only, skip }, tokenizer) = (self.selection.load(), self.tokenizer.load()?);
-        let shrinker = Shrinker::new().level(self.level.level()).tokenizer(tokenizer.clone());
-        let shrinker =
-            skip.into_iter().fold(only.into_iter().fold(shrinker, Shrinker::only), Shrinker::skip);
-        let pinned = self
-            .encoder
-            .or(Settings::load()?.encoder)
-            .into_iter()
-            .try_fold(shrinker, Shrinker::encoder);
-        Ok((pinned.map_err(|error| Failure::usage(error.to_string()))?, tokenizer))
+    pub(crate) fn load(&self) -> Result<Rewriter> {
+        Ok(Rewriter {
+            level: self.level.level(),
+            tokenizer: self.tokenizer.load()?,
+            selection: self.selection.load(),
+        })
     }
 }

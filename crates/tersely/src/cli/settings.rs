@@ -16,8 +16,8 @@ const FILE_NAME: &str = "tersely.toml";
 pub(crate) struct Settings {
     /// The project's vocabulary files, or folders of them.
     pub(crate) vocab: Vec<PathBuf>,
-    /// The version of `shrink`'s encoder.
-    pub(crate) encoder: Option<u32>,
+    /// Files of 0.1 may have it, and it has no effect.
+    encoder: Option<serde::de::IgnoredAny>,
     pub(crate) bus: BusSettings,
 }
 

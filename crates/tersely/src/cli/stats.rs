@@ -37,6 +37,8 @@ pub(crate) struct Stats {
     counter: Option<Tokenizer>,
     #[serde(skip)]
     is_json: bool,
+    #[serde(skip)]
+    has_json: bool,
     tokenizer: String,
     #[serde(rename = "before")]
     input: usize,
@@ -57,8 +59,9 @@ impl Stats {
     pub(crate) fn add_input(&mut self, input: &Input) -> Result<()> {
         if self.counter.is_some() {
             self.input += self.count(&input.text)?;
-            self.minified +=
-                self.count(&tersely::minify(&input.text).unwrap_or(input.text.as_str().into()))?;
+            let minified = tersely::minify(&input.text).ok();
+            self.has_json |= minified.is_some();
+            self.minified += self.count(minified.as_deref().unwrap_or(&input.text))?;
         }
         Ok(())
     }
@@ -75,6 +78,10 @@ impl Stats {
         match (&self.counter, self.is_json) {
             (None, _) => {}
             (_, true) => output::note(&output::to_json(self)?),
+            (_, false) if !self.has_json => output::note(&format!(
+                "input     {input:width$} tokens ({tokenizer})\npacked    {packed:width$} tokens: saves {:.0}%",
+                saved(*input)
+            )),
             (_, false) => output::note(&format!(
                 "input     {input:width$} tokens ({tokenizer})\nminified  {minified:width$} tokens\n\
                  packed    {packed:width$} tokens: saves {:.0}% of the input, {:.0}% of minified JSON",

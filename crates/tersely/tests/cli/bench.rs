@@ -42,3 +42,17 @@ fn a_folder_without_json_is_an_error() {
     assert!(scratch.run("bench docs").error(1).starts_with("error: docs holds no JSON files"));
     assert!(scratch.run("bench nowhere").error(1).starts_with("error: can't read nowhere"));
 }
+
+#[test]
+fn it_says_what_it_took_each_file_for() {
+    let scratch = Scratch::new()
+        .with("in/chat.json", r#"{"messages": [{"user": "ann", "text": "hello"}]}"#)
+        .with("in/request.json", include_str!("../../../../examples/conversation.json"))
+        .with("in/run.log", "retrying the connection\n".repeat(50));
+    let report: serde_json::Value =
+        serde_json::from_str(&scratch.run("bench in --json").data()).unwrap();
+
+    let files = report["files"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(files.iter().map(|file| &file["kind"])), ["json", "request", "text"]);
+    assert!(files[1..].iter().all(|file| file["ratio"].as_f64().unwrap() < 0.6));
+}

@@ -25,13 +25,29 @@ fn shrink_reports_its_saving_and_restore_gives_the_values_back() {
     );
     assert_eq!(scratch.run("shrink request.json --skip li*").data(), request(DEPLOYMENTS));
     assert!(scratch.pipe("shrink", "{\"messages\":\n[").error(1).contains("stdin, line 2"));
-    assert!(
-        scratch
-            .with("tersely.toml", "encoder = 9")
-            .run("shrink request.json")
-            .error(2)
-            .contains("there is no encoder 9")
-    );
+}
+
+#[test]
+fn settings_that_pin_an_encoder_still_open() {
+    let scratch = Scratch::new().with("tersely.toml", "encoder = 1");
+    assert!(scratch.run("vocab search RC").status == Some(0));
+    assert!(scratch.run("shrink --encoder 1").error(2).contains("--encoder"));
+}
+
+#[test]
+fn shrink_tells_the_saving_by_kind_and_refuses_a_history_that_lost_a_base() {
+    let scratch =
+        Scratch::new().with("request.json", include_str!("../../../../examples/conversation.json"));
+    let shrunk = scratch.run("shrink request.json --stats");
+    assert!(include_str!("../../../../README.md").contains(&shrunk.stderr), "{}", shrunk.stderr);
+
+    let mut kept: Value = serde_json::from_str(&shrunk.stdout).unwrap();
+    kept["messages"][10]["content"][0]["content"] = "[removed to save room]".into();
+    for command in ["shrink", "shrink --restore"] {
+        assert!(
+            scratch.pipe(command, &kept.to_string()).error(1).contains("builds on an earlier one")
+        );
+    }
 }
 
 #[test]

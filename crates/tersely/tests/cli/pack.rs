@@ -95,3 +95,45 @@ fn a_full_disk_is_a_failure() {
     assert_eq!(output.status.code(), Some(1));
     assert!(output.stderr.starts_with(b"error: can't write to stdout"));
 }
+
+#[test]
+fn other_formats_are_known_by_their_name_or_a_flag_and_come_back() {
+    let rows = |row: fn(usize) -> String| (0..20).map(row).collect::<String>();
+    let csv = "id,state,note\n".to_owned() + &rows(|n| format!("{n},open,waits for the courier\n"));
+    let yaml = rows(|n| format!("- id: {n}\n  state: open\n  note: null\n"));
+    let python = format!("[{}None]\n", rows(|n| format!("{{'id': {n}, 'open': True}}, ")));
+    let log = rows(|n| {
+        format!("2026-03-09 14:02:11,{n:03} worker {n} has finished its share of the queue\n")
+    });
+
+    for (name, flags, text) in [
+        ("a.csv", "", &csv),
+        ("a.TSV", "", &csv.replace(',', "\t")),
+        ("a.yml", "", &yaml),
+        ("a.txt", "--from yaml", &yaml),
+        ("a.txt", "--from python", &python),
+        ("a.json", "--from text", &log),
+    ] {
+        let scratch = Scratch::new().with(name, text);
+        let packed = scratch.run(&format!("pack {name} {flags}")).data();
+        assert!(packed.len() * 3 < text.len() * 2, "{packed}");
+        assert_eq!(&scratch.pipe("unpack", &packed).data(), text);
+    }
+}
+
+#[test]
+fn a_text_with_nothing_to_save_stays_and_comes_back() {
+    let scratch = Scratch::new();
+    let text = "Built in 2 s.\nAll tests passed.\n";
+    assert_eq!(scratch.pipe("pack --from text", text).data(), text);
+    assert_eq!(scratch.pipe("unpack", text).data(), text);
+
+    assert!(
+        scratch
+            .pipe("pack --from yaml", "# why\na: 1\n")
+            .stderr
+            .contains("kept as text: it has comments")
+    );
+    assert!(scratch.pipe("pack --from python", "{'a':\n os.sep}").error(1).contains("line 2"));
+    assert!(scratch.pipe("pack --from csv --stream", "").error(2).contains("only JSON"));
+}

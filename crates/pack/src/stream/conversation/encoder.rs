@@ -1,27 +1,23 @@
-//! Writes each result as the cheapest text that it has proved exact.
-//!
-//! What it writes follows from the results so far alone, and is pinned by `tersely shrink --encoder`.
+//! The ways to write a value, given the values before it.
 
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
-use super::{Base, Read, ResultDecoder};
-use crate::error::Result;
+use super::{Base, Values};
 use crate::json::parts::{is_scalar, parts, tokens};
-use crate::packer::{Level, Packer, is_exact};
-use crate::plan::{Known, Reach, Setting};
-use crate::read::result::{RESULT_MARK, head};
+use crate::packer::{Body, Level};
+use crate::plan::{Reach, Setting};
 use crate::stream::candidates::written;
 use crate::stream::diff::{Edits, diff};
 use crate::stream::render::render;
-use crate::write::{Construct, Constructs, Written};
+use crate::write::{Construct, Written};
 
 /// A reader follows a longer chain of deltas badly.
 const LONGEST_CHAIN: u32 = 2;
 /// A delta makes a reader look in two places, so it must be this much of the whole at most.
-const DEAREST_DELTA: f64 = 0.7;
+const DELTA_WEIGHT: f64 = 0.7;
 /// How many earlier results a value is compared with, and how many of its fields choose them.
 const MOST_COMPARED: usize = 3;
 const MOST_SIGNS: usize = 64;
@@ -31,96 +27,31 @@ const LARGEST_SAMPLE: usize = 8192;
 /// With more definitions than this, later results make no more that last.
 const MOST_SCOPE_BYTES: usize = 4 << 20;
 
-/// Packs the tool results of one conversation, in their order.
-pub struct ResultEncoder {
-    packer: Packer,
-    decoder: ResultDecoder,
-    known: Known,
-    explained: Constructs,
-}
-
-impl ResultEncoder {
-    /// An encoder with a packer's level and tokenizer.
-    pub fn new(packer: Packer) -> Self {
-        let (decoder, known, explained) = Default::default();
-        Self { packer, decoder, known, explained }
-    }
-
-    /// The text for one minified value, unless that is no smaller than the value as it is spelled.
-    ///
-    /// # Errors
-    ///
-    /// The tokenizer fails.
-    pub fn encode(&mut self, minified: &str, spelled: &str) -> Result<Option<String>> {
-        let count = |text: &str| self.packer.tokenizer.count(text);
-        let (mut ranked, original) = (Vec::new(), count(spelled)?);
-        for (weight, written) in self.candidates(minified) {
-            let text = self.marked(written);
-            let tokens = count(&text)?;
-            ranked.extend((tokens < original).then_some((tokens as f64 / weight, text)));
-        }
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let exact = ranked.into_iter().find_map(|(_, text)| {
-            let read = self.decoder.read(&text);
-            is_exact(&text, read.as_ref().map(|read| read.base.json.as_str()), minified)
-                .then_some((text, read.ok()?))
-        });
-        Ok(exact.map(|(text, read)| {
-            self.take(&text, read);
-            text
-        }))
-    }
-
-    /// Goes on after a result that is packed already, as if it had just written that.
-    ///
-    /// # Errors
-    ///
-    /// As [`ResultDecoder::decode`].
-    pub fn adopt(&mut self, text: &str) -> Result<()> {
-        self.decoder.read(text).map(|read| self.take(text, read))
-    }
-
-    fn take(&mut self, text: &str, read: Read) {
-        self.explained.add_all(Constructs::explained_by(head(text).unwrap_or_default().1));
-        self.known.add(&read.definitions);
-        self.decoder.take(read);
-    }
-
-    fn marked(&self, Written { definitions, value, mut constructs, .. }: Written) -> String {
-        constructs.add(Construct::Results);
-        if !definitions.is_empty() {
-            constructs.add(Construct::Lasting);
-        }
-        let legend = constructs.without(self.explained).explanations();
-        let colon = if legend.is_empty() { "" } else { ": " };
-        format!("{RESULT_MARK}{}{colon}{legend}\n{definitions}{value}", self.decoder.count + 1)
-    }
-
-    /// Each way to write a value, with what its tokens are divided by when they are compared.
-    fn candidates(&self, minified: &str) -> Vec<(f64, Written)> {
-        let plain = |value: String| Written { value, ..Written::default() };
+impl Values {
+    /// Each way to write a minified value as the next one. It changes nothing: [`Values::add`] does.
+    pub fn bodies(&self, minified: &str, level: Level) -> Vec<Body> {
         if let Some(same) = self.bases().rfind(|base| base.json == minified) {
-            return vec![(1.0, plain(format!("same as result {}", same.number)))];
+            return vec![from_base(plain(format!("same as result {}", same.number)))];
         }
-        let may_define = self.decoder.scope.bytes < MOST_SCOPE_BYTES;
-        let setting = Setting { level: self.packer.level, reach: Reach::Later, known: &self.known };
-        if !may_define {
-            return vec![(1.0, plain(minified.into()))];
+        if self.scope.bytes >= MOST_SCOPE_BYTES {
+            return vec![plain(minified.into())];
         }
-        let whole = written(minified, setting);
-        let is_doubtful =
-            whole.definitions.len() + whole.value.len() + 200 > minified.len() * 9 / 10;
-        let mut candidates = vec![(1.0, whole)];
-        candidates.extend(is_doubtful.then(|| (1.0, plain(minified.into()))));
-        if setting.level == Level::Full {
-            candidates.extend(self.with_templates(minified, setting));
-            candidates.extend(self.changes(minified, setting).map(|delta| (DEAREST_DELTA, delta)));
+
+        let setting = Setting { level, reach: Reach::Later, known: &self.known };
+        let mut bodies = vec![lasting(written(minified, setting), 1.0)];
+        if level == Level::Full {
+            if let Some((weight, call)) = self.with_templates(minified, setting) {
+                bodies.push(lasting(call, weight));
+            }
+            if let Some(delta) = self.changes(minified, setting) {
+                bodies.push(from_base(lasting(delta, DELTA_WEIGHT)));
+            }
         }
-        candidates
+        bodies
     }
 
     fn bases(&self) -> impl DoubleEndedIterator<Item = &Base> {
-        self.decoder.bases.iter().filter(|base| base.depth < LONGEST_CHAIN)
+        self.bases.iter().filter(|base| base.depth < LONGEST_CHAIN)
     }
 
     /// The cheapest changes from one of the results that share the most fields with a value.
@@ -153,7 +84,6 @@ impl ResultEncoder {
     fn with_templates(&self, minified: &str, setting: Setting) -> Option<(f64, Written)> {
         let kind = kind_of(minified)?;
         let alike = self
-            .decoder
             .bases
             .iter()
             .rev()
@@ -165,8 +95,7 @@ impl ResultEncoder {
         samples.push(minified);
         let drafted = written(&samples.join("\n"), Setting { reach: Reach::Results, ..setting });
         let mut known = self.known.clone();
-        let definitions =
-            crate::read::definitions(&drafted.definitions, 0, &self.decoder.scope).ok()?;
+        let definitions = crate::read::definitions(&drafted.definitions, 0, &self.scope).ok()?;
         known.add(&definitions);
         let mut call = written(minified, Setting { known: &known, ..setting });
         let (once, each) =
@@ -177,6 +106,22 @@ impl ResultEncoder {
         (!definitions.is_empty())
             .then(|| ((once + each) / (once / samples.len() as f64 + each), call))
     }
+}
+
+fn plain(value: String) -> Body {
+    Body::new(Written { value, ..Written::default() }, 1.0)
+}
+
+fn from_base(mut body: Body) -> Body {
+    body.is_whole = false;
+    body
+}
+
+fn lasting(mut written: Written, weight: f64) -> Body {
+    if !written.definitions.is_empty() {
+        written.constructs.add(Construct::Lasting);
+    }
+    Body::new(written, weight)
 }
 
 /// A hash of the keys of an object, or of a list's first one, if the value may be a sample.

@@ -32,8 +32,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let (upstream, (shrinker, tokenizer)) =
-        (http::url(&args.upstream).map_err(Failure::usage)?, args.shrinking.load()?);
+    let upstream = http::url(&args.upstream).map_err(Failure::usage)?;
+    let rewriter = args.shrinking.load()?;
+    let tokenizer = rewriter.tokenizer.clone();
     let ((listener, address), host) =
         (listen::on(&args.listen).await?, upstream.host_str().unwrap_or_default().to_owned());
     let is_here = host == "localhost"
@@ -46,7 +47,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     }
     // The first request must not wait for the vocabulary.
     _ = tokenizer.count("ready");
-    let gateway = Gateway::new(upstream, shrinker, args.recording.start("gateway", &tokenizer))
+    let gateway = Gateway::new(upstream, rewriter, args.recording.start("gateway", &tokenizer))
         .map_err(Failure::new)?;
     let interrupt = connect::interrupt()?;
     output::note(&format!(

@@ -1,30 +1,37 @@
 //! `tersely pack`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tersely::{Packer, StreamEncoder};
+use tersely_rewrite::Language;
 
-use crate::cli::failure::Result;
+use crate::cli::failure::{Failure, Result};
 use crate::cli::frames::{StreamOptions, write_frames};
 use crate::cli::input::Input;
 use crate::cli::options::{CodebookOption, PackOptions};
 use crate::cli::output;
 use crate::cli::stats::StatsOptions;
 
-/// Pack JSON or JSON Lines into fewer tokens
+/// Pack JSON, YAML, CSV, a Python literal or any tool's output into fewer tokens
 ///
-/// The result is unpacked and compared before it is written. Where packing saves nothing, it is
-/// minified JSON, which is valid packed text too.
+/// The result is unpacked and compared before it is written. Where packing saves nothing, JSON is
+/// only minified, and other text stays as it is.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely pack --stats issues.json
   tersely pack --level plain --tokenizer llama3 events.jsonl
+  tersely pack orders.csv
+  kubectl get pods | tersely pack --from text
   kubectl get pods -o json | tersely pack --legend
   tail -f prices.jsonl | tersely pack --stream
   tersely pack --codebook orders.book message.json")]
 pub(crate) struct Args {
-    /// JSON or JSON Lines; stdin when it is `-` or absent
+    /// The input; stdin when it is `-` or absent
     file: Option<PathBuf>,
+
+    /// What the input is [default: by a name that ends in .csv, .tsv, .yaml or .yml, or else json]
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    from: Option<Format>,
 
     #[command(flatten)]
     options: PackOptions,
@@ -39,7 +46,71 @@ pub(crate) struct Args {
     stats: StatsOptions,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// JSON or JSON Lines
+    Json,
+    /// YAML, with any number of documents
+    Yaml,
+    /// CSV or TSV with a header
+    Csv,
+    /// One Python literal, which is parsed and never evaluated
+    Python,
+    /// One tool result: logs, tables, search hits, or data within text
+    Text,
+}
+
+impl Format {
+    fn by_name(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" | "tsv" => Some(Self::Csv),
+            "yaml" | "yml" => Some(Self::Yaml),
+            _ => None,
+        }
+    }
+
+    fn language(self) -> Option<Language> {
+        match self {
+            Self::Json => None,
+            Self::Yaml => Some(Language::Yaml),
+            Self::Csv => Some(Language::Csv),
+            Self::Python => Some(Language::Python),
+            Self::Text => Some(Language::Text),
+        }
+    }
+}
+
 pub(crate) fn run(args: Args) -> Result<()> {
+    let format = args.from.or_else(|| Format::by_name(args.file.as_deref()?));
+    match format.and_then(Format::language) {
+        Some(language) => pack_document(&args, language),
+        None => pack_json(args),
+    }
+}
+
+fn pack_document(args: &Args, language: Language) -> Result<()> {
+    if args.stream.stream || args.codebook.load()?.is_some() {
+        return Err(Failure::usage("--stream and --codebook take only JSON")
+            .with_hint("leave them out, or give JSON"));
+    }
+    let (_, tokenizer) = args.options.load()?;
+    let rewriter = args.options.rewriter(tokenizer.clone());
+    let input = Input::read(args.file.as_deref())?;
+
+    let document = input.apply(|text| rewriter.pack_document(text, language))?;
+    // A text keeps its own last line break, or its lack of one.
+    output::exactly(&document.text)?;
+    if let Some(why) = document.why_text {
+        output::note(&format!("{} is kept as text: {why}", input.name()));
+    }
+
+    let mut stats = args.stats.begin(&args.options, tokenizer);
+    stats.add_input(&input)?;
+    stats.add_packed(&document.text)?;
+    stats.report()
+}
+
+fn pack_json(args: Args) -> Result<()> {
     let (packer, tokenizer) = args.options.load()?;
     let packer = args.codebook.load()?.into_iter().fold(packer, Packer::codebook);
     let mut stats = args.stats.begin(&args.options, tokenizer);

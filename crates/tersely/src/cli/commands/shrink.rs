@@ -1,41 +1,42 @@
 //! `tersely shrink`
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::Value;
-use tersely::Tokenizer;
-use tersely_llm::shrink::shrink_and_tell;
-use tersely_savings::ledger::Entry;
+use tersely_rewrite::request::{self, Report};
+use tersely_rewrite::{Kind, Reason, Rewriter};
 
 use crate::cli::failure::Result;
 use crate::cli::input::Input;
-use crate::cli::output;
+use crate::cli::output::{self, counted};
 use crate::cli::savings::Shrinking;
 
-/// Pack the JSON tool results of a request to a model, and leave every other byte
+/// Say the tool results of a request in fewer tokens, and leave every other byte
 ///
-/// It takes a Chat Completions, Responses or Anthropic Messages request. A later result builds on
-/// earlier ones and never changes them, so a prompt cache holds. Files, errors and other text stay.
+/// It takes a request to OpenAI's, Anthropic's, Gemini's or Bedrock's API. It packs the data in each
+/// result, shortens logs and search hits, and points to lines that stand above. A later result never
+/// changes an earlier one, so a prompt cache holds.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely shrink --stats request.json
-  tersely shrink --skip 'get_config*' --encoder 1 < request.json
+  tersely shrink --skip 'get_config*' < request.json
   tersely shrink request.json | tersely shrink --restore")]
 pub(crate) struct Args {
     /// The request's body; stdin when it is `-` or absent
     #[arg(value_name = "REQUEST")]
     file: Option<PathBuf>,
 
-    /// Turn packed results into JSON again
+    /// Give the results their text back
     #[arg(long, conflicts_with = "stats")]
     restore: bool,
 
     #[command(flatten)]
     shrinking: Shrinking,
 
-    /// Report the tokens before and after, on stderr
+    /// Report the saving by kind of result, and why the rest stayed, on stderr
     #[arg(long)]
     stats: bool,
 
@@ -57,99 +58,161 @@ struct Stats {
     /// Those of all text in the request.
     request_before: usize,
     request_after: usize,
+    /// The results that were rewritten.
+    kinds: Vec<KindRow>,
+    stayed: Vec<ReasonRow>,
+}
+
+#[derive(Serialize)]
+struct KindRow {
+    kind: &'static str,
+    results: usize,
+    before: usize,
+    after: usize,
+}
+
+#[derive(Serialize)]
+struct ReasonRow {
+    reason: &'static str,
+    #[serde(skip)]
+    description: &'static str,
+    results: usize,
+    tokens: usize,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let ((shrinker, tokenizer), input) =
-        (args.shrinking.load()?, Input::read(args.file.as_deref())?);
+    let rewriter = args.shrinking.load()?;
+    let input = Input::read(args.file.as_deref())?;
     if args.restore {
-        return output::exactly(&input.apply(|request| shrinker.restore(request))?);
+        return output::exactly(&input.apply(|text| request::restore(&rewriter, text))?);
     }
-    let (shrunk, entries) = input.apply(|request| shrink_and_tell(&shrinker, request))?;
-    output::exactly(&shrunk)?;
+
+    let shrunk = input.apply(|text| request::shrink(&rewriter, text))?;
+    output::exactly(&shrunk.request)?;
     // The request keeps every byte, so what follows it on a terminal needs a line break of its own.
-    if !shrunk.ends_with('\n') && std::io::stdout().is_terminal() && std::io::stderr().is_terminal()
-    {
+    let is_on_terminal = std::io::stdout().is_terminal() && std::io::stderr().is_terminal();
+    if is_on_terminal && !shrunk.request.ends_with('\n') {
         output::note("");
     }
-    let was_shrunk = entries
-        .iter()
-        .flat_map(|entry| &entry.before)
-        .any(|text| text.starts_with("# packed result "));
-    if let Some(Err(error)) = was_shrunk.then(|| shrinker.restore(&input.text)) {
-        output::note(&format!(
-            "warning: a model can't read all of this: {}, {error}",
-            input.name()
-        ));
-    }
+
     if args.stats {
-        let stats = Stats::of(&input.text, &entries, &tokenizer);
+        let stats = Stats::of(&input.text, &shrunk.reports, &rewriter);
         output::note(&if args.json { output::to_json(&stats)? } else { stats.described() });
     }
     Ok(())
 }
 
-/// What a model reads of a request, roughly: its texts, and the tools' definitions as JSON.
-fn tokens_read(value: &Value, count: &impl Fn(&str) -> usize) -> usize {
+/// What a model reads of a request, roughly: its texts, and as JSON the tools' definitions and the results that are values.
+fn tokens_read(value: &Value, rewriter: &Rewriter) -> usize {
     let member = |(key, value): (&String, &Value)| match key.as_str() {
-        "tools" | "functions" => count(&value.to_string()),
-        _ => tokens_read(value, count),
+        "tools" | "functions" | "toolConfig" | "json" | "response" => {
+            rewriter.tokens(&[value.to_string()])
+        }
+        _ => tokens_read(value, rewriter),
     };
     match value {
-        Value::String(text) => count(text),
-        Value::Array(items) => items.iter().map(|item| tokens_read(item, count)).sum(),
+        Value::String(text) => rewriter.tokens(&[text]),
+        Value::Array(items) => items.iter().map(|item| tokens_read(item, rewriter)).sum(),
         Value::Object(members) => members.iter().map(member).sum(),
         _ => 0,
     }
 }
 
 impl Stats {
-    fn of(request: &str, entries: &[Entry], tokenizer: &Tokenizer) -> Self {
-        let count = |text: &str| tokenizer.count(text).unwrap_or(text.len());
-        let originals = || entries.iter().flat_map(|entry| &entry.before);
-        let before: usize = originals().map(|text| count(text)).sum();
-        let after = entries
-            .iter()
-            .flat_map(|entry| entry.after.as_ref().unwrap_or(&entry.before))
-            .map(|text| count(text))
-            .sum();
-        let request_before = serde_json::from_str(request)
-            .map_or_else(|_| count(request), |request| tokens_read(&request, &count))
-            .max(before);
-        Self {
-            tokenizer: tokenizer.to_string(),
-            results: entries.len(),
-            packed: entries.iter().filter(|entry| entry.after.is_some()).count(),
-            before,
-            minified: originals()
-                .map(|text| count(tersely::minify(text).as_deref().unwrap_or(text)))
-                .sum(),
-            after,
-            request_before,
-            request_after: request_before - before + after,
-        }
-    }
+    fn of(request: &str, reports: &[Report], rewriter: &Rewriter) -> Self {
+        let mut kinds: BTreeMap<Kind, KindRow> = BTreeMap::new();
+        let mut stayed: BTreeMap<Reason, ReasonRow> = BTreeMap::new();
+        let mut minified = 0;
 
-    fn described(&self) -> String {
-        let Self {
-            tokenizer,
-            results,
-            packed,
+        for Report { before: texts, rewritten, .. } in reports {
+            let before = rewriter.tokens(texts);
+            for text in texts {
+                let json = tersely::minify(text).ok().filter(|_| rewritten.kind != Kind::File);
+                minified += rewriter.tokens(&[json.as_deref().unwrap_or(text)]);
+            }
+
+            match &rewritten.text {
+                Ok(text) => {
+                    let kind = rewritten.kind.name();
+                    let row = kinds.entry(rewritten.kind).or_insert(KindRow {
+                        kind,
+                        results: 0,
+                        before: 0,
+                        after: 0,
+                    });
+                    row.results += 1;
+                    row.before += before;
+                    row.after += rewriter.tokens(&[text]);
+                }
+                Err(reason) => {
+                    let empty = ReasonRow {
+                        reason: reason.name(),
+                        description: reason.description(),
+                        results: 0,
+                        tokens: 0,
+                    };
+                    let row = stayed.entry(*reason).or_insert(empty);
+                    row.results += 1;
+                    row.tokens += before;
+                }
+            }
+        }
+
+        let unchanged: usize = stayed.values().map(|row| row.tokens).sum();
+        let before = unchanged + kinds.values().map(|row| row.before).sum::<usize>();
+        let after = unchanged + kinds.values().map(|row| row.after).sum::<usize>();
+        let request_before = match serde_json::from_str(request) {
+            Ok(request) => tokens_read(&request, rewriter).max(before),
+            // It nests deeper than serde_json reads.
+            Err(_) => rewriter.tokens(&[request]).max(before),
+        };
+        Self {
+            tokenizer: rewriter.tokenizer.to_string(),
+            results: reports.len(),
+            packed: kinds.values().map(|row| row.results).sum(),
             before,
             minified,
             after,
             request_before,
-            request_after,
-        } = self;
-        let saved = |before: usize, after: usize| {
-            100.0 * (before as f64 - after as f64) / before.max(1) as f64
-        };
-        format!(
-            "{packed} of {} packed\ntool results   {before} to {after} tokens ({tokenizer}): saves {:.0}%, and {:.0}% of minified JSON\nwhole request  about {request_before} to {request_after} tokens: saves {:.0}%",
-            output::counted(*results, "result"),
-            saved(*before, *after),
-            saved(*minified, *after),
-            saved(*request_before, *request_after),
-        )
+            request_after: request_before - before + after,
+            kinds: kinds.into_values().collect(),
+            stayed: stayed.into_values().collect(),
+        }
     }
+
+    fn described(&self) -> String {
+        let mut lines =
+            vec![format!("{} of {} packed", self.packed, counted(self.results, "result"))];
+
+        if !self.kinds.is_empty() {
+            let mut rows =
+                vec![["kind", "results", "before", "after", "saves"].map(String::from).to_vec()];
+            for KindRow { kind, results, before, after } in &self.kinds {
+                let figures = [results, before, after].map(usize::to_string);
+                rows.push([&[(*kind).into()], &figures[..], &[saved(*before, *after)]].concat());
+            }
+            lines.push(output::table(rows));
+        }
+        for ReasonRow { description, results, tokens, .. } in &self.stayed {
+            lines.push(format!(
+                "stayed: {} of {tokens} tokens, {description}",
+                counted(*results, "result")
+            ));
+        }
+
+        let Self { tokenizer, before, after, request_before, request_after, .. } = self;
+        lines.push(format!(
+            "tool results   {before} to {after} tokens ({tokenizer}): saves {}",
+            saved(*before, *after)
+        ));
+        lines.push(format!(
+            "whole request  about {request_before} to {request_after} tokens: saves {}",
+            saved(*request_before, *request_after)
+        ));
+        lines.join("\n")
+    }
+}
+
+fn saved(before: usize, after: usize) -> String {
+    format!("{:.0}%", 100.0 * (before as f64 - after as f64) / before.max(1) as f64)
 }

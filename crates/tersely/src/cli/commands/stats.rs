@@ -17,7 +17,7 @@ const EXPLAINED: &[(Outcome, &str)] = &[
     (Outcome::Paged, "paged: its first page"),
     (Outcome::More, "paged: a later page"),
     (Outcome::Overhead, "the paging tool's definition"),
-    (Outcome::NotJson, "passed: not one JSON value"),
+    (Outcome::NotJson, "passed: text with nothing to save"),
     (Outcome::NotSmaller, "passed: packing saves nothing"),
     (Outcome::File, "passed: the text of a file"),
     (Outcome::Skipped, "passed: --only or --skip"),

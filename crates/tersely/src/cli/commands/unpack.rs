@@ -10,10 +10,10 @@ use crate::cli::input::Input;
 use crate::cli::options::{CodebookOption, unpack_with};
 use crate::cli::{out_dir, output};
 
-/// Get the JSON back from packed text, exactly
+/// Get back what was packed
 ///
 /// Writes minified JSON, or JSON Lines if that was packed. Keys, their order and the spelling of
-/// numbers are as they were.
+/// numbers are as they were. YAML, CSV, Python and text come back as what they were.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely unpack issues.packed
@@ -59,6 +59,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
         out_dir::write_all(dir, &files, args.force)?;
         output::note(&format!("{} in {}", output::counted(files.len(), "file"), dir.display()));
         return Ok(());
+    }
+    if tersely_rewrite::is_rewritten(&input.text) {
+        return output::exactly(&input.apply(tersely_rewrite::restore)?);
     }
     output::data(&input.apply(|packed| unpack_with(codebook.as_ref(), packed).and_then(laid_out))?)
 }

@@ -1,5 +1,6 @@
 //! `tersely bench`
 
+mod results;
 mod series;
 
 use std::collections::BTreeMap;
@@ -8,19 +9,21 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use tersely_rewrite::Rewriter;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::JSON;
+use crate::cli::files::{JSON, MEASURED};
 use crate::cli::input::Input;
 use crate::cli::options::PackOptions;
 use crate::cli::output;
 use series::{Block, Meter, Series, inexact, ratio};
 
-/// Show what packing saves on a folder of JSON files
+/// Show what Tersely saves on a folder of JSON, requests and tool output
 ///
-/// Packs each .json, .jsonl, .ndjson and .geojson file below DIR, checks that it unpacks exactly,
-/// and reports its tokens as minified JSON and packed. A folder's ratio is the geometric mean of
-/// its files' ratios. Hidden files and folders are left out.
+/// Each file is taken for one of three kinds, and the report says which. A `request` is JSON with
+/// tool results: their tokens are counted before and after `shrink`. Other `json` is packed, and
+/// compared with minified JSON. A `text` is a .txt, .log, .csv, .tsv, .yaml or .yml file, and is
+/// rewritten as one tool result. Hidden files and folders are left out.
 ///
 /// JSON Lines is also measured as messages: as a stream, and with a codebook that is learned on
 /// its first half. A folder is also measured as one block of context.
@@ -45,7 +48,10 @@ struct Report {
     tokenizer: String,
     files: Vec<Row>,
     folders: Vec<Row>,
+    /// The first of `totals`.
     total: Option<Row>,
+    /// One for each kind of file.
+    totals: Vec<Row>,
     series: Vec<Series>,
     /// The geometric mean of the streams' ratios.
     stream_ratio: Option<f64>,
@@ -53,15 +59,27 @@ struct Report {
     failed: Vec<Failed>,
 }
 
-/// The tokens of a file, or of several.
-#[derive(Serialize)]
+/// What a file was taken for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Json,
+    Request,
+    Text,
+}
+
+/// The tokens of a file, or of several of one kind.
+#[derive(Clone, Serialize)]
 struct Row {
     path: String,
+    kind: Kind,
     files: usize,
-    #[serde(rename = "minified")]
-    json: usize,
-    #[serde(rename = "after")]
-    packed: usize,
+    /// Of JSON as it is minified, and of tool results as they came.
+    before: usize,
+    /// The same, for JSON alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    minified: Option<usize>,
+    after: usize,
     ratio: f64,
 }
 
@@ -73,18 +91,20 @@ struct Failed {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let (packer, tokenizer) = args.options.load()?;
-    let found = JSON.find(std::slice::from_ref(&args.dir));
+    let found = MEASURED.find(std::slice::from_ref(&args.dir));
     let is_many = found.iter().any(|file| file.path != args.dir);
     let progress = ProgressBar::new(found.len() as u64);
     progress.set_style(
         ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| progress.style()),
     );
-    let (meter, mut run) = (Meter { packer: &packer, tokenizer: &tokenizer }, Run::default());
+    let meter = Meter { packer: &packer, tokenizer: &tokenizer };
+    let mut run = Run { rewriter: args.options.rewriter(tokenizer.clone()), ..Run::default() };
     for file in found {
         let path = name_below(&args.dir, &file.path);
         progress.set_message(path.clone());
-        match file.read().and_then(|input| run.measure(&meter, &path, &input)) {
+        let is_text = MEASURED.has(&file.path) && !JSON.has(&file.path);
+        match file.read().and_then(|input| run.measure(&meter, &path, &input, is_text)) {
             Err(failure) if !is_many => return Err(failure),
             Err(failure) => progress.suspend(|| run.fail(path, &failure)),
             Ok(()) => {}
@@ -114,6 +134,7 @@ fn name_below(dir: &Path, path: &Path) -> String {
 /// What has been measured so far.
 #[derive(Default)]
 struct Run {
+    rewriter: Rewriter,
     files: Vec<Row>,
     series: Vec<Series>,
     /// Each folder's files: the name, the minified JSON, and the tokens when packed alone.
@@ -122,7 +143,18 @@ struct Run {
 }
 
 impl Run {
-    fn measure(&mut self, meter: &Meter, path: &str, file: &Input) -> Result<()> {
+    fn measure(&mut self, meter: &Meter, path: &str, file: &Input, is_text: bool) -> Result<()> {
+        if is_text {
+            self.files.push(results::text(&self.rewriter, path, file));
+        } else if let Some(row) = results::request(&self.rewriter, path, file)? {
+            self.files.push(row);
+        } else {
+            self.measure_json(meter, path, file)?;
+        }
+        Ok(())
+    }
+
+    fn measure_json(&mut self, meter: &Meter, path: &str, file: &Input) -> Result<()> {
         let (minified, text) =
             (file.apply(tersely::minify)?, file.apply(|json| meter.packer.pack(json))?);
         if !tersely::unpack(&text).is_ok_and(|unpacked| unpacked == minified) {
@@ -133,13 +165,7 @@ impl Run {
             file.apply(|_| meter.tokenizer.count(&text))?,
         );
         self.series.extend(meter.series(path, file)?);
-        self.files.push(Row {
-            path: path.into(),
-            files: 1,
-            json,
-            packed,
-            ratio: ratio(packed, json),
-        });
+        self.files.push(Row::of_file(path, Kind::Json, json, packed));
         let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
         self.folders.entry(folder.into()).or_default().push((name.into(), minified.into(), packed));
         Ok(())
@@ -172,31 +198,44 @@ impl Report {
         Run { files, series, failed, .. }: Run,
         contexts: Vec<Block>,
     ) -> Self {
-        let mut by_folder: BTreeMap<&str, Vec<&Row>> = BTreeMap::new();
+        let mut by_folder: BTreeMap<(&str, Kind), Vec<&Row>> = BTreeMap::new();
+        let mut by_kind: BTreeMap<Kind, Vec<&Row>> = BTreeMap::new();
         for file in &files {
-            by_folder
-                .entry(file.path.rsplit_once('/').map_or(".", |(folder, _)| folder))
-                .or_default()
-                .push(file);
+            let folder = file.path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+            by_folder.entry((folder, file.kind)).or_default().push(file);
+            by_kind.entry(file.kind).or_default().push(file);
         }
-        let folders =
-            by_folder.into_iter().map(|(folder, files)| Row::sum(folder, &files)).collect();
-        let total = (!files.is_empty()).then(|| Row::sum("all", &files.iter().collect::<Vec<_>>()));
+
+        let folders = by_folder
+            .into_iter()
+            .map(|((folder, kind), files)| Row::sum(folder, kind, &files))
+            .collect();
+        let totals: Vec<_> =
+            by_kind.into_iter().map(|(kind, files)| Row::sum("all", kind, &files)).collect();
+        let total = totals.first().cloned();
         let stream_ratio =
             (!series.is_empty()).then(|| geometric_mean(series.iter().map(|series| series.ratio)));
-        Self { tokenizer, files, folders, total, series, stream_ratio, contexts, failed }
+        Self { tokenizer, files, folders, total, totals, series, stream_ratio, contexts, failed }
     }
 }
 
 impl Row {
-    fn sum(path: &str, files: &[&Self]) -> Self {
-        Self {
-            path: path.into(),
-            files: files.len(),
-            json: files.iter().map(|file| file.json).sum(),
-            packed: files.iter().map(|file| file.packed).sum(),
-            ratio: geometric_mean(files.iter().map(|file| file.ratio)),
+    fn of_file(path: &str, kind: Kind, before: usize, after: usize) -> Self {
+        let minified = (kind == Kind::Json).then_some(before);
+        let ratio = if before == 0 { 1.0 } else { ratio(after, before) };
+        Self { path: path.into(), kind, files: 1, before, minified, after, ratio }
+    }
+
+    fn sum(path: &str, kind: Kind, files: &[&Self]) -> Self {
+        let before = files.iter().map(|file| file.before).sum();
+        let after = files.iter().map(|file| file.after).sum();
+        let mut sum = Self { files: files.len(), ..Self::of_file(path, kind, before, after) };
+
+        // One large file must not speak for a folder of JSON. Results are billed by their sum.
+        if kind == Kind::Json {
+            sum.ratio = geometric_mean(files.iter().map(|file| file.ratio));
         }
+        sum
     }
 }
 
@@ -207,21 +246,37 @@ impl fmt::Display for Report {
             .iter()
             .map(|file| file.path.chars().count())
             .fold("folder".len(), usize::max);
-        let figures = |row: &Row| format!("{:>9}  {:>9}  {:>5.3}", row.json, row.packed, row.ratio);
-        let columns = format!("{:>9}  {:>9}  ratio", "json", "packed");
+        let figures = |row: &Row| {
+            format!(
+                "{:7}  {:>9}  {:>9}  {:>5.3}",
+                output::name_of(&row.kind),
+                row.before,
+                row.after,
+                row.ratio
+            )
+        };
+        let columns = format!("{:7}  {:>9}  {:>9}  ratio", "kind", "before", "after");
         writeln!(f, "{:width$}  {columns}", "file")?;
         for file in &self.files {
             writeln!(f, "{:width$}  {}", file.path, figures(file))?;
         }
         writeln!(f, "\n{:width$}  {columns}  files", "folder")?;
-        for row in self.folders.iter().chain(self.total.iter().filter(|_| self.folders.len() > 1)) {
+        for row in self
+            .folders
+            .iter()
+            .chain(self.totals.iter().filter(|_| self.folders.len() > self.totals.len()))
+        {
             writeln!(f, "{:width$}  {}  {:>5}", row.path, figures(row), row.files)?;
         }
         f.write_str(&series::describe(&self.series, self.stream_ratio, &self.contexts))?;
-        writeln!(f, "\nTokens of minified JSON and of packed text under {}.", self.tokenizer)?;
+        writeln!(
+            f,
+            "\nTokens under {}: of minified JSON, of a request's tool results, or of a text.",
+            self.tokenizer
+        )?;
         write!(
             f,
-            "A folder's ratio is the geometric mean of its files. Each file listed unpacked exactly."
+            "A folder's ratio is the geometric mean of its JSON files, and for the other kinds that of the sums. Each file listed was restored and compared."
         )
     }
 }

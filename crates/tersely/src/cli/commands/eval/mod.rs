@@ -22,7 +22,8 @@ use answers::Log;
 /// Measure whether a model reads your data as well packed as it does as JSON
 ///
 /// It draws look-up, counting and latest-value questions from the records in your files, and asks
-/// them over each form. The data goes to the model's provider. Run it again to resume.
+/// them over each form. From a request with tool results it draws lines to look up, counts, failed
+/// tests and old strings of edits, and asks them over the original and the shrunk conversation. The data goes to the model's provider. Run it again to resume.
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("answerer").required(true).args(["model", "export", "score"])))]
 #[command(after_help = "Examples:
@@ -30,7 +31,7 @@ use answers::Log;
   tersely eval data/ --export tasks.jsonl     # a line for each task, with `id` and `prompt`
   tersely eval data/ --score answers.jsonl    # a line for each, with `id` and `answer`")]
 pub(crate) struct Args {
-    /// Folders of JSON and JSON Lines, or such files
+    /// Folders of JSON, JSON Lines and requests, or such files
     #[arg(value_name = "DIR", required = true)]
     paths: Vec<PathBuf>,
 
@@ -50,12 +51,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "12", value_parser = clap::value_parser!(u16).range(1..=200))]
     questions: u16,
 
-    /// Cut a file down to its first records, as many as fit in this many tokens of JSON
+    /// Cut a file down to its first records or results, as many as fit in this many tokens
     #[arg(long, value_name = "TOKENS", default_value = "8000")]
     max_file_tokens: usize,
 
     /// Ask in these forms alone
-    #[arg(long, value_delimiter = ',', value_parser = form, default_value = "json,plain,full,stream")]
+    #[arg(long, value_delimiter = ',', value_parser = form, default_value = "json,plain,full,stream,original,shrunk")]
     forms: Vec<Form>,
 
     /// How many requests are open at once
@@ -78,7 +79,8 @@ pub(crate) struct Args {
 }
 
 fn form(name: &str) -> std::result::Result<Form, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "use json, plain, full or stream")
+    serde_json::from_value(name.into())
+        .map_err(|_| "use json, plain, full, stream, original or shrunk")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -140,8 +142,9 @@ fn tasks(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Task>> {
         }
     }
     Some(tasks).filter(|tasks| !tasks.is_empty()).ok_or_else(|| {
-        Failure::new("there is nothing to ask about")
-            .with_hint("give JSON with a list of records, or JSON Lines")
+        Failure::new("there is nothing to ask about").with_hint(
+            "give JSON with a list of records, JSON Lines, or a request with tool results",
+        )
     })
 }
 

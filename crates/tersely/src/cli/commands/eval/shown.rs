@@ -1,11 +1,12 @@
 //! An evaluation's report, for a person.
 
 use tersely::Tokenizer;
-use tersely_llm::eval::{Report, Score};
+use tersely_llm::eval::{Kind, Report, Score};
 
 use crate::cli::output::{self, counted};
 
-fn row(score: &Score) -> Vec<String> {
+/// `kinds` are the places in `by_kind` that get a column.
+fn row(score: &Score, kinds: &[usize]) -> Vec<String> {
     let Score {
         form,
         questions,
@@ -32,7 +33,7 @@ fn row(score: &Score) -> Vec<String> {
     });
     let [gap, read, written] = against.unwrap_or_default();
     let first = [output::name_of(form), format!("{right}/{questions}"), accuracy, gap];
-    let kinds = by_kind.map(|[right, asked]| format!("{right}/{asked}"));
+    let kinds = kinds.iter().map(|&kind| format!("{}/{}", by_kind[kind][0], by_kind[kind][1]));
     first
         .into_iter()
         .chain(kinds)
@@ -41,18 +42,14 @@ fn row(score: &Score) -> Vec<String> {
 }
 
 pub(super) fn table(report: &Report, tokenizer: &Tokenizer) -> String {
-    let heading = [
-        "form",
-        "right",
-        "accuracy (95%)",
-        "points over JSON",
-        "look-up",
-        "count",
-        "latest",
-        "input",
-        "output",
-    ];
-    let rows = [heading.map(String::from).into()].into_iter().chain(report.forms.iter().map(row));
+    let is_asked = |&kind: &usize| report.forms.iter().any(|score| score.by_kind[kind][1] > 0);
+    let kinds: Vec<_> = (0..Kind::ALL.len()).filter(is_asked).collect();
+
+    let mut heading =
+        ["form", "right", "accuracy (95%)", "points over the original"].map(String::from).to_vec();
+    heading.extend(kinds.iter().map(|&kind| output::name_of(&Kind::ALL[kind])));
+    heading.extend(["input".into(), "output".into()]);
+    let rows = [heading].into_iter().chain(report.forms.iter().map(|score| row(score, &kinds)));
     let counter = if report.is_counted_by_provider {
         "the provider's".into()
     } else {
@@ -60,7 +57,7 @@ pub(super) fn table(report: &Report, tokenizer: &Tokenizer) -> String {
     };
     let remarks = [
         Some(format!(
-            "Tokens are {counter}. Points, and tokens in brackets, compare with JSON on the same files."
+            "Tokens are {counter}. Points, and tokens in brackets, compare with JSON or the original conversation, on the same files."
         )),
         (report.unanswered > 0).then(|| {
             format!("Not counted, as there is no answer: {}.", counted(report.unanswered, "task"))

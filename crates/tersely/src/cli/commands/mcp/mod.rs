@@ -97,7 +97,8 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
 }
 
 async fn options(args: Args) -> Result<Options> {
-    let (wording, vocabulary) = (args.packing.wording()?, args.vocabulary.load()?);
+    let rewriter = args.packing.rewriter(tersely_rewrite::Selection::default())?;
+    let vocabulary = args.vocabulary.load()?;
     let profile = args.role.iter().fold(Profile::new(args.agent.name_or(None)), Profile::role);
     let bus = args.bus.create_with(connect::options()?.lease(HOLD)).await?;
     Ok(Options {
@@ -105,7 +106,7 @@ async fn options(args: Args) -> Result<Options> {
         bus,
         runner: current_runner().allow_exec(args.allow_exec),
         vocabulary,
-        wording,
+        rewriter,
         budget: args.budget,
         readable: args.allow_read,
         ledger: args.packing.ledger(),

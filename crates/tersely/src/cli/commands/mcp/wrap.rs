@@ -87,8 +87,7 @@ impl Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let options = Options {
-        wording: args.packing.wording()?,
-        selection: args.selection.load(),
+        rewriter: args.packing.rewriter(args.selection.load())?,
         keep_structured: args.keep_structured,
         budget: args.budget,
         name: args.name.clone(),

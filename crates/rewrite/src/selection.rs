@@ -1,7 +1,5 @@
 //! The user's choice of tools.
 
-use tersely_support::covers;
-
 /// Patterns of tool names, in which `*` stands for any text.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -18,11 +16,26 @@ impl Selection {
         (self.only.is_empty() || is_in(&self.only)) && !is_in(&self.skip)
     }
 
+    /// Whether the results of a tool whose name is not known may be.
+    pub(crate) fn chooses_all(&self) -> bool {
+        self.only.is_empty() && self.skip.is_empty()
+    }
+
     /// The patterns that match none of these tools, and so may be mistyped.
     pub fn unmatched<'s>(&'s self, tools: &'s [String]) -> impl Iterator<Item = &'s String> {
         let patterns = self.only.iter().chain(&self.skip);
         patterns.filter(|pattern| !tools.iter().any(|tool| covers(pattern, tool)))
     }
+}
+
+/// Whether a pattern, in which `*` is any text, covers a name.
+pub fn covers(pattern: &str, name: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = name.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    parts
+        .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
 }
 
 #[cfg(test)]

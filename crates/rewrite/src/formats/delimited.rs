@@ -1,0 +1,86 @@
+//! CSV and TSV within text.
+
+use tersely_pack::internal::csv;
+
+use super::rows::is_header;
+use super::{Format, Search, Span};
+use crate::lines::Lines;
+
+const FEWEST_ROWS: usize = 4;
+/// How many lines a quoted cell may take.
+const LONGEST_RECORD: usize = 200;
+
+pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
+    let header = lines.text(first);
+    let delimiters = |delimiter: &u8| memchr::memchr_iter(*delimiter, header.as_bytes()).count();
+    let delimiter = [b'|', b'\t', b';', b',']
+        .into_iter()
+        .max_by_key(delimiters)
+        .filter(|one| delimiters(one) > 0);
+    let Some(delimiter) = delimiter.filter(|_| !header.starts_with(['{', '[', ' '])) else {
+        return Search::none_before(first + 1);
+    };
+
+    // A space after a comma is prose, unless the names have quotes.
+    let is_padded = header.starts_with('"') && header.contains("\", \"");
+    let names =
+        header.split(char::from(delimiter)).map(|name| if is_padded { name.trim() } else { name });
+    let names: Vec<_> = names.map(|name| name.trim_matches('"')).collect();
+    if names.iter().any(|name| name.starts_with(' ')) || !is_header(&names) {
+        return Search::none_before(first + 1);
+    }
+
+    let mut end = first;
+    let mut records = 0;
+    while let Some(next) = record_end(lines, end, delimiter, names.len()) {
+        end = next;
+        records += 1;
+    }
+    if records <= FEWEST_ROWS {
+        return Search::none_before(first + 1);
+    }
+
+    let mut span = Span::of_lines(lines, first..end, Format::Csv(delimiter), String::new());
+    let text = &lines.whole()[span.range.clone()];
+    let table = if is_padded { csv::to_json(&without_padding(text)) } else { csv::to_json(text) };
+    let table = table.filter(|(own, _)| *own == delimiter);
+    let span = table.map(|(_, json)| {
+        span.json = json;
+        span
+    });
+    Search { span, next_line: end }
+}
+
+/// The line after the record that begins at a line, if that has so many cells.
+fn record_end(lines: &Lines, first: usize, delimiter: u8, columns: usize) -> Option<usize> {
+    let mut cells = 1;
+    let mut is_quoted = false;
+
+    for index in first..lines.len().min(first + LONGEST_RECORD) {
+        if lines.is_ours(index) {
+            return None;
+        }
+        for byte in lines.text(index).bytes() {
+            is_quoted ^= byte == b'"';
+            cells += usize::from(byte == delimiter && !is_quoted);
+        }
+        if !is_quoted {
+            return (cells == columns).then_some(index + 1);
+        }
+    }
+    None
+}
+
+/// Drops the spaces with which cells begin.
+fn without_padding(table: &str) -> String {
+    let mut tight = String::with_capacity(table.len());
+    let mut is_quoted = false;
+    for c in table.chars() {
+        is_quoted ^= c == '"';
+        let begins_cell = !is_quoted && (tight.is_empty() || tight.ends_with([',', '\n']));
+        if c != ' ' || !begins_cell {
+            tight.push(c);
+        }
+    }
+    tight
+}

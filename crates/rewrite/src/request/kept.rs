@@ -1,0 +1,145 @@
+//! Tells the results of a history that the client kept shrunk from those that only look so.
+
+use super::slot::Slot;
+use super::walk::Found;
+use crate::error::ErrorKind;
+use crate::expand::expand_alone;
+use crate::mark::{Mark, Marked};
+use crate::rewriter::{Rewriter, one_value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// It has no numbered mark, or one that was not written for this call.
+    Data,
+    /// Its number fits its place.
+    InPlace,
+    /// Its number doesn't fit. That is an error only if it builds on other results.
+    OutOfPlace,
+}
+
+pub(super) struct Kept {
+    standings: Vec<Standing>,
+    /// The results before this one have been sent as they are.
+    sent: usize,
+}
+
+impl Kept {
+    pub(super) fn none(found: &Found) -> Self {
+        Self { standings: vec![Standing::Data; found.slots.len()], sent: 0 }
+    }
+
+    pub(super) fn of(rewriter: &Rewriter, found: &Found) -> Self {
+        let mut kept = Self::none(found);
+        let mut count = 0;
+        let mut format_1 = Format1::default();
+
+        for (index, slot) in found.slots.iter().enumerate() {
+            if slot.begins_history {
+                count = 0;
+            }
+            count += 1;
+
+            let Some(marked) = Marked::parse(&slot.text) else { continue };
+            let standing = match marked.mark {
+                Mark::Result { call_tag, .. }
+                    if slot.call.is_found && call_tag != slot.call.tag() =>
+                {
+                    Standing::Data
+                }
+                Mark::Value { .. } if is_damaged(&marked, slot) => Standing::Data,
+                Mark::Result { number, .. } | Mark::Value { number, .. } if number < count => {
+                    Standing::OutOfPlace
+                }
+                Mark::Result { number, .. } | Mark::Value { number, .. } => {
+                    count = number;
+                    format_1.has_ended = true;
+                    Standing::InPlace
+                }
+                Mark::ResultV1 { number } => {
+                    format_1.standing(rewriter, &found.slots[..=index], &marked, number)
+                }
+                Mark::Json | Mark::Text { .. } => Standing::Data,
+            };
+
+            kept.standings[index] = standing;
+            if standing == Standing::InPlace {
+                kept.sent = index;
+            }
+        }
+        kept
+    }
+
+    pub(super) fn standing(&self, index: usize) -> Standing {
+        self.standings[index]
+    }
+
+    pub(super) fn is_sent(&self, index: usize) -> bool {
+        index < self.sent
+    }
+
+    pub(super) fn has_any(&self) -> bool {
+        self.standings.contains(&Standing::InPlace)
+    }
+
+    /// Whether we may have written a mark that stands alone. A file that is printed may hold one.
+    pub(super) fn may_be_ours(&self, slot: &Slot) -> bool {
+        let is_opened_file = slot.call.may_wrap_file && slot.text.contains("\n» unescaped\n");
+        !slot.call.is_by_program && (!slot.call.is_plain_read() || is_opened_file)
+    }
+}
+
+/// Format 1 numbered its results one after another, and had neither a check nor a tag.
+#[derive(Default)]
+struct Format1 {
+    count: u64,
+    /// Whether something has come that no history of format 1 has before its last result.
+    has_ended: bool,
+}
+
+impl Format1 {
+    /// `slots` ends with the result that has the mark.
+    fn standing(
+        &mut self,
+        rewriter: &Rewriter,
+        slots: &[Slot],
+        marked: &Marked,
+        number: u64,
+    ) -> Standing {
+        let [before @ .., slot] = slots else { return Standing::Data };
+        let is_chosen = slot.call.tool.as_ref().is_none_or(|tool| rewriter.selection.chooses(tool));
+        if slot.call.is_plain_read() || slot.call.is_by_program || slot.is_error || !is_chosen {
+            return Standing::Data;
+        }
+        if self.has_ended || number != self.count + 1 {
+            return Standing::OutOfPlace;
+        }
+
+        if is_damaged(marked, slot) {
+            return Standing::Data;
+        }
+        if number == 1 && before.iter().any(|slot| was_never_shrunk(rewriter, slot)) {
+            self.has_ended = true;
+            return Standing::Data;
+        }
+        self.count = number;
+        Standing::InPlace
+    }
+}
+
+/// Whether a text is wrong, whatever results stand before it.
+fn is_damaged(marked: &Marked, slot: &Slot) -> bool {
+    expand_alone(marked, &slot.call).is_err_and(|error| error.kind() == ErrorKind::Damaged)
+}
+
+/// Whether format 1 would surely have packed a result that stands plain.
+fn was_never_shrunk(rewriter: &Rewriter, slot: &Slot) -> bool {
+    let is_data = slot.call.gives_data() && slot.call.files.is_empty() && !slot.is_error;
+    if !is_data || !slot.is_string() || one_value(&slot.text).is_none() {
+        return false;
+    }
+    let packed = rewriter.rewrite(&slot.result(), None).text;
+    packed.is_ok_and(|packed| {
+        packed.starts_with("# packed JSON")
+            && rewriter.tokens(&[&packed]) * 5 < rewriter.tokens(&[&slot.text]) * 4
+    })
+}

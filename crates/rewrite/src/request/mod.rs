@@ -1,0 +1,191 @@
+//! Rewrites the tool results of a request to a model, and leaves every other byte.
+//!
+//! `walk` finds the results by their shape, with a module for each provider.
+
+mod anthropic;
+mod bedrock;
+mod gemini;
+mod kept;
+mod object;
+mod openai;
+mod slot;
+mod tape;
+mod walk;
+
+use tersely_pack::internal::raw;
+
+use crate::document::outline_standing_alone;
+use crate::error::Result;
+use crate::history::History;
+use crate::mark::Marked;
+use crate::outcome::{Kind, Reason, Rewritten};
+use crate::rewriter::{Rewriter, leave};
+use kept::{Kept, Standing};
+use slot::Slot;
+use walk::{Found, walk};
+
+/// What became of one result of a request.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// None if the request doesn't say.
+    pub tool: Option<String>,
+    /// The texts that the model would have read.
+    pub before: Vec<String>,
+    /// What it reads.
+    pub rewritten: Rewritten,
+}
+
+/// A request with its results rewritten.
+#[derive(Clone, Debug)]
+pub struct Shrunk {
+    /// The body to send.
+    pub request: String,
+    /// Whether it differs from the body that came.
+    pub is_changed: bool,
+    /// For each result, in their order.
+    pub reports: Vec<Report>,
+}
+
+/// Rewrites each result. Its text follows from what stands before it, so a longer conversation begins with the same bytes.
+///
+/// # Errors
+///
+/// The text is not a request, or it was kept shrunk and a result has lost one that it builds on.
+pub fn shrink(rewriter: &Rewriter, request: &str) -> Result<Shrunk> {
+    let found = walk(request)?;
+    let kept = Kept::of(rewriter, &found);
+
+    // The server may drop any result from now on, so those that build on others must stop doing so.
+    if found.may_lose_results && kept.has_any() {
+        let restored = restore_found(request, &found, &kept)?;
+        let found = walk(&restored)?;
+        let shrunk = shrink_found(rewriter, &restored, &found, &Kept::none(&found))?;
+        return Ok(Shrunk { is_changed: true, ..shrunk });
+    }
+    shrink_found(rewriter, request, &found, &kept)
+}
+
+fn shrink_found(rewriter: &Rewriter, request: &str, found: &Found, kept: &Kept) -> Result<Shrunk> {
+    let mut edited = Edited::of(request);
+    let mut reports = Vec::new();
+    let mut history = History::default();
+
+    for (index, slot) in found.slots.iter().enumerate() {
+        slot.begin(&mut history);
+        let result = slot.result();
+
+        let rewritten = if adopt(request, slot, kept.standing(index), &mut history)?.is_some() {
+            Rewritten { kind: Kind::Text, text: Err(Reason::Kept) }
+        } else if kept.is_sent(index) {
+            // Later results may point into it as it is.
+            leave(&result, Reason::Kept, Some(&mut history))
+        } else {
+            rewriter.rewrite(&result, (!found.may_lose_results).then_some(&mut history))
+        };
+
+        if let Ok(text) = &rewritten.text {
+            edited.replace(slot.spelled, &slot.with_text(text));
+        }
+        reports.push(Report {
+            tool: slot.call.tool.clone(),
+            before: slot.texts_before(),
+            rewritten,
+        });
+    }
+    let is_changed = reports.iter().any(|report| report.rewritten.text.is_ok());
+    Ok(Shrunk { request: edited.finish(), is_changed, reports })
+}
+
+/// Gives each rewritten result its text back.
+///
+/// # Errors
+///
+/// The text is not a request, or a result has lost one that it builds on.
+pub fn restore(rewriter: &Rewriter, request: &str) -> Result<String> {
+    let found = walk(request)?;
+    restore_found(request, &found, &Kept::of(rewriter, &found))
+}
+
+fn restore_found(request: &str, found: &Found, kept: &Kept) -> Result<String> {
+    let mut edited = Edited::of(request);
+    let mut history = History::default();
+
+    for (index, slot) in found.slots.iter().enumerate() {
+        slot.begin(&mut history);
+        let mut outline = adopt(request, slot, kept.standing(index), &mut history)?;
+        if outline.is_none() {
+            history.add_plain(&slot.result(), &slot.text);
+            outline = outline_standing_alone(&slot.text).filter(|_| kept.may_be_ours(slot));
+        }
+
+        if let Some(outline) = outline {
+            let restored = slot.restored(&outline);
+            let (spelled, new) =
+                restored.map_err(|error| error.at(request, raw::offset(request, slot.spelled)))?;
+            edited.replace(spelled, &new);
+        }
+    }
+    Ok(edited.finish())
+}
+
+/// The outline of a result that has a numbered mark of ours, which is then in the history.
+fn adopt(
+    request: &str,
+    slot: &Slot,
+    standing: Standing,
+    history: &mut History,
+) -> Result<Option<String>> {
+    let Some(marked) = Marked::parse(&slot.text).filter(|_| standing != Standing::Data) else {
+        return Ok(None);
+    };
+    let adopted = history.adopt(&slot.result(), &marked, standing == Standing::InPlace);
+    adopted.map_err(|error| error.at(request, raw::offset(request, slot.spelled)))
+}
+
+/// The texts of a request's results, each with its call, as a model reads them.
+///
+/// # Errors
+///
+/// The text is not a request.
+pub fn results(request: &str) -> Result<Vec<Listed>> {
+    let listed = |slot: &Slot| Listed {
+        call: request[slot.call.place.clone()].into(),
+        is_file: slot.call.gives_file_text(),
+        text: slot.text.clone(),
+    };
+    Ok(walk(request)?.slots.iter().map(listed).collect())
+}
+
+/// One result of a request.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// Its call, as the request spells it.
+    pub call: String,
+    /// Whether it counts as the text of a file.
+    pub is_file: bool,
+    /// Its text.
+    pub text: String,
+}
+
+/// A request with some of its parts replaced, in their order.
+struct Edited<'r> {
+    request: &'r str,
+    text: String,
+    copied: usize,
+}
+
+impl<'r> Edited<'r> {
+    fn of(request: &'r str) -> Self {
+        Self { request, text: String::with_capacity(request.len()), copied: 0 }
+    }
+
+    fn replace(&mut self, part: &str, new: &str) {
+        let start = raw::offset(self.request, part);
+        self.text.extend([&self.request[self.copied..start], new]);
+        self.copied = start + part.len();
+    }
+
+    fn finish(self) -> String {
+        self.text + &self.request[self.copied..]
+    }
+}

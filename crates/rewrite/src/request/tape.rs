@@ -1,0 +1,93 @@
+//! Where each value of a request stands, found in one pass. Opening it level by level would read its long strings five times.
+
+use std::ops::Range;
+
+/// Nothing that we look for lies deeper.
+const DEEPEST: usize = 9;
+
+pub(super) struct Node {
+    /// With its quotes. Empty for an item of a list.
+    pub(super) key: Range<usize>,
+    pub(super) value: Range<usize>,
+    /// The node after its last descendant.
+    next: usize,
+}
+
+/// The values in the order in which they begin. The first is the request.
+pub(super) struct Tape<'r> {
+    pub(super) text: &'r str,
+    pub(super) nodes: Vec<Node>,
+}
+
+impl<'r> Tape<'r> {
+    /// `text` must be valid JSON.
+    pub(super) fn of(text: &'r str) -> Self {
+        let bytes = text.as_bytes();
+        let mut nodes: Vec<Node> = Vec::new();
+        let mut open: Vec<usize> = Vec::new();
+        let mut depth = 0;
+        let mut key = 0..0;
+        let mut at = 0;
+
+        while let Some(&byte) = bytes.get(at) {
+            let start = at;
+            at = token_end(bytes, start);
+            match byte {
+                b' ' | b'\t' | b'\r' | b'\n' | b',' | b':' => {}
+                b'}' | b']' => {
+                    depth -= 1;
+                    if depth <= DEEPEST
+                        && let Some(index) = open.pop()
+                    {
+                        nodes[index].value.end = at;
+                        nodes[index].next = nodes.len();
+                    }
+                }
+                _ if depth > DEEPEST => depth += usize::from(byte == b'{' || byte == b'['),
+                b'"' if bytes[at..].trim_ascii_start().starts_with(b":") => key = start..at,
+                _ => {
+                    if byte == b'{' || byte == b'[' {
+                        open.push(nodes.len());
+                        depth += 1;
+                    }
+                    nodes.push(Node {
+                        key: std::mem::take(&mut key),
+                        value: start..at,
+                        next: nodes.len() + 1,
+                    });
+                }
+            }
+        }
+        Self { text, nodes }
+    }
+
+    /// The members of an object, or the items of a list.
+    pub(super) fn children(&self, index: usize) -> impl Iterator<Item = usize> {
+        let end = self.nodes[index].next;
+        let before_end = move |child: usize| Some(child).filter(|&child| child < end);
+        std::iter::successors(before_end(index + 1), move |&child| {
+            before_end(self.nodes[child].next)
+        })
+    }
+
+    pub(super) fn key(&self, index: usize) -> &'r str {
+        &self.text[self.nodes[index].key.clone()]
+    }
+
+    pub(super) fn value(&self, index: usize) -> &'r str {
+        &self.text[self.nodes[index].value.clone()]
+    }
+}
+
+fn token_end(bytes: &[u8], start: usize) -> usize {
+    if bytes[start] == b'"' {
+        let is_escaped = |quote: &usize| {
+            bytes[..*quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+        };
+        let mut quotes =
+            memchr::memchr_iter(b'"', &bytes[start + 1..]).map(|offset| start + 1 + offset);
+        return quotes.find(|quote| !is_escaped(quote)).map_or(bytes.len(), |quote| quote + 1);
+    }
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+    start + bytes[start..].iter().take_while(is_in_word).count().max(1)
+}
