@@ -93,14 +93,10 @@ fn what_is_not_worth_or_safe_to_pack_passes_and_says_why() {
     for (result, outcome) in [
         (json!({"content": [text(r#"{"ok":true}"#)]}), Outcome::NotSmaller),
         (json!({"content": [text("{}")], "structuredContent": {}}), Outcome::NotSmaller),
-        (json!({"content": [text(format!("Found: {}", rows()))]}), Outcome::NotJson),
-        (json!({"content": [text(format!("{0}\n{0}", rows()))]}), Outcome::NotJson),
-        (json!({"content": [text(&rows().to_string()[..900])]}), Outcome::NotJson),
         (
             json!({"content": [text("a\nb")], "structuredContent": {"content": "a\nb"}}),
             Outcome::NotJson,
         ),
-        (json!({"content": [text(rows())], "isError": true}), Outcome::Error),
         (json!({"content": [for_user]}), Outcome::NoText),
         (
             json!({"content": [{"type": "resource", "resource": {"text": rows().to_string()}}]}),
@@ -110,6 +106,35 @@ fn what_is_not_worth_or_safe_to_pack_passes_and_says_why() {
         let mut rig = rig();
         assert_eq!((rig.call(result.clone()), rig.outcome()), (None, outcome), "{result}");
     }
+}
+
+#[test]
+fn text_that_is_not_one_json_value_is_rewritten_too() {
+    let log = "2026-03-01 10:00:00 WARN db.pool: waiting for a connection\n".repeat(30);
+    for (original, is_error) in [
+        (format!("Found: {}", rows()), false),
+        (format!("{0}\n{0}", rows()), false),
+        (rows().to_string()[..900].to_owned(), false),
+        (log.clone(), false),
+        (log, true),
+    ] {
+        let mut rig = rig();
+        let result = rig.call(json!({"content": [text(&original)], "isError": is_error})).unwrap();
+
+        let shown = result["content"][0]["text"].as_str().unwrap();
+        assert!(shown.len() < original.len());
+        assert_eq!(tersely_rewrite::restore(shown).unwrap(), original);
+        assert_eq!((&result["isError"], rig.outcome()), (&json!(is_error), Outcome::Packed));
+    }
+}
+
+#[test]
+fn a_list_sent_as_a_block_for_each_item_becomes_one_table() {
+    let blocks: Vec<_> = rows().as_array().unwrap().iter().map(text).collect();
+    let result = rig().call(json!({"content": blocks})).unwrap();
+
+    let [only] = &result["content"].as_array().unwrap()[..] else { panic!("{result}") };
+    assert_eq!(unpacked(only), rows());
 }
 
 #[test]

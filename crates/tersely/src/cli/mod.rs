@@ -45,8 +45,8 @@ const HELP: &str = "\
 {usage-heading} {usage}
 
 Pack data:
-  pack       Pack JSON or JSON Lines into fewer tokens, or a stream into its changes
-  unpack     Get the JSON back from packed text, exactly
+  pack       Pack JSON, YAML, CSV or a tool's output into fewer tokens
+  unpack     Get the data back from packed text
   context    Build one block of context from data and text files
   codebook   Learn the templates and names of your traffic once
 
@@ -58,7 +58,7 @@ Work inside coding agents (MCP):
   hook       Tell Claude Code of new mail
 
 Call model APIs:
-  shrink     Pack the tool results of a request
+  shrink     Rewrite the tool results of a request into fewer tokens
   gateway    Shrink the requests of any client that can set a base URL
   tools      Print tool definitions by which a model sends messages
 

@@ -33,12 +33,12 @@ fn a_bad_file_fails_the_run_but_not_the_other_files() {
     assert_eq!((outcome.status, &report["total"]["files"]), (Some(1), &3.into()));
     assert_eq!(report["failed"][0]["path"], "api/cut.json");
     assert!(outcome.stderr.contains("cut.json, line 1, column 6: the text is cut off"));
-    assert!(outcome.stderr.ends_with("error: 1 of 4 files could not be measured\n"));
+    assert!(outcome.stderr.ends_with("error: 1 of 5 files could not be measured\n"));
 }
 
 #[test]
-fn a_folder_without_json_is_an_error() {
-    let scratch = Scratch::new().with("docs/a.txt", "");
+fn a_folder_with_nothing_to_measure_is_an_error() {
+    let scratch = Scratch::new().with("docs/a.md", "");
     assert!(scratch.run("bench docs").error(1).starts_with("error: docs holds no JSON files"));
     assert!(scratch.run("bench nowhere").error(1).starts_with("error: can't read nowhere"));
 }

@@ -20,7 +20,7 @@ fn root() -> PathBuf {
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let others =
-        ["README.md", "ARCHITECTURE.md", "bindings/python/README.md", "bindings/node/README.md"]
+        ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "bindings/python/README.md", "bindings/node/README.md"]
             .map(|name| root().join(name));
     let pages =
         docs.chain(others).filter(|path| path.extension().is_some_and(|ending| ending == "md"));
@@ -123,18 +123,21 @@ fn the_examples_in_the_help_have_real_flags() {
 }
 
 #[test]
-fn the_readme_shows_what_its_first_command_reads_and_prints() {
+fn the_readme_shows_what_its_first_command_prints() {
     let readme = pages().into_iter().find(|(path, _)| *path == root().join("README.md")).unwrap().1;
     let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
-    let [(_, before), (_, after), ..] = blocks(&readme).collect::<Vec<_>>()[..] else {
-        panic!("it has two blocks")
-    };
-    let (scratch, command) = (with_examples(), command.split(" #").next().unwrap().trim());
-    assert_eq!(
-        shell(&scratch, &format!("cat {}", command.rsplit(' ').next().unwrap())).trim_end(),
-        before
-    );
-    assert_eq!(shell(&scratch, &format!("tersely {command} 2>&1")).trim_end(), after);
+    let shown: Vec<_> = blocks(&readme).filter(|(kind, _)| *kind == "text").collect();
+    let [(_, stats), (_, before), (_, after)] = shown[..] else { panic!("it has three blocks") };
+
+    let scratch = with_examples();
+    assert_eq!(shell(&scratch, &format!("{{ tersely {command}\n}} 2>&1")).trim_end(), stats);
+    for (excerpt, file) in [(before, "examples/conversation.json"), (after, "shrunk.json")] {
+        let request = shell(&scratch, &format!("cat {file}"));
+        for line in excerpt.lines().filter(|line| *line != "…") {
+            let escaped = serde_json::to_string(line).unwrap();
+            assert!(request.contains(&escaped[1..escaped.len() - 1]), "{line}");
+        }
+    }
 }
 
 #[test]

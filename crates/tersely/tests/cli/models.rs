@@ -35,11 +35,10 @@ fn settings_that_pin_an_encoder_still_open() {
 }
 
 #[test]
-fn shrink_tells_the_saving_by_kind_and_refuses_a_history_that_lost_a_base() {
+fn shrink_refuses_a_history_that_lost_a_base() {
     let scratch =
         Scratch::new().with("request.json", include_str!("../../../../examples/conversation.json"));
-    let shrunk = scratch.run("shrink request.json --stats");
-    assert!(include_str!("../../../../README.md").contains(&shrunk.stderr), "{}", shrunk.stderr);
+    let shrunk = scratch.run("shrink request.json");
 
     let mut kept: Value = serde_json::from_str(&shrunk.stdout).unwrap();
     kept["messages"][10]["content"][0]["content"] = "[removed to save room]".into();

@@ -23,7 +23,8 @@ use answers::Log;
 ///
 /// It draws look-up, counting and latest-value questions from the records in your files, and asks
 /// them over each form. From a request with tool results it draws lines to look up, counts, failed
-/// tests and old strings of edits, and asks them over the original and the shrunk conversation. The data goes to the model's provider. Run it again to resume.
+/// tests and old strings of edits, and asks them over the original and the shrunk conversation.
+/// The data goes to the model's provider. Run it again to resume.
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("answerer").required(true).args(["model", "export", "score"])))]
 #[command(after_help = "Examples:
