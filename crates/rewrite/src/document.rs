@@ -180,22 +180,29 @@ pub fn restore(text: &str) -> Result<String> {
         return Ok(unpack(text)?);
     }
 
-    let expanded = expand_alone(&marked, &Call::for_data()).or_else(|error| {
-        // Editors add a last line break, and change the others.
-        let as_saved = text.replace("\r\n", "\n");
-        let forms = [
-            Some(as_saved.as_str()),
-            as_saved.strip_suffix('\n'),
-            Some(&format!("{as_saved}\n")[..]),
-        ]
-        .map(|form| form.map(String::from));
-        let mut expansions = forms
-            .iter()
-            .flatten()
-            .filter_map(|form| expand_alone(&Marked::parse(form)?, &Call::for_data()).ok());
-        expansions.next().ok_or_else(|| moved_past_mark(error, text, marked.body))
-    })?;
+    let expanded = match expand_alone(&marked, &Call::for_data()) {
+        Ok(expanded) => expanded,
+        Err(error) => {
+            let mended = forms_before_saving(text)
+                .iter()
+                .find_map(|form| expand_alone(&Marked::parse(form)?, &Call::for_data()).ok());
+            mended.ok_or_else(|| moved_past_mark(error, text, marked.body))?
+        }
+    };
     render(&expanded.outline)
+}
+
+/// What a text may have been before an editor changed its line breaks or its end. The check tells which.
+fn forms_before_saving(text: &str) -> [String; 5] {
+    let text = text.replace("\r\n", "\n");
+    let without_last_break = text.strip_suffix('\n').unwrap_or(&text);
+    [
+        text.clone(),
+        without_last_break.to_owned(),
+        format!("{text}\n"),
+        text.trim_end().to_owned(),
+        format!("{}\n", text.trim_end()),
+    ]
 }
 
 fn moved_past_mark(error: Error, text: &str, body: &str) -> Error {

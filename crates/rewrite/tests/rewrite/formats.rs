@@ -304,6 +304,7 @@ fn damage_and_texts_that_grow_without_bound_are_refused() {
     let packed = exact(&format!("Found:\n{}\n", rows()), Kind::Json);
     assert!(restore(&packed.replace("item-3", "item-4")).unwrap_err().message().contains("check"));
     assert!(restore(packed.trim_end()).is_ok() && restore(&packed.replace('\n', "\r\n")).is_ok());
+    assert!(restore(&format!("{packed}\n\n")).is_ok());
 
     let doubling = lines(1..60, |n| format!("» $n{n} = $n{0}$n{0}", n - 1));
     for body in [

@@ -11,10 +11,10 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::model::key_in;
 use crate::cli::savings::{Packing, SelectionOption};
 
-/// Stand in for an MCP server, and pack the JSON in its tool results
+/// Stand in for an MCP server, and rewrite its tool results in fewer tokens
 ///
-/// All else passes through. The text of a file, an error, and whatever isn't one JSON value or
-/// wouldn't get smaller stay as they are. `tersely stats` shows what it saved.
+/// All other messages pass through. The text of a file, and a result that wouldn't get smaller, stay
+/// as they are. `tersely stats` shows what it saved.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely mcp wrap -- npx -y @modelcontextprotocol/server-memory
