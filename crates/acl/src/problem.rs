@@ -34,7 +34,7 @@ impl Problem {
     }
 
     pub(crate) fn state(message: String) -> Self {
-        Self::new("state", message, "mend that file; a session's own files are in .tersely/acl")
+        Self::new("state", message, "nothing was run; a session's own files are in .tersely/acl")
     }
 
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {

@@ -35,7 +35,8 @@ pub enum Outcome {
     Alerted(String),
     /// A [`Stop`] was requested.
     Stopped,
-    /// The caller must do these, and [`resume`](Runner::resume) it with each. Concurrent branches give several.
+    /// The caller must do these, or answer their questions, and [`resume`](Runner::resume) it with each.
+    /// Concurrent branches give several.
     Waiting(Vec<Task>),
 }
 
@@ -87,7 +88,7 @@ impl Runner {
         let settings = Settings {
             root,
             home: None,
-            session: "default".into(),
+            session: session::DEFAULT.into(),
             timeout,
             worker: Worker::Caller,
             observer: Arc::new(|_| {}),
@@ -95,10 +96,18 @@ impl Runner {
         Self { settings, stop: Stop::default(), allows_exec: true }
     }
 
-    /// Names the session, which keeps variables, handlers, disabled methods and the last failure.
+    /// Names the session, which keeps variables, handlers and the last failure.
+    ///
+    /// What a session disables is disabled in all sessions and worktrees, until that session is [forgotten](Self::forget).
     pub fn session(mut self, name: impl Into<String>) -> Self {
         self.settings.session = name.into();
         self
+    }
+
+    /// Takes a new session that nobody else has, as for one connection. What it disables holds for it alone.
+    pub fn private_session(self) -> Self {
+        let id: String = std::iter::repeat_with(fastrand::lowercase).take(16).collect();
+        self.session(format!("{}{id}", session::PRIVATE))
     }
 
     /// How long one command may take: 30 minutes.
@@ -113,7 +122,9 @@ impl Runner {
         self
     }
 
-    /// Has a shell command do each task: it gets the prompt on stdin, answers on stdout, and exits 0 if it succeeded.
+    /// Has a shell command do each task: it gets the prompt on stdin, and answers on stdout.
+    ///
+    /// An exit status other than 0 is a failure. Otherwise [its words](Answer::from_words) decide, and else it has succeeded.
     pub fn agent_command(mut self, command: impl Into<String>) -> Self {
         self.settings.worker = Worker::Command(command.into());
         self
@@ -154,6 +165,7 @@ impl Runner {
     pub fn run(&self, program: &str) -> Result<Outcome> {
         let (statements, host) = (parse(program)?, self.host()?);
         self.planned(&host, &statements)?;
+        self.tidy_state(&host).map_err(Problem::state)?;
         let mut alerts = 0;
         let open = |rules: &mut Rules| {
             if rules.id.is_empty() {
@@ -182,6 +194,19 @@ impl Runner {
     ///
     /// No run waits for that task, or an alert has stopped its session's work since.
     pub fn resume(&self, task: &str, answer: Answer) -> Result<Outcome> {
+        self.go_on(task, |journal| _ = journal.answers.insert(task.into(), answer))
+    }
+
+    /// Answers the [question](Task::question) that a run waits on, and hands the task to the agent again.
+    ///
+    /// # Errors
+    ///
+    /// As [`resume`](Self::resume).
+    pub fn answer_question(&self, task: &str, reply: &str) -> Result<Outcome> {
+        self.go_on(task, |journal| journal.reply(task, reply))
+    }
+
+    fn go_on(&self, task: &str, enter: impl FnOnce(&mut Journal)) -> Result<Outcome> {
         let (host, id) = (
             self.host()?,
             task.rsplit_once('-')
@@ -209,7 +234,7 @@ impl Runner {
                 "begin it again once the user has approved",
             ));
         }
-        journal.answers.insert(task.into(), answer);
+        enter(&mut journal);
         let (statements, runner) =
             (parse(&journal.source)?, self.clone().session(&journal.session));
         runner.evaluate(&runner.host()?, id.into(), journal, &statements)
@@ -266,19 +291,27 @@ impl Runner {
     }
 
     fn host(&self) -> Result<System> {
-        match session::is_name(&self.settings.session) {
-            true => Ok(System(self.settings.clone())),
-            false => Err(Problem::new(
+        if !session::is_name(&self.settings.session) {
+            return Err(Problem::new(
                 "bad-name",
                 format!("{} can't name a session", shown(&self.settings.session)),
                 "use up to 64 letters, digits, `_`, `-` and `.`",
-            )),
+            ));
         }
+        System::open(self.settings.clone()).map_err(Problem::state)
+    }
+
+    fn tidy_state(&self, host: &System) -> std::result::Result<(), String> {
+        // In 0.1, agents over MCP had the default session, so what it disabled must bind them.
+        session::migrate_disabled(host, session::DEFAULT)?;
+        session::migrate_disabled(host, &self.settings.session)?;
+        session::forget_abandoned(host)
     }
 
     fn known(&self, host: &System) -> Result<Known> {
         let name = &self.settings.session;
-        let Rules { disabled, handlers, .. } = session::load(host, name).map_err(Problem::state)?;
+        let Rules { handlers, .. } = session::load(host, name).map_err(Problem::state)?;
+        let disabled = session::disabled(host, name).map_err(Problem::state)?;
         let Variables(variables) = session::load(host, name).map_err(Problem::state)?;
         let History { last_failure, .. } = session::load(host, name).map_err(Problem::state)?;
         Ok(Known {

@@ -1,10 +1,11 @@
 //! What lasts from run to run: files of JSON under `.tersely/acl`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tersely_support::state::{STATE_FOLDER, StateFolder};
 
 use crate::host::Host;
 use crate::shell::Script;
@@ -12,9 +13,17 @@ use crate::value::Value;
 
 const FORMAT: u32 = 1;
 
+pub(crate) const DEFAULT: &str = "default";
+/// How the name of a session begins that belongs to one connection.
+pub(crate) const PRIVATE: &str = "private-";
+/// A private session whose process was killed is removed after so long.
+const PRIVATE_LIFE: Duration = Duration::from_secs(30 * 86_400);
+
 /// A kind of stored state. Each has a file of its own, so that a step reads only the small ones.
 pub(crate) trait Part: Serialize + DeserializeOwned + Default {
     const FOLDER: &str;
+    /// Whether all work trees of a repository have the same.
+    const IS_SHARED: bool = false;
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -22,12 +31,21 @@ pub(crate) trait Part: Serialize + DeserializeOwned + Default {
 pub(crate) struct Rules {
     pub(crate) id: String,
     pub(crate) began: u64,
+    /// What a private session has disabled for itself. That of other sessions is [`Disabled`].
     pub(crate) disabled: BTreeSet<String>,
     /// An event, and the source of its action.
     pub(crate) handlers: Vec<(String, String)>,
     pub(crate) definitions: Vec<String>,
     /// How often work was stopped by an alert.
     pub(crate) alerts: u64,
+}
+
+/// The patterns of the methods that are disabled for everyone, by the session that disabled them.
+#[derive(Default, Serialize, Deserialize)]
+struct Disabled(BTreeMap<String, BTreeSet<String>>);
+
+impl Disabled {
+    const NAME: &str = "methods";
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -63,6 +81,11 @@ impl Part for Rules {
     const FOLDER: &str = "rules";
 }
 
+impl Part for Disabled {
+    const FOLDER: &str = "disabled";
+    const IS_SHARED: bool = true;
+}
+
 impl Part for Variables {
     const FOLDER: &str = "variables";
 }
@@ -83,12 +106,16 @@ pub(crate) fn is_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-fn path<T: Part>(name: &str) -> PathBuf {
-    format!(".tersely/acl/{}/{name}.json", T::FOLDER).into()
+fn file_name<T: Part>(name: &str) -> String {
+    format!("acl/{}/{name}.json", T::FOLDER)
+}
+
+fn folder_of<T: Part>(host: &dyn Host) -> &StateFolder {
+    if T::IS_SHARED { host.shared_state() } else { host.state() }
 }
 
 fn decoded<T: Part>(name: &str, bytes: &[u8]) -> Result<Option<T>, String> {
-    let file = path::<T>(name).display().to_string();
+    let file = format!("{STATE_FOLDER}/{}", file_name::<T>(name));
     match serde_json::from_slice::<Stored<T>>(bytes) {
         _ if bytes.is_empty() => Ok(None),
         Ok(Stored { format: ..=FORMAT, data }) => Ok(Some(data)),
@@ -100,7 +127,8 @@ fn decoded<T: Part>(name: &str, bytes: &[u8]) -> Result<Option<T>, String> {
 }
 
 pub(crate) fn load<T: Part>(host: &dyn Host, name: &str) -> Result<T, String> {
-    Ok(decoded(name, &host.read(&path::<T>(name))?.unwrap_or_default())?.unwrap_or_default())
+    let bytes = folder_of::<T>(host).read(&file_name::<T>(name))?.unwrap_or_default();
+    Ok(decoded(name, &bytes)?.unwrap_or_default())
 }
 
 pub(crate) fn change<T: Part>(
@@ -108,7 +136,7 @@ pub(crate) fn change<T: Part>(
     name: &str,
     mut change: impl FnMut(&mut T),
 ) -> Result<(), String> {
-    host.edit(&path::<T>(name), &mut |bytes| {
+    folder_of::<T>(host).edit(&file_name::<T>(name), &mut |bytes| {
         let mut data = decoded(name, bytes)?.unwrap_or_default();
         change(&mut data);
         let changed = serde_json::to_vec(&Stored { format: FORMAT, data })
@@ -124,8 +152,9 @@ pub(crate) fn take<T: Part>(
     is_wanted: impl Fn(&T) -> bool,
 ) -> Result<Option<T>, String> {
     let mut taken = None;
-    if host.exists(&path::<T>(name)) {
-        host.edit(&path::<T>(name), &mut |bytes| {
+    let file = file_name::<T>(name);
+    if host.state().locate(&file)?.exists() {
+        host.state().edit(&file, &mut |bytes| {
             taken = decoded(name, bytes)?.filter(&is_wanted);
             Ok(taken.as_ref().map(|_| Vec::new()))
         })?;
@@ -134,9 +163,54 @@ pub(crate) fn take<T: Part>(
 }
 
 pub(crate) fn forget(host: &dyn Host, name: &str) -> Result<(), String> {
-    let files = [path::<Rules>(name), path::<Variables>(name), path::<History>(name)];
-    files
-        .iter()
-        .filter(|file| host.exists(file))
-        .try_for_each(|file| host.edit(file, &mut |_| Ok(Some(Vec::new()))))
+    for file in [file_name::<Rules>(name), file_name::<Variables>(name), file_name::<History>(name)]
+    {
+        host.state().remove(&file)?;
+    }
+    if load::<Disabled>(host, Disabled::NAME)?.0.contains_key(name) {
+        change(host, Disabled::NAME, |disabled: &mut Disabled| _ = disabled.0.remove(name))?;
+    }
+    Ok(())
+}
+
+/// Removes what private sessions have left whose processes were killed.
+pub(crate) fn forget_abandoned(host: &dyn Host) -> Result<(), String> {
+    let is_private = |name: &str| name.starts_with(PRIVATE) && name.ends_with(".json");
+    for folder in [Rules::FOLDER, Variables::FOLDER, History::FOLDER] {
+        for (modified, file) in host.state().own_files(&format!("acl/{folder}"), is_private)? {
+            if modified.elapsed().is_ok_and(|age| age > PRIVATE_LIFE) {
+                host.state().remove(&file)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The patterns of the methods that a session may not call.
+pub(crate) fn disabled(host: &dyn Host, name: &str) -> Result<BTreeSet<String>, String> {
+    let mut patterns = load::<Rules>(host, name)?.disabled;
+    patterns.extend(load::<Disabled>(host, Disabled::NAME)?.0.into_values().flatten());
+    Ok(patterns)
+}
+
+/// Disables methods: for itself if the session is private, and else for everyone.
+pub(crate) fn disable(host: &dyn Host, name: &str, patterns: &[String]) -> Result<(), String> {
+    if name.starts_with(PRIVATE) {
+        return change(host, name, |rules: &mut Rules| {
+            rules.disabled.extend(patterns.iter().cloned())
+        });
+    }
+    change(host, Disabled::NAME, |disabled: &mut Disabled| {
+        disabled.0.entry(name.into()).or_default().extend(patterns.iter().cloned());
+    })
+}
+
+/// Moves what 0.1 stored as disabled in a session's own file to where it holds for everyone.
+pub(crate) fn migrate_disabled(host: &dyn Host, name: &str) -> Result<(), String> {
+    let patterns = Vec::from_iter(load::<Rules>(host, name)?.disabled);
+    if patterns.is_empty() || name.starts_with(PRIVATE) {
+        return Ok(());
+    }
+    disable(host, name, &patterns)?;
+    change(host, name, |rules: &mut Rules| rules.disabled.clear())
 }

@@ -171,8 +171,17 @@ impl Bus {
         let remove = |listing: &mut Listing| {
             listing.agents.remove(name).map(drop).ok_or_else(|| listing.unknown_agent(name))
         };
-        self.change(DIRECTORY, remove).await?;
-        self.doom_all(&Queue::spelled(name), "its recipient was removed").await
+        let inbox = Queue::spelled(name);
+        if let Err(error) = self.change(DIRECTORY, remove).await {
+            // An earlier call may have been cut off between the agent and its mail.
+            let is_half_removed = error.kind() == ErrorKind::Unknown
+                && name::check("an agent", name).is_ok()
+                && self.store().size(&inbox).await? > 0;
+            if !is_half_removed {
+                return Err(error);
+            }
+        }
+        self.doom_all(&inbox, "its recipient was removed").await
     }
 }
 
@@ -194,7 +203,8 @@ impl Agent {
     /// # Errors
     ///
     /// The message has a fault or names another sender, a recipient is unknown, its session doesn't
-    /// allow it, or an inbox or the disk is full: nobody gets it then. After [`ErrorKind::Store`] it
+    /// allow it, its key is another message's, or an inbox or the disk is full: nobody gets it then.
+    /// After [`ErrorKind::Store`] it
     /// may have been stored, so send it again with the same [key](Mail::key).
     pub async fn send(&self, mail: impl Into<Mail>) -> Result<Receipt> {
         self.bus.send_as(Some(&self.name), mail.into()).await

@@ -12,9 +12,10 @@ use crate::documents::Undo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::MessageId;
 use crate::ledger::Rules;
-use crate::letter::{Envelope, Letter};
+use crate::letter::{Envelope, Letter, links};
 use crate::mail::Mail;
 use crate::options::Options;
+use crate::repeat::Keyed;
 use crate::request::Requests;
 use crate::store::{Appended, Draft, Store};
 use crate::util::{lock, millis};
@@ -41,7 +42,7 @@ pub(crate) struct Shared {
 pub struct Receipt {
     /// The message's id.
     pub id: MessageId,
-    /// Whether its key was used before. Nothing was sent then, and `id` is that of the first message.
+    /// Whether it was sent before under its key. It was not sent again, and `id` is that of the first.
     pub is_repeat: bool,
 }
 
@@ -125,7 +126,7 @@ impl Bus {
     }
 
     pub(crate) async fn send_as(&self, sender: Option<&str>, mail: Mail) -> Result<Receipt> {
-        let Mail { source, key, receiver } = mail;
+        let Mail { source, key, receiver, answered } = mail;
         if key.as_ref().is_some_and(|key| key.is_empty() || key.len() > LONGEST_KEY) {
             return Err(Error::invalid(
                 format!("a key is 1 to {LONGEST_KEY} bytes long"),
@@ -134,7 +135,7 @@ impl Bus {
         }
         let mut directory = self.directory().await?;
         let content = Content::of(source, sender, receiver, &directory)?;
-        let envelope = match route::envelope(&content, &directory) {
+        let mut envelope = match route::envelope(&content, &directory) {
             Ok(envelope) if !route::is_for_unnamed(&content.message) => envelope,
             // The store may not yet have told of an agent, a subscription or an extension.
             _ => {
@@ -142,13 +143,27 @@ impl Bus {
                 route::envelope(&content, &directory)?
             }
         };
+        // A reply may have a link of its own, to another message.
+        let link = links(&content.message).next();
+        envelope.answers = answered
+            .filter(|answered| link.is_some_and(|name| answered.is_called(name)))
+            .map(|answered| answered.seq());
+
+        let keyed = key.is_some().then(|| Keyed::new(&content, &envelope));
         let is_protocol = system::concerns(&content.message) || session::concerns(&content.message);
         let draft = self.draft(envelope, content, key, &directory);
-        if is_protocol {
-            Box::pin(self.enact(draft)).await
+        let receipt = if is_protocol {
+            Box::pin(self.enact(draft)).await?
         } else {
-            self.append(draft, route::envelope).await
+            self.append(draft, route::envelope).await?
+        };
+
+        if receipt.is_repeat
+            && let Some(keyed) = keyed
+        {
+            keyed.check_repeats(&Box::pin(self.letter(receipt.id)).await?)?;
         }
+        Ok(receipt)
     }
 
     pub(crate) fn draft(
@@ -179,11 +194,9 @@ impl Bus {
                 Appended::Repeat(seq) => (seq, true),
                 Appended::Stale(stale) => {
                     let directory = Box::pin(self.fresh_directory()).await?;
-                    draft = Draft {
-                        envelope: reroute(&stale.content, &directory)?,
-                        directory: directory.version,
-                        ..*stale
-                    };
+                    let mut envelope = reroute(&stale.content, &directory)?;
+                    envelope.answers = stale.envelope.answers;
+                    draft = Draft { envelope, directory: directory.version, ..*stale };
                     continue;
                 }
             };
@@ -208,6 +221,12 @@ impl Bus {
             }
         }
         let receipt = outcome?;
+        // Under a key that is used again, the stored message may be another.
+        let message = if receipt.is_repeat {
+            self.letter(receipt.id).await?.message().clone()
+        } else {
+            message
+        };
         self.answer_as_system(&message, receipt.id).await?;
         Ok(receipt)
     }

@@ -6,6 +6,7 @@
 use std::time::SystemTime;
 
 use futures_util::future::try_join_all;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::bus::Bus;
@@ -19,6 +20,8 @@ use crate::store::Offer;
 use crate::util::{Time, now, system_time};
 
 const FOLDER: &str = "dead";
+/// A dead letter that is discarded leaves a document here, so that it isn't taken for handled.
+const DISCARDED: &str = "discarded";
 const AT_ONCE: usize = 256;
 
 /// A message that one of its recipients will not get, unless it is replayed.
@@ -46,6 +49,16 @@ pub(crate) struct Grave {
 impl Grave {
     fn key(&self) -> String {
         format!("{FOLDER}/{}/{}", self.seq, self.queue.as_str())
+    }
+}
+
+/// A message, and the queue that it was discarded from.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Discard(pub(crate) u64, pub(crate) Queue);
+
+impl Discard {
+    fn key(&self) -> String {
+        format!("{DISCARDED}/{}/{}", self.0, self.1.as_str())
     }
 }
 
@@ -104,9 +117,35 @@ impl Bus {
     /// It is no dead letter.
     pub async fn discard(&self, id: MessageId) -> Result<()> {
         for grave in self.dead_letter(id).await?.1 {
+            let discard = Discard(grave.seq, grave.queue.clone());
+            self.store().write(&discard.key(), spelled(&discard)?, 0).await?;
             self.store().delete(&grave.key()).await?;
         }
         Ok(())
+    }
+
+    /// The discards of one message, or all.
+    pub(crate) async fn discards(&self, seq: Option<u64>) -> Result<Vec<Discard>> {
+        self.list_for(DISCARDED, seq).await
+    }
+
+    pub(crate) async fn forget_pruned_discards(&self) -> Result<()> {
+        for discard in self.discards(None).await? {
+            if self.store().get(discard.0).await?.is_none() {
+                self.store().delete(&discard.key()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn list_for<T: DeserializeOwned>(
+        &self,
+        folder: &str,
+        seq: Option<u64>,
+    ) -> Result<Vec<T>> {
+        let folder = seq.map_or(folder.into(), |seq| format!("{folder}/{seq}"));
+        let documents = self.store().list(&folder).await?;
+        documents.iter().map(|document| parsed("dead letter", &document.text)).collect()
     }
 
     async fn dead_letter(&self, id: MessageId) -> Result<(Letter, Vec<Grave>)> {
@@ -126,12 +165,7 @@ impl Bus {
 
     /// Those of one message, or all.
     pub(crate) async fn graves(&self, seq: Option<u64>) -> Result<Vec<Grave>> {
-        let documents =
-            self.store().list(&seq.map_or(FOLDER.into(), |seq| format!("{FOLDER}/{seq}"))).await?;
-        let mut graves = documents
-            .iter()
-            .map(|document| parsed("dead letter", &document.text))
-            .collect::<Result<Vec<Grave>>>()?;
+        let mut graves: Vec<Grave> = self.list_for(FOLDER, seq).await?;
         graves.sort_by(|one, other| (one.seq, &one.queue).cmp(&(other.seq, &other.queue)));
         Ok(graves)
     }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use tersely_message::Problem;
 
+use crate::id::MessageId;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong, for a program to act on.
@@ -36,12 +38,14 @@ struct Details {
     message: String,
     hint: Option<String>,
     problem: Option<Problem>,
+    first_with_key: Option<MessageId>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), hint: None, problem: None }))
+        let message = message.into();
+        Self(Box::new(Details { kind, message, hint: None, problem: None, first_with_key: None }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -50,6 +54,14 @@ impl Error {
 
     pub(crate) fn store(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Store, message)
+    }
+
+    pub(crate) fn key_reused(first: MessageId) -> Self {
+        let message = format!("this key was used for another message, {first}");
+        let mut error = Self::new(ErrorKind::Conflict, message)
+            .with_hint("nothing was sent; give each message a key of its own");
+        error.0.first_with_key = Some(first);
+        error
     }
 
     /// `action` is what couldn't be done, as in `write a/b`.
@@ -83,6 +95,11 @@ impl Error {
     /// The fault in a message, with its code and place, if that is the cause.
     pub fn problem(&self) -> Option<&Problem> {
         self.0.problem.as_ref()
+    }
+
+    /// The message that has the key already, if a reused key is the cause.
+    pub fn first_with_key(&self) -> Option<MessageId> {
+        self.0.first_with_key
     }
 }
 

@@ -28,6 +28,9 @@ pub(crate) struct Envelope {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) expires: Option<Time>,
     pub(crate) form: Form,
+    /// The message that it was sent in reply to. Its text may name that by an `id` that others have too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) answers: Option<u64>,
 }
 
 /// How the stored text is read.
@@ -114,7 +117,20 @@ impl Letter {
 
     /// Whether it names another message as the one that it answers.
     pub fn is_reply_to(&self, other: &Self) -> bool {
-        self.id() > other.id() && self.answers().any(|name| other.is_called(name))
+        let means_other = |name| match self.exact_link(name) {
+            Some(id) => id == other.id(),
+            None => other.is_called(name),
+        };
+        self.id() > other.id() && self.answers().any(means_other)
+    }
+
+    /// The message that a name in it means, where the bus is sure: by its id, or as the one that was replied to.
+    pub(crate) fn exact_link(&self, name: &str) -> Option<MessageId> {
+        let tag = self.id().tag;
+        match self.envelope().answers {
+            Some(seq) if self.answers().next() == Some(name) => Some(tag.id(seq)),
+            _ => MessageId::read(name).filter(|id| id.tag == tag),
+        }
     }
 
     /// Its id and sender over a text as a quote, so that a peer's words never pass for the user's.
@@ -152,21 +168,29 @@ impl Letter {
         MessageId::read(name) == Some(self.id()) || self.own_id() == Some(name)
     }
 
-    /// The messages that it answers: `in-reply-to`, `ref`, or as in `ACK:#m1`.
     pub(crate) fn answers(&self) -> impl Iterator<Item = &str> {
-        let marked = word(self.message(), "_0").and_then(|first| first.strip_prefix('#'));
-        self.ids("in-reply-to").chain(self.ids("ref")).chain(marked)
+        links(self.message())
     }
 
-    /// The ids in a field, with commas between or as a list.
     pub(crate) fn ids(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        let items = match self.message().get(key) {
-            Some(Value::List(items)) => &items[..],
-            other => other.map_or(&[][..], std::slice::from_ref),
-        };
-        let ids = items.iter().filter_map(as_word).flat_map(|list| list.split(','));
-        ids.map(|id| id.trim().trim_start_matches('#')).filter(|id| !id.is_empty())
+        ids_in(self.message(), key)
     }
+}
+
+/// The messages that one answers: `in-reply-to`, `ref`, or as in `ACK:#m1`.
+pub(crate) fn links(message: &Message) -> impl Iterator<Item = &str> {
+    let marked = word(message, "_0").and_then(|first| first.strip_prefix('#'));
+    ids_in(message, "in-reply-to").chain(ids_in(message, "ref")).chain(marked)
+}
+
+/// The ids in a field, with commas between or as a list.
+fn ids_in<'m>(message: &'m Message, key: &'static str) -> impl Iterator<Item = &'m str> {
+    let items = match message.get(key) {
+        Some(Value::List(items)) => &items[..],
+        other => other.map_or(&[][..], std::slice::from_ref),
+    };
+    let ids = items.iter().filter_map(as_word).flat_map(|list| list.split(','));
+    ids.map(|id| id.trim().trim_start_matches('#')).filter(|id| !id.is_empty())
 }
 
 /// A string or a number under a key, as text.

@@ -43,6 +43,7 @@ mod options;
 mod project;
 mod reader;
 mod receive;
+mod repeat;
 mod reply;
 mod request;
 mod route;
@@ -79,6 +80,7 @@ pub use stream::StreamWriter;
 pub mod internal {
     pub use crate::log::index::Index;
     pub use crate::log::threads::{Standing, Thread, Threads};
+    pub use crate::repeat::says_the_same;
     pub use crate::reply::{is_party_to, is_reply_in_words};
     pub use crate::shown::{Received, Shown, in_english, spelled_time};
     pub use crate::whereabouts::{Whereabouts, still_held, whereabouts};

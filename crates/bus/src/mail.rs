@@ -3,6 +3,8 @@
 use tersely_message::a2al::Note;
 use tersely_message::{Message, Receiver};
 
+use crate::letter::Letter;
+
 /// Anything that can be sent: a [`Message`], a [`Note`], a [`NoteDraft`], or a text in either dialect.
 ///
 /// Sending takes `impl Into<Mail>`, so it needs a name only to be given a key or a receiver.
@@ -12,6 +14,8 @@ pub struct Mail {
     pub(crate) source: Source,
     pub(crate) key: Option<String>,
     pub(crate) receiver: Option<Receiver>,
+    /// The message that it is a reply to.
+    pub(crate) answered: Option<Letter>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +33,8 @@ impl Mail {
     }
 
     /// Sends it once, however often its sender repeats this key. A repeat gets the first id.
+    ///
+    /// Another message under the same key is refused.
     pub fn key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -39,7 +45,7 @@ impl Mail {
     }
 
     fn of(source: Source) -> Self {
-        Self { source, key: None, receiver: None }
+        Self { source, key: None, receiver: None, answered: None }
     }
 }
 

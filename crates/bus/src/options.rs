@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
+use tersely_support::state::prepare_database;
+
 use crate::bus::Bus;
 use crate::error::{Error, Result};
 use crate::store::{Memory, Sqlite, Store};
@@ -92,7 +94,7 @@ impl Options {
                 ));
             }
             None => {
-                crate::project::make_folder_of(Path::new(location))?;
+                prepare_database(Path::new(location)).map_err(Error::store)?;
                 Store::Sqlite(Sqlite::open(Path::new(location)).await?)
             }
         };

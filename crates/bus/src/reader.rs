@@ -79,7 +79,8 @@ impl Reader {
         let (mut in_hand, queues, id) = (self.in_hand(), lock(&self.holds).queues.clone(), self.id);
         for queue in queues {
             let kept = in_hand.remove(&queue).unwrap_or_default();
-            let release = move |ledger: &mut Ledger, _: &[Letter]| ledger.release(id, &kept, None);
+            let release =
+                move |ledger: &mut Ledger, _: &[Letter]| ledger.release(id, &kept, now(), None);
             self.bus().store().update(&queue, Offer::Nothing, release).await?;
         }
         Ok(())
@@ -89,7 +90,7 @@ impl Reader {
         for (queue, seqs) in self.in_hand() {
             let id = self.id;
             let renew = move |ledger: &mut Ledger, _: &[Letter]| {
-                ledger.renew(&seqs, id, now() + millis(lease))
+                ledger.renew(&seqs, id, now(), millis(lease))
             };
             // If this fails, the message may be delivered twice, which is allowed.
             _ = self.bus().store().update(&queue, Offer::Nothing, renew).await;
@@ -107,7 +108,7 @@ impl Reader {
             for queue in queues {
                 let lease = lease.filter(|_| queue.group().is_some());
                 let release = move |ledger: &mut Ledger, _: &[Letter]| {
-                    ledger.release(id, &[], lease.map(|lease| now() + millis(lease)))
+                    ledger.release(id, &[], now(), lease.map(millis))
                 };
                 bus.store().update(&queue, Offer::Nothing, release).await?;
             }

@@ -38,7 +38,7 @@ impl Agent {
             !matches!(&source, Source::Command(message) if message.receiver().is_none());
         let receiver = mail.receiver.or_else(|| (!is_addressed).then(|| letter.sender().into()));
         let key = mail.key.or_else(|| Some(format!("reply to {occasion} {}", digest([&*text]))));
-        self.send(Mail { source, key, receiver }).await
+        self.send(Mail { source, key, receiver, answered: Some(letter.clone()) }).await
     }
 }
 

@@ -58,7 +58,7 @@ fn is_reply(letter: &Letter, request: &Letter) -> bool {
     let was_asked = |queue: &Queue| queue.group().is_some() || queue.as_str() == letter.sender();
     let queues = &request.envelope().queues;
     letter.seq() > request.seq()
-        && (is_greeting || letter.answers().any(|name| request.is_called(name)))
+        && (is_greeting || letter.is_reply_to(request))
         && said.command() != "WAIT"
         && letter.recipients().any(|recipient| recipient == request.sender())
         && (queues.iter().any(was_asked) || letter.sender() == crate::name::SYS)

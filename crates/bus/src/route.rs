@@ -21,7 +21,8 @@ pub(crate) fn envelope(content: &Content, directory: &Directory) -> Result<Envel
     if Part::of(message)?.is_some() {
         check_stream(&queues, priority)?;
     }
-    Ok(Envelope { at, sender: sender.clone(), queues, priority, expires, form: content.form })
+    let sender = sender.clone();
+    Ok(Envelope { at, sender, queues, priority, expires, form: content.form, answers: None })
 }
 
 fn check(content: &Content, directory: &Directory) -> Result<()> {

@@ -5,7 +5,6 @@ use tokio::task::JoinSet;
 
 use crate::delivery::Delivery;
 use crate::error::Result;
-use crate::id::MessageId;
 use crate::inbox::Inbox;
 use crate::letter::Letter;
 use crate::session::{self, Terms};
@@ -126,7 +125,7 @@ impl Inbox {
                 && letter.seq() < retry.seq()
                 && own.iter().any(|queue| letter.envelope().queues.contains(queue))
         };
-        if let Some(id) = MessageId::read(name).filter(|id| id.tag == retry.id().tag) {
+        if let Some(id) = retry.exact_link(name) {
             return Ok(bus.store().get(id.seq).await?.filter(is_request));
         }
         let (mut after, mut latest) = (retry.seq().saturating_sub(RETRY_REACH), None);

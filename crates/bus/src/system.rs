@@ -177,6 +177,7 @@ impl Bus {
                 priority: DEFAULT_PRIORITY,
                 expires: None,
                 form: content.form,
+                answers: Some(id.seq),
             })
         };
         let mut draft =

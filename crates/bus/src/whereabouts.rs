@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use futures_util::future::try_join_all;
 
 use crate::bus::Bus;
+use crate::dead::Discard;
 use crate::delivery::Delivery;
 use crate::error::Result;
 use crate::ledger::{EXPIRED, Ledger};
@@ -26,10 +27,12 @@ pub enum Whereabouts {
         /// How often it has failed.
         failures: u32,
     },
-    /// It is acknowledged, or its dead letter was discarded.
+    /// It is acknowledged.
     Acknowledged,
     /// It is a dead letter, for this reason.
     Dead(String),
+    /// It was a dead letter, and was discarded unhandled.
+    Discarded,
 }
 
 /// For each letter, where it is for each of its [recipients](Letter::recipients). It changes nothing.
@@ -58,10 +61,14 @@ pub async fn whereabouts(bus: &Bus, letters: &[Letter]) -> Result<Vec<Vec<Wherea
             .iter()
             .any(|queue| !open.contains_key(&(queue.clone(), letter.seq())))
     };
-    let graves: Vec<_> =
-        letters.iter().filter(has_left).map(|letter| bus.graves(Some(letter.seq()))).collect();
+    let left: Vec<_> = letters.iter().filter(has_left).map(Letter::seq).collect();
+    let graves: Vec<_> = left.iter().map(|&seq| bus.graves(Some(seq))).collect();
     for grave in try_join_all(graves).await?.into_iter().flatten() {
         open.entry((grave.queue, grave.seq)).or_insert(Whereabouts::Dead(grave.reason));
+    }
+    let discards: Vec<_> = left.iter().map(|&seq| bus.discards(Some(seq))).collect();
+    for Discard(seq, queue) in try_join_all(discards).await?.into_iter().flatten() {
+        open.entry((queue, seq)).or_insert(Whereabouts::Discarded);
     }
     let of = |letter: &Letter| {
         let found = |queue: &Queue| open.get(&(queue.clone(), letter.seq())).cloned();

@@ -10,7 +10,6 @@ mod inbox;
 mod messages;
 mod page;
 mod refusal;
-mod repeat;
 mod request;
 
 use std::path::PathBuf;

@@ -10,13 +10,12 @@ use serde::Serialize;
 use tersely_bus::internal::{is_party_to, is_reply_in_words};
 use tersely_bus::{Letter, Mail, MessageId, NoteDraft};
 use tersely_message::internal::Payload;
-use tersely_message::{Dialect, Message, MessageBuilder, Receiver, a2al, ail};
+use tersely_message::{Dialect, Receiver, ail};
 use tersely_support::text::as_body;
 
 use crate::Shared;
 use crate::access::Caller;
 use crate::refusal::{Refusal, Result, json};
-use crate::repeat::says_the_same;
 use crate::request::Params;
 
 /// With one of these, the body is that of a note.
@@ -56,20 +55,6 @@ pub(crate) async fn send(
     };
     let receipt = sent
         .map_err(|error| if is_words { Refusal::from(error).unplaced() } else { error.into() })?;
-    let is_same = |first: &Letter| {
-        let Some(given) = given(&params, &text, is_words) else { return false };
-        let has_own_link = given.get("ref").or(given.get("in-reply-to")).is_some();
-        says_the_same(first, &given)
-            && answered.as_ref().is_none_or(|answered| has_own_link || first.is_reply_to(answered))
-    };
-    if receipt.is_repeat
-        && headers.contains_key(KEY)
-        && shared.options.bus.letter(receipt.id).await.is_ok_and(|first| !is_same(&first))
-    {
-        let message = format!("this Idempotency-Key was used for another message, {}", receipt.id);
-        return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "key-reused", message)
-            .with_hint("nothing was sent; give each message a key of its own"));
-    }
     let status = if receipt.is_repeat { StatusCode::OK } else { StatusCode::CREATED };
     Ok((status, json(&Sent { id: receipt.id.to_string(), repeat: receipt.is_repeat }))
         .into_response())
@@ -136,24 +121,4 @@ fn whole(params: &Params, text: &str) -> Result<Mail> {
         None => Mail::new(text),
     };
     Ok(params.text("to").map(Receiver::named).into_iter().fold(mail, Mail::to))
-}
-
-/// What a request says, before the bus adds to it.
-fn given(params: &Params, text: &str, is_words: bool) -> Option<Message> {
-    let message = match Dialect::of(text) {
-        _ if is_words => Payload::Words(as_body(text)).into_message(),
-        _ if is_json(text) => Message::from_json(text),
-        Some(Dialect::A2al) => a2al::decode(text).map(Message::from),
-        _ => ail::decode(text),
-    };
-    let fields = HEADER.into_iter().filter_map(|key| Some((key, params.text(key)?)));
-    let builder = fields
-        .fold(message.ok()?.into_builder(), |builder, (key, value)| builder.field(key, value));
-    params
-        .text("to")
-        .map(Receiver::named)
-        .into_iter()
-        .fold(builder, MessageBuilder::receiver)
-        .build()
-        .ok()
 }

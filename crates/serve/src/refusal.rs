@@ -86,6 +86,9 @@ impl From<tersely_bus::Error> for Refusal {
     fn from(error: tersely_bus::Error) -> Self {
         let (status, code) = match (error.problem(), error.kind()) {
             (Some(problem), _) => return problem.clone().into(),
+            _ if error.first_with_key().is_some() => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "key-reused")
+            }
             (_, ErrorKind::Invalid) => (StatusCode::BAD_REQUEST, "invalid"),
             (_, ErrorKind::Forbidden) => (StatusCode::FORBIDDEN, "forbidden"),
             (_, ErrorKind::Unknown) => (StatusCode::NOT_FOUND, "unknown"),

@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-/// Where a project keeps Tersely's state.
-pub const STATE_FOLDER: &str = ".tersely";
+use crate::git;
 
 const LARGEST_FILE: u64 = 256 << 20;
 
@@ -37,29 +36,57 @@ pub fn target(path: &Path) -> PathBuf {
     std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
 }
 
-/// Makes a folder. Our own ignores itself in git.
-pub fn make_folder(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let ignore = folder
-        .ancestors()
-        .find(|dir| dir.ends_with(STATE_FOLDER))
-        .map(|own| own.join(".gitignore"));
-    ignore.filter(|ignore| !ignore.exists()).map_or(Ok(()), |ignore| fs::write(ignore, "*\n"))
+/// Whether a write must outlast a loss of power. A user's files must; state is written too often.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Durability {
+    Synced,
+    Cached,
 }
 
-/// Changes a file at a stroke, through links, with no other edit between reading and writing it.
+/// Changes a user's file at a stroke, through links, with no other edit between reading and writing it.
 pub fn edit(path: &Path, edit: Edit) -> Result<(), String> {
-    let path = target(path);
-    let (folder, failed) = (path.parent().unwrap_or(&path), |error| {
-        format!("can't write {}: {error}", path.display())
-    });
-    make_folder(folder).map_err(failed)?;
+    check_links(path)?;
+    edit_exactly(&target(path), edit, Durability::Synced)
+}
+
+/// Refuses a link that came with a repository and leads out of its work tree, as to `~/.bashrc`.
+fn check_links(path: &Path) -> Result<(), String> {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    for link in path.ancestors().filter(|above| above.is_symlink()) {
+        let Some(work_tree) = link.parent().and_then(git::work_tree) else { continue };
+        if !leads_into(link, work_tree) && git::first_tracked(work_tree, link).is_some() {
+            return Err(format!(
+                "{} is a link that git tracks and that leads out of the project, so it isn't written",
+                link.display()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn leads_into(link: &Path, work_tree: &Path) -> bool {
+    let target = target(link);
+    // The file need not exist yet, but its folder must.
+    let real = target
+        .canonicalize()
+        .ok()
+        .or_else(|| Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?)));
+    let (Some(real), Ok(work_tree)) = (real, work_tree.canonicalize()) else { return false };
+    real.starts_with(&work_tree) && !real.starts_with(work_tree.join(".git"))
+}
+
+/// As [`edit`], for a path that is no link.
+pub(crate) fn edit_exactly(path: &Path, edit: Edit, durability: Durability) -> Result<(), String> {
+    let folder = path.parent().unwrap_or(path);
+    let failed = |error| format!("can't write {}: {error}", path.display());
+    fs::create_dir_all(folder).map_err(failed)?;
+
     // The folder is locked, as the file is about to be another. Not every system can do that.
     let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    match edit(&read(&path)?.unwrap_or_default())? {
+    match edit(&read(path)?.unwrap_or_default())? {
         None => Ok(()),
-        Some(bytes) if bytes.is_empty() => fs::remove_file(&path).map_err(failed),
-        Some(bytes) => replace(&path, folder, &bytes).map_err(failed),
+        Some(bytes) if bytes.is_empty() => fs::remove_file(path).map_err(failed),
+        Some(bytes) => replace(path, folder, &bytes, durability).map_err(failed),
     }
 }
 
@@ -75,7 +102,7 @@ pub fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
     builder.tempfile_in(folder)
 }
 
-fn replace(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, folder: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
     let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
     if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::ErrorKind::PermissionDenied.into());
@@ -83,8 +110,7 @@ fn replace(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = draft_in(folder)?;
     permissions.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
     file.write_all(bytes)?;
-    // The user's own files must outlast a loss of power. A session's needn't, and are written often.
-    if !folder.ancestors().any(|dir| dir.ends_with(STATE_FOLDER)) {
+    if durability == Durability::Synced {
         file.as_file().sync_all()?;
     }
     file.persist(path).map(drop).map_err(|failure| failure.error)

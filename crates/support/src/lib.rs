@@ -2,11 +2,14 @@
 //!
 //! It is not for other programs: any release may change it.
 
+pub mod disk;
 pub mod files;
+pub mod git;
 #[cfg(feature = "http")]
 pub mod http;
 pub mod process;
 pub mod quoting;
+pub mod state;
 pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

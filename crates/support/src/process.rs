@@ -25,7 +25,7 @@ pub fn command_for(program: impl AsRef<OsStr>) -> Command {
 }
 
 /// Has a command start in this group, or in one of its own.
-pub fn in_group(command: &mut Command, group: Option<u32>) {
+fn in_group(command: &mut Command, group: Option<u32>) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, group.unwrap_or(0).cast_signed());
     #[cfg(not(unix))]
@@ -34,7 +34,7 @@ pub fn in_group(command: &mut Command, group: Option<u32>) {
 
 /// Asks a group to end, or forces it to.
 #[cfg(unix)]
-pub fn end_group(group: u32, is_forced: bool) {
+fn end_group(group: u32, is_forced: bool) {
     use rustix::process::{Pid, Signal, kill_process_group};
     let group = i32::try_from(group).ok().and_then(Pid::from_raw);
     _ = group.map(|group| {
@@ -44,7 +44,7 @@ pub fn end_group(group: u32, is_forced: bool) {
 
 /// Ends a process and those that it started.
 #[cfg(not(unix))]
-pub fn end_group(group: u32, _is_forced: bool) {
+fn end_group(group: u32, _is_forced: bool) {
     _ = Command::new("taskkill").args(["/T", "/F", "/PID", &group.to_string()]).output();
 }
 
@@ -95,6 +95,15 @@ impl Group {
     pub fn ask_to_end(&self) {
         end_group(self.id, false);
     }
+
+    /// Lets what is left of the group run on, such as a server in the background.
+    pub fn release(mut self) {
+        self.id = 0;
+        if let Some(guard) = &mut self.guard {
+            // It fails only if the guard has ended already.
+            _ = guard.kill();
+        }
+    }
 }
 
 fn start_guard() -> Option<Child> {
@@ -106,7 +115,7 @@ fn start_guard() -> Option<Child> {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // It has no id if its command never started.
+        // It has no id if its command never started, or it was released.
         if self.id != 0 {
             end_group(self.id, true);
         }

@@ -8,7 +8,7 @@ use crate::names::{Meaning, covers, nearest};
 use crate::problem::{brief, shown};
 use crate::project;
 use crate::prompt::listing;
-use crate::session::Rules;
+use crate::session::{self, Part, Rules};
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
@@ -23,8 +23,7 @@ impl Run<'_> {
             ("note" | "project.note", note) => self.note(name == "note", note, frame),
             ("alert", message) => self.alert(message, frame),
             ("ACL.list", _) => {
-                let disabled =
-                    self.effect(frame, "disabled", || Ok(self.load::<Rules>()?.disabled))?;
+                let disabled = self.effect(frame, "disabled", || self.disabled())?;
                 Ok(Value::Text(listing(&self.names(), &disabled)))
             }
             ("ACL.load", _) => self.reload(frame).map(|()| Value::Nothing),
@@ -183,7 +182,9 @@ impl Run<'_> {
             // `test` and `project.test` are one thing, and a name without its scope is also the project's.
             patterns.extend((!given.contains('.')).then(|| format!("project.{given}")));
         }
-        self.store(frame, |rules: &mut Rules| rules.disabled.extend(patterns.iter().cloned()))
-            .map(|()| Value::Nothing)
+        self.effect(frame, Rules::FOLDER, || {
+            session::disable(self.host, &self.session, &patterns).map_err(Halt::Fault)
+        })?;
+        Ok(Value::Nothing)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::flow::excerpt;
 use super::{Flow, Frame, Halt, Run};
 use crate::names::{Meaning, covers};
 use crate::problem::shown;
-use crate::session::{Failed, History, Repeatable, Rules};
+use crate::session::Repeatable;
 use crate::syntax::{Method, Node};
 use crate::value::Value;
 
@@ -72,21 +71,17 @@ impl Run<'_> {
 
     pub(super) fn attempt(&self, step: Repeatable, frame: &Frame) -> Flow {
         let outcome = self.perform(&step, frame);
-        if let (Err(Halt::Failed(why, value)), false) =
-            (&outcome, frame.is_condition || frame.event.is_some())
+        // The failure of a condition or of a handler is nothing to retry.
+        if let Err(Halt::Failed(why, value)) = &outcome
+            && !frame.is_condition
+            && frame.event.is_none()
         {
-            let failed = Failed {
-                step,
-                within: frame.stack.to_vec(),
-                report: format!("{why}\n{}", excerpt(value)).trim_end().into(),
-                log: value.log().map(Into::into),
-            };
-            self.store(frame, |history: &mut History| history.last_failure = Some(failed.clone()))?;
+            self.keep_failure(step, why, value, frame)?;
         }
         outcome
     }
 
-    fn perform(&self, step: &Repeatable, frame: &Frame) -> Flow {
+    pub(super) fn perform(&self, step: &Repeatable, frame: &Frame) -> Flow {
         match step {
             Repeatable::Command(script) => self.exec(script, frame),
             Repeatable::Words(words) => self.show(self.follow(words, frame), frame),
@@ -114,11 +109,11 @@ impl Run<'_> {
     /// Refuses if this, or any method that it is within, is disabled. It asks the session each time, as another process may have said so.
     pub(super) fn gate(&self, name: &str, frame: &Frame) -> Flow<()> {
         self.effect(frame, "gate", || {
-            let disabled = self.load::<Rules>()?.disabled;
+            let disabled = self.disabled()?;
             let mut names = frame.stack.iter().map(String::as_str).chain([name]);
             let barred = names.find(|name| disabled.iter().any(|pattern| covers(pattern, name)));
             barred.map_or(Ok(()), |name| {
-                Err(Halt::failed(format!("`{name}` is disabled in this session")))
+                Err(Halt::failed(format!("`{name}` is disabled by ACL.undef")))
             })
         })
     }
@@ -163,26 +158,6 @@ impl Run<'_> {
             .into(),
         );
         self.step(&method.action, &inner)
-    }
-
-    fn retry(&self, frame: &Frame) -> Flow {
-        let failed: Option<Failed> =
-            self.effect(frame, "last-failure", || Ok(self.load::<History>()?.last_failure))?;
-        let Failed { step, within, .. } = failed.ok_or_else(|| {
-            Halt::failed("there is nothing to retry, as no step has failed in this session")
-        })?;
-        // A method's own command stays its own, and anyone else's is no more allowed than it was.
-        if matches!(step, Repeatable::Command(_)) && within.is_empty() {
-            self.check_exec_allowed(frame)?;
-        }
-        let mut inner = self.enter("retry", frame)?;
-        Arc::make_mut(&mut inner.stack)
-            .extend(within.into_iter().filter(|name| !frame.stack.contains(name)));
-        let value = self.perform(&step, &inner)?;
-        self.store(frame, |history: &mut History| {
-            _ = history.last_failure.take_if(|failed| failed.step == step)
-        })?;
-        Ok(value)
     }
 
     pub(super) fn method_of_result(

@@ -1,64 +1,14 @@
 //! The steps that run commands: `exec`, `test`, and the branch of `begin`.
 
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run, lock, script_of};
 use crate::host::{Ending, Event, Host, Ran, Shows};
 use crate::names::Names;
-use crate::problem::{brief, shown};
+use crate::problem::{Problem, brief, shown};
 use crate::project::discover;
-use crate::shell::Script;
-use crate::syntax::{Kind, Node};
+use crate::shell::{Script, Template};
+use crate::syntax::Node;
 use crate::testing::{self, Report, results};
 use crate::value::Value;
-
-pub(crate) const NOT_WRITTEN: &str = r#"a command must be spelled out in the program; pass data to it as exec("tool", value) or exec("tool $name")"#;
-
-/// The script of `exec`. Of the parts of its command, only those that the program spells out are code.
-///
-/// Where `exec` isn't allowed, not even a spelled value may choose what a method runs.
-pub(crate) fn script_of<E>(
-    arguments: &[Node],
-    allows_exec: bool,
-    piped: Option<Value>,
-    value: impl Fn(&Node) -> Result<Value, E>,
-    variable: impl Fn(&str) -> Result<Option<Value>, E>,
-) -> Result<Option<Script>, E> {
-    let Some((command, rest)) = arguments.split_first() else { return Ok(None) };
-    let (parts, mut script) = (
-        if let Kind::Join(parts) = &command.kind {
-            &parts[..]
-        } else {
-            std::slice::from_ref(command)
-        },
-        Script::default(),
-    );
-    let word = |value: Value| value.text().trim_end_matches(['\n', '\r']).to_owned();
-    let mut is_chosen_by_data = false;
-    for (place, part) in parts.iter().enumerate() {
-        match value(part)? {
-            Value::Written(code) if place == 0 || matches!(part.kind, Kind::Text(_)) => script
-                .push_code(&code, |name, is_program| {
-                    let found = variable(name)?;
-                    let is_data =
-                        |value: &Value| !(allows_exec && matches!(value, Value::Written(_)));
-                    is_chosen_by_data |= is_program && found.as_ref().is_some_and(is_data);
-                    Ok(found.map(word))
-                })?,
-            _ if script.awaits_program() => return Ok(None),
-            other => script.push_value(word(other)),
-        }
-    }
-    if is_chosen_by_data
-        || script.code.trim().is_empty()
-        || (script.awaits_program() && (!rest.is_empty() || piped.is_some()))
-    {
-        return Ok(None);
-    }
-    let values = rest.iter().map(value).chain(piped.map(Ok)).collect::<Result<Vec<_>, E>>()?;
-    let words = values
-        .into_iter()
-        .flat_map(|value| if let Value::List(items) = value { items } else { vec![value] });
-    Ok(Some(words.fold(script, |script, value| script.with_argument(word(value)))))
-}
 
 /// The command of `project.test`, or else the one that the build files give.
 pub(crate) fn test_command(host: &dyn Host, names: &Names) -> Option<String> {
@@ -94,7 +44,7 @@ impl Run<'_> {
             |node| self.value(node, frame),
             |name| self.variable(name, frame),
         )?;
-        script.ok_or_else(|| Halt::Fault(NOT_WRITTEN.into()))
+        Ok(script.map_err(Problem::from)?)
     }
 
     fn command(&self, script: &Script, shows: Shows, frame: &Frame) -> Flow<Ran> {
@@ -218,6 +168,7 @@ impl Run<'_> {
         let name = names
             .find(|name| !taken.lines().any(|own| own.split('/').next() == Some(name)))
             .unwrap_or_default();
-        self.exec(&Script::new("git checkout -q -b").with_argument(&name), frame).map(|_| name)
+        let checkout = Template::with_word("git checkout -q -b", &name).map_err(Problem::from)?;
+        self.exec(&checkout, frame).map(|_| name)
     }
 }

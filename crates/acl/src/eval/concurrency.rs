@@ -1,9 +1,12 @@
 //! `Promise.all` and `Promise.race`: each branch has a thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Flow, Frame, Halt, Run, STACK_BYTES};
+use super::judgement::is_readonly_request;
+use super::retry::LastFailure;
+use super::{Flow, Frame, Halt, Run, STACK_BYTES, lock};
+use crate::names::Meaning;
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
@@ -14,12 +17,30 @@ struct Branches<'n> {
     steps: &'n [Node],
     /// For each, whether it is to stop.
     ends: Vec<Arc<AtomicBool>>,
+    last_failures: Vec<Arc<Mutex<LastFailure>>>,
+    /// The places of those that may change files.
+    writers: Vec<usize>,
 }
 
 impl Branches<'_> {
     fn frame(&self, place: usize, outer: &Frame) -> Frame {
         let branch = Arc::new((format!("{}/{place}", self.key), AtomicU32::new(0)));
-        Frame { branch, stop: outer.stop.or(&self.ends[place]), ..outer.clone() }
+        // A branch that is evaluated again begins as it did the first time.
+        let last_failure = self.last_failures[place].clone();
+        *lock(&last_failure) = lock(&outer.last_failure).clone();
+        Frame {
+            branch,
+            stop: outer.stop.or(&self.ends[place]),
+            last_failure,
+            has_writing_sibling: outer.has_writing_sibling
+                || self.writers.iter().any(|&writer| writer != place),
+            ..outer.clone()
+        }
+    }
+
+    /// Lets a `retry` after the branches repeat the failure of the one that decided their outcome.
+    fn hand_failure_on(&self, place: usize, outer: &Frame) {
+        *lock(&outer.last_failure) = lock(&self.last_failures[place]).clone();
     }
 
     fn end_all_but(&self, place: usize) {
@@ -47,6 +68,10 @@ impl Run<'_> {
             key: frame.next_key(),
             steps,
             ends: steps.iter().map(|_| Arc::default()).collect(),
+            last_failures: steps.iter().map(|_| Arc::default()).collect(),
+            writers: (0..steps.len())
+                .filter(|&place| !self.only_reads(&steps[place], frame))
+                .collect(),
         };
         let fits =
             self.threads.fetch_add(steps.len(), Ordering::SeqCst) + steps.len() <= MOST_THREADS;
@@ -58,6 +83,21 @@ impl Run<'_> {
         };
         self.threads.fetch_sub(steps.len(), Ordering::SeqCst);
         outcome
+    }
+
+    /// Whether a step is one call of a read-only function, with no step among its arguments.
+    fn only_reads(&self, step: &Node, frame: &Frame) -> bool {
+        let Some((name, arguments)) = step.as_call() else { return false };
+        let is_step = |node: &Node| matches!(node.kind, Kind::Call(..) | Kind::Method(..));
+        if arguments.iter().any(|argument| argument.has(&is_step)) {
+            return false;
+        }
+
+        match self.names().resolve(name, &frame.stack, |_| false) {
+            Ok(Meaning::Method(method)) => method.is_readonly || is_readonly_request(&method.name),
+            Ok(Meaning::Builtin(builtin)) => is_readonly_request(builtin.0),
+            _ => false,
+        }
     }
 
     fn run_branches(&self, is_race: bool, branches: &Branches, frame: &Frame) -> Flow {
@@ -95,6 +135,9 @@ impl Run<'_> {
         });
         let Some(&place) = decider.get() else {
             waiting(&outcomes)?;
+            if let Some(place) = outcomes.iter().position(Result::is_err) {
+                branches.hand_failure_on(place, frame);
+            }
             // A branch that was stopped or is wrong says more than one that failed.
             outcomes.sort_by_key(|outcome| matches!(outcome, Ok(_) | Err(Halt::Failed(..))));
             return Value::List(outcomes.into_iter().collect::<Flow<_>>()?)
@@ -110,6 +153,7 @@ impl Run<'_> {
         {
             *outcome = run(own);
         }
+        branches.hand_failure_on(place, frame);
         waiting(&outcomes).and(outcomes.swap_remove(place))
     }
 }

@@ -41,7 +41,11 @@ impl Frame {
         } else {
             value.clone()
         };
-        Self { before: before.map(Into::into).or(self.before.clone()), ..self.with(name, value) }
+        Self {
+            before: before.map(Into::into).or(self.before.clone()),
+            is_recovering: self.is_recovering || outcome.is_err(),
+            ..self.with(name, value)
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! A resumed run is evaluated again from its start. Whatever reads or changes the world is an
 //! *effect*, numbered within its branch, and one that is in the journal gives its old result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
@@ -28,6 +28,24 @@ pub(crate) struct Journal {
     /// The ids of the tasks that it waits for.
     pub(crate) waiting: Vec<String>,
     pub(crate) answers: BTreeMap<String, Answer>,
+    /// By task, what its agent has asked a person so far.
+    pub(super) questions: BTreeMap<String, Vec<Question>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Question {
+    pub(super) asked: String,
+    pub(super) reply: Option<String>,
+}
+
+impl Journal {
+    /// Enters a person's reply to a task's open question. Without one, it is a remark for the agent.
+    pub(crate) fn reply(&mut self, task: &str, reply: &str) {
+        let questions = self.questions.entry(task.into()).or_default();
+        let open = questions.pop_if(|question| question.reply.is_none());
+        let asked = open.map_or_else(String::new, |question| question.asked);
+        questions.push(Question { asked, reply: Some(reply.into()) });
+    }
 }
 
 impl Part for Journal {
@@ -62,8 +80,7 @@ impl Run<'_> {
             return recorded;
         }
         let result = act();
-        // With an agent of its own, it never stops to be resumed.
-        if !self.host.has_agent() && !matches!(result, Err(Halt::Waiting(_))) {
+        if !matches!(result, Err(Halt::Waiting(_))) {
             let recorded =
                 serde_json::to_value(&result).map_err(|error| Halt::Fault(error.to_string()))?;
             lock(&self.journal).effects.insert(key, (kind.into(), recorded));
@@ -91,6 +108,10 @@ impl Run<'_> {
 
     pub(super) fn load<T: Part>(&self) -> Flow<T> {
         session::load(self.host, &self.session).map_err(Halt::Fault)
+    }
+
+    pub(super) fn disabled(&self) -> Flow<BTreeSet<String>> {
+        session::disabled(self.host, &self.session).map_err(Halt::Fault)
     }
 
     pub(super) fn store<T: Part>(&self, frame: &Frame, change: impl FnMut(&mut T)) -> Flow<()> {

@@ -1,12 +1,10 @@
 //! The steps that an agent does, and what it is told.
 
-use super::{Flow, Frame, Halt, Run, lock};
-use crate::agent::{Answer, Task};
-use crate::host::{Event, Snapshot};
-use crate::problem::brief;
-use crate::session::{History, Rules};
-use crate::value::{Value, as_data, for_agent, where_is};
 use tersely_rewrite::one_value;
+
+use super::{Flow, Frame, Halt, Run};
+use crate::agent::CONDITION;
+use crate::value::{Value, as_data, for_agent, where_is};
 
 /// A longer value is given as its start and the path of all of it.
 const LONGEST_VALUE: usize = 16 << 10;
@@ -47,7 +45,11 @@ const REQUESTS: [(&str, bool, &str); 8] = [
     ),
 ];
 
-type Detail = (String, Value);
+pub(super) type Detail = (String, Value);
+
+pub(super) fn is_readonly_request(name: &str) -> bool {
+    REQUESTS.iter().any(|&(own, is_readonly, _)| own == name && is_readonly)
+}
 
 fn arguments(parameters: &[&str], values: &[Value]) -> Vec<Detail> {
     let label = |place: usize| {
@@ -78,7 +80,7 @@ impl Run<'_> {
             "fix" if !values.is_empty() && values.iter().all(is_empty) => {
                 return Ok(Value::Text("nothing to fix".into()));
             }
-            "fix" if frame.before.is_none() => details.extend(self.last_failure(values, frame)?),
+            "fix" if frame.before.is_none() => details.extend(self.failure_to_fix(values, frame)?),
             "refactor" => _ = self.test(None, frame)?,
             "begin" => details.push((
                 "the git branch that was made for it".into(),
@@ -98,10 +100,10 @@ impl Run<'_> {
     }
 
     /// Words only name a problem. A result already shows it, and lacks just the path of the whole output.
-    fn last_failure(&self, values: &[Value], frame: &Frame) -> Flow<Option<Detail>> {
+    fn failure_to_fix(&self, values: &[Value], frame: &Frame) -> Flow<Option<Detail>> {
         let are_words = values.iter().all(|value| matches!(value, Value::Text(_)));
         let told: Option<String> = self.effect(frame, "report", || {
-            Ok(self.load::<History>()?.last_failure.and_then(|failed| {
+            Ok(self.last_failure(frame)?.and_then(|failed| {
                 if are_words { Some(failed.report) } else { failed.log.as_deref().map(where_is) }
             }))
         })?;
@@ -117,7 +119,7 @@ impl Run<'_> {
         let request = format!(
             "Decide whether this is true: {words}\nReport success if it is, and failure if it isn't."
         );
-        self.ask("condition", &request, self.locals(frame), true, frame)
+        self.ask(CONDITION, &request, self.locals(frame), true, frame)
     }
 
     pub(super) fn write_tests(&self, pattern: Option<&str>, frame: &Frame) -> Flow {
@@ -167,96 +169,7 @@ impl Run<'_> {
             .collect()
     }
 
-    fn ask(
-        &self,
-        kind: &str,
-        request: &str,
-        details: Vec<Detail>,
-        is_readonly: bool,
-        frame: &Frame,
-    ) -> Flow {
-        // After an alert, nothing is corrected until the user has approved.
-        let is_readonly = is_readonly || frame.is_readonly || frame.event == Some("alert");
-        let (task, snapshot): (Task, Option<Snapshot>) = self.effect(frame, "task", || {
-            let prompt = self.prompt(request, &details, is_readonly, frame)?;
-            let number = {
-                let mut journal = lock(&self.journal);
-                journal.tasks += 1;
-                journal.tasks
-            };
-            let task = Task {
-                id: format!("{}-{number}", self.id),
-                kind: kind.into(),
-                prompt,
-                is_readonly,
-            };
-            Ok((task, is_readonly.then(|| self.host.snapshot())))
-        })?;
-        let about = brief(
-            &details
-                .first()
-                .filter(|_| kind != "step")
-                .map_or(request.into(), |detail| detail.1.text()),
-            100,
-        );
-        let answer: Answer = self.effect(frame, "answer", || {
-            let answer = self.answer(&task, &about, frame)?;
-            lock(&self.done).push(format!(
-                "{kind}: {about} ({}: {})",
-                if answer.is_ok { "ok" } else { "failed" },
-                brief(&answer.text, 300)
-            ));
-            snapshot.iter().for_each(|before| self.report_changes(kind, before));
-            Ok(answer)
-        })?;
-        let value = Value::Text(answer.text).bounded().map_err(Halt::Fault)?;
-        if answer.is_ok {
-            Ok(value)
-        } else {
-            Err(Halt::Failed(format!("the agent did not manage {kind}: {about}"), value))
-        }
-    }
-
-    fn answer(&self, task: &Task, about: &str, frame: &Frame) -> Flow<Answer> {
-        let given = lock(&self.journal).answers.remove(&task.id);
-        if let Some(answer) = given {
-            return Ok(answer);
-        }
-        if self.host.has_agent() {
-            self.host.tell(Event::Step(&format!("agent, {}: {about}", task.kind)));
-        }
-        match self.host.perform(task, &frame.stop) {
-            _ if frame.stop.is_requested() => Err(Halt::Stopped),
-            answer => answer.ok_or_else(|| Halt::Waiting(vec![task.clone()])),
-        }
-    }
-
-    fn report_changes(&self, kind: &str, before: &Snapshot) {
-        let after = self.host.snapshot();
-        let gone = before.keys().filter(|file| !after.contains_key(*file));
-        let changed: Vec<_> = after
-            .iter()
-            .filter(|(file, stamp)| before.get(*file) != Some(stamp))
-            .map(|(file, _)| file)
-            .chain(gone)
-            .collect();
-        if !changed.is_empty() {
-            let files = brief(
-                &changed.iter().take(20).map(|file| file.as_str()).collect::<Vec<_>>().join(", "),
-                1000,
-            );
-            let more = if changed.len() > 20 {
-                format!(" and {} more", changed.len() - 20)
-            } else {
-                String::new()
-            };
-            self.host.tell(Event::Notice(&format!(
-                "{kind} is read-only, but the work tree changed while its agent ran: {files}{more}"
-            )));
-        }
-    }
-
-    fn prompt(
+    pub(super) fn prompt(
         &self,
         request: &str,
         details: &[Detail],
@@ -270,7 +183,7 @@ impl Run<'_> {
         parts.extend(
             [&frame.purpose, &frame.before].into_iter().flatten().map(|text| text.to_string()),
         );
-        let disabled = Vec::from_iter(self.load::<Rules>()?.disabled).join(", ");
+        let disabled = Vec::from_iter(self.disabled()?).join(", ");
         let rules = [
             Some(format!("The project is in {}.", self.host.root().display())),
             parts

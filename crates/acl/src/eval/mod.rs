@@ -4,10 +4,13 @@ mod builtins;
 mod calls;
 mod commands;
 mod concurrency;
+mod delegation;
 mod flow;
 mod journal;
 mod judgement;
 mod program;
+mod retry;
+mod script;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -17,9 +20,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use tersely_support::lock;
 
-pub(crate) use self::commands::{NOT_WRITTEN, script_of, test_command};
+pub(crate) use self::commands::test_command;
 pub(crate) use self::journal::Journal;
 pub(crate) use self::program::{EVENTS, sources};
+use self::retry::LastFailure;
+pub(crate) use self::script::script_of;
 pub(crate) use self::variables::property_of_project;
 use crate::agent::Task;
 use crate::host::Host;
@@ -95,6 +100,12 @@ struct Frame {
     is_condition: bool,
     /// The event whose handler it is in.
     event: Option<&'static str>,
+    /// What `retry` would run. Each concurrent branch has its own.
+    last_failure: Arc<Mutex<LastFailure>>,
+    /// Whether it follows a failure, as in `catch`.
+    is_recovering: bool,
+    /// Whether a concurrent branch may change files meanwhile.
+    has_writing_sibling: bool,
 }
 
 impl Frame {
@@ -112,6 +123,9 @@ impl Frame {
             is_captured: false,
             is_condition: false,
             event: None,
+            last_failure: Arc::default(),
+            is_recovering: false,
+            has_writing_sibling: false,
         }
     }
 

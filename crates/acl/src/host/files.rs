@@ -1,30 +1,41 @@
 //! Keeps long output, and watches the work tree.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use tersely_support::files::make_folder;
+use same_file::Handle;
+use tersely_support::state::{STATE_FOLDER, StateFolder};
 
 use super::Snapshot;
 
+const LOG_FOLDER: &str = "acl/output";
 const KEPT_LOGS: usize = 200;
 const MOST_WATCHED: usize = 500_000;
 
-/// Makes a file for long output, and removes the oldest.
-pub(super) fn new_log(root: &Path) -> io::Result<(File, PathBuf)> {
-    let folder = root.join(".tersely/acl/output");
-    make_folder(&folder)?;
-    let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
-    let mut logs: Vec<_> = fs::read_dir(&folder)?.flatten().filter_map(dated).collect();
-    logs.sort();
-    logs.iter().rev().skip(KEPT_LOGS).for_each(|(_, path)| _ = fs::remove_file(path));
-    tempfile::Builder::new()
-        .prefix("")
-        .suffix(".log")
-        .tempfile_in(folder)?
-        .keep()
-        .map_err(|failure| failure.error)
+/// Makes a file for long output, and removes the oldest of those that it has made.
+pub(super) fn new_log(state: &StateFolder) -> Result<(File, PathBuf), String> {
+    let is_log = |name: &str| name.starts_with("output-") && name.ends_with(".log");
+    for (_, name) in state.own_files(LOG_FOLDER, is_log)?.iter().rev().skip(KEPT_LOGS) {
+        state.remove(name)?;
+    }
+
+    let id: String = std::iter::repeat_with(fastrand::lowercase).take(10).collect();
+    let name = format!("{LOG_FOLDER}/output-{id}.log");
+    Ok((state.append_to(&name)?, state.locate(&name)?))
+}
+
+pub(super) fn changed_since(root: &Path, before: &Snapshot) -> Vec<String> {
+    let after = snapshot(root);
+    let changed = after.keys().filter(|file| before.get(*file) != after.get(*file));
+    let gone = before.keys().filter(|file| !after.contains_key(*file));
+
+    // With `tersely run … > log`, we change that file ourselves.
+    let own: Vec<_> = [Handle::stdout(), Handle::stderr()].into_iter().flatten().collect();
+    let is_own = |file: &str| {
+        let path = root.join(file);
+        path.is_file() && Handle::from_path(path).is_ok_and(|handle| own.contains(&handle))
+    };
+    changed.filter(|file| !is_own(file)).chain(gone).cloned().collect()
 }
 
 /// It leaves out what git would ignore, and runs no git, whose configuration can start programs.
@@ -32,7 +43,7 @@ pub(super) fn snapshot(root: &Path) -> Snapshot {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.hidden(false)
         .require_git(false)
-        .filter_entry(|entry| ![".git", ".tersely"].iter().any(|own| entry.file_name() == *own));
+        .filter_entry(|entry| ![".git", STATE_FOLDER].iter().any(|own| entry.file_name() == *own));
     let stamp = |entry: ignore::DirEntry| {
         let metadata = entry.metadata().ok().filter(|metadata| !metadata.is_dir())?;
         let time =

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tersely_support::files::Edit;
+use tersely_support::state::StateFolder;
 
 pub(crate) use self::system::{Settings, System, Worker, project_root};
 use crate::agent::{Answer, Task};
@@ -82,6 +83,11 @@ pub(crate) trait Host: Sync {
     /// None if the caller is the agent.
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer>;
 
+    /// The state folder of the project's root.
+    fn state(&self) -> &StateFolder;
+    /// The state folder that all work trees of the repository share.
+    fn shared_state(&self) -> &StateFolder;
+
     fn exists(&self, path: &Path) -> bool;
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String>;
     /// Changes a file at a stroke, with no other edit between reading and writing it.
@@ -89,4 +95,6 @@ pub(crate) trait Host: Sync {
     /// Saves a long text, and gives its path.
     fn save(&self, text: &str) -> Result<String, String>;
     fn snapshot(&self) -> Snapshot;
+    /// The files that were changed, added or removed since a snapshot.
+    fn changed_since(&self, before: &Snapshot) -> Vec<String>;
 }

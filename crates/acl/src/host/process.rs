@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use tersely_support::process::{end_group, in_group};
+use tersely_support::process::Group;
+use tersely_support::state::StateFolder;
 
 use super::{Ending, Ran, files};
 use crate::stop::Stop;
@@ -32,7 +33,7 @@ enum News {
 pub(super) struct Job<'j> {
     pub(super) command: Command,
     pub(super) input: Option<String>,
-    pub(super) root: &'j Path,
+    pub(super) state: &'j StateFolder,
     pub(super) timeout: Duration,
 }
 
@@ -46,7 +47,7 @@ struct Output {
 }
 
 impl Output {
-    fn add(&mut self, stream: usize, bytes: &[u8], root: &Path) {
+    fn add(&mut self, stream: usize, bytes: &[u8], state: &StateFolder) {
         let own = &mut self.streams[stream];
         own.extend(&bytes[..bytes.len().min(KEPT - own.len())]);
         // The two are merged by whole lines, or one could cut a test runner's totals in two.
@@ -58,14 +59,14 @@ impl Output {
             unended.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)
         };
         let lines: Vec<_> = unended.drain(..end).collect();
-        self.merge(&lines, root);
+        self.merge(&lines, state);
     }
 
-    fn merge(&mut self, bytes: &[u8], root: &Path) {
+    fn merge(&mut self, bytes: &[u8], state: &StateFolder) {
         if self.total <= SHORT && self.total + bytes.len() > SHORT {
-            self.log = files::new_log(root)
-                .and_then(|(mut file, path)| file.write_all(&self.both).map(|()| (file, path)))
-                .ok();
+            // Without a log, the output is still the step's result.
+            self.log = files::new_log(state).ok();
+            self.log.take_if(|(file, _)| file.write_all(&self.both).is_err());
         }
         self.log.take_if(|(file, _)| file.write_all(bytes).is_err());
         self.total += bytes.len();
@@ -76,8 +77,8 @@ impl Output {
         }
     }
 
-    fn into_ran(mut self, ending: Ending, root: &Path) -> Ran {
-        std::mem::take(&mut self.unended).iter().for_each(|rest| self.merge(rest, root));
+    fn into_ran(mut self, ending: Ending, state: &StateFolder) -> Ran {
+        std::mem::take(&mut self.unended).iter().for_each(|rest| self.merge(rest, state));
         let log = self.log.map(|(_, path)| path.display().to_string());
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let [stdout, stderr] = self.streams.map(|bytes| match bytes.len() {
@@ -105,11 +106,12 @@ fn start(
     mut command: Command,
     input: Option<String>,
     news: SyncSender<News>,
-) -> std::io::Result<u32> {
-    in_group(&mut command, None);
+) -> std::io::Result<Group> {
     let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (id, to_stdout, to_stderr) = (child.id(), news.clone(), news.clone());
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (group, mut child) = Group::spawn(&mut command)?;
+    let to_stdout = news.clone();
+    let to_stderr = news.clone();
     let (stdin, stdout, stderr) =
         (child.stdin.take().zip(input), child.stdout.take(), child.stderr.take());
     let spawn = |work: Box<dyn FnOnce() + Send>| std::thread::Builder::new().spawn(work).map(drop);
@@ -129,11 +131,11 @@ fn start(
                 spawn(Box::new(move || _ = pipe.write_all(text.as_bytes())))
             })
         });
-    started.map(|()| id).inspect_err(|_| end_group(id, true))
+    started.map(|()| group)
 }
 
 pub(super) fn run(
-    Job { command, input, root, timeout }: Job,
+    Job { command, input, state, timeout }: Job,
     stop: &Stop,
     mut show: impl FnMut(usize, &[u8]),
 ) -> Ran {
@@ -142,7 +144,7 @@ pub(super) fn run(
     let group = match start(command, input, sender) {
         Ok(group) => group,
         Err(error) => {
-            return output.into_ran(Ending::Broke(format!("could not be started: {error}")), root);
+            return output.into_ran(Ending::Broke(format!("could not be started: {error}")), state);
         }
     };
     let (mut exit, mut cut, mut quiet_since) = (None, None::<(Ending, Instant)>, Instant::now());
@@ -150,7 +152,7 @@ pub(super) fn run(
         match news.recv_timeout(GLANCE) {
             Ok(News::Output(stream, bytes)) => {
                 let before = Instant::now();
-                output.add(stream, &bytes, root);
+                output.add(stream, &bytes, state);
                 show(stream, &bytes);
                 // A slow reader of ours is no sign that the output has ended.
                 quiet_since += before.elapsed();
@@ -164,14 +166,19 @@ pub(super) fn run(
             None if exit.is_some() && quiet_since.elapsed() > AFTERMATH => break,
             None => {
                 cut = reason_to_cut(stop, started, timeout, &output)
-                    .inspect(|_| end_group(group, false))
+                    .inspect(|_| group.ask_to_end())
                     .map(|why| (why, Instant::now()))
             }
             Some(_) => {}
         }
     }
-    cut.iter().for_each(|_| end_group(group, true));
-    output.into_ran(cut.map_or_else(|| ending(exit), |(why, _)| why), root)
+    // A command that ended by itself may leave a server in the background. Dropping the group kills it.
+    if cut.is_none() {
+        group.release();
+    } else {
+        drop(group);
+    }
+    output.into_ran(cut.map_or_else(|| ending(exit), |(why, _)| why), state)
 }
 
 fn reason_to_cut(
@@ -200,16 +207,18 @@ fn ending(exit: Option<std::io::Result<ExitStatus>>) -> Ending {
 
 #[cfg(test)]
 mod tests {
-    use super::{Ending, Output, Path};
+    use super::{Ending, Output, StateFolder};
 
     #[test]
     fn one_stream_never_cuts_a_line_of_the_other() {
-        let (mut output, root) = (Output::default(), Path::new(""));
+        let folder = tempfile::tempdir().unwrap();
+        let state = &StateFolder::open(folder.path()).unwrap();
+        let mut output = Output::default();
         for (stream, text) in [(0, "test result: "), (1, "error\n"), (0, "1 passed\nlast")] {
-            output.add(stream, text.as_bytes(), root);
+            output.add(stream, text.as_bytes(), state);
         }
         assert_eq!(
-            output.into_ran(Ending::Exited(1), root).output,
+            output.into_ran(Ending::Exited(1), state).output,
             "error\ntest result: 1 passed\nlast"
         );
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tersely_support::files::{Edit, edit as edit_file, read};
+use tersely_support::state::{StateFolder, shared_root};
 
 use super::process::{self, Job};
 use super::{Ending, Event, Host, Ran, Response, Shows, Snapshot, fetch, files};
@@ -36,7 +37,11 @@ pub(crate) struct Settings {
     pub(crate) observer: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
-pub(crate) struct System(pub(crate) Settings);
+pub(crate) struct System {
+    settings: Settings,
+    state: StateFolder,
+    shared_state: StateFolder,
+}
 
 /// The nearest folder with an instruction file, or else the outermost with a build file, within the git repository.
 pub(crate) fn project_root(folder: &Path) -> PathBuf {
@@ -68,6 +73,14 @@ pub(crate) fn project_root(folder: &Path) -> PathBuf {
 }
 
 impl System {
+    pub(crate) fn open(settings: Settings) -> Result<Self, String> {
+        let state = StateFolder::open(&settings.root)?;
+        let shared = shared_root(&settings.root);
+        let shared_state =
+            if shared == settings.root { state.clone() } else { StateFolder::open(&shared)? };
+        Ok(Self { settings, state, shared_state })
+    }
+
     fn start(
         &self,
         code: &str,
@@ -76,7 +89,7 @@ impl System {
         shows: Shows,
         stop: &Stop,
     ) -> Ran {
-        let Settings { root, session, timeout, .. } = &self.0;
+        let Settings { root, session, timeout, .. } = &self.settings;
         let depth: u32 =
             std::env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
         if depth >= DEEPEST {
@@ -90,12 +103,11 @@ impl System {
         let mut command = Command::new("sh");
         command.arg("-c").arg(code).current_dir(root).envs(variables.iter().cloned());
         command.env(DEPTH, (depth + 1).to_string()).env("TERSELY_SESSION", session);
-        process::run(Job { command, input, root, timeout: *timeout }, stop, |stream, bytes| {
-            match stream {
-                0 if shows.stdout => self.tell(Event::Stdout(bytes)),
-                1 if shows.stderr => self.tell(Event::Stderr(bytes)),
-                _ => {}
-            }
+        let job = Job { command, input, state: &self.state, timeout: *timeout };
+        process::run(job, stop, |stream, bytes| match stream {
+            0 if shows.stdout => self.tell(Event::Stdout(bytes)),
+            1 if shows.stderr => self.tell(Event::Stderr(bytes)),
+            _ => {}
         })
     }
 
@@ -107,13 +119,14 @@ impl System {
         let ran = self.start(
             code,
             &variables,
-            Some(format!("{}\n", task.prompt)),
+            Some(format!("{}\n\n{}\n", task.prompt, Answer::INSTRUCTIONS)),
             Shows { stdout: false, stderr: true },
             stop,
         );
         let text = ran.stdout.trim();
         match ran.ending {
-            Ending::Exited(0) => Answer::ok(text),
+            // An agent's program exits with 0 whenever it has answered. A script states success by it.
+            Ending::Exited(0) => Answer::from_words(task, text).unwrap_or_else(|| Answer::ok(text)),
             Ending::Exited(code) => {
                 Answer::failed(format!("{text}\n(the agent's command exited with {code})").trim())
             }
@@ -125,13 +138,15 @@ impl System {
 
 impl Host for System {
     fn root(&self) -> &Path {
-        &self.0.root
+        &self.settings.root
     }
 
     fn user_files(&self) -> Vec<PathBuf> {
         let claude = std::env::var_os("CLAUDE_CONFIG_DIR")
-            .filter(|dir| !dir.is_empty() && self.0.home.is_none());
-        let Some(home) = self.0.home.clone().or_else(std::env::home_dir) else { return Vec::new() };
+            .filter(|dir| !dir.is_empty() && self.settings.home.is_none());
+        let Some(home) = self.settings.home.clone().or_else(std::env::home_dir) else {
+            return Vec::new();
+        };
         let mut files = vec![
             claude.map_or(home.join(".claude"), PathBuf::from).join("CLAUDE.md"),
             home.join(".agents/AGENTS.md"),
@@ -145,7 +160,7 @@ impl Host for System {
     }
 
     fn tell(&self, event: Event) {
-        (self.0.observer)(event);
+        (self.settings.observer)(event);
     }
 
     fn run(&self, script: &Script, shows: Shows, stop: &Stop) -> Ran {
@@ -153,42 +168,53 @@ impl Host for System {
     }
 
     fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, String> {
-        fetch::fetch(url, self.0.timeout, stop)
+        fetch::fetch(url, self.settings.timeout, stop)
     }
 
     fn has_agent(&self) -> bool {
-        !matches!(self.0.worker, Worker::Caller)
+        !matches!(self.settings.worker, Worker::Caller)
     }
 
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer> {
-        match &self.0.worker {
+        match &self.settings.worker {
             Worker::Caller => None,
             Worker::Command(code) => Some(self.ask_command(code, task, stop)),
             Worker::Own(agent) => Some(agent.perform(task, stop)),
         }
     }
 
+    fn state(&self) -> &StateFolder {
+        &self.state
+    }
+
+    fn shared_state(&self) -> &StateFolder {
+        &self.shared_state
+    }
+
     fn exists(&self, path: &Path) -> bool {
-        self.0.root.join(path).symlink_metadata().is_ok()
+        self.settings.root.join(path).symlink_metadata().is_ok()
     }
 
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String> {
-        read(&self.0.root.join(path))
+        read(&self.settings.root.join(path))
     }
 
     fn edit(&self, path: &Path, edit: Edit) -> Result<(), String> {
-        edit_file(&self.0.root.join(path), edit)
+        edit_file(&self.settings.root.join(path), edit)
     }
 
     fn save(&self, text: &str) -> Result<String, String> {
-        let saved = files::new_log(&self.0.root)
-            .and_then(|(mut file, path)| file.write_all(text.as_bytes()).map(|()| path));
-        saved
-            .map(|path| path.display().to_string())
-            .map_err(|error| format!("can't save a long text: {error}"))
+        let (mut file, path) = files::new_log(&self.state)?;
+        let path = path.display();
+        file.write_all(text.as_bytes()).map_err(|error| format!("can't write {path}: {error}"))?;
+        Ok(path.to_string())
     }
 
     fn snapshot(&self) -> Snapshot {
-        files::snapshot(&self.0.root)
+        files::snapshot(&self.settings.root)
+    }
+
+    fn changed_since(&self, before: &Snapshot) -> Vec<String> {
+        files::changed_since(&self.settings.root, before)
     }
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use super::Planner;
-use crate::eval::{EVENTS, NOT_WRITTEN, script_of, test_command};
+use crate::eval::{EVENTS, script_of, test_command};
 use crate::names::{Meaning, Names, builtin, covers, is_judgement};
 use crate::problem::{Problem, brief, shown};
 use crate::session::Repeatable;
@@ -86,11 +86,10 @@ impl Planner<'_> {
             |name| Ok(self.variable(name)),
         );
         match script {
-            Some(script) => self.say(format!("$ {}", script.shown())),
-            None => self.refuse(
-                node,
-                Problem::new("data-as-command", "this would run data as a command", NOT_WRITTEN),
-            ),
+            Ok(script) => self.say(format!("$ {}", script.shown())),
+            // A plan doesn't know the values yet.
+            Err(refusal) if refusal.depends_on_value() => self.say(brief(node.text(), 200)),
+            Err(refusal) => self.refuse(node, refusal.into()),
         }
     }
 

@@ -5,9 +5,9 @@ pub(crate) mod results;
 use std::path::Path;
 
 use crate::host::{Ending, Host, Ran};
-use crate::problem::shown;
+use crate::problem::{Problem, shown};
 use crate::project::manifest_text;
-use crate::shell::Script;
+use crate::shell::{Script, Template};
 use crate::value::{Value, where_is};
 
 /// So many failures are in the text that an agent gets. All are in `.failures`.
@@ -38,27 +38,28 @@ pub(crate) fn script(
         .trim_matches('/');
     let (words, stem) = (Vec::from_iter(command.split_whitespace()), stem.trim_start_matches("./"));
     let is_path = host.exists(Path::new(stem.split("::").next().unwrap_or_default()));
-    let with = |more: &str| Script::new(&format!("{command}{more}"));
-    Ok(match words[..] {
-        _ if stem.is_empty() => with(""),
-        _ if stem.starts_with(['-', '@']) => {
-            return Err(format!("the pattern {} would be read as an option", shown(pattern)));
-        }
+    if stem.is_empty() {
+        return Ok(Script::new(&command));
+    }
+    if stem.starts_with(['-', '@']) {
+        return Err(format!("the pattern {} would be read as an option", shown(pattern)));
+    }
+
+    let (code, word) = match words[..] {
         ["make" | "just", ..] => {
             return Err(format!(
                 "{} can't be given a pattern; define project.test(pattern?) to say how",
                 shown(&command)
             ));
         }
-        ["cargo", ..] => with("").with_argument(stem.replace('/', "::")),
-        ["go", ..] if is_path => {
-            Script::new(&command.replace(" ./...", "")).with_argument(format!("./{stem}/..."))
-        }
-        ["go", ..] => with(" -run").with_argument(stem),
-        _ if command.contains("pytest") && !is_path => with(" -k").with_argument(stem),
-        ["npm", ..] if !words.contains(&"--") => with(" --").with_argument(stem),
-        _ => with("").with_argument(stem),
-    })
+        ["cargo", ..] => (command.clone(), stem.replace('/', "::")),
+        ["go", ..] if is_path => (command.replace(" ./...", ""), format!("./{stem}/...")),
+        ["go", ..] => (format!("{command} -run"), stem.into()),
+        _ if command.contains("pytest") && !is_path => (format!("{command} -k"), stem.into()),
+        ["npm", ..] if !words.contains(&"--") => (format!("{command} --"), stem.into()),
+        _ => (command.clone(), stem.into()),
+    };
+    Template::with_word(&code, word).map_err(|refusal| Problem::from(refusal).to_string())
 }
 
 /// `npm init` writes a test script that only fails.

@@ -18,7 +18,7 @@ pub(super) const INBOX: &str = "inbox";
 pub(super) const SETTLING: Duration = Duration::from_millis(750);
 
 /// What tells that a file is as it was, without reading it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Stamp {
     size: u64,
     pub(super) modified: SystemTime,

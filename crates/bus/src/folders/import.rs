@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::letter::Envelope;
 use crate::name::SYS;
 use crate::route;
-use crate::util::{digest, now};
+use crate::util::now;
 
 /// What a file says. A `;` within a header's free text, which agents often write, is read as `,`.
 pub(super) fn content(text: &str) -> Result<Content> {
@@ -47,7 +47,7 @@ impl Bus {
     pub(super) async fn import(
         &self,
         content: Content,
-        file_digest: &str,
+        key: String,
         agents: &[&str],
     ) -> Result<Receipt> {
         let envelope = |content: &Content, directory: &Directory| {
@@ -65,12 +65,10 @@ impl Bus {
                 priority: route::priority(message)?,
                 expires: route::expiry(message, at)?,
                 form: content.form,
+                answers: None,
             })
         };
-        let (directory, key) = (
-            self.directory().await?,
-            format!("file {}", digest(agents.iter().copied().chain([file_digest]))),
-        );
+        let directory = self.directory().await?;
         self.append(
             self.draft(envelope(&content, &directory)?, content, Some(key), &directory),
             envelope,

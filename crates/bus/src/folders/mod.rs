@@ -2,10 +2,12 @@
 
 mod files;
 mod import;
+mod new_files;
 mod pass;
 mod record;
 mod scan;
 mod watch;
+mod writers;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -49,6 +51,8 @@ pub struct Synced {
     pub exported: Vec<(PathBuf, MessageId)>,
     /// The files that have gone or say something else now, whose messages were acknowledged.
     pub acknowledged: Vec<(PathBuf, MessageId)>,
+    /// The files that are still being written. A later pass reads them.
+    pub unfinished: Vec<PathBuf>,
     /// The files and folders that were left as they are, and why.
     pub refused: Vec<(PathBuf, Error)>,
 }
@@ -78,7 +82,8 @@ impl Bus {
 
 impl Folders {
     /// Brings both sides up to date. It waits a moment for a file that was just written, and passes
-    /// over one that still grows. Files are read and written on the calling thread.
+    /// over one that still grows or is open for writing.
+    /// Files are read and written on the calling thread.
     ///
     /// # Errors
     ///

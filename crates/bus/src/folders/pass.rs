@@ -1,55 +1,83 @@
 //! One pass over all inbox folders.
 //!
 //! Each step is safe to repeat, so a pass that was killed before it saved its record sends and
-//! writes nothing twice: a file's key is its content, and a written file's name holds its id.
+//! writes nothing twice: a new file is looked for in the log, and a written file's name holds its id.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::files::{self, INBOX, Stamp, failed};
-use super::import::{self, as_on_bus};
+use super::import::as_on_bus;
 use super::record::Known;
 use super::scan::{Found, digest_of, scan};
+use super::writers::Writers;
 use super::{Folders, Synced};
 use crate::error::{Error, ErrorKind, Result};
-use crate::id::MessageId;
 use crate::letter::Letter;
 use crate::name::Queue;
 use crate::system::as_delivered;
 
 /// An agent's folder, and its files' messages before this pass and now.
-struct Office {
-    agent: String,
+pub(super) struct Office {
+    pub(super) agent: String,
     inbox: PathBuf,
-    before: BTreeMap<String, Known>,
-    now: BTreeMap<String, Known>,
+    pub(super) before: BTreeMap<String, Known>,
+    pub(super) now: BTreeMap<String, Known>,
 }
 
 /// A file's own fault is told and passed over. The store's ends the pass.
-fn unless_refused<T>(outcome: Result<T>, path: PathBuf, synced: &mut Synced) -> Result<Option<T>> {
+pub(super) fn unless_refused<T>(
+    outcome: Result<T>,
+    path: PathBuf,
+    synced: &mut Synced,
+) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == ErrorKind::Store => Err(error),
         outcome => Ok(outcome.map_err(|error| synced.refused.push((path, error))).ok()),
     }
 }
 
-fn file_text(letter: &Letter, agent: &str) -> String {
+pub(super) fn file_text(letter: &Letter, agent: &str) -> String {
     let text = as_delivered(letter.clone(), agent).text().into_owned();
     if text.ends_with('\n') { text } else { text + "\n" }
 }
 
 impl Folders {
     pub(super) async fn pass(&mut self, synced: &mut Synced) -> Result<()> {
-        let (mut offices, mut found) = (Vec::new(), Vec::new());
-        self.is_unsettled = false;
-        for (agent, inbox) in self.offices(synced).await? {
+        let inboxes = self.offices(synced).await?;
+        let (mut offices, found) = self.scan_all(inboxes, synced);
+        self.is_unsettled = !synced.unfinished.is_empty();
+        self.import_all(found, &mut offices, synced).await?;
+        // A file that was not read may yet turn out to be an earlier message.
+        if !self.is_unsettled {
+            self.record.through = self.bus.store().last().await?;
+        }
+
+        self.inboxes = offices.iter().map(|office| office.inbox.clone()).collect();
+        for mut office in offices {
+            self.settle_and_export(&mut office, synced).await?;
+            self.record.inboxes.insert(office.agent, office.now);
+        }
+        self.record.save()
+    }
+
+    /// The folders that can be read, and each new file with its folder's place among them.
+    fn scan_all(
+        &self,
+        inboxes: BTreeMap<String, PathBuf>,
+        synced: &mut Synced,
+    ) -> (Vec<Office>, Vec<(usize, Found)>) {
+        let mut offices = Vec::new();
+        let mut found = Vec::new();
+        let writers = Writers::new();
+        synced.unfinished.clear();
+
+        for (agent, inbox) in inboxes {
             let before = self.record.inboxes.get(&agent).cloned().unwrap_or_default();
-            match std::fs::create_dir_all(&inbox)
-                .map_err(failed("make", &inbox))
-                .and_then(|()| scan(&inbox, &before))
-            {
+            let made = std::fs::create_dir_all(&inbox).map_err(failed("make", &inbox));
+            match made.and_then(|()| scan(&inbox, &before, &writers)) {
                 Ok(scan) => {
-                    self.is_unsettled |= scan.is_unsettled;
+                    synced.unfinished.extend(scan.unfinished);
                     synced.refused.extend(scan.unreadable);
                     found.extend(scan.found.into_iter().map(|found| (offices.len(), found)));
                     offices.push(Office { agent, inbox, before, now: scan.same });
@@ -57,13 +85,7 @@ impl Folders {
                 Err(error) => synced.refused.push((inbox, error)),
             }
         }
-        self.import_all(found, &mut offices, synced).await?;
-        self.inboxes = offices.iter().map(|office| office.inbox.clone()).collect();
-        for mut office in offices {
-            self.settle_and_export(&mut office, synced).await?;
-            self.record.inboxes.insert(office.agent, office.now);
-        }
-        self.record.save()
+        (offices, found)
     }
 
     /// Each agent's inbox folder. A folder's agent is added to the bus if it is new.
@@ -102,61 +124,6 @@ impl Folders {
             offices.insert(agent.clone(), self.root.join(agent).join(INBOX));
         }
         Ok(offices)
-    }
-
-    /// Sends the new files, oldest first. Copies of one note in several folders are one message.
-    async fn import_all(
-        &self,
-        mut found: Vec<(usize, Found)>,
-        offices: &mut [Office],
-        synced: &mut Synced,
-    ) -> Result<()> {
-        found.sort_by(|(_, one), (_, other)| {
-            (one.stamp.modified, &one.name).cmp(&(other.stamp.modified, &other.name))
-        });
-        let (mut copies, mut places) = (Vec::<Vec<(usize, Found)>>::new(), BTreeMap::new());
-        for (office, file) in found {
-            if let Some(seq) = self.written_before(&file, &offices[office].agent).await? {
-                offices[office]
-                    .now
-                    .insert(file.name, Known { seq, digest: file.digest, stamp: file.stamp });
-                continue;
-            }
-            let place = *places.entry(file.digest.clone()).or_insert(copies.len());
-            copies.resize_with(copies.len().max(place + 1), Vec::new);
-            copies[place].push((office, file));
-        }
-        for copies in copies {
-            let (first, agents) = (
-                &copies[0].1,
-                BTreeSet::from_iter(
-                    copies.iter().map(|(office, _)| offices[*office].agent.as_str()),
-                ),
-            );
-            let sent = match import::content(&first.text) {
-                Ok(content) => {
-                    self.bus.import(content, &first.digest, &Vec::from_iter(agents)).await
-                }
-                Err(error) => Err(error),
-            };
-            let Some(receipt) = unless_refused(sent, first.path.clone(), synced)? else { continue };
-            for (office, Found { name, path, stamp, digest, .. }) in copies {
-                synced.imported.extend((!receipt.is_repeat).then_some((path, receipt.id)));
-                offices[office].now.insert(name, Known { seq: receipt.id.seq, digest, stamp });
-            }
-        }
-        Ok(())
-    }
-
-    /// The message that a file was written for, if the record of that was lost.
-    async fn written_before(&self, file: &Found, agent: &str) -> Result<Option<u64>> {
-        let id = file.name.rsplit(['-', '.']).nth(1).and_then(MessageId::read);
-        let Some(id) = id.filter(|id| id.tag == self.bus.store().tag()) else { return Ok(None) };
-        let is_same = |letter: &Letter| {
-            letter.recipients().any(|own| own == agent)
-                && digest_of(&file_text(letter, agent)) == file.digest
-        };
-        Ok(self.bus.store().get(id.seq).await?.filter(is_same).map(|letter| letter.seq()))
     }
 
     async fn settle_and_export(&self, office: &mut Office, synced: &mut Synced) -> Result<()> {

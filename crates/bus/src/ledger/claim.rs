@@ -81,6 +81,7 @@ impl Ledger {
     /// Ends the holds that have run out, and gives up on what has expired.
     pub(crate) fn lapse(&mut self, now: Time, rules: Rules) {
         for entry in self.entries.values_mut().filter(|entry| entry.dead.is_none()) {
+            self.changes.is_dirty |= entry.set_back_to(now);
             if let Some(hold) = entry.hold.take_if(|hold| hold.until <= now) {
                 entry.fail(&format!("{} did not acknowledge it in time", hold.agent), rules);
                 self.changes.is_dirty = true;
@@ -185,6 +186,7 @@ impl Ledger {
             let entry = self.entries.get_mut(&seq)?;
             let (agent, reader) = (claim.agent.clone(), Some(claim.reader));
             entry.hold = Some(Hold { agent, reader, until: now + claim.lease });
+            entry.since = Some(now);
             (entry.handed, entry.not_before) = (entry.handed.saturating_add(1), None);
             let is_next = offered.as_slice().first().is_some_and(|letter| letter.seq() == seq);
             let letter = if is_next {

@@ -5,6 +5,7 @@
 
 mod batch;
 mod claim;
+mod clock;
 mod streams;
 
 use std::collections::BTreeMap;
@@ -59,6 +60,9 @@ struct Entry {
     failures: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     not_before: Option<Time>,
+    /// When `hold` or `not_before` was set, by the clock of the process that set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hold: Option<Hold>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -231,30 +235,37 @@ impl Ledger {
         let Some(entry) = self.entries.get_mut(&seq).filter(is_open) else { return };
         let delay = rules.retry_delay.saturating_mul(1 << entry.failures.min(20));
         entry.not_before = Some(now + delay.min(LONGEST_DELAY.max(rules.retry_delay)));
+        entry.since = Some(now);
         entry.fail(cause, rules);
         self.touch(true);
     }
 
     /// Extends a reader's hold on some messages.
-    pub(crate) fn renew(&mut self, seqs: &[u64], reader: u32, until: Time) {
+    pub(crate) fn renew(&mut self, seqs: &[u64], reader: u32, now: Time, lease: u64) {
         for seq in seqs {
-            let hold = self.entries.get_mut(seq).and_then(|entry| entry.hold.as_mut());
-            if let Some(hold) = hold.filter(|hold| hold.reader == Some(reader)) {
-                (hold.until, self.changes.is_dirty) = (until, true);
+            if let Some(entry) = self.entries.get_mut(seq)
+                && let Some(hold) = &mut entry.hold
+                && hold.reader == Some(reader)
+            {
+                hold.until = now + lease;
+                entry.since = Some(now);
+                self.changes.is_dirty = true;
             }
         }
     }
 
-    /// Ends a reader's holds but for the `kept`, or with `until` leaves them with its agent.
-    pub(crate) fn release(&mut self, reader: u32, kept: &[u64], until: Option<Time>) {
-        let held = self
-            .entries
-            .iter_mut()
-            .filter(|(seq, entry)| entry.is_held_by(reader) && !kept.contains(seq));
-        for (_, entry) in held {
-            let left = entry.hold.take().zip(until);
-            entry.hold = left.map(|(hold, until)| Hold { reader: None, until, ..hold });
-            (self.changes.is_dirty, self.changes.wakes) = (true, true);
+    /// Ends a reader's holds but for the `kept`. With a `lease`, they stay with its agent for that long.
+    pub(crate) fn release(&mut self, reader: u32, kept: &[u64], now: Time, lease: Option<u64>) {
+        for (seq, entry) in &mut self.entries {
+            if !entry.is_held_by(reader) || kept.contains(seq) {
+                continue;
+            }
+            let left = entry.hold.take().zip(lease);
+            entry.hold =
+                left.map(|(hold, lease)| Hold { reader: None, until: now + lease, ..hold });
+            entry.since = Some(now);
+            self.changes.is_dirty = true;
+            self.changes.wakes = true;
         }
     }
 

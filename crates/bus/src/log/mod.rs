@@ -1,16 +1,14 @@
-//! Reads, follows and prunes all that was sent.
+//! Reads and follows all that was sent.
 
 pub(crate) mod index;
 mod own_ids;
+mod prune;
 mod query;
 mod questions;
 mod sieve;
 pub(crate) mod threads;
 
 use std::fmt;
-use std::time::Duration;
-
-use foldhash::HashSet;
 
 pub use self::query::Query;
 use self::sieve::{Sieve, thread_named_by};
@@ -20,8 +18,7 @@ use crate::id::MessageId;
 use crate::ledger::Ledger;
 use crate::letter::Letter;
 use crate::name::Queue;
-use crate::store::{Listener, Offer, Prune, Signal};
-use crate::util::{millis, now};
+use crate::store::{Listener, Offer, Signal};
 
 /// A message in the log.
 #[derive(Clone, Debug)]
@@ -60,25 +57,6 @@ impl Bus {
         let listener = self.store().listen(vec![Signal::Log]).await?;
         let (sieve, after) = self.sift(query).await?;
         Ok(Follower { bus: self.clone(), sieve, after, listener })
-    }
-
-    /// Removes the messages of at least this age from the log, with their keys, and says how many.
-    ///
-    /// Those that a recipient hasn't acknowledged stay, and so do dead letters.
-    ///
-    /// # Errors
-    ///
-    /// The store fails.
-    pub async fn prune(&self, age: Duration) -> Result<usize> {
-        let (through, accepted_by) =
-            (self.store().last().await?, now().saturating_sub(millis(age)));
-        // A message moves from waiting to a ledger, and between that and the dead. Read in this order, it is met.
-        let mut keep: HashSet<_> = self.graves(None).await?.iter().map(|grave| grave.seq).collect();
-        for queue in self.store().queues().await? {
-            keep.extend(self.unacknowledged(&queue).await?);
-        }
-        keep.extend(self.graves(None).await?.iter().map(|grave| grave.seq));
-        self.store().prune(Prune { accepted_by, through, keep }).await
     }
 
     pub(crate) async fn unacknowledged(&self, queue: &Queue) -> Result<Vec<u64>> {
@@ -140,7 +118,8 @@ impl Bus {
             let Some(parent) = letter.answers().chain(letter.ids("supersedes")).next() else {
                 break;
             };
-            (name, before) = (parent.into(), id.seq);
+            name = letter.exact_link(parent).map_or_else(|| parent.into(), |id| id.to_string());
+            before = id.seq;
         }
         Ok(name)
     }

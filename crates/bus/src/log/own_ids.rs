@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
-use crate::id::MessageId;
 use crate::letter::{Letter, word};
 
 /// A message's `id` under its route, under its sender, and alone. They are hashes, as a whole log may have ids.
@@ -48,8 +47,8 @@ impl OwnIds {
             "CANCEL" => [(own, other), (own, ""), (other, own), ("", "")],
             _ => [(other, own), (other, ""), (own, other), ("", "")],
         };
-        let given = MessageId::read(name).filter(|id| id.tag == letter.id().tag).map(|id| id.seq);
-        given.or_else(|| routes.into_iter().find_map(|route| self.find(route, name)))
+        let exact = letter.exact_link(name).map(|id| id.seq);
+        exact.or_else(|| routes.into_iter().find_map(|route| self.find(route, name)))
     }
 
     /// The `STREAM` that a `CHUNK` or an `END` is part of.

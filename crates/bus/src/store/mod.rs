@@ -23,7 +23,7 @@ use crate::letter::{Envelope, Letter};
 use crate::name::Queue;
 use crate::util::Time;
 
-/// The version of all that a bus stores.
+/// The version of what a bus stores on NATS and beside inbox folders. SQLite's tables have their own.
 pub(crate) const FORMAT: u32 = 1;
 
 /// The most messages that a store in this process or on this disk lets a queue's readers have open.
@@ -37,6 +37,7 @@ pub(crate) enum Store {
 }
 
 /// A message to append.
+#[derive(Clone)]
 pub(crate) struct Draft {
     pub(crate) envelope: Envelope,
     pub(crate) content: Content,
@@ -103,11 +104,11 @@ pub(crate) struct Document {
     pub(crate) version: u64,
 }
 
-pub(crate) fn check_format(found: u32, store: &str) -> Result<()> {
-    if found <= FORMAT {
+pub(crate) fn check_format(found: u32, latest: u32, store: &str) -> Result<()> {
+    if found <= latest {
         return Ok(());
     }
-    let message = format!("{store} has format {found}, and this release reads up to {FORMAT}");
+    let message = format!("{store} has format {found}, and this release reads up to {latest}");
     Err(Error::store(message).with_hint("upgrade tersely"))
 }
 

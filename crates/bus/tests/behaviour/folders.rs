@@ -121,3 +121,60 @@ async fn a_watch_sees_both_sides_and_no_half_of_a_file() {
     soon(async { tokio::join!(watch, write) }).await;
     assert_eq!(drain(&b).await, [format!("{NOTE}; tests 21/21")]);
 }
+
+#[tokio::test]
+async fn the_same_text_in_a_new_file_is_new_mail() {
+    let (_rig, bus, [_, b, _]) = team(Options::new()).await;
+    let root = tempfile::tempdir().unwrap();
+    let sync = async || counts(&bus.folders(root.path()).unwrap().sync().await.unwrap());
+    let monday = put(root.path(), "B/inbox/monday.txt", NOTE);
+    assert_eq!(sync().await, [1, 0, 0, 0]);
+    fs::remove_file(monday).unwrap();
+    assert_eq!(sync().await, [0, 0, 1, 0]);
+
+    let tuesday = put(root.path(), "B/inbox/tuesday.txt", NOTE);
+    assert_eq!(sync().await, [1, 0, 0, 0]);
+    // One goes and the next comes between two passes, and then one comes beside it.
+    fs::remove_file(tuesday).unwrap();
+    let wednesday = put(root.path(), "B/inbox/wednesday.txt", NOTE);
+    let later = SystemTime::now() - Duration::from_secs(30);
+    File::options().write(true).open(wednesday).unwrap().set_modified(later).unwrap();
+    assert_eq!(sync().await, [1, 0, 1, 0]);
+    put(root.path(), "B/inbox/thursday.txt", NOTE);
+    assert_eq!(sync().await, [1, 0, 0, 0]);
+    assert_eq!(drain(&b).await, [NOTE, NOTE]);
+}
+
+#[tokio::test]
+async fn copies_that_came_in_two_passes_are_not_sent_again_when_the_record_is_lost() {
+    let (_rig, bus, [_, b, c]) = team(Options::new()).await;
+    let root = tempfile::tempdir().unwrap();
+    let sync = async || counts(&bus.folders(root.path()).unwrap().sync().await.unwrap());
+    for name in ["B/inbox/note.txt", "C/inbox/note.txt"] {
+        put(root.path(), name, NOTE);
+        assert_eq!(sync().await, [1, 0, 0, 0]);
+    }
+    assert_eq!(drain(&b).await, [NOTE]);
+
+    fs::remove_dir_all(root.path().join(".tersely")).unwrap();
+    assert_eq!(sync().await, [0; 4]);
+    assert_eq!((drain(&b).await.len(), drain(&c).await.len()), (0, 1));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_file_is_not_read_while_its_writer_has_it_open() {
+    let (_rig, bus, [_, b, _]) = team(Options::new()).await;
+    let root = tempfile::tempdir().unwrap();
+    let mut folders = bus.folders(root.path()).unwrap();
+    let path = put(root.path(), "B/inbox/slow.md", NOTE);
+    let mut writer = File::options().append(true).open(&path).unwrap();
+    let synced = folders.sync().await.unwrap();
+    assert_eq!((counts(&synced), synced.unfinished), ([0; 4], vec![path.clone()]));
+
+    writer.write_all(b"; tests 21/21").unwrap();
+    drop(writer);
+    let _reader = File::open(path).unwrap();
+    soon(async { while folders.sync().await.unwrap().imported.is_empty() {} }).await;
+    assert_eq!(drain(&b).await, [format!("{NOTE}; tests 21/21")]);
+}

@@ -101,3 +101,33 @@ async fn pruning_keeps_what_is_unacknowledged_or_dead_and_ids_are_not_used_again
     bus.replay(ids[2]).await.unwrap();
     assert_eq!((drain(&b).await.len(), drain(&c).await), (2, vec!["A→[B,C]:NOP:half".into()]));
 }
+
+#[tokio::test]
+async fn a_reply_by_the_buss_id_answers_that_message_though_two_share_their_own() {
+    let (_rig, bus, [_, b, _]) = team(Options::new()).await;
+    let ids = send_all(&bus, &["A→B:REQ:id:1|n:first", "A→B:REQ:id:1|n:second"]).await;
+    let reply = b.reply(ids[0], "RES:ok:T").await.unwrap().id;
+
+    let found = async |query: Query| {
+        Vec::from_iter(bus.log(&query).await.unwrap().iter().map(|entry| entry.letter.id()))
+    };
+    assert_eq!(found(Query::new().unanswered(true)).await, [ids[1]]);
+    assert_eq!(found(Query::new().thread(reply.to_string())).await, [ids[0], reply]);
+    let reply = bus.letter(reply).await.unwrap();
+    assert_eq!(reply.text(), "B→A:RES:ok:T|ref:\"1\"");
+    assert!(reply.is_reply_to(&bus.letter(ids[0]).await.unwrap()));
+    assert!(!reply.is_reply_to(&bus.letter(ids[1]).await.unwrap()));
+}
+
+#[tokio::test]
+async fn pruning_keeps_the_replies_to_what_stays() {
+    let (_rig, bus, [a, b, _]) = team(Options::new()).await;
+    let texts = ["A→B:REQ:id:m1", "B→A:STREAM:id:s|ref:m1", "B→A:END:sid:s", "B→A:NOP"];
+    let ids = send_all(&bus, &texts).await;
+    drain(&a).await;
+    assert_eq!(bus.prune(Duration::ZERO).await.unwrap(), 1);
+    assert!(bus.log(&Query::new().unanswered(true)).await.unwrap().is_empty());
+
+    b.ack(&ids[..1]).await.unwrap();
+    assert_eq!(bus.prune(Duration::ZERO).await.unwrap(), 3);
+}

@@ -126,11 +126,39 @@ async fn a_message_is_checked_before_it_is_accepted() {
 }
 
 #[tokio::test]
+async fn a_key_that_is_used_for_another_message_is_refused_until_that_is_pruned() {
+    let (_rig, bus, [a, b, _]) = team(Options::new()).await;
+    let first = a.send(Mail::new("A→B:DO:task:x|date:1").key("k")).await.unwrap().id;
+    for other in
+        ["A→B:DO:task:y|date:1", "A→B:DO:task:x|date:2", "A→C:DO:task:x|date:1", "A→B:DO:task:x"]
+    {
+        let error = a.send(Mail::new(other).key("k")).await.unwrap_err();
+        assert_eq!(
+            (error.kind(), error.first_with_key()),
+            (ErrorKind::Conflict, Some(first)),
+            "{other}"
+        );
+    }
+
+    let note =
+        |body: &str| Mail::new(tersely_bus::NoteDraft::new(body).to("B").topic("t")).key("n");
+    a.send(note("one")).await.unwrap();
+    assert!(a.send(note("one")).await.unwrap().is_repeat);
+    refusal(a.send(note("two")).await, ErrorKind::Conflict);
+    assert_eq!(drain(&b).await.len(), 2);
+
+    bus.prune(std::time::Duration::ZERO).await.unwrap();
+    assert!(!a.send(note("two")).await.unwrap().is_repeat);
+    assert!(a.send(note("two")).await.unwrap().is_repeat);
+    assert_eq!(drain(&b).await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_repeated_key_sends_once_for_each_sender() {
     let (rig, _bus, [a, b, c]) = team(Options::new()).await;
     let first = a.send(Mail::new("A→[B,C]:DO:1").key("k")).await.unwrap();
     assert_eq!(drain(&b).await.len(), 1);
-    let again = rig.again().await.send(Mail::new("A→[B,C]:DO:2").key("k")).await.unwrap();
+    let again = rig.again().await.send(Mail::new("A→[B,C]:DO:1").key("k")).await.unwrap();
     assert_eq!((first.is_repeat, again.is_repeat, again.id), (false, true, first.id));
     assert!(!c.send(Mail::new("C→B:DO:3").key("k")).await.unwrap().is_repeat);
     assert_eq!(

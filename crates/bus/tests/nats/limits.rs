@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use tersely_bus::{Bus, ErrorKind, Options, Query};
+use tersely_bus::{Bus, ErrorKind, Mail, Options, Query};
 
 use crate::behaviour::{drain, refusal, team};
 use crate::server::Server;
@@ -78,4 +78,37 @@ async fn a_reader_with_the_most_open_messages_gets_more_once_it_acknowledges() {
     }
     reader.ack(&ids[..2]).await.unwrap();
     assert_eq!(inbox.recv_many(1000, Duration::ZERO).await.unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn an_account_that_requires_a_size_gets_streams_that_fit_it() {
+    for limits in ["max_file: 8MB", "max_file: 80MB, disk_max_stream_bytes: 2MB", "max_file: -1"] {
+        let account = format!(
+            "accounts {{ team {{ users: [{{user: u, password: p}}], \
+             jetstream {{ max_bytes_required: true, {limits} }} }} }}\nno_auth_user: u"
+        );
+        let server = Server::start("sized", "max_file_store: 100MB", &account);
+        for name in ["first", "second"] {
+            let bus = Bus::open(format!("{}/{name}", server.url())).await.unwrap();
+            let agent = bus.add_agent("A").await.unwrap();
+            agent.send("A→A:NOP").await.unwrap();
+            assert_eq!(drain(&agent).await, ["A→A:NOP"], "{limits}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn keys_outlast_a_duplicate_window_that_the_server_caps() {
+    let server = Server::start("capped", "limits { duplicate_window: \"100ms\" }", "");
+    let bus = Bus::open(server.url()).await.unwrap();
+    let agent = bus.add_agent("A").await.unwrap();
+    let send = async |text| agent.send(Mail::new(text).key("k")).await;
+    let first = send("A→A:NOP:1").await.unwrap();
+
+    tokio::time::sleep(Duration::from_millis(600)).await;
+    assert_eq!(send("A→A:NOP:1").await.unwrap().id, first.id);
+    refusal(send("A→A:NOP:2").await, ErrorKind::Conflict);
+    assert_eq!(drain(&agent).await, ["A→A:NOP:1"]);
+    bus.prune(Duration::ZERO).await.unwrap();
+    assert!(!send("A→A:NOP:2").await.unwrap().is_repeat);
 }

@@ -2,7 +2,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tersely_bus::{Bus, ErrorKind, Mail, Options, project_bus};
+use tersely_bus::internal::{Whereabouts, whereabouts};
+use tersely_bus::{Bus, ErrorKind, Mail, Options, Query, project_bus};
 
 use crate::behaviour::{drain, refusal, team};
 
@@ -23,8 +24,26 @@ async fn the_first_format_opens_whole() {
     let folder = tempfile::tempdir().unwrap();
     copy_of_v1(folder.path());
     let bus = Bus::open(folder.path().join("bus.db")).await.unwrap();
-    assert!(bus.send(Mail::new("A→B:NOP").key("k")).await.unwrap().is_repeat);
+    let reused = bus.send(Mail::new("A→B:NOP:other").key("k")).await.unwrap_err();
+    let first = bus.letter(reused.first_with_key().unwrap()).await.unwrap();
+    assert!(bus.send(Mail::new(&*first.text()).key("k")).await.unwrap().is_repeat);
     crate::fixtures::check_v1(&bus).await;
+}
+
+#[tokio::test]
+async fn the_second_format_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v2/bus.db");
+    fs::copy(fixture, folder.path().join("bus.db")).unwrap();
+    let bus = Bus::open(folder.path().join("bus.db")).await.unwrap();
+
+    let log = bus.log(&Query::new()).await.unwrap();
+    let letters: Vec<_> = log.into_iter().map(|entry| entry.letter).collect();
+    let [first, second, reply, discarded] = &letters[..] else { panic!("{letters:?}") };
+    assert!(reply.is_reply_to(first) && !reply.is_reply_to(second));
+    let places = whereabouts(&bus, std::slice::from_ref(discarded)).await.unwrap();
+    assert_eq!(places, [[Whereabouts::Discarded]]);
+    assert_eq!(drain(&bus.agent("B").await.unwrap()).await, [first.text(), second.text()]);
 }
 
 #[tokio::test]
@@ -51,8 +70,8 @@ async fn another_programs_file_and_a_later_format_are_left_as_they_are() {
         assert_eq!(fs::read(&path).unwrap(), before);
     }
     drop(bus);
-    rusqlite::Connection::open(rig.path()).unwrap().pragma_update(None, "user_version", 2).unwrap();
-    assert!(refusal(Bus::open(rig.path()).await, ErrorKind::Store).contains("has format 2"));
+    rusqlite::Connection::open(rig.path()).unwrap().pragma_update(None, "user_version", 3).unwrap();
+    assert!(refusal(Bus::open(rig.path()).await, ErrorKind::Store).contains("has format 3"));
     refusal(Bus::open("https://example.com/bus").await, ErrorKind::Invalid);
 }
 

@@ -9,8 +9,9 @@ mod tools;
 mod transport;
 mod workflow;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::ServiceExt;
@@ -19,6 +20,7 @@ use tersely_acl::Runner;
 use tersely_bus::{Agent, Bus};
 use tersely_message::a2al::Vocabulary;
 use tersely_savings::ledger::Recorder;
+use tersely_support::lock;
 use tokio::sync::watch;
 
 use crate::paging::Pager;
@@ -37,6 +39,8 @@ pub struct Options {
     pub agent: Agent,
     /// Runs ACL in the project, and knows whether `exec` is allowed.
     pub runner: Runner,
+    /// The ACL session to join. Without one, the connection has its own.
+    pub session: Option<String>,
     /// The terms that can be looked up.
     pub vocabulary: Vocabulary,
     /// How JSON is packed.
@@ -54,6 +58,8 @@ struct Server {
     pager: Mutex<Pager>,
     recorder: Option<Recorder>,
     answers: Answers,
+    /// The ids of the tasks that this connection's runs wait for.
+    open_tasks: Arc<Mutex<BTreeSet<String>>>,
     /// Work that must end before we do holds a receiver.
     stage: watch::Sender<Stage>,
 }
@@ -73,7 +79,17 @@ type Said = Result<Vec<String>, String>;
 /// # Errors
 ///
 /// The client doesn't begin as MCP asks.
-pub async fn serve(options: Options, interrupt: impl Future<Output = ()>) -> Result<(), String> {
+pub async fn serve(
+    mut options: Options,
+    interrupt: impl Future<Output = ()>,
+) -> Result<(), String> {
+    options.runner = match &options.session {
+        Some(name) => options.runner.session(name),
+        None => options.runner.private_session(),
+    };
+    let own_session = options.session.is_none().then(|| options.runner.clone());
+    let open_tasks = Arc::<Mutex<BTreeSet<String>>>::default();
+
     let (stage, answers) = (watch::Sender::new(Stage::Serving), Answers::default());
     let start = |path| Recorder::start(path, "server", options.rewriter.tokenizer.clone());
     let server = Server {
@@ -81,6 +97,7 @@ pub async fn serve(options: Options, interrupt: impl Future<Output = ()>) -> Res
         recorder: options.ledger.clone().map(start),
         options,
         answers: answers.clone(),
+        open_tasks: open_tasks.clone(),
         stage: stage.clone(),
     };
     let serving = async {
@@ -96,6 +113,14 @@ pub async fn serve(options: Options, interrupt: impl Future<Output = ()>) -> Res
     };
     stage.send_replace(Stage::Closing);
     _ = tokio::time::timeout(WINDING_UP, stage.closed()).await;
+
+    // A run that still waits can be resumed from elsewhere, and needs its session then.
+    if let Some(runner) = own_session
+        && lock(&open_tasks).is_empty()
+    {
+        // What stays is removed later as abandoned.
+        _ = runner.forget();
+    }
     served
 }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tersely_acl::{Answer, Event, Outcome, Problem, Runner, Stop};
 use tersely_rewrite::{Call, ToolResult};
+use tersely_support::lock;
 use tokio::sync::{mpsc, oneshot};
 
 use super::handler::Context;
@@ -52,6 +53,7 @@ impl Server {
         context: &Context,
     ) -> Result<String, String> {
         let answer = if ok { Answer::ok } else { Answer::failed }(result.unwrap_or_default());
+        lock(&self.open_tasks).remove(&id);
         self.carry_out(context, None, move |runner| runner.resume(&id, answer)).await
     }
 
@@ -81,6 +83,9 @@ impl Server {
         }
         let outcome = running.await.map_err(|error| error.to_string())?;
         let outcome = outcome.map_err(|problem| explained(&problem))?;
+        if let Outcome::Waiting(tasks) = &outcome {
+            lock(&self.open_tasks).extend(tasks.iter().map(|task| task.id.clone()));
+        }
 
         let call = match outcome {
             Outcome::Failed { .. } => call.or(Some(Call::for_data())),

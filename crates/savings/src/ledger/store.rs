@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
-use tersely_support::files::make_folder;
+use tersely_support::state::prepare_database;
 
 use super::{Account, Counts, Key, Usage};
 
@@ -48,10 +48,10 @@ impl Ledger {
     /// Opens the file, and makes it if it is new.
     pub fn open(path: &Path) -> Result<Self, String> {
         let (name, fail) = (path.display(), |error| failure(path, &error));
+        prepare_database(path)?;
         // Made absolute, no path has a meaning of its own, as `:memory:` does.
-        let absolute = std::path::absolute(path)
-            .and_then(|path| path.parent().map_or(Ok(()), make_folder).map(|()| path))
-            .map_err(|error| format!("can't use {name}: {error}"))?;
+        let absolute =
+            std::path::absolute(path).map_err(|error| format!("can't use {name}: {error}"))?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let mut db = Connection::open_with_flags(absolute, flags).map_err(fail)?;
         db.busy_timeout(PATIENCE).map_err(fail)?;

@@ -9,7 +9,7 @@ use a2a::{
 };
 use axum::response::Response;
 use tersely_bus::internal::whereabouts;
-use tersely_bus::{Letter, Mail, MessageId, Receipt};
+use tersely_bus::{Letter, Mail, MessageId};
 use tersely_message::Value;
 use tokio::time::{Instant, sleep_until};
 
@@ -35,6 +35,16 @@ fn is_between(letter: &Letter, sender: &str, recipient: &str) -> bool {
 
 fn is_over(exchange: &Exchange) -> bool {
     exchange.status().state.is_terminal()
+}
+
+/// A message's id is its key on the bus.
+fn unsent(error: tersely_bus::Error) -> A2AError {
+    match error.first_with_key() {
+        Some(first) => A2AError::invalid_params(format!(
+            "this messageId was used for another message, {first}, so nothing was sent"
+        )),
+        None => refused(error),
+    }
 }
 
 impl Desk {
@@ -108,7 +118,7 @@ impl Desk {
         let context = message.context_id.as_deref().filter(|id| !id.is_empty());
         let Some(task) = message.task_id.as_deref().filter(|id| !id.is_empty()) else {
             let receipt = agent.send(incoming::mail(message, &self.agent, context)?).await;
-            return self.exchange(&self.stored(message, receipt).await?.to_string()).await;
+            return self.exchange(&receipt.map_err(unsent)?.id.to_string()).await;
         };
         let exchange = self.exchange(task).await?;
         if is_over(&exchange) {
@@ -130,27 +140,8 @@ impl Desk {
         }
         let receipt =
             agent.reply(exchange.awaited().id(), incoming::mail(message, &self.agent, None)?).await;
-        self.stored(message, receipt).await?;
+        receipt.map_err(unsent)?;
         self.again(&exchange).await
-    }
-
-    async fn stored(
-        &self,
-        message: &a2a::Message,
-        sent: std::result::Result<Receipt, tersely_bus::Error>,
-    ) -> Result<MessageId> {
-        let Receipt { id, is_repeat, .. } = sent.map_err(refused)?;
-        if is_repeat
-            && !incoming::is_stored_as(
-                message,
-                &self.shared.options.bus.letter(id).await.map_err(refused)?,
-            )
-        {
-            return Err(A2AError::invalid_params(format!(
-                "this messageId was used for another message, {id}, so nothing was sent"
-            )));
-        }
-        Ok(id)
     }
 
     async fn reply_count(&self, id: MessageId) -> usize {

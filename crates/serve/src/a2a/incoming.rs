@@ -1,16 +1,18 @@
 //! Turns an A2A message into mail for an agent.
 
 use a2a::A2AError;
+use tersely_bus::internal::says_the_same;
 use tersely_bus::{Letter, Mail, NoteDraft};
 use tersely_message::a2al::Note;
 use tersely_message::internal::Payload;
 use tersely_message::{Message, Value};
 
 use super::{Result, refused};
-use crate::repeat::says_the_same;
 
 const LONGEST_TOPIC: usize = 60;
 const LONGEST_CONTEXT: usize = 256;
+/// The fields that a message may gain on its way to the bus.
+const ADDED: [&str; 6] = ["id", "in-reply-to", "ref", "sid", "thread", "topic"];
 
 fn payload(message: &a2a::Message) -> Result<Payload> {
     Payload::in_a2a(&serde_json::to_string(message).unwrap_or_default()).map_err(refused)
@@ -19,7 +21,7 @@ fn payload(message: &a2a::Message) -> Result<Payload> {
 /// Whether a stored message is this one, sent before.
 pub(super) fn is_stored_as(message: &a2a::Message, letter: &Letter) -> bool {
     let given = payload(message).ok().and_then(|payload| payload.into_message().ok());
-    given.is_some_and(|given| says_the_same(letter, &given))
+    given.is_some_and(|given| says_the_same(letter, &given, &ADDED))
 }
 
 /// The message's id is its key, so a client may send it again.

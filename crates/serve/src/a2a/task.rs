@@ -115,32 +115,35 @@ impl Exchange {
         )
     }
 
+    /// Why the bus has given up on the first message, if it has.
+    fn abandonment(&self) -> Option<&str> {
+        match &self.whereabouts {
+            Whereabouts::Dead(reason) => Some(reason),
+            Whereabouts::Discarded => Some("its dead letter was discarded"),
+            _ => None,
+        }
+    }
+
     pub(super) fn status(&self) -> TaskStatus {
         let latest = self.said().last();
-        let (state, message) =
-            match (latest.map(|letter| self.state_after(letter)), &self.whereabouts) {
-                (state, Whereabouts::Dead(reason))
-                    if !state.as_ref().is_some_and(TaskState::is_terminal) =>
-                {
-                    let part = a2a::Part::text(format!("It was not handled: {reason}"));
-                    (
-                        TaskState::Failed,
-                        Some(self.message(
-                            format!("{}-dead", self.opener.id()),
-                            Role::Agent,
-                            vec![part],
-                        )),
-                    )
-                }
-                (Some(state), _) => (
-                    state,
-                    latest
-                        .filter(|letter| self.role_of(letter) == Role::Agent)
-                        .map(|letter| self.shown(letter)),
-                ),
-                (None, Whereabouts::Waiting) => (TaskState::Submitted, None),
-                (None, _) => (TaskState::Working, None),
-            };
+        let mut state = match latest {
+            Some(letter) => self.state_after(letter),
+            None if self.whereabouts == Whereabouts::Waiting => TaskState::Submitted,
+            None => TaskState::Working,
+        };
+        let mut message = latest
+            .filter(|letter| self.role_of(letter) == Role::Agent)
+            .map(|letter| self.shown(letter));
+
+        if let Some(reason) = self.abandonment()
+            && !state.is_terminal()
+        {
+            let part = a2a::Part::text(format!("It was not handled: {reason}"));
+            let id = format!("{}-dead", self.opener.id());
+            state = TaskState::Failed;
+            message = Some(self.message(id, Role::Agent, vec![part]));
+        }
+
         let time = latest.unwrap_or(&self.opener).accepted_at();
         TaskStatus { state, message, timestamp: Some(time.into()) }
     }

@@ -158,6 +158,7 @@ fn shown(
             json!({"to": recipient, "state": "received", "holder": holder, "failures": failures})
         }
         Whereabouts::Acknowledged => json!({"to": recipient, "state": "acknowledged"}),
+        Whereabouts::Discarded => json!({"to": recipient, "state": "discarded"}),
         Whereabouts::Dead(reason) => json!({"to": recipient, "state": "dead", "reason": reason}),
     };
     let mut shown = json!(Shown::new(letter, clipped(&text, SHOWN_BYTES)));

@@ -12,8 +12,7 @@ use crate::cli::failure::Result;
 
 /// The name that tasks are sent under.
 const SENDER: &str = "acl";
-const HOW_TO_ANSWER: &str = "Reply to this message, and begin your reply with DONE or FAIL: `tersely send --from YOU --reply-to ID 'DONE your answer'`, or the tool `send`.";
-const FAILING: &[&str] = &["FAIL", "FAILED", "ERR", "ERROR", "NAK", "BLOCKED"];
+const HOW_TO_REPLY: &str = "Reply to this message with `tersely send --from YOU --reply-to ID 'your answer'`, or with the tool `send`.";
 
 pub(crate) struct BusAgent {
     bus: Bus,
@@ -24,39 +23,42 @@ pub(crate) struct BusAgent {
 }
 
 /// None for a reply that only says that the task has arrived or goes on.
-fn answer_in(reply: &Letter) -> Option<Answer> {
+fn answer_in(reply: &Letter, task: &Task) -> Option<Answer> {
     let message = reply.message();
     let word = |key| {
         message.get(key).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
     };
-    let said =
-        || ["result", "data", "msg", "reason"].into_iter().find_map(word).unwrap_or_default();
-    let text = message.body().map_or_else(said, String::from);
-    match (message.command(), word("status").unwrap_or_default().to_lowercase().as_str()) {
-        ("FAIL" | "ERR" | "NAK", _) | (_, "failed" | "fail" | "error" | "blocked" | "red") => {
+    let text = match message.body() {
+        Some(body) => body.to_owned(),
+        None => ["result", "data", "msg", "reason"].into_iter().find_map(word).unwrap_or_default(),
+    };
+    let status = word("status").map(|status| status.to_lowercase());
+
+    match (message.command(), status.as_deref()) {
+        ("FAIL" | "FAILED" | "ERR" | "NAK", _)
+        | (_, Some("failed" | "fail" | "error" | "blocked" | "red" | "rejected")) => {
             Some(Answer::failed(text))
         }
-        (_, "ack" | "pending" | "partial") => None,
-        ("NOTE", "") => Some(answer_in_words(&text)),
-        ("DONE" | "RES" | "REPORT" | "NOTE", _) => Some(Answer::ok(text)),
+        (_, Some("ack" | "pending" | "partial" | "started" | "working")) => None,
+        ("QUESTION" | "REQ" | "GET", _) if text.is_empty() => Some(Answer::question(reply.text())),
+        ("QUESTION" | "REQ" | "GET", _) => Some(Answer::question(text)),
+        ("DONE", _)
+        | (
+            "RES" | "REPORT" | "NOTE",
+            Some("done" | "ok" | "success" | "passed" | "green" | "complete" | "completed"),
+        ) => Some(Answer::ok(text)),
+        ("RES" | "REPORT", None) => {
+            Some(Answer::from_words(task, &text).unwrap_or_else(|| Answer::ok(text)))
+        }
+        ("RES" | "REPORT" | "NOTE", _) => {
+            Some(Answer::from_words(task, &text).unwrap_or_else(|| {
+                Answer::question(format!(
+                    "{} has replied, but states no outcome:\n{text}",
+                    reply.sender()
+                ))
+            }))
+        }
         _ => None,
-    }
-}
-
-/// Nobody would answer a question, so one that stands alone fails the task.
-fn answer_in_words(text: &str) -> Answer {
-    let (first, rest) = text
-        .trim()
-        .split_at(text.trim().find(|c: char| !c.is_alphabetic()).unwrap_or(text.trim().len()));
-    let is_verdict = rest.is_empty()
-        || rest.starts_with([':', ';', '.', ',', '\n'])
-        || first == first.to_uppercase();
-    let is_question =
-        text.trim_end().ends_with('?') && !text.contains([';', '\n']) && !text.contains(". ");
-    match first.to_uppercase().as_str() {
-        "DONE" if first == "DONE" => Answer::ok(rest.trim_start_matches([':', ';', ',']).trim()),
-        word if is_question || (is_verdict && FAILING.contains(&word)) => Answer::failed(text),
-        _ => Answer::ok(text),
     }
 }
 
@@ -82,7 +84,11 @@ impl BusAgent {
             .field("ttl", format!("{}ms", self.timeout.as_millis()));
         let id = self
             .sender
-            .send(request.body(format!("{}\n\n{HOW_TO_ANSWER}", task.prompt)).build()?)
+            .send(
+                request
+                    .body(format!("{}\n\n{HOW_TO_REPLY} {}", task.prompt, Answer::INSTRUCTIONS))
+                    .build()?,
+            )
             .await?
             .id;
         let (mut replies, started) = (
@@ -101,7 +107,7 @@ impl BusAgent {
                 .filter(|letter| letter.recipients().any(|name| name == SENDER))
             {
                 self.sender.ack(&[reply.id()]).await?;
-                if let Some(answer) = answer_in(reply).filter(|_| {
+                if let Some(answer) = answer_in(reply, task).filter(|_| {
                     self.receiver == reply.sender().into()
                         || matches!(self.receiver, Receiver::Anycast(_))
                 }) {

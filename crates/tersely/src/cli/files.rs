@@ -1,13 +1,16 @@
 //! Finds the files that a command's paths name.
 
+use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use tersely_support::quoting::printable;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::input::{Input, open, read_bytes, unreadable};
+use crate::cli::output;
 
 /// The files that count within a folder.
 pub(crate) struct Kind {
@@ -79,14 +82,20 @@ impl Kind {
     }
 
     fn below(&self, dir: &Path) -> Vec<Found> {
-        let is_visible = |entry: &DirEntry| {
-            entry.depth() == 0
-                || entry.file_name() == NOTES_FOLDER
-                || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
+        let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
         let walk = WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(is_visible);
         let mut found: Vec<_> = walk
             .filter_map(|entry| match entry {
+                Ok(entry) if leads_astray(&entry, dir) => {
+                    if entry.path().is_dir() || self.has(entry.path()) {
+                        output::note(&printable(&format!(
+                            "Left out: {} is a link that leads out of {}, or to a hidden file.",
+                            entry.path().display(),
+                            dir.display()
+                        )));
+                    }
+                    None
+                }
                 Ok(entry) => {
                     self.has(entry.path()).then(|| Found { path: entry.into_path(), failure: None })
                 }
@@ -119,5 +128,24 @@ impl Kind {
             .extension()
             .is_some_and(|own| self.extensions.iter().any(|known| own.eq_ignore_ascii_case(known)));
         (is_named || self.extensions.is_empty()) && (path.is_file() || !path.exists())
+    }
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name != NOTES_FOLDER && name.as_encoded_bytes().starts_with(b".")
+}
+
+/// Whether an entry is a link to something that reading `dir` would not give, such as `~/.ssh/id_rsa` or `.env`.
+fn leads_astray(entry: &DirEntry, dir: &Path) -> bool {
+    if entry.depth() == 0 || !entry.path_is_symlink() {
+        return false;
+    }
+    // A dead link is reported when it is read.
+    let (Ok(target), Ok(dir)) = (entry.path().canonicalize(), dir.canonicalize()) else {
+        return false;
+    };
+    match target.strip_prefix(dir) {
+        Ok(within) => within.iter().any(is_hidden),
+        Err(_) => true,
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use tersely::ContextFile;
+use tersely_support::state::STATE_FOLDER;
 
 use crate::cli::failure::{Failure, Result};
 
@@ -25,6 +26,16 @@ fn check(dir: &Path, file: &ContextFile, may_replace: bool) -> Result<()> {
         Err(Failure::new(format!("{} {cause}, so nothing was written", path.display()))
             .with_hint(hint))
     };
+    // A hook of git or a handler of ACL would run later, and unasked.
+    let mut parts = file.name.split('/');
+    if parts.any(|part| [".git", STATE_FOLDER].iter().any(|own| part.eq_ignore_ascii_case(own))) {
+        return refuse(
+            &target,
+            "is within the folder of git or of Tersely",
+            "check where the block came from",
+        );
+    }
+
     for path in target.ancestors().take(file.name.split('/').count()) {
         match path.symlink_metadata() {
             Ok(found) if found.is_symlink() => {

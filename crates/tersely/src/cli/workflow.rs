@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tersely::acl::{Event, Outcome, Runner, Stop, Task};
+use tersely_support::quoting::quoted;
 
 use crate::cli::bus_agent::BusAgent;
 use crate::cli::connect::{BusOption, duration};
@@ -26,7 +27,7 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 
-    /// Which session keeps the variables, handlers, disabled methods and last failure [default: default]
+    /// Which session keeps the variables, handlers and last failure [default: default]
     #[arg(long, value_name = "NAME", env = SESSION)]
     session: Option<String>,
 
@@ -51,12 +52,17 @@ struct Ending<'o> {
     tasks: &'o [Task],
 }
 
+/// The session that the environment names.
+pub(crate) fn named_session() -> Option<String> {
+    std::env::var(SESSION).ok().filter(|name| !name.is_empty())
+}
+
 /// For commands that only read a project's methods.
 pub(crate) fn current_runner() -> Runner {
-    std::env::var(SESSION)
-        .into_iter()
-        .filter(|name| !name.is_empty())
-        .fold(Runner::new("."), Runner::session)
+    match named_session() {
+        Some(name) => Runner::new(".").session(name),
+        None => Runner::new("."),
+    }
 }
 
 impl RunOptions {
@@ -84,6 +90,21 @@ impl RunOptions {
         })
     }
 
+    /// What the caller is to do about a task that the run waits for.
+    fn instructions_for(&self, task: &Task) -> String {
+        let Task { id, prompt, .. } = task;
+        let settle = format!("tersely resume {id} --ok|--fail [--result TEXT]");
+        let Some(question) = &task.question else {
+            return format!("Task {id}\n{prompt}\n\nThen go on with: {settle}");
+        };
+
+        let agent = if self.agent.is_some() { "--agent NAME" } else { "--agent-cmd CMD" };
+        format!(
+            "Task {id}\n{}\n\nAnswer it with: tersely resume {id} --answer TEXT {agent}\nOr settle the task with: {settle}",
+            quoted("Its agent waits for you:", [], question)
+        )
+    }
+
     /// Shows how a run ended, and gives the exit status for it.
     pub(crate) fn conclude(&self, outcome: &Outcome) -> Result<u8> {
         let (status, code, reason, output, tasks) = match outcome {
@@ -98,10 +119,8 @@ impl RunOptions {
         if self.json {
             return output::json(&Ending { status, reason, output, tasks }).map(|()| code);
         }
-        for Task { id, prompt, .. } in tasks {
-            output::data(&format!(
-                "Task {id}\n{prompt}\n\nThen go on with: tersely resume {id} --ok|--fail [--result TEXT]"
-            ))?;
+        for task in tasks {
+            output::data(&self.instructions_for(task))?;
         }
         match (outcome, reason) {
             (Outcome::Alerted(_), Some(message)) => {

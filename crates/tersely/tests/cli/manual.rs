@@ -19,9 +19,14 @@ fn root() -> PathBuf {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let others =
-        ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "bindings/python/README.md", "bindings/node/README.md"]
-            .map(|name| root().join(name));
+    let others = [
+        "README.md",
+        "ARCHITECTURE.md",
+        "CHANGELOG.md",
+        "bindings/python/README.md",
+        "bindings/node/README.md",
+    ]
+    .map(|name| root().join(name));
     let pages =
         docs.chain(others).filter(|path| path.extension().is_some_and(|ending| ending == "md"));
     pages

@@ -98,7 +98,7 @@ impl Address {
                 ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
                     "give nats://USER:PASSWORD@HOST, nats://TOKEN@HOST or ?creds=FILE"
                 }
-                _ => "start `nats-server -js` there; a private certificate authority is given with ?ca=FILE",
+                _ => "start `nats-server` there with examples/nats.conf; a private certificate authority is given with ?ca=FILE",
             };
             Error::store(format!("can't connect to NATS at {}: {error}", self.hosts())).with_hint(hint)
         })

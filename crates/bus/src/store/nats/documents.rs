@@ -39,7 +39,7 @@ impl Nats {
             headers.insert(NATS_MESSAGE_ID, format!("{}-{expected}", digest([key])));
         }
         let answer = self.state.link.publish(&self.subjects.document(key), &headers, &text).await?;
-        let version = match answer.value.filter(|ack| !ack.duplicate) {
+        let version = match answer.value.ok().filter(|ack| !ack.duplicate) {
             Some(ack) => Some(ack.sequence),
             None if answer.was_repeated => {
                 self.read(key).await?.filter(|own| own.text == text).map(|own| own.version)

@@ -44,8 +44,8 @@ pub(super) struct Link {
 
 /// What a request gave.
 pub(super) struct Answer<T> {
-    /// None for the one error that the caller expects.
-    pub(super) value: Option<T>,
+    /// The value, or one of the errors that the caller expects.
+    pub(super) value: std::result::Result<T, async_nats::jetstream::Error>,
     /// Whether an earlier try may have taken effect.
     pub(super) was_repeated: bool,
 }
@@ -67,7 +67,7 @@ impl Link {
         subject: &str,
         headers: &HeaderMap,
         payload: &str,
-        expected: Option<ErrorCode>,
+        expected: &[ErrorCode],
     ) -> Result<Answer<T>> {
         let (deadline, mut was_repeated) = (Instant::now() + PATIENCE, false);
         loop {
@@ -80,9 +80,9 @@ impl Link {
                 Ok(Ok(reply)) => match serde_json::from_slice(&reply.payload)
                     .map_err(|error| self.unreadable(&error))?
                 {
-                    Response::Ok(value) => return Ok(Answer { value: Some(value), was_repeated }),
-                    Response::Err { error } if Some(error.error_code()) == expected => {
-                        return Ok(Answer { value: None, was_repeated });
+                    Response::Ok(value) => return Ok(Answer { value: Ok(value), was_repeated }),
+                    Response::Err { error } if expected.contains(&error.error_code()) => {
+                        return Ok(Answer { value: Err(error), was_repeated });
                     }
                     Response::Err { error } if PASSING.contains(&error.error_code()) => {
                         error.to_string()
@@ -114,11 +114,20 @@ impl Link {
         body: &Value,
         expected: Option<ErrorCode>,
     ) -> Result<Option<T>> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        Ok(self.request(&format!("$JS.API.{api}"), &HeaderMap::new(), &body, expected).await?.value)
+        Ok(self.try_call(api, body, expected.as_slice()).await?.value.ok())
     }
 
-    /// The `Nats-Msg-Id` among the headers makes it safe to repeat. No value means a wrong last sequence.
+    pub(super) async fn try_call<T: DeserializeOwned>(
+        &self,
+        api: &str,
+        body: &Value,
+        expected: &[ErrorCode],
+    ) -> Result<Answer<T>> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        self.request(&format!("$JS.API.{api}"), &HeaderMap::new(), &body, expected).await
+    }
+
+    /// The `Nats-Msg-Id` among the headers makes it safe to repeat. The expected error is a wrong last sequence.
     pub(super) async fn publish(
         &self,
         subject: &str,
@@ -128,10 +137,10 @@ impl Link {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let answer: Answer<PublishAck> = self
-                .request(subject, headers, payload, Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE))
+                .request(subject, headers, payload, &[ErrorCode::STREAM_WRONG_LAST_SEQUENCE])
                 .await?;
             // Some servers tell of a duplicate before the first has its number.
-            if answer.value.as_ref().is_none_or(|ack| ack.sequence > 0) {
+            if answer.value.as_ref().ok().is_none_or(|ack| ack.sequence > 0) {
                 return Ok(answer);
             }
             if Instant::now() >= deadline {
@@ -141,7 +150,7 @@ impl Link {
         }
     }
 
-    fn refusal(&self, error: &async_nats::jetstream::Error) -> Error {
+    pub(super) fn refusal(&self, error: &async_nats::jetstream::Error) -> Error {
         if OUT_OF_ROOM.contains(&error.error_code()) {
             let message =
                 format!("NATS at {} has no room, so nothing was stored: {error}", self.hosts);
@@ -169,24 +178,13 @@ impl Link {
 }
 
 impl Stream {
-    async fn call<T: DeserializeOwned>(
+    pub(super) async fn call<T: DeserializeOwned>(
         &self,
         api: &str,
         body: Value,
         expected: Option<ErrorCode>,
     ) -> Result<Option<T>> {
         self.link.call(&format!("{api}.{}", self.name), &body, expected).await
-    }
-
-    /// Makes the stream unless it is there, so that an operator's changes to it stay.
-    pub(super) async fn ensure(&self, mut config: Value) -> Result<()> {
-        let found: Option<Value> =
-            self.call("STREAM.INFO", Value::Null, Some(ErrorCode::STREAM_NOT_FOUND)).await?;
-        if found.is_none() {
-            config["name"] = self.name.clone().into();
-            self.call::<Value>("STREAM.CREATE", config, Some(ErrorCode::STREAM_NAME_EXIST)).await?;
-        }
-        Ok(())
     }
 
     pub(super) async fn state(&self) -> Result<State> {

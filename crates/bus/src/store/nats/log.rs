@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::link::PATIENCE;
 use super::{AT_ONCE, Nats};
-use crate::error::{Error, Result};
+use crate::documents::spelled;
+use crate::error::Result;
 use crate::letter::{Envelope, Letter};
 use crate::store::{Appended, Draft, Page, Prune};
 use crate::util::{digest, millis, now};
@@ -44,37 +45,59 @@ impl Nats {
         if draft.directory < self.directory_version().await? {
             return Ok(Appended::Stale(Box::new(draft)));
         }
-        let Draft { envelope, content, key, inbox_limit, .. } = draft;
-        for queue in &envelope.queues {
-            self.take_room(queue, inbox_limit).await?;
+        let key = draft.key.as_ref().map(|key| digest([&*draft.envelope.sender, key]));
+        let kept_key = key.as_deref().filter(|_| self.keeps_keys);
+        if let Some(key) = kept_key
+            && let Some(first) = Box::pin(self.kept_under(key)).await?
+        {
+            return Ok(Appended::Repeat(first.seq()));
         }
+
+        for queue in &draft.envelope.queues {
+            self.take_room(queue, draft.inbox_limit).await?;
+        }
+        let appended = self.publish(&draft, key.clone()).await?;
+        if let (Some(key), Appended::New(seq) | Appended::Repeat(seq)) = (kept_key, &appended) {
+            Box::pin(self.keep_key(key, *seq)).await?;
+        }
+        Ok(appended)
+    }
+
+    async fn publish(&self, draft: &Draft, key: Option<String>) -> Result<Appended> {
+        let envelope = &draft.envelope;
         let subject = match &envelope.queues[..] {
             [queue] => self.subjects.lane(queue, envelope.priority),
             _ => self.subjects.shared(),
         };
-        let header =
-            serde_json::to_string(&envelope).map_err(|error| Error::store(error.to_string()))?;
-        let id = key.as_ref().map_or_else(|| self.unique(), |key| digest([&*envelope.sender, key]));
-        let answer = self
-            .mail
-            .link
-            .publish(&subject, &named(id), &format!("{header}\n{}", content.text()))
-            .await?;
-        let ack = answer.value.ok_or_else(|| self.mail.link.unreadable(&"no number"))?;
-        if !ack.duplicate || key.is_none() {
-            if envelope.queues.len() > 1 {
-                Box::pin(self.point_to(ack.sequence, &envelope)).await?;
+        let payload = format!("{}\n{}", spelled(envelope)?, draft.content.text());
+
+        let mut id = key.unwrap_or_else(|| self.unique());
+        loop {
+            let answer = self.mail.link.publish(&subject, &named(id.clone()), &payload).await?;
+            let ack = answer.value.map_err(|error| self.mail.link.refusal(&error))?;
+            if !ack.duplicate || draft.key.is_none() {
+                if envelope.queues.len() > 1 {
+                    Box::pin(self.point_to(ack.sequence, envelope)).await?;
+                }
+                return Ok(Appended::New(ack.sequence));
             }
-            return Ok(Appended::New(ack.sequence));
+
+            let Some(first) = Box::pin(self.get(ack.sequence)).await? else {
+                // A key ends with its message, though the server remembers it. Every sender derives the same next id.
+                id = digest([&*id, &ack.sequence.to_string()]);
+                continue;
+            };
+            // Its first sender may have died before the pointers were all there.
+            if first.envelope().queues.len() > 1 {
+                Box::pin(self.point_to(first.seq(), first.envelope())).await?;
+            }
+            let is_own = answer.was_repeated && first.envelope().at == envelope.at;
+            return Ok(if is_own {
+                Appended::New(first.seq())
+            } else {
+                Appended::Repeat(first.seq())
+            });
         }
-        // Its first sender may have died before the pointers were all there.
-        let first = Box::pin(self.get(ack.sequence)).await?;
-        if let Some(first) = first.as_ref().filter(|first| first.envelope().queues.len() > 1) {
-            Box::pin(self.point_to(first.seq(), first.envelope())).await?;
-        }
-        let is_own =
-            answer.was_repeated && first.is_some_and(|first| first.envelope().at == envelope.at);
-        Ok(if is_own { Appended::New(ack.sequence) } else { Appended::Repeat(ack.sequence) })
     }
 
     async fn point_to(&self, seq: u64, envelope: &Envelope) -> Result<()> {
@@ -160,6 +183,7 @@ impl Nats {
             }
             after = through;
         }
+        self.forget_pruned_keys().await?;
         Ok(count)
     }
 }

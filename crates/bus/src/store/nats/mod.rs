@@ -3,9 +3,11 @@
 mod address;
 mod documents;
 mod hearing;
+mod keys;
 mod link;
 mod log;
 mod queues;
+mod setup;
 mod subjects;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -46,6 +48,8 @@ pub(crate) struct Nats {
     subjects: Subjects,
     mail: Stream,
     state: Stream,
+    /// Whether the server forgets keys early, so that they are kept as documents.
+    keeps_keys: bool,
     local: Mutex<HashMap<Queue, Local>>,
     /// The subjects of the bells that are heard, and the tasks that hear them.
     heard: tokio::sync::Mutex<(HashSet<String>, JoinSet<()>)>,
@@ -67,7 +71,9 @@ impl Nats {
         let server = link.client.server_info();
         if !server.jetstream && server.cluster.is_none() {
             return Err(Error::store(format!("NATS at {} has no JetStream", link.hosts))
-                .with_hint("start it with `-js`"));
+                .with_hint(
+                    "give its configuration a `jetstream` block, as in examples/nats.conf",
+                ));
         }
         let stream =
             |part| Stream { link: link.clone(), name: format!("tersely_{}_{part}", address.name) };
@@ -77,6 +83,7 @@ impl Nats {
             subjects: Subjects::new(&address.name),
             mail: stream("mail"),
             state: stream("state"),
+            keeps_keys: false,
             local: Mutex::default(),
             heard: Default::default(),
             directory_read_at: AtomicU64::new(0),
@@ -91,7 +98,7 @@ impl Nats {
         Ok(store)
     }
 
-    async fn make_streams(&self, replicas: u8) -> Result<()> {
+    async fn make_streams(&mut self, replicas: u8) -> Result<()> {
         let config = |subjects: &str, per_subject: i64, window: Duration| {
             json!({
                 "subjects": [subjects], "storage": "file", "retention": "limits", "num_replicas": replicas,
@@ -102,11 +109,11 @@ impl Nats {
         let documents = self.subjects.all_documents();
         let mut state = config(&documents, 1, 4 * link::PATIENCE);
         state["republish"] = json!({ "src": documents, "dest": self.subjects.bell(&documents), "headers_only": true });
-        let (mail, state) = (
-            self.mail.ensure(config(&self.subjects.all_mail(), -1, KEY_LIFE)),
-            self.state.ensure(state),
-        );
-        tokio::try_join!(mail, state).map(drop)
+        // The state is made first, so that the mail can't take the room that acknowledgments need.
+        self.state.ensure(state, 8).await?;
+        let window = self.mail.ensure(config(&self.subjects.all_mail(), -1, KEY_LIFE), 2).await?;
+        self.keeps_keys = window < KEY_LIFE;
+        Ok(())
     }
 
     async fn identify(&self) -> Result<Tag> {
@@ -115,7 +122,7 @@ impl Nats {
             if let Some(document) = self.read(KEY).await? {
                 let found: Identity = serde_json::from_str(&document.text)
                     .map_err(|error| self.state.link.unreadable(&error))?;
-                check_format(found.format, &format!("the stream {}", self.state.name))?;
+                check_format(found.format, FORMAT, &format!("the stream {}", self.state.name))?;
                 return Tag::read(&found.tag)
                     .ok_or_else(|| self.state.link.unreadable(&"a wrong tag"));
             }

@@ -1,5 +1,6 @@
 //! The store in one file, which any number of processes on a machine share with no daemon.
 
+mod reserve;
 mod schema;
 mod tables;
 mod worker;
@@ -33,22 +34,24 @@ pub(crate) struct Sqlite {
 enum Access {
     Read,
     Write,
+    /// A write that adds a message.
+    Append,
 }
 
 struct Call<T, F> {
     access: Access,
-    query: Option<F>,
+    query: F,
     result: Option<T>,
     caller: oneshot::Sender<Result<T>>,
 }
 
-impl<T: Send, F: FnOnce(&mut Tables) -> rusqlite::Result<T> + Send> Job for Call<T, F> {
-    fn writes(&self) -> bool {
-        self.access == Access::Write
+impl<T: Send, F: FnMut(&mut Tables) -> rusqlite::Result<T> + Send> Job for Call<T, F> {
+    fn access(&self) -> Access {
+        self.access
     }
 
     fn run(&mut self, tables: &mut Tables) -> rusqlite::Result<()> {
-        self.result = self.query.take().map(|query| query(tables)).transpose()?;
+        self.result = Some((self.query)(tables)?);
         Ok(())
     }
 
@@ -68,10 +71,9 @@ impl Sqlite {
         let ((tasks, received), (opened, outcome)) = (channel(), oneshot::channel());
         let (bell, path) = (Arc::<Bell>::default(), path.to_owned());
         let (own_bell, own_path) = (bell.clone(), path.clone());
-        let work = move || match schema::open(&own_path) {
-            Ok((db, tag)) => {
-                let worker = Worker::new(db, own_path, tag, own_bell);
-                _ = opened.send(Ok(tag));
+        let work = move || match Worker::open(own_path, own_bell) {
+            Ok(worker) => {
+                _ = opened.send(Ok(worker.tag));
                 worker.run(&received);
             }
             Err(error) => _ = opened.send(Err(error)),
@@ -85,32 +87,29 @@ impl Sqlite {
     async fn call<T: Send + 'static>(
         &self,
         access: Access,
-        query: impl FnOnce(&mut Tables) -> rusqlite::Result<T> + Send + 'static,
+        query: impl FnMut(&mut Tables) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (caller, outcome) = oneshot::channel();
-        _ = self.tasks.send(Task::Job(Box::new(Call {
-            access,
-            query: Some(query),
-            result: None,
-            caller,
-        })));
+        _ = self.tasks.send(Task::Job(Box::new(Call { access, query, result: None, caller })));
         outcome.await.map_err(|_| ended(&self.path))?
     }
 
     pub(super) async fn append(&self, draft: Draft) -> Result<Appended> {
         let text = draft.content.text().into_owned();
         check_size(&text)?;
-        self.call(Access::Write, move |tables| tables.append(draft, &text)).await?
+        let appended =
+            self.call(Access::Append, move |tables| tables.append(&draft, &text)).await??;
+        appended.ok_or_else(|| schema::disk_full(&self.path))
     }
 
     pub(super) async fn update<T: Send + 'static>(
         &self,
         queue: &Queue,
         offer: Offer,
-        step: impl Step<T>,
+        mut step: impl Step<T>,
     ) -> Result<T> {
         let queue = queue.clone();
-        self.call(Access::Write, move |tables| tables.update(&queue, offer, step)).await
+        self.call(Access::Write, move |tables| tables.update(&queue, &offer, &mut step)).await
     }
 
     pub(super) async fn queues(&self) -> Result<Vec<Queue>> {

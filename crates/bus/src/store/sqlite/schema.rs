@@ -7,10 +7,16 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Tag;
-use crate::store::{FORMAT, check_format};
+use crate::store::check_format;
+
+/// The version of the tables.
+const FORMAT: u32 = 2;
 
 /// `TRSL`, which tells our files from other databases.
 const APPLICATION_ID: u32 = 0x5452_534c;
+
+/// A send changes three pages and syncs each whole, so they are small.
+pub(super) const PAGE_SIZE: u64 = 1024;
 
 /// How long another process may keep the file locked.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -25,7 +31,8 @@ CREATE TABLE messages (
     expires INTEGER,
     form INTEGER NOT NULL,
     key TEXT,
-    text TEXT NOT NULL
+    text TEXT NOT NULL,
+    answers INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX keys ON messages (sender, key) WHERE key IS NOT NULL;
 CREATE TABLE waiting (
@@ -49,7 +56,12 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Tag)> {
     db.pragma_update(None, "synchronous", "full").map_err(fail)?;
     let (application, format, tables) = identify(&db).map_err(fail)?;
     match application {
-        APPLICATION_ID => check_format(format, &path.display().to_string())?,
+        APPLICATION_ID => {
+            check_format(format, FORMAT, &path.display().to_string())?;
+            if format < FORMAT {
+                migrate(&mut db).map_err(fail)?;
+            }
+        }
         _ if tables > 0 => return Err(foreign(path)),
         _ => create(&mut db).map_err(fail)?,
     }
@@ -80,8 +92,7 @@ fn identify(db: &Connection) -> rusqlite::Result<(u32, u32, u32)> {
 }
 
 fn create(db: &mut Connection) -> rusqlite::Result<()> {
-    // A send changes three pages, and syncs each whole.
-    db.pragma_update(None, "page_size", 1024)?;
+    db.pragma_update(None, "page_size", PAGE_SIZE)?;
     // Changing the journal doesn't ask the busy handler, and several processes may start at once.
     let (mut waits, mut tries) = (wait_for_lock(), 0..);
     while let Err(error) = db.pragma_update(None, "journal_mode", "wal") {
@@ -102,6 +113,16 @@ fn create(db: &mut Connection) -> rusqlite::Result<()> {
     transaction.commit()
 }
 
+fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have been quicker.
+    if identify(&transaction)?.1 < 2 {
+        transaction.execute_batch("ALTER TABLE messages ADD COLUMN answers INTEGER")?;
+        transaction.pragma_update(None, "user_version", 2)?;
+    }
+    transaction.commit()
+}
+
 fn foreign(path: &Path) -> Error {
     Error::invalid(
         format!("{} is not a bus", path.display()),
@@ -109,18 +130,24 @@ fn foreign(path: &Path) -> Error {
     )
 }
 
-pub(super) fn failure(path: &Path, error: &rusqlite::Error) -> Error {
-    let is_out_of_room = error.sqlite_error().is_some_and(|error| {
+pub(super) fn is_out_of_room(error: &rusqlite::Error) -> bool {
+    error.sqlite_error().is_some_and(|error| {
         error.code == ErrorCode::DiskFull
             || error.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE
-    });
+    })
+}
+
+pub(super) fn disk_full(path: &Path) -> Error {
+    let message = format!("the disk of {} is full, so nothing was stored", path.display());
+    Error::new(ErrorKind::Full, message).with_hint(
+        "free some space, or acknowledge mail and prune it; all that was accepted is kept",
+    )
+}
+
+pub(super) fn failure(path: &Path, error: &rusqlite::Error) -> Error {
     let name = path.display();
     match error.sqlite_error_code() {
-        _ if is_out_of_room => Error::new(
-            ErrorKind::Full,
-            format!("the disk of {name} is full, so nothing was stored"),
-        )
-        .with_hint("free some space; all that was accepted is kept"),
+        _ if is_out_of_room(error) => disk_full(path),
         Some(ErrorCode::NotADatabase) => foreign(path),
         Some(ErrorCode::DatabaseBusy) => Error::store(format!(
             "another process has kept {name} locked for {} seconds",

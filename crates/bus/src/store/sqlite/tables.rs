@@ -6,6 +6,8 @@ use foldhash::HashMap;
 use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
+use super::reserve::Reserve;
+use super::schema::PAGE_SIZE;
 use crate::directory::DIRECTORY;
 use crate::id::{MessageId, Tag};
 use crate::ledger::{Batch, Ledger};
@@ -16,6 +18,9 @@ use crate::store::{Appended, Document, Draft, Offer, Prune, Signal, Step, Waitin
 type Result<T> = rusqlite::Result<T>;
 
 const PAGE_BYTES: usize = 1 << 20;
+
+/// The free pages that a message needs beside those of its text, as each of its rows may split one.
+const SPARE_PAGES: u64 = 16;
 
 /// The document whose version is the last number when the log was pruned, so that none is used again.
 /// AUTOINCREMENT would write one more page with every commit.
@@ -30,6 +35,8 @@ pub(super) struct Tables<'c> {
     /// The last message that this transaction logged.
     logged: Option<u64>,
     has_listed: bool,
+    /// The reserve if it is whole. Without it, new mail must fit into pages that pruning has freed.
+    pub(super) reserve: Option<&'c Reserve>,
 }
 
 struct Count {
@@ -60,6 +67,7 @@ impl<'c> Tables<'c> {
             queues: HashMap::default(),
             logged: None,
             has_listed: false,
+            reserve: None,
         };
         tables.directory = tables.version(DIRECTORY)?;
         Ok(tables)
@@ -107,35 +115,61 @@ impl<'c> Tables<'c> {
         }))
     }
 
+    /// Gives nothing if the disk has no room for the message.
     pub(super) fn append(
         &mut self,
-        draft: Draft,
+        draft: &Draft,
         text: &str,
-    ) -> Result<crate::error::Result<Appended>> {
+    ) -> Result<crate::error::Result<Option<Appended>>> {
         if draft.directory < self.directory {
-            return Ok(Ok(Appended::Stale(Box::new(draft))));
+            return Ok(Ok(Some(Appended::Stale(Box::new(draft.clone())))));
         }
-        let Draft { envelope, key, inbox_limit, .. } = draft;
-        let Envelope { at, sender, queues, priority, expires, form } = envelope;
-        if let Some(key) = &key {
+        if let Some(key) = &draft.key {
             let query = "SELECT seq FROM messages WHERE sender = ? AND key = ?";
-            if let Some(seq) = self.one(query, params![&*sender, key], |row| row.get(0))? {
-                return Ok(Ok(Appended::Repeat(seq)));
+            if let Some(seq) = self.one(query, (&*draft.envelope.sender, key), |row| row.get(0))? {
+                return Ok(Ok(Some(Appended::Repeat(seq))));
             }
         }
-        for queue in &queues {
-            if self.count(queue)?.size >= inbox_limit {
-                return Ok(Err(queue.full(inbox_limit)));
+        for queue in &draft.envelope.queues {
+            if self.count(queue)?.size >= draft.inbox_limit {
+                return Ok(Err(queue.full(draft.inbox_limit)));
             }
         }
+        if !self.has_room_for(text.len() as u64)? {
+            return Ok(Ok(None));
+        }
+        Ok(Ok(Some(Appended::New(self.insert(draft, text)?))))
+    }
+
+    fn has_room_for(&self, bytes: u64) -> Result<bool> {
+        if self.reserve.is_some_and(|reserve| reserve.leaves_room_for(bytes)) {
+            return Ok(true);
+        }
+        let free: Option<u64> = self.one("PRAGMA freelist_count", [], |row| row.get(0))?;
+        Ok(free.is_some_and(|free| free >= 2 * bytes / PAGE_SIZE + SPARE_PAGES))
+    }
+
+    fn insert(&mut self, draft: &Draft, text: &str) -> Result<u64> {
+        let Envelope { at, sender, queues, priority, expires, form, answers } = &draft.envelope;
         let names = queues.iter().map(Queue::as_str).collect::<Vec<_>>().join(" ");
         let seq = self.logged.map_or_else(|| self.last(), Ok)? + 1;
-        let insert = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.execute(
-            insert,
-            params![seq, at, &*sender, names, priority, expires, form as u8, key, text],
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                seq,
+                at,
+                sender,
+                names,
+                priority,
+                expires,
+                *form as u8,
+                draft.key,
+                text,
+                answers
+            ],
         )?;
-        for queue in &queues {
+
+        for queue in queues {
             self.execute(
                 "INSERT INTO waiting VALUES (?, ?, ?)",
                 params![queue.as_str(), priority, seq],
@@ -144,14 +178,14 @@ impl<'c> Tables<'c> {
             *count = Count { size: count.size + 1, is_changed: true, wakes: true };
         }
         self.logged = Some(seq);
-        Ok(Ok(Appended::New(seq)))
+        Ok(seq)
     }
 
     pub(super) fn update<T>(
         &mut self,
         queue: &Queue,
-        offer: Offer,
-        mut step: impl Step<T>,
+        offer: &Offer,
+        step: &mut impl Step<T>,
     ) -> Result<T> {
         let key = format!("ledger/{}", queue.as_str());
         let stored = self.read(&key)?;
@@ -183,7 +217,7 @@ impl<'c> Tables<'c> {
         Ok(result)
     }
 
-    fn offered(&self, queue: &Queue, offer: Offer) -> Result<Vec<Letter>> {
+    fn offered(&self, queue: &Queue, offer: &Offer) -> Result<Vec<Letter>> {
         match offer {
             Offer::Nothing => Ok(Vec::new()),
             Offer::First(most) => {
@@ -194,7 +228,7 @@ impl<'c> Tables<'c> {
                 let mut statement = self.db.prepare_cached(query)?;
                 let (mut letters, mut batch) = (Vec::new(), Batch::default());
                 for letter in
-                    statement.query_map([queue.as_str()], |row| self.letter(row))?.take(most)
+                    statement.query_map([queue.as_str()], |row| self.letter(row))?.take(*most)
                 {
                     if !batch.add(letters.push_mut(letter?).kib()) {
                         break;
@@ -208,7 +242,7 @@ impl<'c> Tables<'c> {
                     let place = (queue.as_str(), letter.envelope().priority, letter.seq());
                     self.one(query, place, |_| Ok(letter)).transpose()
                 };
-                letters.into_iter().filter_map(if_waiting).collect()
+                letters.iter().cloned().filter_map(if_waiting).collect()
             }
         }
     }
@@ -229,6 +263,7 @@ impl<'c> Tables<'c> {
                 1 => Form::Note,
                 _ => Form::NoteWithoutId,
             },
+            answers: row.get(9)?,
         };
         Ok(Unparsed { id: self.tag.id(row.get(0)?), envelope, text: row.get(8)? })
     }
@@ -249,6 +284,11 @@ impl<'c> Tables<'c> {
         Ok(self
             .one("SELECT size FROM queues WHERE name = ?", [queue.as_str()], |row| row.get(0))?
             .unwrap_or(0))
+    }
+
+    /// How many messages aren't acknowledged, in all queues.
+    pub(super) fn unacknowledged(&self) -> Result<u64> {
+        Ok(self.one("SELECT ifnull(sum(size), 0) FROM queues", [], |row| row.get(0))?.unwrap_or(0))
     }
 
     pub(super) fn get(&self, seq: u64) -> Result<Option<Letter>> {
@@ -279,7 +319,7 @@ impl<'c> Tables<'c> {
     /// Prunes a stretch, short enough that other processes needn't wait. Gives its end and how many went.
     pub(super) fn prune(&self, prune: &Prune, after: u64) -> Result<Option<(u64, usize)>> {
         let query =
-            "SELECT seq, at FROM messages WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT 5000";
+            "SELECT seq, at FROM messages WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT 200";
         let stretch: Vec<(u64, u64)> =
             self.all(query, [after, prune.through], |row| row.try_into())?;
         self.execute("REPLACE INTO documents VALUES (?, ?, '')", params![PRUNED, self.last()?])?;

@@ -10,15 +10,21 @@ use std::time::Duration;
 use foldhash::HashMap;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rusqlite::Connection;
+use tersely_support::state::beside_database;
 
-use super::schema::failure;
+use super::Access;
+use super::reserve::Reserve;
+use super::schema::{self, PAGE_SIZE, failure, is_out_of_room};
 use super::tables::Tables;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind, Result};
 use crate::id::Tag;
 use crate::name::Queue;
 use crate::store::{Bell, Signal};
 
 const LARGEST_BATCH: usize = 512;
+
+/// After so many new messages, the reserve is sized anew.
+const RECOUNT_AFTER: usize = 128;
 
 /// How often to look for mail whose sender was killed before it rang.
 const SLOW_POLL: Duration = Duration::from_secs(2);
@@ -36,8 +42,8 @@ pub(super) enum Task {
 }
 
 pub(super) trait Job: Send {
-    fn writes(&self) -> bool;
-    /// A refusal has written nothing and is the job's own result. A failure undoes the whole batch.
+    fn access(&self) -> Access;
+    /// A refusal has written nothing and is the job's own result. A failure undoes the whole batch, which may run again.
     fn run(&mut self, tables: &mut Tables) -> rusqlite::Result<()>;
     fn finish(self: Box<Self>, failure: Option<Error>);
 }
@@ -45,7 +51,10 @@ pub(super) trait Job: Send {
 pub(super) struct Worker {
     db: Connection,
     path: PathBuf,
-    tag: Tag,
+    pub(super) tag: Tag,
+    reserve: Reserve,
+    /// How many messages this process has added since the reserve was sized.
+    appended: usize,
     bell: Arc<Bell>,
     /// The file that is written after a commit, for other processes to watch.
     bell_file: Option<File>,
@@ -60,17 +69,38 @@ struct Watch {
 }
 
 fn bell_path(path: &Path) -> PathBuf {
-    // As SQLite does for its own files, so that all names of one bus share a bell.
-    let mut name = path.canonicalize().unwrap_or_else(|_| path.into()).into_os_string();
-    name.push("-bell");
-    name.into()
+    beside_database(path, "-bell")
 }
 
 impl Worker {
-    pub(super) fn new(db: Connection, path: PathBuf, tag: Tag, bell: Arc<Bell>) -> Self {
+    pub(super) fn open(path: PathBuf, bell: Arc<Bell>) -> Result<Self> {
+        let reserve = Reserve::beside(&path);
+        let (db, tag) = loop {
+            match schema::open(&path) {
+                // Even a reader needs room, for SQLite's index of its log.
+                Err(error) if error.kind() == ErrorKind::Full && reserve.release() => {}
+                opened => break opened?,
+            }
+        };
+        let log_pages = (reserve.largest_log() / PAGE_SIZE).max(1);
+        db.pragma_update(None, "wal_autocheckpoint", log_pages)
+            .map_err(|error| failure(&path, &error))?;
+
         let bell_file =
             File::options().write(true).create(true).truncate(false).open(bell_path(&path)).ok();
-        Self { db, path, tag, bell, bell_file, watch: None }
+        let mut worker = Self { db, path, tag, reserve, appended: 0, bell, bell_file, watch: None };
+        worker.size_reserve();
+        worker.reserve.restore();
+        Ok(worker)
+    }
+
+    fn size_reserve(&mut self) {
+        // A job will meet the same failure, and report it.
+        let count = Tables::new(&self.db, self.tag).and_then(|tables| tables.unacknowledged());
+        if let Ok(count) = count {
+            self.reserve.cover(count);
+        }
+        self.appended = 0;
     }
 
     pub(super) fn run(mut self, tasks: &Receiver<Task>) {
@@ -112,7 +142,8 @@ impl Worker {
     }
 
     fn serve(&mut self, jobs: Vec<Box<dyn Job>>) {
-        let (writes, reads): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.writes());
+        let (writes, reads): (Vec<_>, Vec<_>) =
+            jobs.into_iter().partition(|job| job.access() != Access::Read);
         reads.into_iter().for_each(|read| self.serve_batch("BEGIN", vec![read]));
         if !writes.is_empty() {
             self.serve_batch("BEGIN IMMEDIATE", writes);
@@ -120,10 +151,18 @@ impl Worker {
     }
 
     fn serve_batch(&mut self, begin: &str, mut jobs: Vec<Box<dyn Job>>) {
-        let outcome = self.transact(begin, &mut jobs);
-        if !self.db.is_autocommit() {
-            _ = self.db.execute_batch("ROLLBACK");
+        let appends = jobs.iter().filter(|job| job.access() == Access::Append).count();
+        self.appended += appends;
+        if self.appended >= RECOUNT_AFTER {
+            self.size_reserve();
         }
+
+        let has_reserve = appends > 0 && self.reserve.restore();
+        let mut outcome = self.transact(begin, &mut jobs, has_reserve);
+        while outcome.as_ref().is_err_and(is_out_of_room) && self.make_room() {
+            outcome = self.transact(begin, &mut jobs, false);
+        }
+
         let failure = outcome.as_ref().err().map(|error| failure(&self.path, error));
         jobs.into_iter().for_each(|job| job.finish(failure.clone()));
         if let (Some(file), Ok(true)) = (&mut self.bell_file, outcome) {
@@ -132,10 +171,37 @@ impl Worker {
         }
     }
 
-    /// Says whether other processes should look.
-    fn transact(&mut self, begin: &str, jobs: &mut [Box<dyn Job>]) -> rusqlite::Result<bool> {
+    /// Gives up some of the reserve, and says whether any was left.
+    fn make_room(&self) -> bool {
+        let is_released = self.reserve.release();
+        // An empty log is written from its start again. If it can't be emptied yet, it grows.
+        _ = self.db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        is_released
+    }
+
+    /// Runs the jobs as one transaction, and says whether other processes should look.
+    fn transact(
+        &self,
+        begin: &str,
+        jobs: &mut [Box<dyn Job>],
+        has_reserve: bool,
+    ) -> rusqlite::Result<bool> {
+        let outcome = self.run_and_commit(begin, jobs, has_reserve);
+        if !self.db.is_autocommit() {
+            _ = self.db.execute_batch("ROLLBACK");
+        }
+        outcome
+    }
+
+    fn run_and_commit(
+        &self,
+        begin: &str,
+        jobs: &mut [Box<dyn Job>],
+        has_reserve: bool,
+    ) -> rusqlite::Result<bool> {
         self.db.prepare_cached(begin)?.execute([])?;
         let mut tables = Tables::new(&self.db, self.tag)?;
+        tables.reserve = has_reserve.then_some(&self.reserve);
         jobs.iter_mut().try_for_each(|job| job.run(&mut tables))?;
         let (signals, directory) = tables.finish()?;
         self.db.prepare_cached("COMMIT")?.execute([])?;

@@ -1,14 +1,15 @@
 //! `tersely hook`, which Claude Code runs.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
-use tersely::bus::{self, Agent, Bus, ErrorKind, MessageId};
-use tersely_support::{files, process};
+use tersely::bus::{Agent, Bus, ErrorKind, MessageId};
+use tersely_support::process;
+use tersely_support::state::StateFolder;
 
 use crate::cli::connect::{BusOption, runtime};
 use crate::cli::failure::{Failure, Result};
@@ -56,64 +57,59 @@ struct Event {
 }
 
 /// The file of the ids that one session has been told of.
-struct Memory(PathBuf);
+struct Memory {
+    state: StateFolder,
+    /// The file's name in the state folder.
+    name: String,
+}
 
 impl Memory {
-    fn of(event: &Event, agent: &str, is_for_waking: bool) -> Self {
+    const FOLDER: &str = "hooks";
+
+    fn of(event: &Event, agent: &str, is_for_waking: bool) -> Result<Self> {
         let session: String =
             event.session_id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-        let name = format!("{agent}.{session}.{}", if is_for_waking { "woken" } else { "told" });
-        Self(bus::project_bus(Path::new(".")).with_file_name("hooks").join(name))
+        let ending = if is_for_waking { "woken" } else { "told" };
+        let state = StateFolder::of_project(Path::new(".")).map_err(Failure::new)?;
+        Ok(Self { state, name: format!("{}/{agent}.{session}.{ending}", Self::FOLDER) })
     }
 
-    fn read(&self) -> Vec<MessageId> {
-        fs::read_to_string(&self.0)
-            .unwrap_or_default()
-            .lines()
-            .filter_map(|id| id.parse().ok())
-            .collect()
+    fn read(&self) -> Result<Vec<MessageId>> {
+        let Some(bytes) = self.state.read(&self.name).map_err(Failure::new)? else {
+            return Ok(Vec::new());
+        };
+        Ok(String::from_utf8_lossy(&bytes).lines().filter_map(|id| id.parse().ok()).collect())
     }
 
     /// Remembers what waits, and says whether any of it is new. Hooks of parallel calls run at once.
     fn learn(&self, waiting: &[MessageId]) -> Result<bool> {
-        let (text, mut has_new) =
-            (waiting.iter().map(|id| format!("{id}\n")).collect::<String>(), false);
+        let text: String = waiting.iter().map(|id| format!("{id}\n")).collect();
+        let mut has_new = false;
         let mut compare = |old: &[u8]| {
-            has_new = text
-                .lines()
-                .any(|id| !String::from_utf8_lossy(old).lines().any(|known| known == id));
+            let old = String::from_utf8_lossy(old);
+            has_new = text.lines().any(|id| !old.lines().any(|known| known == id));
             Ok(has_new.then(|| text.clone().into()))
         };
-        files::edit(&self.0, &mut compare).map_err(Failure::new)?;
+        self.state.edit(&self.name, &mut compare).map_err(Failure::new)?;
         Ok(has_new)
     }
 
     /// Forgets this session's, as its model begins anew, and those of sessions long over.
-    fn clear(&self) {
-        let is_old = |entry: &fs::DirEntry| {
-            entry
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > REMEMBERED))
-        };
-        let others = self
-            .0
-            .parent()
-            .and_then(|folder| folder.read_dir().ok())
-            .into_iter()
-            .flatten()
-            .flatten();
-        others
-            .filter(is_old)
-            .map(|entry| entry.path())
-            .chain([self.0.clone()])
-            .for_each(|file| _ = fs::remove_file(file));
+    fn clear(&self) -> std::result::Result<(), String> {
+        let is_own =
+            |name: &str| [".told", ".woken", ".lock"].iter().any(|end| name.ends_with(end));
+        for (modified, name) in self.state.own_files(Self::FOLDER, is_own)? {
+            if name == self.name || modified.elapsed().is_ok_and(|age| age > REMEMBERED) {
+                self.state.remove(&name)?;
+            }
+        }
+        Ok(())
     }
 
     /// Each turn's end starts another watcher, and one is enough.
-    fn watch(&self) -> Option<File> {
-        files::make_folder(self.0.parent()?).ok()?;
-        File::create(self.0.with_extension("lock")).ok().filter(|file| file.try_lock().is_ok())
+    fn watch(&self) -> Result<Option<File>> {
+        let file = self.state.append_to(&format!("{}.lock", self.name)).map_err(Failure::new)?;
+        Ok(file.try_lock().is_ok().then_some(file))
     }
 }
 
@@ -137,7 +133,7 @@ pub(crate) fn run(args: Args) -> Result<u8> {
             Err(error) if error.kind() == ErrorKind::Unknown => return Ok(0),
             agent => agent?,
         };
-        let memory = Memory::of(&event, agent.name(), args.wake);
+        let memory = Memory::of(&event, agent.name(), args.wake)?;
         if args.wake {
             wake(&bus, &agent, &memory).await
         } else {
@@ -154,7 +150,7 @@ fn projects_agent() -> Option<String> {
 
 async fn tell(bus: &Bus, agent: &Agent, memory: &Memory, event: &Event) -> Result<u8> {
     if event.hook_event_name == "SessionStart" {
-        memory.clear();
+        memory.clear().map_err(Failure::new)?;
     }
     let waiting = agent.peek(&[], Duration::ZERO).await?;
     if !waiting.is_empty() && memory.learn(&waiting)? {
@@ -171,7 +167,7 @@ async fn wake(bus: &Bus, agent: &Agent, memory: &Memory) -> Result<u8> {
     // `claude -p` waits for its hooks, and has no idle time to be woken from.
     let is_headless =
         is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
-    let Some(_only_watcher) = memory.watch().filter(|_| !is_headless) else {
+    let Some(_only_watcher) = memory.watch()?.filter(|_| !is_headless) else {
         return Ok(0);
     };
     let (parent, started) = (process::parent(), Instant::now());
@@ -179,7 +175,7 @@ async fn wake(bus: &Bus, agent: &Agent, memory: &Memory) -> Result<u8> {
         && started.elapsed().as_secs() < LONGEST_WATCH
         && process::is_heard()
     {
-        let waiting = agent.peek(&memory.read(), Duration::from_secs(5)).await?;
+        let waiting = agent.peek(&memory.read()?, Duration::from_secs(5)).await?;
         if !waiting.is_empty() && memory.learn(&waiting)? {
             output::note(&announcement(bus, agent, &waiting).await);
             return Ok(WAKE);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tersely::bus::{MessageId, Synced};
+use tersely_support::quoting::printable;
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
@@ -58,6 +59,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     loop {
         let synced = folders.sync().await?;
         report(&synced, json)?;
+        for path in synced.unfinished.iter().filter(|_| !watch) {
+            let name = printable(&path.display().to_string());
+            output::note(&format!("{name} is still being written, so it waits for the next sync."));
+        }
         match (watch, synced.refused.len()) {
             (true, _) => folders.changed().await?,
             (false, 0) => return Ok(()),

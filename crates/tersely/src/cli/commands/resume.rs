@@ -6,14 +6,15 @@ use crate::cli::failure::Result;
 use crate::cli::input::Input;
 use crate::cli::workflow::RunOptions;
 
-/// Go on with a run that waits for you to do a task
+/// Go on with a run that waits for you to do a task, or to answer its agent
 ///
 /// No finished step is repeated. The exit status is that of `run`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely resume t482913075-1 --ok --result 'the lock file was stale'
-  tersely resume t482913075-1 --fail --result - < findings.md")]
-#[command(group(clap::ArgGroup::new("outcome").required(true).args(["ok", "fail"])))]
+  tersely resume t482913075-1 --fail --result - < findings.md
+  tersely resume t482913075-1 --answer 'yes, drop the column' --agent-cmd 'claude -p'")]
+#[command(group(clap::ArgGroup::new("outcome").required(true).args(["ok", "fail", "answer"])))]
 pub(crate) struct Args {
     /// The task's id, as `run` printed it
     id: String,
@@ -26,7 +27,11 @@ pub(crate) struct Args {
     #[arg(long)]
     fail: bool,
 
-    /// Your answer, which is the step's result; stdin when it is `-`
+    /// Answer the agent's question, and hand it the task again
+    #[arg(long, value_name = "TEXT", conflicts_with = "result", allow_hyphen_values = true)]
+    answer: Option<String>,
+
+    /// The step's result; stdin when it is `-`
     #[arg(
         long,
         value_name = "TEXT",
@@ -41,6 +46,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
+    if let Some(reply) = &args.answer {
+        return args.options.conclude(&args.options.runner()?.answer_question(&args.id, reply)?);
+    }
+
     let text = if args.result == "-" {
         Input::read(None)?.text.replace("\r\n", "\n").trim().into()
     } else {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tersely_support::files;
+use tersely_support::state::StateFolder;
 
 use super::Site;
 use super::config::Config;
@@ -16,6 +17,7 @@ const FORMAT: u32 = 1;
 pub(crate) struct Draft {
     pub(crate) site: Site,
     files: Vec<File>,
+    state: StateFolder,
     record: Record,
     /// What the user should know, and we can't do for them.
     pub(crate) notes: Vec<String>,
@@ -39,7 +41,8 @@ struct Record {
 
 impl Draft {
     pub(crate) fn new(site: Site) -> Result<Self> {
-        let path = site.record();
+        let state = StateFolder::open(site.base()).map_err(Failure::new)?;
+        let path = state.locate(site.record()).map_err(Failure::new)?;
         let record = files::read(&path)
             .map_err(Failure::new)?
             .map(|bytes| serde_json::from_slice::<Record>(&bytes));
@@ -47,7 +50,7 @@ impl Draft {
             Failure::new(format!("{} is damaged, or from a later Tersely", path.display()))
                 .with_hint("upgrade, or remove it: it only lists the files and tables that were empty before the install")
         })?;
-        Ok(Self { site, files: Vec::new(), record, notes: Vec::new() })
+        Ok(Self { site, files: Vec::new(), state, record, notes: Vec::new() })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
@@ -189,21 +192,18 @@ impl Draft {
     }
 
     fn keep_record(&self, is_install: bool) -> std::result::Result<(), String> {
-        let path = self.site.record();
+        let name = self.site.record();
         if is_install && !self.record.found_empty.is_empty() {
             let record = Record { format: FORMAT, found_empty: self.record.found_empty.clone() };
             let json =
                 output::to_json(&record).map_err(|failure| failure.message().to_owned())? + "\n";
-            return files::edit(&path, &mut |old| {
-                Ok((old != json.as_bytes()).then(|| json.clone().into()))
-            });
+            return self
+                .state
+                .edit(&name, &mut |old| Ok((old != json.as_bytes()).then(|| json.clone().into())));
         }
         // With nothing else of ours beside it, its folder goes too.
-        if let Some(folder) = path.parent().filter(|_| std::fs::remove_file(&path).is_ok()) {
-            let is_bare = folder.read_dir().is_ok_and(|entries| {
-                entries.flatten().all(|entry| entry.file_name() == ".gitignore")
-            });
-            _ = is_bare.then(|| std::fs::remove_dir_all(folder));
+        if self.state.remove(&name)? {
+            self.state.remove_if_empty();
         }
         Ok(())
     }

@@ -10,8 +10,6 @@ pub(crate) mod wrapping;
 
 use std::path::{Path, PathBuf};
 
-use tersely_support::files::STATE_FOLDER;
-
 use crate::cli::failure::{Failure, Result};
 use config::Config;
 
@@ -147,8 +145,9 @@ impl Site {
         self.local_servers().filter(holds_clue).into_iter().chain([self.servers()]).collect()
     }
 
-    fn record(&self) -> PathBuf {
-        self.base().join(STATE_FOLDER).join(format!("install-{}.json", self.host.name()))
+    /// The name of the install's record in the state folder.
+    fn record(&self) -> String {
+        format!("install-{}.json", self.host.name())
     }
 
     /// A path as the user knows it.

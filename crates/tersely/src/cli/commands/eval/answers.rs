@@ -6,10 +6,9 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use tersely::bus::project_bus;
 use tersely_llm::eval::{Answer, Task};
-use tersely_support::files::make_folder;
 use tersely_support::hex;
+use tersely_support::state::StateFolder;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::input::Input;
@@ -57,19 +56,18 @@ impl Log {
         is_fresh: bool,
     ) -> Result<(Self, HashMap<String, Answer>)> {
         let name = hex(&Sha256::digest(format!("{:?} {:?}", model.model, model.base_url))[..6]);
-        let folder = project_bus(Path::new(".")).with_file_name("eval");
-        let (path, mut bytes) = (folder.join(name + ".jsonl"), Vec::new());
-        let open = |bytes: &mut Vec<u8>| {
-            make_folder(&folder)?;
-            let mut file = File::options().read(true).append(true).create(true).open(&path)?;
-            file.read_to_end(bytes)?;
-            // A run that was killed may have left half a line.
-            if bytes.last().is_some_and(|last| *last != b'\n') {
-                file.write_all(b"\n")?;
-            }
-            Ok(file)
-        };
-        let file = open(&mut bytes).map_err(|error| unwritable(&path, &error))?;
+        let name = format!("eval/{name}.jsonl");
+        let state = StateFolder::of_project(Path::new(".")).map_err(Failure::new)?;
+        let path = state.locate(&name).map_err(Failure::new)?;
+        let mut file = state.append_to(&name).map_err(Failure::new)?;
+
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(|error| unwritable(&path, &error))?;
+        // A run that was killed may have left half a line.
+        if bytes.last().is_some_and(|last| *last != b'\n') {
+            file.write_all(b"\n").map_err(|error| unwritable(&path, &error))?;
+        }
+
         let answers = bytes
             .split(|byte| *byte == b'\n')
             .filter_map(|line| serde_json::from_slice::<Answer>(line).ok());

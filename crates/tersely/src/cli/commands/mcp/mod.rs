@@ -5,6 +5,7 @@ mod wrap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tersely::acl::Runner;
 use tersely::bus::Profile;
 use tersely_mcp::SMALLEST_BUDGET;
 use tersely_mcp::server::{Options, serve};
@@ -13,7 +14,7 @@ use crate::cli::connect::{self, BusOption, runtime};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{AgentOption, VocabularyOption};
 use crate::cli::savings::Packing;
-use crate::cli::workflow::current_runner;
+use crate::cli::workflow::named_session;
 
 /// How long mail stays held if the host kills us.
 const HOLD: Duration = Duration::from_secs(2);
@@ -104,7 +105,8 @@ async fn options(args: Args) -> Result<Options> {
     Ok(Options {
         agent: bus.add_agent(args.groups.iter().fold(profile, Profile::group)).await?,
         bus,
-        runner: current_runner().allow_exec(args.allow_exec),
+        runner: Runner::new(".").allow_exec(args.allow_exec),
+        session: named_session(),
         vocabulary,
         rewriter,
         budget: args.budget,

@@ -36,7 +36,7 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Begin the session anew: with no variables or handlers, and nothing disabled
+    /// Begin the session anew: with no variables or handlers, and without what it has disabled
     #[arg(long, conflicts_with = "dry_run")]
     fresh: bool,
 

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tersely::acl::{Answer, Outcome, Runner};
+use tersely_support::quoting::quoted;
 
 use super::{Args, attempt, run_one};
 use crate::cli::failure::{Failure, Result};
@@ -124,14 +125,25 @@ fn with_answers(
 ) -> Result<u8> {
     let mut outcome = input.apply(|text| runner.run(text))?;
     while let Outcome::Waiting(tasks) = &outcome {
-        output::data(&tasks[0].prompt)?;
-        let line = editor.readline("ok [RESULT], fail [WHY], or later> ").unwrap_or_default();
-        let answer = match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
-            ("ok", text) => Answer::ok(text),
-            ("fail", text) => Answer::failed(text),
+        let task = &tasks[0];
+        let choices = match &task.question {
+            Some(question) => {
+                output::data(&quoted("The agent waits for you:", [], question))?;
+                "answer TEXT, ok [RESULT], fail [WHY], or later> "
+            }
+            None => {
+                output::data(&task.prompt)?;
+                "ok [RESULT], fail [WHY], or later> "
+            }
+        };
+
+        let Ok(line) = editor.readline(choices) else { break };
+        outcome = match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
+            ("ok", text) => runner.resume(&task.id, Answer::ok(text))?,
+            ("fail", text) => runner.resume(&task.id, Answer::failed(text))?,
+            ("answer", text) => runner.answer_question(&task.id, text)?,
             _ => break,
         };
-        outcome = runner.resume(&tasks[0].id, answer)?;
     }
     args.options.conclude(&outcome)
 }

@@ -1,8 +1,13 @@
 //! What an agent is given, and what it gives back.
 
+mod outcome;
+
 use serde::{Deserialize, Serialize};
 
 use crate::stop::Stop;
+
+/// The kind of a task that asks whether something is true.
+pub(crate) const CONDITION: &str = "condition";
 
 /// A step that needs judgement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,24 +22,34 @@ pub struct Task {
     /// Whether the agent must leave the files as they are.
     #[serde(rename = "read_only")]
     pub is_readonly: bool,
+    /// What its agent asks a person, if the run waits for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 /// How a task went.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     pub(crate) is_ok: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_question: bool,
     pub(crate) text: String,
 }
 
 impl Answer {
     /// It was done. The text is the step's result.
     pub fn ok(text: impl Into<String>) -> Self {
-        Self { is_ok: true, text: text.into() }
+        Self { is_ok: true, is_question: false, text: text.into() }
     }
 
     /// It was not done, and the text says why.
     pub fn failed(text: impl Into<String>) -> Self {
-        Self { is_ok: false, text: text.into() }
+        Self { is_ok: false, is_question: false, text: text.into() }
+    }
+
+    /// A person must answer this first. The run [waits](crate::Outcome::Waiting) for that.
+    pub fn question(text: impl Into<String>) -> Self {
+        Self { is_ok: false, is_question: true, text: text.into() }
     }
 }
 

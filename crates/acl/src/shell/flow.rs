@@ -1,0 +1,92 @@
+//! Follows values through the shell's own variables, pipes and substitutions, to each word that they reach.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::programs::{self, DATA, PLAIN_DATA};
+use super::scan::{POSITIONAL, Part, Scan, Source};
+use super::{Argument, Refusal, is_plain};
+
+/// Refuses a command in which data could choose a program, or be run as code.
+pub(super) fn check(scan: &Scan, arguments: &[Argument]) -> Result<(), Refusal> {
+    let flow = Flow::of(scan, arguments);
+    for command in &scan.commands {
+        let words: Vec<_> = command.words.iter().map(|word| flow.spelling(word)).collect();
+        let reads_data = command.inputs.iter().any(|sources| flow.has_data(sources));
+        programs::check(words, reads_data)?;
+    }
+    Ok(())
+}
+
+struct Flow<'s> {
+    arguments: &'s [Argument],
+    /// The indices of the scan's sources that hold data.
+    data: BTreeSet<usize>,
+}
+
+impl<'s> Flow<'s> {
+    fn of(scan: &'s Scan, arguments: &'s [Argument]) -> Self {
+        let mut flow = Self { arguments, data: BTreeSet::new() };
+        let mut variables = BTreeSet::new();
+
+        // A loop can carry data back to an earlier line, so this goes on until nothing is added.
+        loop {
+            for (index, source) in scan.sources.iter().enumerate() {
+                let is_data = match source {
+                    Source::Marker(marker) => !arguments[*marker].is_spelled,
+                    Source::Variable(name) => variables.contains(name.as_str()),
+                };
+                if is_data {
+                    flow.data.insert(index);
+                }
+            }
+
+            let known = variables.len();
+            for (name, sources) in &scan.assignments {
+                if flow.has_data(sources) {
+                    variables.insert(name.as_str());
+                }
+            }
+            // `set` or a function's caller could pass any of it.
+            if !flow.data.is_empty() {
+                variables.insert(POSITIONAL);
+            }
+            if variables.len() == known {
+                return flow;
+            }
+        }
+    }
+
+    fn has_data(&self, sources: &Range<usize>) -> bool {
+        self.data.range(sources.clone()).next().is_some()
+    }
+
+    /// A word without its quotes, with a placeholder wherever it holds data.
+    fn spelling(&self, word: &[Part]) -> String {
+        let mut text = String::new();
+        let mut is_split = false;
+        for part in word {
+            match part {
+                Part::Text(own) => text += own,
+                Part::Marker(index) => match &self.arguments[*index] {
+                    Argument { text: own, is_spelled: true } => text += own,
+                    Argument { text: own, .. } if is_plain(own) && !own.starts_with('-') => {
+                        text.push(PLAIN_DATA);
+                    }
+                    Argument { .. } => text.push(DATA),
+                },
+                Part::Expansion { sources, is_quoted } if self.has_data(sources) => {
+                    text.push(DATA);
+                    is_split |= !is_quoted;
+                }
+                Part::Expansion { .. } => text.push('$'),
+            }
+        }
+
+        // Data that the shell splits can end the word, whatever follows it.
+        if is_split {
+            text.push(DATA);
+        }
+        text
+    }
+}

@@ -1,0 +1,46 @@
+//! What Tersely needs to know of git: where a work tree is, and what a clone has brought.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The work tree that an absolute path is in.
+pub fn work_tree(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The work tree that a linked one was added to. A bare repository is its own.
+pub fn main_work_tree(linked: &Path) -> Option<PathBuf> {
+    // In a linked work tree, `.git` is a file that leads to the repository.
+    let pointer = fs::read_to_string(linked.join(".git")).ok()?;
+    let own = linked.join(pointer.strip_prefix("gitdir:")?.trim());
+    let common = fs::read_to_string(own.join("commondir")).ok()?;
+    let common = own.join(common.trim()).canonicalize().ok()?;
+
+    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+}
+
+/// The first file that git tracks at or below a path of a work tree, by its path in that tree.
+///
+/// Where git isn't installed or can't read the repository, nothing counts as tracked.
+pub fn first_tracked(work_tree: &Path, path: &Path) -> Option<String> {
+    // Some file systems ignore case, so `.Tersely` would be our folder too.
+    let mut pattern = OsString::from(":(top,literal,icase)");
+    pattern.push(path.strip_prefix(work_tree).ok()?);
+
+    let mut git = Command::new("git");
+    // Within a hook of git, these name another index or repository.
+    for (name, _) in std::env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"GIT_") {
+            git.env_remove(name);
+        }
+    }
+    // Reading the index must start no monitor and fetch nothing.
+    git.env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor="]);
+    git.args(["--git-dir=.git", "--work-tree=.", "ls-files", "-z", "--"]).arg(pattern);
+    let listed = git.current_dir(work_tree).stdin(Stdio::null()).output().ok()?.stdout;
+
+    let first = listed.split(|&byte| byte == 0).next().filter(|name| !name.is_empty())?;
+    Some(String::from_utf8_lossy(first).into_owned())
+}
