@@ -34,11 +34,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for name in ["a.txt", "b.yaml", "c.csv", "d.jsonl", "e.txt"] {
         _ = context.add(name, text.into());
     }
-    if let Some(first) =
-        unpack_files(context.text()).ok().filter(|_| context.text().starts_with("@file a.txt"))
+    if let Some(first) = unpack_files(context.text())
+        .ok()
+        .filter(|_| context.text().starts_with("@begin\n@file a.txt"))
     {
         assert_eq!(first[0].bytes, text.as_bytes());
     } else {
-        assert!(!context.text().starts_with("@file a.txt"));
+        assert!(!context.text().starts_with("@begin\n@file a.txt"));
     }
 });

@@ -21,7 +21,7 @@ async function watch(t, options = {}) {
   const tersely = (...words) => execFileSync(TERSELY, words, { cwd, encoding: "utf8", stdio: "pipe" }).trim();
   const server = spawn(TERSELY, ["serve", "--listen", "0"], { cwd, stdio: ["ignore", "pipe", "ignore"] });
   t.after(() => server.kill("SIGKILL"));
-  const address = new URL(String((await once(server.stdout, "data"))[0]));
+  const address = new URL(readFileSync(String((await once(server.stdout, "data"))[0]).trim(), "utf8"));
   const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));

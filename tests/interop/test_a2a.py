@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -35,7 +36,7 @@ EXACT = "caller→billing:DO:task:refund|amount:19.90|order:12345678901234567890
 def serving(*flags):
     with subprocess.Popen([TERSELY, "serve", "--listen", "0", *flags], stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stdout.readline().split("/#")[0]
+            yield Path(server.stdout.readline().strip()).read_text().split("/#")[0]
         finally:
             server.kill()
 
@@ -158,6 +159,22 @@ async def test_tasks_are_cancelled_expire_and_are_listed(base):
     assert ([task.id for task in [*page.tasks, *rest.tasks]], rest.next_page_token) == ([first, third, second], "")
     [event] = await send(await connect(base), "DO:ttl:50ms", "m4")
     assert get_message_text(event.task.status.message) == "It was not handled: expired"
+
+
+async def test_a_reply_completes_its_own_task_and_neither_pruning_nor_discarding_leaves_one_working(base):
+    client = await connect(base, polling=True)
+    first, second = [(await send(client, f"DO:id:1|n:{n}", f"m{n}"))[0].task.id for n in range(2)]
+    expired = (await send(client, "DO:ttl:0s", "m3"))[0].task.id
+
+    async def states():
+        return [(await client.get_task(GetTaskRequest(id=task))).status.state for task in (first, second, expired)]
+
+    tersely("send", "--from", "billing", "--reply-to", first, "DONE")
+    tersely("dead", "discard", expired)
+    expected = [TaskState.TASK_STATE_COMPLETED, TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_FAILED]
+    assert await states() == expected
+    tersely("prune", "--older-than", "0s")
+    assert (await client.get_task(GetTaskRequest(id=first))).status.state == TaskState.TASK_STATE_COMPLETED
 
 
 async def test_what_the_bus_cannot_take_is_refused_whole(base):

@@ -26,8 +26,8 @@ BODY = json.dumps({"messages": MESSAGES}).encode()
 
 
 class Gateway:
-    def __init__(self, upstream):
-        command = [TERSELY, "gateway", "--upstream", upstream, "--listen", "0"]
+    def __init__(self, upstream, *flags):
+        command = [TERSELY, "gateway", "--upstream", upstream, "--listen", "0", *flags]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         self.url = self.process.stderr.readline().split()[2]
 
@@ -166,7 +166,38 @@ def test_what_it_does_not_understand_passes_and_goes_to_the_upstream_alone(gatew
     provider.script = [refuses(307, location=provider.url + "/moved")]
     assert gateway.send(gateway.url + "/a", host="localhost:1").status == 307
     assert (provider.requests[-1].path, len(provider.requests)) == ("/v1/a", 6)
-    assert gateway.send("/v1/../admin").status == 400
+    for path in ["/v1/../admin", "/../v1x/admin", "/%2e%2E/admin", "/a/..%2f..%2fadmin", "/..;/admin", "/..\\admin"]:
+        assert gateway.send(path).status == 400, path
+
+
+def test_a_web_page_cannot_use_the_upstreams_credentials(gateway, provider):
+    for headers in [
+        {"origin": "https://pages.example", "content_type": "text/plain"},
+        {"origin": "null"},
+        {"host": "rebound.example:8787"},
+        {"sec_fetch_site": "cross-site"},
+    ]:
+        assert gateway.send("/v1/chat/completions", BODY, **headers).status == 403, headers
+    assert provider.requests == []
+    assert gateway.send("/v1/chat/completions", BODY, origin="http://localhost:3000").status == 200
+
+    allowing = Gateway(provider.url, "--allow-host", "app.example")
+    with allowing.process:
+        assert allowing.send("/v1/messages", BODY, host="app.example", origin="https://app.example").status == 200
+        allowing.process.kill()
+
+
+def test_large_requests_wait_their_turn_so_that_memory_is_bounded(gateway, provider):
+    def peak():
+        status = Path(f"/proc/{gateway.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    image = {"role": "user", "content": "x" * 10_000_000}
+    body, before = json.dumps({"messages": [*MESSAGES, image]}).encode(), peak()
+    with ThreadPoolExecutor(24) as clients:
+        statuses = set(clients.map(lambda _: gateway.send("/v1/chat/completions", body).status, range(24)))
+    assert statuses == {200}
+    assert peak() - before < 20 * len(body)
 
 
 def test_it_holds_200_open_streams(gateway, provider):

@@ -4,8 +4,10 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import anyio
@@ -23,6 +25,10 @@ PEER = [sys.executable, str(HERE / "mcp_peer.py")]
 def client(*arguments, mode="auto", key=KEY, **options):
     command = StdioServerParameters(command=TERSELY, args=["mcp", *arguments], env={"KEY": key})
     return Client(command, mode=mode, read_timeout_seconds=60, **options)
+
+
+def named(name):
+    return types.Implementation(name=name, version="1")
 
 
 def free_port():
@@ -59,7 +65,7 @@ streaming = pytest.mark.parametrize("peer", ["stdio", "events"], indirect=True)
 
 @in_both_revisions
 async def test_structured_results_are_packed_and_paged(peer, mode):
-    async with client("wrap", "--budget", "600", *peer, mode=mode) as proxy:
+    async with client("wrap", "--budget", "600", *peer, mode=mode, client_info=named("claude-code")) as proxy:
         assert proxy.protocol_version == REVISIONS[mode]
         tools = {tool.name: tool for tool in (await proxy.list_tools()).tools}
         assert list(tools) == ["search", "work", "ask", "tersely_more"]
@@ -82,10 +88,16 @@ async def test_structured_results_are_packed_and_paged(peer, mode):
 
 
 @in_both_revisions
-async def test_a_program_can_keep_structured_content(mode):
-    async with client("wrap", "--keep-structured", "--", *PEER, mode=mode) as proxy:
+@pytest.mark.parametrize(
+    ("name", "flags", "is_packed"),
+    [("claude-code", ["--keep-structured"], True), ("my-agent", [], True), ("codex-mcp-client", [], False)],
+)
+async def test_a_program_keeps_structured_content(mode, name, flags, is_packed):
+    async with client("wrap", *flags, "--", *PEER, mode=mode, client_info=named(name)) as proxy:
         assert (await proxy.list_tools()).tools[0].output_schema is not None
-        assert (await proxy.call_tool("search", {"count": 30})).structured_content == {"result": issues(30)}
+        result = await proxy.call_tool("search", {"count": 30})
+    assert result.structured_content == {"result": issues(30)}
+    assert result.content[0].text.startswith("# packed") == is_packed
 
 
 @streaming
@@ -124,6 +136,33 @@ async def test_a_remote_server_that_is_down_gives_errors_and_after_its_restart_r
         with remote_peer("events", port):
             assert not (await proxy.call_tool("search", {"count": 1})).is_error
     assert KEY not in str(failure.value) + capfd.readouterr().err
+
+
+async def test_a_session_is_renewed_when_its_loss_is_answered_with_400():
+    sessions = []
+
+    class Forgetful(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            status, answer = 200, {"result": {}}
+            if message["method"] == "initialize":
+                sessions.append(f"s{len(sessions)}")
+                info = {"name": "forgetful", "version": "1"}
+                answer = {"result": {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": info}}
+            elif message["method"] == "ping" and self.headers["mcp-session-id"] == "s0":
+                status, answer = 400, {"error": {"code": -32000, "message": "No valid session ID provided"}}
+            self.send_response(status if "id" in message else 202)
+            self.send_header("mcp-session-id", sessions[-1])
+            self.end_headers()
+            if "id" in message:
+                self.wfile.write(json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forgetful) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        async with client("wrap", "--url", f"http://127.0.0.1:{server.server_port}", mode="legacy") as proxy:
+            await proxy.send_ping()
+        server.shutdown()
+    assert sessions == ["s0", "s1"]
 
 
 def test_a_wrong_key_is_an_error_that_shows_no_key(monkeypatch):

@@ -87,7 +87,7 @@ impl Content {
         let content = match source {
             Source::Text(text) => Self::read(&text)?,
             Source::Command(message) => Self::of_command(message),
-            Source::Note(note) => Self::of_note(note),
+            Source::Note(note) => Self::of_note(note.with_prose_in_body()),
             Source::Draft(draft) => completed(draft, sender.ok_or_else(no_sender)?, directory)?,
         };
         content.routed(sender, receiver)

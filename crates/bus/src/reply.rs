@@ -74,6 +74,7 @@ fn linked(source: Source, letter: &Letter) -> Result<(Source, String)> {
             Ok((Source::Command(message), text))
         }
         Source::Note(note) => {
+            let note = note.with_prose_in_body();
             let draft = NoteDraft::new(note.body().unwrap_or_default());
             let draft = note.header().fold(draft, |draft, (key, value)| draft.field(key, value));
             linked(Source::Draft(draft), letter)

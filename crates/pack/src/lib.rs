@@ -42,6 +42,7 @@ pub use typed::{pack_value, unpack_value};
 pub mod internal {
     pub use crate::codebook::learn::add_spelled;
     pub use crate::codebook::outline::Blank;
+    pub use crate::codebook::secrets::looks_secret;
     pub use crate::context::{table as csv, yaml};
     pub use crate::estimate::estimate;
     pub use crate::hash::fnv1a;

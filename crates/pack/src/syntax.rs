@@ -10,6 +10,10 @@ pub(crate) const MARK: &str = "# packed";
 pub(crate) const BOOK: &str = "@book";
 pub(crate) const FILE: &str = "@file ";
 
+/// The first and the last line of a block, by which a reader knows that it has all the files.
+pub(crate) const BEGIN: &str = "@begin";
+pub(crate) const END: &str = "@end";
+
 /// How a reference to an earlier passage begins.
 pub(crate) const REPEAT: &str = "repeat(";
 

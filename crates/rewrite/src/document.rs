@@ -124,7 +124,7 @@ fn read_document(text: &str, language: Language) -> Result<Option<(Format, Strin
 }
 
 fn yaml_text(format: &Format, json: &str) -> String {
-    format.write(json).unwrap_or(String::new())
+    format.write(json).unwrap_or_default()
 }
 
 /// A text that `unpack` would misread or refuse needs a mark, though that makes it longer.
@@ -153,7 +153,7 @@ fn is_plain_text(text: &str) -> bool {
         || first.starts_with("record ")
         || after_name.starts_with('(')
         || minify(first).is_ok();
-    !begins_packed && !last.starts_with([']', '}']) || !begins_packed && text.contains("\n\n")
+    !begins_packed && (!last.starts_with([']', '}']) || text.contains("\n\n"))
 }
 
 /// As in `[INFO] Building`.

@@ -45,9 +45,10 @@ fn main() -> Result<()> {
     print_row(&format!("the example, {ROUNDS} times"), short);
     print_row(&format!("the example, {} times", 10 * ROUNDS), long);
     println!("\nten times the conversation: {:.1} times the time", long[1] / short[1]);
+    // A shorter one fits into memory that loading the vocabulary has freed.
     println!(
         "ten times the conversation: {:.1} times the memory",
-        memory_of(10 * ROUNDS)? / memory_of(ROUNDS)?
+        memory_of(100 * ROUNDS)? / memory_of(10 * ROUNDS)?
     );
     Ok(())
 }

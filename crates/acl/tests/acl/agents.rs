@@ -1,12 +1,10 @@
-use std::sync::{Arc, Mutex};
-
-use tersely_acl::{Answer, Event, Outcome};
+use tersely_acl::{Answer, Outcome};
 
 use crate::{Project, spelled_out};
 
 #[test]
 fn a_resumed_run_repeats_no_step() {
-    let project = Project::new(&[]);
+    let project = Project::new(&[(".gitignore", "log")]);
     let mut tasks = project
         .tasks("@a && (for n in [1, 2] do @b && x := think(n)).finally(@c) && exec('echo $x')");
     for (log, answer) in [("a b", "one"), ("b", "two")] {
@@ -59,7 +57,7 @@ fn a_failed_line_goes_on_to_its_fix_and_retry_and_the_agent_is_told_why() {
 }
 
 #[test]
-fn a_read_only_step_runs_no_command_and_a_change_is_reported() {
+fn a_read_only_step_runs_no_command_and_fails_if_its_agent_changes_a_file() {
     let project = Project::new(&[
         (
             "CLAUDE.md",
@@ -68,24 +66,13 @@ fn a_read_only_step_runs_no_command_and_a_change_is_reported() {
         (".gitignore", "cache"),
     ]);
     assert!(project.failed("look()").contains("read-only"));
-    let notices = Arc::new(Mutex::new(Vec::new()));
-    let seen = notices.clone();
-    let observe = move |event: Event| {
-        seen.lock().unwrap().extend(if let Event::Notice(text) = event {
-            Some(text.to_owned())
-        } else {
-            None
-        })
-    };
-    project
-        .runner()
-        .observe(observe)
-        .agent_command("touch cache new.rs")
-        .run("review(src)")
-        .unwrap();
+    let agent = |command| project.runner().agent_command(command);
+    assert!(matches!(agent("touch cache").run("review(src)"), Ok(Outcome::Done(_))));
+    let outcome = agent("touch cache new.rs").run(&spelled_out("review(src) && @a"));
+    let Ok(Outcome::Failed { reason, .. }) = outcome else { panic!("{outcome:?}") };
     assert_eq!(
-        *notices.lock().unwrap(),
-        ["review is read-only, but the work tree changed while its agent ran: new.rs"]
+        reason,
+        "review is read-only, but the work tree changed while its agent ran: new.rs"
     );
     assert_eq!(project.log(), "");
 }
@@ -128,4 +115,44 @@ fn the_first_format_of_a_session_and_a_waiting_run_opens_whole() {
     );
     assert!(project.failed("greet()").contains("disabled"));
     assert_eq!(project.log(), "c e");
+}
+
+#[test]
+fn an_agents_words_say_whether_the_next_step_runs() {
+    let project = Project::new(&[]);
+    let runner = project.runner().agent_command("cat >task; cat words");
+    for (words, expected) in [
+        ("I renamed it.\nDONE", "done"),
+        ("I renamed the variable.", "done"),
+        ("I could not find any fault.", "done"),
+        ("Could not fix it", "failed"),
+        ("I tried twice.\n\n**FAILED**: the disk is full", "failed"),
+        ("May I? Waiting for the user.", "question"),
+        ("QUESTION: drop the column", "question"),
+    ] {
+        project.write("words", words);
+        let outcome = match runner.run(&spelled_out("fix(login) && @a")).unwrap() {
+            Outcome::Done(_) => "done",
+            Outcome::Waiting(tasks) if tasks[0].question.is_some() => "question",
+            _ => "failed",
+        };
+        assert_eq!((outcome, project.log() == "a"), (expected, expected == "done"), "{words}");
+    }
+    assert!(project.read("task").contains(Answer::INSTRUCTIONS));
+}
+
+#[test]
+fn the_answer_to_a_question_goes_back_to_the_agent_with_its_task() {
+    let project = Project::new(&[]);
+    let asking = project.runner().agent_command("echo 'QUESTION: which table?'");
+    let Ok(Outcome::Waiting(tasks)) = asking.run(&spelled_out("@a && fix(schema) && @b")) else {
+        panic!("it didn't wait")
+    };
+    assert_eq!(tasks[0].question.as_deref(), Some("which table?"));
+
+    let working = project.runner().agent_command("cat >task; echo DONE");
+    assert!(matches!(working.answer_question(&tasks[0].id, "orders"), Ok(Outcome::Done(_))));
+    let task = project.read("task");
+    assert!(task.contains("issue: schema") && task.contains("The user answers: orders"), "{task}");
+    assert_eq!(project.log(), "a b");
 }

@@ -4,6 +4,8 @@ mod agents;
 mod language;
 mod projects;
 mod safety;
+mod sessions;
+mod shell;
 
 use std::path::PathBuf;
 

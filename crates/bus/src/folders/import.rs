@@ -21,7 +21,7 @@ pub(super) fn content(text: &str) -> Result<Content> {
         .is_some_and(|line| line.contains('→') || line.contains("->"));
     let is_command = has_route && Dialect::of(text) == Some(Dialect::Ail);
     let repaired = |error: Error| match a2al::decode_lenient(text) {
-        Ok((note, _)) => Ok(Content::of_note(note)),
+        Ok((note, _)) => Ok(Content::of_note(note.with_prose_in_body())),
         Err(_) if is_command => Err(error),
         Err(problem) => Err(problem.into()),
     };

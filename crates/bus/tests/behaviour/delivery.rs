@@ -229,7 +229,7 @@ async fn a_delta_never_lacks_its_base() {
 
     let (mut inbox, mut decoder) = (b.inbox().deltas(), StreamDecoder::new());
     let got = inbox.recv_many(2, LONG).await.unwrap();
-    assert_eq!(got[1].text(), "@2 change {p:1311.5}");
+    assert!(got[1].text().starts_with("@2 ") && got[1].text().ends_with(" change {p:1311.5}"));
     assert_eq!([decoded(&mut decoder, &got[0]), decoded(&mut decoder, &got[1])], sent[..2]);
     got[0].ack().await.unwrap();
     got[1].fail("lost its state").await.unwrap();

@@ -158,8 +158,7 @@ impl Subject<'_> {
         let (place, word) = self.line(random, must_be_changed)?;
         let line = self.lines[place];
         // In JSON a line is a matter of layout.
-        if line.contains('\\') && !self.is_plain
-            || line.trim_start().starts_with(['"', '{', '[']) && !self.is_plain
+        if !self.is_plain && (line.contains('\\') || line.trim_start().starts_with(['"', '{', '[']))
         {
             return None;
         }

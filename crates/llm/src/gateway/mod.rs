@@ -1,5 +1,7 @@
 //! A server that shrinks requests on their way to one upstream, and relays its replies as they come.
 
+mod guard;
+mod lanes;
 mod meter;
 mod upload;
 
@@ -22,7 +24,10 @@ use tersely_support::http;
 use tokio::net::TcpListener;
 
 use crate::model::joined;
+use guard::Guard;
+use lanes::{Lanes, Place};
 use meter::Meter;
+use upload::Upload;
 
 /// A model may think for long before its first byte.
 const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
@@ -60,6 +65,8 @@ pub struct Gateway {
     client: Client,
     rewriter: Rewriter,
     recorder: Option<Recorder>,
+    guard: Guard,
+    lanes: Lanes,
 }
 
 /// Our own answer, in a form that the clients of both providers read.
@@ -86,11 +93,21 @@ impl Gateway {
         let client = http::client_for(&upstream, LONGEST_SILENCE)
             .build()
             .map_err(|error| http::failure(&upstream, error))?;
-        Ok(Self { upstream, client, rewriter, recorder })
+        let guard = Guard { allowed_hosts: Vec::new(), is_on_loopback: true };
+        Ok(Self { upstream, client, rewriter, recorder, guard, lanes: Lanes::new() })
+    }
+
+    /// Serves requests to these host names, and pages from them, as it does those of this machine.
+    #[must_use]
+    pub fn allow_hosts(mut self, names: Vec<String>) -> Self {
+        self.guard.allowed_hosts = names;
+        self
     }
 
     /// Serves until `stop` comes, and then while replies are open, for a short time.
-    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+    pub async fn serve(mut self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        self.guard.is_on_loopback =
+            listener.local_addr().map_or(true, |address| address.ip().is_loopback());
         // Events must leave as they come.
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
         let (stopping, stopped) = tokio::sync::oneshot::channel();
@@ -114,21 +131,19 @@ impl Gateway {
 
     /// Only the path and the query are the client's, so no request can lead elsewhere.
     fn url_for(&self, uri: &Uri) -> Result<Url, Refusal> {
+        guard::check_path(uri.path())?;
         let mut url = joined(&self.upstream, uri.path());
         let queries: Vec<_> = [self.upstream.query(), uri.query()].into_iter().flatten().collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
-        match url.path().starts_with(self.upstream.path().trim_end_matches('/'))
-            && uri.path().starts_with('/')
-        {
-            true => Ok(url),
-            false => {
-                Err(Refusal(StatusCode::BAD_REQUEST, "the path leads outside the upstream".into()))
-            }
-        }
+        Ok(url)
     }
 
     /// Waits while the ledger's counts are behind, and so never on a thread that serves.
-    fn record(self: &Arc<Self>, entries: Vec<Entry>) -> impl Future<Output = ()> + use<> {
+    fn record(
+        self: &Arc<Self>,
+        entries: Vec<Entry>,
+        place: Option<Arc<Place>>,
+    ) -> impl Future<Output = ()> + use<> {
         let gateway = self.clone();
         let recording = tokio::task::spawn_blocking(move || {
             if let Some(recorder) = &gateway.recorder {
@@ -136,6 +151,7 @@ impl Gateway {
                     .into_iter()
                     .for_each(|entry| recorder.record(Entry { server: gateway.host(), ..entry }));
             }
+            drop(place);
         });
         async { _ = recording.await }
     }
@@ -146,6 +162,7 @@ async fn forward(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (request, body) = request.into_parts();
+    gateway.guard.check(&request.headers)?;
     if request.method == Method::CONNECT
         || request
             .headers
@@ -166,12 +183,12 @@ async fn forward(
     let is_shrunk = request.method == Method::POST
         && !is_signed
         && SHRUNK.iter().any(|end| path.ends_with(end));
-    let (body, entries) = match is_shrunk {
-        true => upload::shrunk(&gateway, &mut headers, body)
-            .await
-            .map(|(bytes, entries)| (bytes.into(), entries))?,
-        false if body.is_end_stream() => (reqwest::Body::default(), Vec::new()),
-        false => (reqwest::Body::wrap_stream(body.into_data_stream()), Vec::new()),
+    let Upload { body, entries, place } = if is_shrunk {
+        upload::shrunk(&gateway, &mut headers, body).await?
+    } else if body.is_end_stream() {
+        Upload::default()
+    } else {
+        Upload { body: reqwest::Body::wrap_stream(body.into_data_stream()), ..Upload::default() }
     };
     // A count of tokens costs nothing, and so saves nothing.
     let is_billed = is_shrunk && !path.ends_with("_tokens") && !path.ends_with(":countTokens");
@@ -186,7 +203,7 @@ async fn forward(
     let mut meter =
         (is_billed && status.is_success()).then(|| Meter::new(gateway.clone(), &headers));
     let recording =
-        (meter.is_some() && gateway.recorder.is_some()).then(|| gateway.record(entries));
+        (meter.is_some() && gateway.recorder.is_some()).then(|| gateway.record(entries, place));
     // A broken reply breaks the client's connection too, or it would pass for a whole one.
     let bytes = reply.bytes_stream().map_err(reqwest::Error::without_url);
     let bytes = bytes.inspect_ok(move |chunk| meter.iter_mut().for_each(|meter| meter.feed(chunk)));

@@ -1,6 +1,7 @@
 //! Stands between a client on stdio and any MCP server, and packs the JSON in tool results.
 
 mod child;
+mod client;
 mod json;
 mod overlap;
 mod relay;
@@ -18,7 +19,7 @@ use tersely_savings::ledger::Recorder;
 use tersely_support::lock;
 
 pub use child::wrap_command;
-pub use remote::{Endpoint, wrap_url};
+pub use remote::{Endpoint, asks_for_sign_in, wrap_url};
 
 use relay::Relay;
 use rpc::Request;
@@ -29,7 +30,7 @@ use tersely_rewrite::Rewriter;
 pub struct Options {
     /// How they are packed.
     pub rewriter: Rewriter,
-    /// Leaves `structuredContent` and `outputSchema`, and packs the text alone.
+    /// Leaves `structuredContent` and `outputSchema` for every client, and packs the text alone.
     pub keep_structured: bool,
     /// How many tokens a result may have before it is paged.
     pub budget: Option<usize>,

@@ -8,6 +8,7 @@ use tersely_rewrite::always_reads_file;
 use tersely_savings::ledger::{Entry, Outcome};
 
 use super::Options;
+use super::client::{Reader, has_widget};
 use super::json::Json;
 use super::rewrite::{Call, Results, Seen};
 use super::rpc::{self, Request};
@@ -26,6 +27,10 @@ pub(super) struct Relay {
     tasks: HashMap<String, Call>,
     /// The tools whose `outputSchema` the client was told of, so that their results must stay whole.
     with_schema: HashSet<String>,
+    /// The tools whose results go to a widget.
+    with_widget: HashSet<String>,
+    reader: Reader,
+    keep_structured: bool,
     has_checked_names: bool,
     /// Why the server can answer no more.
     gone: Option<String>,
@@ -49,16 +54,15 @@ impl Relay {
         let Options { rewriter, keep_structured, budget, .. } = options;
         let pager = budget.map(|budget| Pager::new(MORE, budget, rewriter.clone()));
         Self {
-            results: Results {
-                rewriter: rewriter.clone(),
-                keep_structured: *keep_structured,
-                pager,
-            },
+            results: Results { rewriter: rewriter.clone(), pager },
             server: options.name.as_deref().unwrap_or(fallback_name).into(),
             is_named: options.name.is_some(),
             pending: HashMap::new(),
             tasks: HashMap::new(),
             with_schema: HashSet::new(),
+            with_widget: HashSet::new(),
+            reader: Reader::default(),
+            keep_structured: *keep_structured,
             has_checked_names: false,
             gone: None,
             entries: Vec::new(),
@@ -72,6 +76,7 @@ impl Relay {
             return Some(ids.map(|id| rpc::error(id, reason)).collect());
         }
         for request in requests {
+            self.reader = Reader::named_in(request).unwrap_or(self.reader);
             if let Some(key) = request.cancels() {
                 self.pending.remove(&key);
             }
@@ -105,7 +110,16 @@ impl Relay {
         Call {
             tool: tool.into(),
             details: tersely_rewrite::Call::new(tool, arguments),
+            reader: self.reader_of(tool),
             must_keep_structured: self.with_schema.contains(tool),
+        }
+    }
+
+    fn reader_of(&self, tool: &str) -> Reader {
+        match self.reader {
+            _ if self.with_widget.contains(tool) => Reader::Program,
+            Reader::ModelOfStructured if self.keep_structured => Reader::ModelOfText,
+            reader => reader,
         }
     }
 
@@ -188,13 +202,18 @@ impl Relay {
         }
         let mut is_changed = false;
         for (tool, name) in tools.iter_mut().zip(&names) {
+            if has_widget(tool) {
+                self.with_widget.insert(name.clone());
+            } else {
+                self.with_widget.remove(name);
+            }
             is_changed |= self.drop_schema(tool, name);
         }
         // Behind another proxy that pages, its tool must be reached.
         if names.iter().any(|name| name == MORE) {
             self.results.pager = None;
         }
-        if is_first_page && self.results.pager.is_some() {
+        if is_first_page && self.results.pager.is_some() && self.reader != Reader::Program {
             let hints = json!({"readOnlyHint": true, "openWorldHint": false});
             let tool = json!({"name": MORE, "description": More::DESCRIPTION, "inputSchema": More::schema(), "annotations": hints});
             tools.push(Json::of(&tool));
@@ -205,10 +224,10 @@ impl Relay {
         is_changed
     }
 
-    /// A tool that lists an `outputSchema` must give `structuredContent`, which hosts show in place of the text.
+    /// A tool that lists an `outputSchema` must give `structuredContent`, which some hosts show in place of the text.
     fn drop_schema(&mut self, tool: &mut Json, name: &str) -> bool {
         self.with_schema.remove(name);
-        if self.results.keep_structured
+        if self.reader_of(name) != Reader::ModelOfStructured
             || !self.results.rewriter.selection.chooses(name)
             || tool.get("outputSchema").is_none()
         {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tersely_pack::minify;
 use tersely_savings::ledger::Outcome;
 
+use super::client::{Reader, has_widget};
 use super::json::Json;
 use super::overlap::{Overlap, only_wraps};
 use crate::paging::{Pager, SMALLEST_BUDGET};
@@ -15,13 +16,13 @@ const STRUCTURED: &str = "structuredContent";
 
 pub(super) struct Results {
     pub(super) rewriter: Rewriter,
-    pub(super) keep_structured: bool,
     pub(super) pager: Option<Pager>,
 }
 
 pub(super) struct Call {
     pub(super) tool: String,
     pub(super) details: tersely_rewrite::Call,
+    pub(super) reader: Reader,
     /// Whether the client was told of the tool's `outputSchema`.
     pub(super) must_keep_structured: bool,
 }
@@ -69,9 +70,10 @@ fn texts<'r>(result: &'r Json) -> impl Iterator<Item = (usize, &'r str)> {
 
 impl Results {
     pub(super) fn rewrite(&mut self, call: &Call, result: &mut Json) -> Seen {
-        let structured =
-            result.raw(STRUCTURED).map(|raw| raw.get()).filter(|_| !self.keep_structured);
-        // Hosts show `structuredContent` alone where there is one.
+        let structured = result
+            .raw(STRUCTURED)
+            .map(|raw| raw.get())
+            .filter(|_| call.reader == Reader::ModelOfStructured);
         let before: Vec<String> = match structured {
             Some(structured) => vec![minify(structured).map_or(structured.into(), Cow::into_owned)],
             None => texts(result).map(|(_, text)| text.into()).collect(),
@@ -79,6 +81,8 @@ impl Results {
         let is_file = call.must_keep_structured || call.details.gives_file_text();
         let passes = if !self.rewriter.selection.chooses(&call.tool) {
             Some(Outcome::Skipped)
+        } else if call.reader == Reader::Program || has_widget(result) {
+            Some(Outcome::Program)
         } else {
             (is_file && structured.is_some()).then_some(Outcome::File)
         };

@@ -28,7 +28,13 @@ struct Rig(Relay);
 
 impl Rig {
     fn new(options: Options) -> Self {
-        Self(Relay::new(&options, "test"))
+        Self::for_client("claude-code", options)
+    }
+
+    fn for_client(name: &str, options: Options) -> Self {
+        let mut rig = Self(Relay::new(&options, "test"));
+        rig.exchange("initialize", json!({"clientInfo": {"name": name}}), json!({}));
+        rig
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Option<String> {
@@ -373,4 +379,46 @@ proptest! {
         }
         prop_assert!(rig.0.is_idle());
     }
+}
+
+fn listing(extra: Value) -> Value {
+    json!({"tools": [{"name": "search", "inputSchema": {}, "outputSchema": {"type": "object"}, "_meta": extra}]})
+}
+
+fn structured_result() -> Value {
+    let data = json!({"rows": rows()});
+    json!({"content": [text(&data)], "structuredContent": data})
+}
+
+#[test]
+fn a_client_that_is_not_known_keeps_the_schema_and_the_structured_content() {
+    let mut rig = Rig::for_client("some-agent", Options::default());
+    assert_eq!(rig.exchange("tools/list", json!({}), listing(json!({}))), None);
+    let result = rig.call(structured_result()).unwrap();
+    assert_eq!(result["structuredContent"], json!({"rows": rows()}));
+    assert_eq!(unpacked(&result["content"][0]), json!({"rows": rows()}));
+}
+
+#[test]
+fn what_a_script_or_a_widget_reads_is_left_alone() {
+    for (client, meta) in [
+        ("codex-mcp-client", json!({})),
+        ("claude-code", json!({"ui": {"resourceUri": "ui://board"}})),
+        ("some-agent", json!({"openai/outputTemplate": "ui://board"})),
+    ] {
+        let mut rig = Rig::for_client(client, Options::default());
+        assert_eq!(rig.exchange("tools/list", json!({}), listing(meta)), None);
+        assert_eq!(rig.call(structured_result()), None, "{client}");
+        assert_eq!(rig.call(json!({"content": [text(rows())]})), None, "{client}");
+        assert_eq!(rig.outcome(), Outcome::Program);
+    }
+}
+
+#[test]
+fn a_client_may_name_itself_in_each_request() {
+    let mut rig = Rig(Relay::new(&Options::default(), "test"));
+    let meta = json!({"io.modelcontextprotocol/clientInfo": {"name": "Visual Studio Code"}});
+    let listed = rig.exchange("tools/list", json!({"_meta": meta}), listing(json!({}))).unwrap();
+    assert_eq!(listed["tools"][0].get("outputSchema"), None);
+    assert_eq!(rig.call(structured_result()).unwrap().get("structuredContent"), None);
 }

@@ -75,7 +75,8 @@ impl<'w> Writer<'w> {
             _ => note.body().map(|body| body.trim_matches('\n').into()),
         };
         let parts = [Some(self.header(note)), body.filter(|body| !body.is_empty())];
-        printable(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+        let english = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+        printable(&note.prose().around(&english))
     }
 
     fn header(&self, note: &Note) -> String {

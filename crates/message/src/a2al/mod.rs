@@ -30,6 +30,7 @@ mod note_form;
 mod party;
 mod patterns;
 mod prompt;
+mod prose;
 mod style;
 mod tokens;
 mod traffic;
@@ -43,6 +44,7 @@ pub use english::expand;
 pub use facts::{Fact, Pattern};
 pub use note::{Note, decode, decode_lenient, split};
 pub use prompt::prompt;
+pub use prose::{Prose, prose};
 pub use traffic::Traffic;
 pub use vocabulary::{Bump, Change, ChangeKind, Harvest, Harvester, Term, Vocabulary};
 

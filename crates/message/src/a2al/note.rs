@@ -8,6 +8,7 @@ use super::facts::{self, Fact};
 use super::fields::{self, is_key};
 use super::header::{Header, MAX_HEADER_BYTES, STRAY_SEMICOLON, too_long};
 use super::markdown::is_markdown;
+use super::prose::Prose;
 use super::{locate, note_form, party};
 use crate::message::{Message, check_size};
 use crate::problem::{Problem, Result, first_in, locate, shown};
@@ -20,8 +21,17 @@ pub(super) const COMMAND: &str = "NOTE";
 ///
 /// It parses from A2AL and displays as A2AL. `Message::from` and [`from_message`](Self::from_message)
 /// convert between notes and any other messages.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note(pub(super) Message);
+///
+/// It remembers the [prose](Self::prose) that it was read from among. Its JSON form and its English
+/// show that, but its text and its equality are those of the note alone.
+#[derive(Clone, Debug, Eq)]
+pub struct Note(pub(super) Message, Prose);
+
+impl PartialEq for Note {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
 
 /// Reads one note. It may stand in a fenced block, or under one line of introduction.
 ///
@@ -63,7 +73,7 @@ fn only_note(text: &str) -> Result<Parsed<'_>> {
     check_size(text)?;
     match &locate::notes(text)[..] {
         [] => Err(locate::missing_header(text).located(text)),
-        [range] => Ok(Parsed::read(text, range.clone())),
+        notes @ [_] => Ok(Parsed::read(text, notes, 0)),
         [_, second, ..] => {
             let problem = Problem::new(
                 "several-messages",
@@ -85,8 +95,9 @@ pub(super) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    pub(super) fn read(text: &'a str, range: Range<usize>) -> Self {
-        let whole = &text[range.clone()];
+    /// Reads the note at `place` among the notes of a text.
+    pub(super) fn read(text: &'a str, notes: &[Range<usize>], place: usize) -> Self {
+        let whole = &text[notes[place].clone()];
         let (line, rest) = whole.split_at(whole.find(['\n', '\r']).unwrap_or(whole.len()));
         let body = rest.strip_prefix("\r\n").or_else(|| rest.get(1..)).unwrap_or(rest);
         let next_line = body.split(['\n', '\r']).next().unwrap_or_default();
@@ -97,7 +108,8 @@ impl<'a> Parsed<'a> {
             false => body.to_owned(),
         };
         kept.truncate(kept.strip_suffix('\n').map_or(kept.len(), str::len));
-        let note = Note::unchecked(std::mem::take(&mut header.fields), Some(kept));
+        let note = Note::unchecked(std::mem::take(&mut header.fields), Some(kept))
+            .with_prose(Prose::of(text, notes, place));
         Self { note, header, at: offset_in(text, line), body }
     }
 
@@ -110,11 +122,14 @@ impl<'a> Parsed<'a> {
 
 impl Note {
     fn unchecked(payload: Vec<(String, Value)>, body: Option<String>) -> Self {
-        let mut note = Self(Message {
-            payload,
-            body: body.filter(|body| !body.is_empty()),
-            ..Message::bare(COMMAND.into())
-        });
+        let mut note = Self(
+            Message {
+                payload,
+                body: body.filter(|body| !body.is_empty()),
+                ..Message::bare(COMMAND.into())
+            },
+            Prose::default(),
+        );
         note.0.sender = party::parties(note.get("from")).first().map(|party| party.name.into());
         note.0.receiver = note.get("to").and_then(party::receiver);
         note
@@ -153,7 +168,7 @@ impl Note {
         note_form::read(json.parse()?)
     }
 
-    /// The JSON form, minified: `header`, and for a body `body`, `format` and `facts`.
+    /// The JSON form, minified: `header`, for a body `body`, `format` and `facts`, and for prose `before` and `after`.
     pub fn to_json(&self) -> String {
         note_form::write(self).to_string()
     }
@@ -183,6 +198,27 @@ impl Note {
     /// All that follows the header's line, less one final line break.
     pub fn body(&self) -> Option<&str> {
         self.0.body()
+    }
+
+    /// What stood before and after it in the text that it was read from.
+    pub fn prose(&self) -> &Prose {
+        &self.1
+    }
+
+    /// The same note, with this prose around it.
+    #[must_use]
+    pub fn with_prose(self, prose: Prose) -> Self {
+        Self(self.0, prose)
+    }
+
+    /// The note with its prose moved into its body, so that writing it anew loses none of that.
+    #[must_use]
+    pub fn with_prose_in_body(self) -> Self {
+        let Self(mut message, prose) = self;
+        if !prose.is_empty() {
+            message.body = Some(prose.around(message.body().unwrap_or("")));
+        }
+        Self(message, Prose::default())
     }
 
     /// The facts of a body in shorthand. A Markdown body has none.

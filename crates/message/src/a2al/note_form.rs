@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::facts::Fact;
 use super::note::{Format, Note};
+use super::prose::Prose;
 use crate::form::{Fields, map};
 use crate::problem::{Result, shown};
 use crate::value::Value;
@@ -22,7 +23,13 @@ pub(super) fn write(note: &Note) -> Value {
         ("body", note.body().map(Value::from)),
         ("format", format.map(|format| format.name().into())),
         ("facts", (format == Some(Format::Shorthand)).then(facts)),
+        ("before", filled(&note.prose().before)),
+        ("after", filled(&note.prose().after)),
     ])
+}
+
+fn filled(text: &str) -> Option<Value> {
+    (!text.is_empty()).then(|| text.into())
 }
 
 fn write_fact(fact: &Fact) -> Value {
@@ -54,9 +61,11 @@ pub(crate) fn read(value: Value) -> Result<Note> {
     });
     let strings = strings.collect::<Result<Vec<_>>>()?;
     let body = fields.string("body")?;
+    let before = fields.string("before")?.unwrap_or_default();
+    let after = fields.string("after")?.unwrap_or_default();
     _ = (fields.take("format"), fields.take("facts"));
     fields.finish()?;
-    Note::new(strings, body.unwrap_or_default())
+    Ok(Note::new(strings, body.unwrap_or_default())?.with_prose(Prose { before, after }))
 }
 
 impl Serialize for Note {

@@ -66,11 +66,12 @@ impl<'a> Traffic<'a> {
     pub fn add(&mut self, name: &'a str, text: &'a str) -> Result<()> {
         let (source, first) = (self.sources.len(), self.entries.len());
         let too_large = check_size(text).err();
-        for range in if too_large.is_some() { Vec::new() } else { locate::all_notes(text) } {
+        let notes = if too_large.is_some() { Vec::new() } else { locate::all_notes(text) };
+        for place in 0..notes.len() {
             self.entries.push(Entry {
                 index: self.entries.len(),
                 source,
-                parsed: Parsed::read(text, range),
+                parsed: Parsed::read(text, &notes, place),
             });
         }
         let added = &self.entries[first..];

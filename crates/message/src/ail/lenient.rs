@@ -50,6 +50,12 @@ pub fn decode_lenient(text: &str) -> Result<(Message, Vec<Problem>)> {
         }
     }
     match (message, first_in(faults, text)) {
+        (Some(message), None) if runs_into_sentence(text, &span, &message) => {
+            let cause =
+                "the last value could end at its first space, or take in the rest of the line";
+            let hint = "put the message on a line of its own, or quote that value";
+            Err(Problem::new("ambiguous", cause, hint).at(span.start).located(text))
+        }
         (Some(message), None) => {
             Ok((message, locate(repairs.into_iter().map(Problem::warning).collect(), text)))
         }
@@ -83,6 +89,13 @@ fn only_candidate(text: &str) -> Result<Range<usize>> {
     if only.likelihood == Likelihood::MereWord && has_other_text() {
         return Err(no_message());
     }
+    if let Some(at) = denial(&text[..only.span.start]) {
+        return ambiguous(
+            at,
+            "these words may say not to send the message",
+            "send the message alone",
+        );
+    }
     match continuation(text, only.span.end) {
         Some(at) => ambiguous(
             at,
@@ -91,6 +104,37 @@ fn only_candidate(text: &str) -> Result<Range<usize>> {
         ),
         None => Ok(only.span.clone()),
     }
+}
+
+/// Where the sentence that leads to a message has a word like `not`.
+fn denial(before: &str) -> Option<usize> {
+    let before = before.trim_end();
+    let (above, last) = before.rsplit_once(['\n', '\r']).unwrap_or(("", before));
+    let before = if is_fence(last) { above.trim_end() } else { before };
+
+    let sentence = before.rsplit(['.', '!', '?', ',', ';', '\n', '\r']).next()?;
+    let mut words = sentence.split(|c: char| !c.is_alphabetic() && !"'’".contains(c));
+    let found = words.find(|word| {
+        let word = word.to_lowercase().replace('’', "'");
+        matches!(&*word, "not" | "never" | "cannot" | "avoid" | "instead") || word.ends_with("n't")
+    });
+    found.map(|word| offset_in(before, word))
+}
+
+/// Whether a message stands within a sentence, whose last words may have become part of its last value.
+fn runs_into_sentence(text: &str, span: &Range<usize>, message: &Message) -> bool {
+    let is_within_line =
+        !text[..span.start].trim_end_matches([' ', '\t', '\u{feff}']).ends_with(['\n', '\r'])
+            && !text[..span.start].trim_matches([' ', '\t', '\u{feff}']).is_empty();
+    let ends_line = text[span.end..]
+        .trim_start_matches(' ')
+        .chars()
+        .next()
+        .is_none_or(|c| matches!(c, '\n' | '\r'));
+    let last_value = message.payload.last().and_then(|(_, value)| value.as_str());
+    let has_bare_words = last_value.is_some_and(|value| value.contains(' '))
+        && !text[..span.end].ends_with(['"', '”']);
+    is_within_line && ends_line && has_bare_words && message.body.is_none()
 }
 
 /// Where the text after a message goes on as if with more groups, or with a body.

@@ -1,8 +1,9 @@
 //! Codebooks: definitions that stand in a system prompt, for all the messages that follow it.
 
+mod contacts;
 pub(crate) mod learn;
 pub(crate) mod outline;
-mod secrets;
+pub(crate) mod secrets;
 mod selection;
 
 use std::fmt;

@@ -1,4 +1,4 @@
-//! Keeps what looks like a credential out of a codebook, which goes to model providers and into repositories.
+//! Keeps what looks like a credential or a contact out of a codebook, which goes to model providers and into repositories.
 //!
 //! This is the one place that looks at what a key is called. A false alarm only costs a few tokens.
 
@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use super::contacts::{holds_contact, is_named_phone_number};
 use crate::hash::fnv1a;
 use crate::json::escape::{quoted, unescape};
 use crate::json::parts::{inner, is_scalar, tokens};
@@ -55,7 +56,10 @@ impl Scrubber {
             }
             if !is_scalar(token) || matches!(token, "true" | "false" | "null" | "\"\"") {
                 out.push_str(token);
-            } else if key.is_some() && (is_under_secret || follows_name) || holds_login(text) {
+            } else if key.is_some() && (is_under_secret || follows_name)
+                || holds_login(text)
+                || is_contact(name, text)
+            {
                 out.extend(["\"", &self.stand_in(name, text), "\""]);
             } else {
                 self.push_words(&mut out, name, token);
@@ -91,10 +95,17 @@ impl Scrubber {
     }
 }
 
+fn is_contact(key: &str, text: &str) -> bool {
+    holds_contact(text) || is_named_phone_number(words_of_name(key), text)
+}
+
+fn words_of_name(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic()).flat_map(split_camel_case)
+}
+
 /// Whether a name, in any style of case, has a word like `token` or `password`.
 fn is_secret_name(name: &str) -> bool {
-    let runs = name.split(|c: char| !c.is_ascii_alphabetic());
-    let mut words = runs.flat_map(split_camel_case).map(str::as_bytes);
+    let mut words = words_of_name(name).map(str::as_bytes);
     let lower = name.to_ascii_lowercase();
     let is_secret = |word: &[u8]| {
         // `tokens` are what a model counts.
@@ -105,9 +116,9 @@ fn is_secret_name(name: &str) -> bool {
     words.any(is_secret) || SECRET_PARTS.iter().any(|part| lower.contains(part))
 }
 
-/// Whether a text is a credential, or has one in it.
-pub(super) fn looks_secret(text: &str) -> bool {
-    holds_login(text) || words(text).any(is_secret_word)
+/// Whether a text has a credential or a contact in it.
+pub fn looks_secret(text: &str) -> bool {
+    holds_login(text) || holds_contact(text) || words(text).any(is_secret_word)
 }
 
 fn is_word_char(c: char) -> bool {

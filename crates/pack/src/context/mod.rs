@@ -19,19 +19,19 @@ use crate::packer::{Packer, is_exact};
 use crate::plan::{Reach, Setting};
 use crate::read::section::{self, Section};
 use crate::scope::{Memory, Scope};
-use crate::syntax::FILE;
+use crate::syntax::{BEGIN, END, FILE};
 use crate::write::{Constructs, Spot, Written, is_bare_key, push_text, write};
 
 /// Builds one block of context from JSON, JSON Lines, YAML, CSV and text files.
 ///
 /// Data is packed with definitions shared across the files, and a long passage that recurs is stated
-/// once. Adding a file never changes what is there, so a prompt cache holds.
+/// once. Adding a file changes nothing before the last line, so a prompt cache holds.
 ///
 /// ```
 /// let mut context = tersely_pack::Context::new(tersely_pack::Packer::new());
 /// context.add("user.json", br#"{"name": "ada", "plan": "pro"}"#.to_vec())?;
 /// context.add("notes.md", b"# Notes\nPrefers email.\n".to_vec())?;
-/// assert!(context.text().starts_with("@file user.json\n{name:ada plan:pro}\n@file notes.md text\n"));
+/// assert!(context.text().starts_with("@begin\n@file user.json\n{name:ada plan:pro}\n@file notes.md text\n"));
 ///
 /// let files = tersely_pack::unpack_files(context.text())?;
 /// assert_eq!(files[1].bytes, b"# Notes\nPrefers email.\n");
@@ -74,7 +74,7 @@ impl Context {
         Self { packer, text, names, memory, passages, explained, spent: 0 }
     }
 
-    /// The block so far. Each file's part ends in a line break.
+    /// The block so far, from `@begin` through `@end` and a line break. It is empty until a file is added.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -146,16 +146,25 @@ impl Context {
             else {
                 continue;
             };
-            self.text.extend([
-                if self.packer.legend { self.explained.explain(constructs) } else { String::new() },
-                text,
-            ]);
+            self.append(&text, constructs);
             self.memory.add(&section.definitions);
             self.names.add(name);
             return Ok(());
         }
         Err(Error::new(ErrorKind::Limit, "the block would expand past a reader's limit")
             .with_hint("put the file in another block"))
+    }
+
+    /// Puts a section before the end mark.
+    fn append(&mut self, section: &str, constructs: Constructs) {
+        match self.text.len().checked_sub(END.len() + 1) {
+            Some(end) => self.text.truncate(end),
+            None => self.text.extend([BEGIN, "\n"]),
+        }
+        if self.packer.legend {
+            self.text.push_str(&self.explained.explain(constructs));
+        }
+        self.text.extend([section, END, "\n"]);
     }
 
     /// A section with references for the passages that stand above, once it has read back exactly.
@@ -201,12 +210,15 @@ fn verbatim(text: &str, format: Format) -> Candidate {
 ///
 /// # Errors
 ///
-/// The text is not such a block, is damaged, or names a file twice or outside its folder.
+/// The text is not such a block, is cut off or damaged, or names a file twice or outside its folder.
 pub fn unpack_files(block: &str) -> Result<Vec<ContextFile>> {
     let (mut scope, mut passages, mut names) =
         (Scope::default(), Passages::default(), Names::default());
-    let (mut files, mut at, mut budget) = (Vec::new(), 0, expansion_budget(block.len()));
-    while files.is_empty() || at < block.len() {
+    let mut files = Vec::new();
+    let mut budget = expansion_budget(block.len());
+    let begin = section::after_begin(block)?;
+    let mut at = begin.unwrap_or(0);
+    loop {
         let section = section::read(block, at, &scope, &mut passages, &mut budget)?;
         let bytes = names.check(&section.name).and_then(|()| section.format.restore(&section.json));
         names.add(&section.name);
@@ -216,8 +228,12 @@ pub fn unpack_files(block: &str) -> Result<Vec<ContextFile>> {
         });
         scope.add(&section.definitions);
         at = section.end;
+
+        let is_last = if begin.is_some() { section::is_end(block, at)? } else { at == block.len() };
+        if is_last {
+            return Ok(files);
+        }
     }
-    Ok(files)
 }
 
 /// The files so far, and the folders that they are in.

@@ -7,6 +7,7 @@ use crate::error::{ErrorKind, Result};
 use crate::json::escape::unescape;
 use crate::json::parts::inner;
 use crate::scope::{Definition, Scope};
+use crate::stream::check::Check;
 use crate::stream::edit::Edit;
 
 /// What begins a frame.
@@ -14,6 +15,8 @@ use crate::stream::edit::Edit;
 pub(crate) struct Head {
     pub(crate) number: u64,
     pub(crate) is_full: bool,
+    /// The first format has none.
+    pub(crate) check: Option<Check>,
     /// Where its `@` stands, and what follows it.
     pub(crate) at: usize,
     end: usize,
@@ -52,7 +55,9 @@ pub(crate) fn head(frame: &str) -> Result<Head> {
         };
         return Err(error);
     }
-    Ok(Head { number, is_full: reader.keyword("full"), at, end: reader.cursor.at })
+    let is_full = reader.keyword("full");
+    let check = reader.check();
+    Ok(Head { number, is_full, check, at, end: reader.cursor.at })
 }
 
 /// Reads what follows the head. `scope` holds the definitions of earlier frames, which a full frame doesn't see.
@@ -85,6 +90,18 @@ impl Reader<'_> {
     fn frame_number(&mut self) -> Result<u64> {
         self.cursor.at += 1;
         self.count("the number of a frame")
+    }
+
+    /// Moves past a check and the white space after it, if one stands here.
+    fn check(&mut self) -> Option<Check> {
+        let check = Check::read(self.cursor.rest())?;
+        let mut ahead = self.cursor;
+        ahead.at += Check::BYTES;
+        if !ahead.skip_space() {
+            return None;
+        }
+        self.cursor = ahead;
+        Some(check)
     }
 
     /// Reads a whole number.

@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::codebook::Codebook;
 use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::syntax::{BOOK, FILE, GRAMMAR_VERSION, MARK, begins_frame};
+use crate::syntax::{BEGIN, BOOK, FILE, GRAMMAR_VERSION, MARK, begins_frame};
 
 pub(super) enum Opening {
     Document,
@@ -18,7 +18,9 @@ impl<'a> Reader<'a> {
         self.mark()?;
         Ok(match self.cursor.rest() {
             rest if begins_frame(rest) => Opening::Frame,
-            rest if rest.starts_with(FILE.as_bytes()) => Opening::Section,
+            rest if rest.starts_with(FILE.as_bytes()) || rest.starts_with(BEGIN.as_bytes()) => {
+                Opening::Section
+            }
             _ => Opening::Document,
         })
     }
@@ -71,7 +73,7 @@ impl<'a> Reader<'a> {
         let mut ahead = self.cursor;
         ahead.at += word.len();
         match word.as_bytes() {
-            _ if ahead.is_spent() && [BOOK, FILE].iter().any(|known| known.starts_with(word)) => ahead.cut_off("a value"),
+            _ if ahead.is_spent() && [BEGIN, BOOK, FILE].iter().any(|known| known.starts_with(word)) => ahead.cut_off("a value"),
             bytes if begins_frame(bytes) || is_book(bytes) || word == FILE.trim_end() => {
                 self.cursor.expected("a value").with_hint("a frame, a codebook's name or a file begins its own text; the one before may be cut off")
             }

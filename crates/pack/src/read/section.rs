@@ -1,13 +1,12 @@
 //! Reads one file of a block: `@file NAME`, definitions, and its value.
 
 use super::Reader;
-use super::opening::Opening;
 use crate::context::{Format, Passages};
 use crate::error::{ErrorKind, Result, excerpt};
 use crate::json::escape::{push_escaped, unescape};
 use crate::json::parts::inner;
 use crate::scope::{Definition, Scope};
-use crate::syntax::{FILE, MARK, REPEAT};
+use crate::syntax::{BEGIN, END, FILE, MARK, REPEAT};
 
 pub(crate) struct Section {
     pub(crate) name: String,
@@ -17,6 +16,35 @@ pub(crate) struct Section {
     /// Where its `@file` stands, and where the next section does.
     pub(crate) at: usize,
     pub(crate) end: usize,
+}
+
+/// Where the files begin, if the block says that it has an end mark. The first format has neither line.
+pub(crate) fn after_begin(block: &str) -> Result<Option<usize>> {
+    let mut cursor = Reader::new(block, Scope::none())?.cursor;
+    cursor.skip_space();
+    if !cursor.eat_str(BEGIN) {
+        return Ok(None);
+    }
+    cursor.end_line()?;
+    Ok(Some(cursor.at))
+}
+
+/// Whether the end mark stands at `at`. Nothing may follow it.
+pub(crate) fn is_end(block: &str, at: usize) -> Result<bool> {
+    let mut cursor = Reader::new(block, Scope::none())?.cursor;
+    cursor.at = at;
+    if cursor.peek().is_none() {
+        return Err(cursor.cut_off("another file or `@end`"));
+    }
+    if !cursor.eat_str(END) {
+        return Ok(false);
+    }
+
+    cursor.skip_space();
+    if cursor.peek().is_some() {
+        return Err(cursor.expected("nothing after `@end`").with_hint("unpack each block alone"));
+    }
+    Ok(true)
 }
 
 /// Reads the section that begins at `at`. `budget` is what the whole block may still expand to.
@@ -30,15 +58,17 @@ pub(crate) fn read(
     let mut reader =
         Reader { passages: Some(passages), budget: *budget, ..Reader::new(block, scope)? };
     reader.cursor.at = reader.cursor.at.max(at);
-    let (Opening::Section, at) = (reader.opening()?, reader.cursor.at) else {
+    reader.opening()?;
+    let at = reader.cursor.at;
+    if !reader.cursor.rest().starts_with(FILE.as_bytes()) {
         let hint = "only a block of files unpacks to a folder";
-        let is_cut = reader.cursor.ends_within(FILE);
+        let is_cut = [FILE, BEGIN, END].iter().any(|line| reader.cursor.ends_within(line));
         return Err(if is_cut {
             reader.cursor.cut_off("a file")
         } else {
             reader.cursor.expected("`@file` and a name").with_hint(hint)
         });
-    };
+    }
     reader.cursor.at += FILE.len();
     let name = unescape(inner(&reader.owned_key()?).unwrap_or_default()).into();
     let format = reader.format()?;

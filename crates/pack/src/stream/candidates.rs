@@ -1,5 +1,6 @@
 //! The frames that could carry a value.
 
+use super::check::Check;
 use super::decoder::StreamDecoder;
 use super::diff::{Edits, diff};
 use super::history::Kind;
@@ -45,14 +46,15 @@ impl<'d> FrameWriter<'d> {
         number: u64,
         is_full: bool,
         is_lasting: bool,
+        check: Check,
     ) -> Self {
         let (scope, known, head) = match (is_full, &decoder.codebook) {
-            (false, _) => (&decoder.scope, known, format!("@{number}")),
-            (true, None) => (Scope::none(), Known::none(), format!("@{number} full")),
+            (false, _) => (&decoder.scope, known, format!("@{number} {check}")),
+            (true, None) => (Scope::none(), Known::none(), format!("@{number} full {check}")),
             (true, Some(book)) => (
                 &book.memory().scope,
                 &book.memory().known,
-                format!("@{number} full @{}", book.name()),
+                format!("@{number} full {check} @{}", book.name()),
             ),
         };
         let setting = Setting {

@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 
 use super::apply::apply;
 use super::bases::Bases;
+use super::check::Check;
 use super::dialect::Dialect;
 use super::edit::{Action, Edit, Step};
 use crate::codebook::Codebook;
@@ -32,6 +33,8 @@ pub struct StreamDecoder {
     last: Option<u64>,
     /// Whether frames of another stream have come since, so that only a full frame can be trusted.
     is_confused: bool,
+    /// Whether the last full frame had a check, so that those after it must too.
+    is_checked: bool,
     pub(super) scope: Scope,
     pub(super) bases: Bases,
     /// The numbers and hashes of the last frames.
@@ -180,7 +183,22 @@ impl StreamDecoder {
                 apply(self.bases.get(number).ok_or_else(missing)?, &self.focused(edits), frame)?
             }
         };
+        self.verify(frame, head, &json)?;
         Ok(Read { head, uses_codebook: body.uses_codebook, definitions: body.definitions, json })
+    }
+
+    fn verify(&self, frame: &str, head: Head, json: &str) -> Result<()> {
+        let number = head.number;
+        let cause = match head.check {
+            Some(check) if check != Check::of(json) => format!(
+                "frame {number} doesn't give the value that was sent: it is cut off, changed or of another stream"
+            ),
+            None if self.is_checked && !head.is_full => {
+                format!("frame {number} has no check, so it is of another stream")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Sequence, cause).at(frame, head.at).with_hint(WAIT_HINT))
     }
 
     fn focused(&self, edits: Vec<Edit>) -> Vec<Edit> {
@@ -199,6 +217,7 @@ impl StreamDecoder {
             self.scope =
                 codebook.map(|codebook| codebook.memory().scope.clone()).unwrap_or_default();
             (self.bases, self.is_confused) = (Bases::default(), false);
+            self.is_checked = read.head.check.is_some();
             // A stream that begins anew may say the same again.
             self.seen.retain(|(number, _)| *number < read.head.number);
         }

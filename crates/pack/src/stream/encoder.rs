@@ -5,6 +5,7 @@ use std::fmt;
 use super::bases::Series;
 use super::begins_frame;
 use super::candidates::{Candidate, FrameWriter, whole_spelled};
+use super::check::Check;
 use super::decoder::{Read, StreamDecoder};
 use super::dialect::Dialect;
 use super::history::History;
@@ -27,7 +28,7 @@ const MOST_SCOPE_BYTES: usize = 16 << 20;
 /// let (mut encoder, mut decoder) = (StreamEncoder::new(Packer::new()), StreamDecoder::new());
 /// let first = encoder.encode(r#"{"job":"nightly-export","region":"eu-west-1","done":40}"#)?;
 /// let second = encoder.encode(r#"{"job":"nightly-export","region":"eu-west-1","done":75}"#)?;
-/// assert_eq!(second, "@2 change {done:75}");
+/// assert!(second.ends_with(" change {done:75}"));
 ///
 /// decoder.decode(&first)?;
 /// assert!(decoder.decode(&second)?.json.ends_with(r#""region":"eu-west-1","done":75}"#));
@@ -113,6 +114,7 @@ impl StreamEncoder {
             number,
             is_full,
             self.full_every > 1,
+            Check::of(minified),
         );
         let frames_left =
             self.full_every - self.last_full.filter(|_| !is_full).map_or(0, |full| number - full);

@@ -7,6 +7,7 @@ mod align;
 mod apply;
 mod bases;
 mod candidates;
+pub(crate) mod check;
 pub(crate) mod conversation;
 mod decoder;
 pub(crate) mod dialect;

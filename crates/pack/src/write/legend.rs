@@ -48,7 +48,7 @@ const EXPLANATIONS: [(Construct, &str); 26] = [
     (Construct::Block, "\"\"\" is verbatim text"),
     (Construct::CrlfBlock, "\"\"\"crlf is text with CRLF"),
     (Construct::Embedded, "json(v) is v as a JSON string"),
-    (Construct::Frame, "@n begins value n, and definitions last until `full`"),
+    (Construct::Frame, "@n and a hash begin value n; definitions last until `full`"),
     (Construct::Same, "`same` is the value before"),
     (
         Construct::Change,

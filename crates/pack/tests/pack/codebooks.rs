@@ -184,6 +184,24 @@ fn credentials_in_commands_and_under_short_keys_stay_out() {
 }
 
 #[test]
+fn email_addresses_and_phone_numbers_stay_out() {
+    for (key, value, part) in [
+        ("a", json!("ada.byron@example.com"), "byron"),
+        ("a", json!("write to Ada <ada@byron.example> today"), "byron"),
+        ("a", json!("+44 20 7946 0958"), "7946"),
+        ("a", json!("call (415) 555-0132 after six"), "555"),
+        ("mobileNumber", json!(4_155_550_132_u64), "555"),
+    ] {
+        let sample = |n| json!({"n": n, "host": "orders-db.example", key: value}).to_string();
+        let learned = learn(Learner::new(), (0..40).map(sample));
+        let book = learned.codebook.to_string();
+        let definitions = book.split_once('\n').unwrap().1;
+        assert!(!definitions.contains(part) && book.contains("orders-db"), "{book}");
+        assert_eq!(learned.withheld, [key]);
+    }
+}
+
+#[test]
 fn a_lone_list_is_read_as_its_messages() {
     let list = format!("[{}]", (100..180).map(order).collect::<Vec<_>>().join(","));
     assert_eq!(learn(Learner::new(), [list].into_iter()).codebook.name(), orders().codebook.name());

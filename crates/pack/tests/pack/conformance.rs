@@ -73,6 +73,16 @@ fn stored_streams_codebooks_and_blocks_of_version_1_still_open() {
 }
 
 #[test]
+fn stored_streams_and_blocks_of_version_2_still_open() {
+    let lines = include_str!("../fixtures/v1/series.json").trim_end();
+    assert_eq!(unpack(include_str!("../fixtures/v2/series-frames.packed")).unwrap(), lines);
+    assert_eq!(
+        unpack_files(include_str!("../fixtures/v2/block.packed")).unwrap(),
+        unpack_files(include_str!("../fixtures/v1/block.packed")).unwrap()
+    );
+}
+
+#[test]
 fn the_examples_in_the_grammar_page_are_right() {
     let page =
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/grammar.md"))

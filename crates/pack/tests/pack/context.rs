@@ -10,7 +10,7 @@ fn block(files: &[(&str, &[u8])]) -> (String, Vec<Vec<u8>>) {
     for (name, bytes) in files {
         let before = context.text().to_owned();
         context.add(name, bytes.to_vec()).unwrap();
-        assert!(context.text().starts_with(&before));
+        assert!(context.text().starts_with(before.trim_end_matches("@end\n")));
     }
     let restored = unpack_files(context.text()).unwrap();
     assert!(restored.iter().map(|file| &file.name).eq(files.iter().map(|file| file.0)));
@@ -98,14 +98,14 @@ fn definitions_are_shared_across_files() {
     };
     let (text, _) =
         block(&[("a.json", users(1..6).as_bytes()), ("b.json", users(7..8).as_bytes())]);
-    assert!(text.ends_with("@file b.json\n{users:[User(7 user7)]}\n"), "{text}");
+    assert!(text.ends_with("@file b.json\n{users:[User(7 user7)]}\n@end\n"), "{text}");
 }
 
 #[test]
 fn csv_comes_back_cell_for_cell() {
     let rows: String = (0..40).map(|n| format!("{n};007;19.90;\"a; \"\"b\"\"\";;the same long remark in every row of this table\r\n")).collect();
     let (text, restored) = one("t.csv", &format!("id;code;price;note;gap;remark\r\n{rows}"));
-    assert!(text.starts_with("@file t.csv csv semicolon\n"), "{text}");
+    assert!(text.starts_with("@begin\n@file t.csv csv semicolon\n"), "{text}");
     assert_eq!(restored, format!("id;code;price;note;gap;remark\n{}", rows.replace('\r', "")));
     let broken_header = format!("\"a\n(USD)\";b;c;d;e;f\n{}", rows.replace('\r', ""));
     assert_eq!(one("t.csv", &broken_header.replace("f\n", "f\r\n")).1, broken_header);
@@ -129,7 +129,7 @@ fn yaml_comes_back_by_value_or_else_as_it_was() {
     };
     let yaml = format!("services:\n{}---\nkind: second\n", (0..12).map(item).collect::<String>());
     let (text, restored) = one("a.yaml", &yaml);
-    assert!(text.starts_with("@file a.yaml yaml\n"), "{text}");
+    assert!(text.starts_with("@begin\n@file a.yaml yaml\n"), "{text}");
     assert_eq!(restored, yaml);
     for risky in [
         "# why\nb: 1",
@@ -144,7 +144,7 @@ fn yaml_comes_back_by_value_or_else_as_it_was() {
         "b: '2026-05-13'",
     ] {
         let yaml = format!("{yaml}{risky}\n");
-        assert!(one("a.yml", &yaml).0.starts_with("@file a.yml text\n"), "{risky}");
+        assert!(one("a.yml", &yaml).0.starts_with("@begin\n@file a.yml text\n"), "{risky}");
     }
 }
 
@@ -196,4 +196,16 @@ fn a_block_names_no_place_outside_its_folder() {
         assert_eq!(unpack_files(text).unwrap_err().kind(), kind, "{text}");
     }
     assert_eq!(unpack("@file a\n1").unwrap_err().kind(), ErrorKind::File);
+}
+
+#[test]
+fn a_block_that_is_cut_anywhere_is_refused() {
+    let (text, _) =
+        block(&[("a.jsonl", b"1\n22\n"), ("b.md", b"one\n@end\n"), ("c.json", b"{\"n\":12}")]);
+    for end in 1..text.trim_end().len() {
+        assert!(unpack_files(&text[..end]).is_err(), "{}", &text[..end]);
+    }
+    let between_files = &text[..text.find("@file c").unwrap()];
+    assert_eq!(unpack_files(between_files).unwrap_err().kind(), ErrorKind::Truncated);
+    assert!(unpack_files(&text.repeat(2)).unwrap_err().to_string().contains("nothing after"));
 }

@@ -12,7 +12,14 @@ fn frames_with(mut encoder: StreamEncoder, values: &[String]) -> Vec<String> {
 }
 
 fn frames(values: &[String]) -> Vec<String> {
-    frames_with(StreamEncoder::new(Packer::new()), values)
+    let frames = frames_with(StreamEncoder::new(Packer::new()), values);
+    frames.iter().map(|frame| without_check(frame)).collect()
+}
+
+fn without_check(frame: &str) -> String {
+    let after_number = frame.find(' ').unwrap();
+    let at = after_number + if frame[after_number..].starts_with(" full ") { 5 } else { 0 };
+    [&frame[..at], &frame[at + " k123".len()..]].concat()
 }
 
 /// The frame for a field's change, beside a field that makes the whole value dear.
@@ -192,6 +199,42 @@ fn a_sender_that_begins_anew_is_not_taken_for_the_old_one() {
 }
 
 #[test]
+fn a_frame_applies_only_to_the_base_that_it_was_made_from() {
+    let job = |name: &str| {
+        Vec::from_iter(
+            (0..7).map(|n| format!(r#"{{"job":"{name} of the whole shop","done":{n}}}"#)),
+        )
+    };
+    let (old, new) = (sent(job("export")), sent(job("import")));
+    assert_eq!(outcomes([&old[..2], &new[2..]].concat()), "..xxxx+");
+
+    let unchecked = (without_check(&new[2].0), String::new());
+    assert_eq!(outcomes([&old[..2], &[unchecked]].concat()), "..x");
+}
+
+#[test]
+fn no_cut_gives_another_value() {
+    let values = [&quotes(4)[..], &quotes(2)[1..], &["12345".into(), "1.25e10".into()]].concat();
+    let mut decoder = StreamDecoder::new();
+    for (frame, _) in sent(values) {
+        for end in 0..frame.len() {
+            assert!(decoder.clone().decode(&frame[..end]).is_err(), "{}", &frame[..end]);
+        }
+        decoder.decode(&frame).unwrap();
+    }
+}
+
+#[test]
+fn a_check_costs_two_tokens() {
+    for tokenizer in [Tokenizer::o200k(), Tokenizer::cl100k()] {
+        for (frame, _) in sent(quotes(40)) {
+            let tokens = |text: &str| tokenizer.count(text).unwrap();
+            assert!(tokens(&frame) <= tokens(&without_check(&frame)) + 2, "{frame}");
+        }
+    }
+}
+
+#[test]
 fn a_frame_that_is_cut_off_says_so_and_may_be_sent_again() {
     let frames = [
         "@1 full {rows:[{id:a n:1} {id:b n:2}] log:x}",
@@ -275,5 +318,5 @@ fn edits_have_limits() {
     }
     let mut encoder = StreamEncoder::new(Packer::new());
     assert!(encoder.encode("1\n2").is_err() && encoder.encode("{").is_err());
-    assert_eq!(encoder.encode("3").unwrap(), "@1 full 3");
+    assert_eq!(without_check(&encoder.encode("3").unwrap()), "@1 full 3");
 }

@@ -125,7 +125,7 @@ impl Call {
     /// A call that the request doesn't hold.
     pub(crate) fn not_found(tool: Option<String>, may_be_read: bool) -> Self {
         let source = if may_be_read { Source::Mention } else { Source::Data };
-        Self { summary: tool.clone().unwrap_or(String::new()), tool, source, ..Self::for_data() }
+        Self { summary: tool.clone().unwrap_or_default(), tool, source, ..Self::for_data() }
     }
 
     /// Whether the result counts as the text of a file.

@@ -130,9 +130,9 @@ fn mark_verdicts(lines: &Lines, classes: &mut [Class]) {
         }
     }
     // So does the message of a test that failed.
-    for index in 0..classes.len() {
-        if classes[index] == Class::Hit && lines.text(index).starts_with([' ', '\t']) {
-            classes[index] = Class::Verdict;
+    for (index, class) in classes.iter_mut().enumerate() {
+        if *class == Class::Hit && lines.text(index).starts_with([' ', '\t']) {
+            *class = Class::Verdict;
         }
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn may_lose_results(request: &Object) -> bool {
 pub(super) fn block<'r>(walk: &mut Walk<'r>, block: &Object<'r>) {
     match block.text("type").as_deref() {
         Some("tool_use") => {
-            let tool = block.text("name").unwrap_or(String::new());
+            let tool = block.text("name").unwrap_or_default();
             let mut call = Call::with_json(&tool, block.get("input").unwrap_or(""));
             call.is_by_program = block.has_program_as_caller();
             walk.add_call(block.text("id"), block, call);

@@ -57,7 +57,7 @@ fn message<'r>(walk: &mut Walk<'r>, message: &Object<'r>) -> bool {
 
 /// A namespace only groups tools, so a tool is known by its own name.
 fn add_call(walk: &mut Walk, id: Option<String>, item: &Object) {
-    let tool = item.text("name").unwrap_or(String::new());
+    let tool = item.text("name").unwrap_or_default();
     let mut call = match item.value("arguments") {
         Some(Value::String(json)) => Call::with_json(&tool, &json),
         Some(arguments) => Call::new(&tool, &arguments),

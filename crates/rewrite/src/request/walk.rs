@@ -98,7 +98,7 @@ impl<'r> Walk<'r> {
         call.place = start..start + object.spelled.len();
         self.begins_turn = true;
         let call = Rc::new(call);
-        self.calls.insert(id.unwrap_or(String::new()), call.clone());
+        self.calls.insert(id.unwrap_or_default(), call.clone());
         call
     }
 

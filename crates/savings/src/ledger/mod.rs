@@ -37,6 +37,8 @@ pub enum Outcome {
     Error,
     /// It passed: it has no text for the model.
     NoText,
+    /// It passed: a script or a widget reads it.
+    Program,
 }
 
 impl Outcome {
@@ -45,7 +47,7 @@ impl Outcome {
         match rewritten.text {
             Ok(_) => Self::Packed,
             Err(Reason::Skipped) => Self::Skipped,
-            Err(Reason::ForProgram) => Self::NoText,
+            Err(Reason::ForProgram) => Self::Program,
             Err(_) if rewritten.kind == Kind::File => Self::File,
             Err(Reason::NotSmaller) if rewritten.kind != Kind::Json => Self::NotJson,
             Err(_) => Self::NotSmaller,
@@ -65,6 +67,7 @@ impl Outcome {
             Self::Skipped => "skipped",
             Self::Error => "error",
             Self::NoText => "no-text",
+            Self::Program => "program",
         }
     }
 }

@@ -80,6 +80,7 @@ fn in_thread(command: Message, thread: Option<&str>) -> Result<Message> {
 }
 
 fn note_in_thread(note: Note, thread: Option<&str>) -> Result<Mail> {
+    let note = note.with_prose_in_body();
     let carried = Message::from(note.clone());
     match lacking(note.get("thread"), thread)? {
         None => Ok(note.into()),

@@ -19,8 +19,9 @@ impl Server {
         let (mut child, mut line) =
             (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let page = std::fs::read_to_string(line.trim()).unwrap();
         let (address, token) =
-            line.trim().strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
+            page.trim().strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
         Self { child, address: address.into(), page_token: token.into() }
     }
 

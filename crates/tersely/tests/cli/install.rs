@@ -310,7 +310,7 @@ fn doctor_starts_the_servers_and_says_how_to_mend_each_problem() {
 
 #[test]
 fn flags_that_the_user_puts_first_and_a_changed_setting_hide_nothing_from_uninstall() {
-    let settings = r#"{"context":{"fileName":"MINE.md"},"mcpServers":{"m":{"httpUrl":"https://a.example","headers":{"X-A":"1","X_A":"2"}}}}"#;
+    let settings = r#"{"context":{"fileName":"MINE.md"},"mcpServers":{"m":{"httpUrl":"https://a.example","headers":{"X-Key":"1","X_Key":"2"}}}}"#;
     let scratch = Scratch::new().with(".gemini/settings.json", settings);
     done(&scratch, "install gemini --wrap m");
     let edited = read(&scratch, ".gemini/settings.json")
@@ -319,4 +319,48 @@ fn flags_that_the_user_puts_first_and_a_changed_setting_hide_nothing_from_uninst
     done(&scratch, "uninstall gemini");
     assert_eq!(read(&scratch, ".gemini/settings.json"), settings.replace("MINE", "OTHER"));
     assert!(!scratch.path("MINE.md").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_install_keeps_the_users_paths_and_mends_one_that_is_gone() {
+    let scratch = Scratch::new().with(".mcp.json", r#"{"mcpServers":{"db":{"command":"db"}}}"#);
+    done(&scratch, "install claude --wrap db");
+    let own = scratch.path("my-tersely");
+    std::os::unix::fs::symlink(PROGRAM, &own).unwrap();
+    let servers = read(&scratch, ".mcp.json").replace(PROGRAM, own.to_str().unwrap());
+    let hooks = read(&scratch, ".claude/settings.json")
+        .replace(PROGRAM, "nice $HOME/bin/tersely")
+        .replace("--as claude", "--as claude --bus team.db");
+    let scratch = scratch.with(".mcp.json", &servers).with(".claude/settings.json", &hooks);
+
+    done(&scratch, "install claude --as ann");
+    assert_eq!(read(&scratch, ".mcp.json"), servers.replace(r#""claude""#, r#""ann""#));
+    assert_eq!(read(&scratch, ".claude/settings.json"), hooks.replace("--as claude", "--as ann"));
+
+    std::fs::remove_file(own).unwrap();
+    done(&scratch, "install claude");
+    assert_eq!(read(&scratch, ".mcp.json").matches(PROGRAM).count(), 2);
+}
+
+#[test]
+fn a_server_that_needs_oauth_is_not_wrapped() {
+    use std::io::{Read, Write};
+
+    for (status, is_wrapped) in [("401 Unauthorized", false), ("200 OK", true)] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let entry = json!({"type": "http", "url": format!("http://{}/mcp", listener.local_addr().unwrap())});
+        std::thread::spawn(move || {
+            let mut stream = listener.accept().unwrap().0;
+            assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
+            write!(stream, "HTTP/1.1 {status}\r\ncontent-length: 0\r\n\r\n").unwrap();
+            _ = stream.read_to_end(&mut Vec::new());
+        });
+
+        let scratch =
+            Scratch::new().with(".mcp.json", json!({"mcpServers": {"web": entry}}).to_string());
+        let outcome = scratch.run("install claude --wrap web");
+        assert_eq!(read(&scratch, ".mcp.json").contains("wrap"), is_wrapped);
+        assert_eq!(outcome.stderr.contains("OAuth"), !is_wrapped, "{}", outcome.stderr);
+    }
 }

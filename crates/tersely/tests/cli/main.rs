@@ -3,6 +3,8 @@
 mod bench;
 mod bus;
 mod count;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod http;
 mod install;
 #[cfg(unix)]
@@ -19,5 +21,7 @@ mod scratch;
 mod serve;
 mod serve_limits;
 mod sharing;
+#[cfg(unix)]
+mod state;
 mod unpack;
 mod workflows;

@@ -273,3 +273,19 @@ fn an_idle_agent_is_woken_once_for_new_mail_by_one_watcher() {
         scratch.command("hook --as ann --wake").env("CLAUDE_CODE_ENTRYPOINT", "sdk-cli").spawn();
     assert!(headless.unwrap().wait_with_output().unwrap().status.success());
 }
+
+#[cfg(unix)]
+#[test]
+fn each_connection_has_its_own_acl_session() {
+    let scratch = Scratch::new().with("Makefile", "deploy:\n\t@echo tried >>log; false\n");
+    let (mut builder, mut reviewer) = (agent(&scratch, "builder"), agent(&scratch, "reviewer"));
+    builder.call("run", json!({"program": "deploy"})).unwrap_err();
+    let refusal = reviewer.call("run", json!({"program": "retry()"})).unwrap_err();
+    assert!(refusal.contains("nothing to retry"), "{refusal}");
+    builder.call("run", json!({"program": "retry()"})).unwrap_err();
+    assert_eq!(std::fs::read_to_string(scratch.path("log")).unwrap(), "tried\ntried\n");
+
+    assert_eq!(scratch.run("run ACL.undef(project.deploy)").status, Some(0));
+    assert!(builder.call("run", json!({"program": "deploy"})).unwrap_err().contains("is disabled"));
+    assert!(builder.leave().status.success() && reviewer.leave().status.success());
+}

@@ -213,3 +213,30 @@ fn terms_are_listed_found_and_priced() {
     assert!(scratch.run("prompt a2al --domain security azure").stdout.contains("FIC: "));
     assert!(scratch.run("prompt a2al --domain gcp").error(2).contains("`azure`"));
 }
+
+#[test]
+fn the_prose_around_an_embedded_note_is_shown_with_it() {
+    let note = "from=Ann; to=Bo; date=2026-10-21; topic=routing\nT-7 blocked: no source";
+    let text = format!(
+        "The join is the blocker.\n\nShip on Friday.\n\n```a2al\n{note}\n```\n\nYour call.\n"
+    );
+    let scratch = Scratch::new();
+    for args in ["decode", "decode --split"] {
+        let form: serde_json::Value =
+            serde_json::from_str(&scratch.pipe(args, &text).data()).unwrap();
+        assert_eq!(
+            [&form["before"], &form["body"], &form["after"]],
+            ["The join is the blocker.\n\nShip on Friday.", "T-7 blocked: no source", "Your call."]
+        );
+    }
+
+    scratch.run("agent add Ann").data();
+    scratch.run("agent add Bo").data();
+    let id = scratch.pipe("send -", &text).data();
+    scratch.pipe(&format!("send --from Ann --reply-to {id} -"), &text).data();
+    let log = scratch.run("log --english").data();
+    assert_eq!(log.matches("Ship on Friday").count(), 2, "{log}");
+    for shown in [scratch.pipe("expand", &text).data(), scratch.pipe("encode", &text).stdout, log] {
+        assert!(shown.contains("Ship on Friday") && shown.contains("Your call"), "{shown}");
+    }
+}

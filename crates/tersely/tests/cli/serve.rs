@@ -257,3 +257,20 @@ fn a_fault_is_named_with_its_place() {
     });
     insta::assert_snapshot!(told.join("\n"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_pages_token_goes_to_a_private_file_and_not_to_a_log() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::new().with("page.url", "an earlier one");
+    let mut server = Server::start(&mut scratch.command("serve --listen 0 --token-file page.url"));
+    let file = scratch.path("page.url");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    let stop =
+        scratch.program("sh").args(["-c", "kill $0", &server.child.id().to_string()]).status();
+    assert!(stop.unwrap().success() && server.child.wait().unwrap().success());
+    let log = std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap();
+    assert!(!log.contains(&server.page_token) && !file.exists(), "{log}");
+}

@@ -56,9 +56,11 @@ fn a_stream_is_read_however_it_was_saved() {
 fn a_lost_frame_is_reported_and_the_next_full_one_ends_the_damage() {
     let scratch = Scratch::new();
     let frames = scratch.pipe("pack --stream --full-every 4", "1\n2\n3\n4\n5\nfull\n6\n7\n").data();
-    assert_eq!(frames, "@1 full 1\n@2 2\n@3 3\n@4 4\n@5 full 5\n@6 full 6\n@7 7\n");
-    let outcome =
-        scratch.pipe("unpack --stream", &frames.replace("@2 2\n", "").replace("@7", "junk\n@7"));
+    let mut lines: Vec<_> = frames.split_inclusive('\n').collect();
+    let full: Vec<_> = (0..lines.len()).filter(|&place| lines[place].contains(" full ")).collect();
+    assert_eq!((lines.len(), full), (7, vec![0, 4, 5]));
+    lines.remove(1);
+    let outcome = scratch.pipe("unpack --stream", &lines.concat().replace("@7", "junk\n@7"));
     assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(1), "1\n5\n"));
     insta::assert_snapshot!(outcome.stderr);
 }
@@ -130,7 +132,7 @@ fn a_block_grows_at_its_end_and_gives_its_files_back() {
         .with("in/.env", "KEY=1");
     let (shorter, block) =
         (scratch.run("context in").data(), scratch.run("context in ./c.jsonl").data());
-    assert!(block.starts_with(&shorter) && !block.contains("KEY"));
+    assert!(block.starts_with(shorter.strip_suffix("@end\n").unwrap()) && !block.contains("KEY"));
     assert_eq!(scratch.pipe("unpack --out-dir out", &block).stderr, "3 files in out\n");
     let read = |name| std::fs::read_to_string(scratch.path(name)).unwrap();
     assert_eq!(
@@ -151,7 +153,7 @@ fn a_bad_file_stops_a_block_unless_it_is_lenient() {
     assert!(scratch.run("context in").error(1).contains("a.json, line 2, column 1"));
     assert_eq!(
         scratch.run("context --lenient in").stdout,
-        "@file in/a.json text\n\"\"\"\n{\n// why\n}\"\"\"\n"
+        "@begin\n@file in/a.json text\n\"\"\"\n{\n// why\n}\"\"\"\n@end\n"
     );
 }
 
@@ -175,5 +177,19 @@ fn nothing_is_written_outside_the_folder() {
     assert_eq!(
         (unpack("twin").status, std::fs::read(scratch.path("outside/kept")).unwrap()),
         (Some(0), b"mine".to_vec())
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_out_of_a_folder_is_left_out_of_its_block() {
+    let scratch = Scratch::new().with("in/a.md", "mine").with("secret.md", "hunter2");
+    std::os::unix::fs::symlink("../secret.md", scratch.path("in/b.md")).unwrap();
+    let outcome = scratch.run("context in");
+    assert!(outcome.stdout.contains("mine") && !outcome.stdout.contains("hunter2"));
+    assert!(
+        outcome.stderr.contains("b.md") && outcome.stderr.contains("Left out"),
+        "{}",
+        outcome.stderr
     );
 }

@@ -104,9 +104,9 @@ fn a_reply_in_words_says_how_the_task_went_and_settles_it() {
     for (reply, status) in [
         ("FAIL could not", 1),
         ("failed: no disk", 1),
-        ("which file?", 1),
+        ("which file?", 3),
         ("DONE mended it", 0),
-        ("error handling is added", 0),
+        ("error handling is added", 3),
     ] {
         let running = scratch.command("run --agent bob fix(login)").spawn().unwrap();
         let task: Value =
@@ -142,4 +142,29 @@ fn a_result_that_seems_sent_to_a_file_is_said_to_be_a_variable() {
         run(&scratch, "", "obj api = 'the shop'\nbuild() > api.log").stderr,
         "$ make build\n"
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_command_does_not_outlive_a_run_that_is_killed() {
+    use crate::mcp_client::is_running;
+
+    let scratch = project();
+    let mut running =
+        scratch.command("run").arg("exec('sleep 600 & echo $! >pid; wait')").spawn().unwrap();
+    assert!(is_running(&scratch.path("pid")));
+    running.kill().unwrap();
+    running.wait().unwrap();
+    crate::scratch::eventually("the command's end", || !is_running(&scratch.path("pid")));
+}
+
+#[test]
+fn the_output_of_a_run_is_no_change_by_its_read_only_step() {
+    let scratch = project();
+    let output = std::fs::File::create(scratch.path("task.json")).unwrap();
+    scratch.command("run --json think(why)").stdout(output).status().unwrap();
+    let task = std::fs::read_to_string(scratch.path("task.json")).unwrap();
+    let task: Value = serde_json::from_str(&task).unwrap();
+    let resumed = scratch.run(&format!("resume {} --ok", task["tasks"][0]["id"].as_str().unwrap()));
+    assert_eq!(resumed.status, Some(0), "{}", resumed.stderr);
 }

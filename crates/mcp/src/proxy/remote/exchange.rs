@@ -85,7 +85,11 @@ impl Remote {
         }
         let session = self.session();
         let mut response = self.post(line, first).await?;
-        if response.status() == StatusCode::NOT_FOUND && session.is_some() {
+        if !response.status().is_success() && session.is_some() {
+            let (status, body) = (response.status(), self.body(response).await?);
+            if !says_session_is_lost(status, &body) {
+                return self.refused(status, &body, requests);
+            }
             self.renew(session).await?;
             response = self.post(line, first).await?;
         }
@@ -93,7 +97,7 @@ impl Remote {
             self.join_session(&response);
         }
         if !response.status().is_success() {
-            return self.refused(response, requests).await;
+            return self.refused(response.status(), &self.body(response).await?, requests);
         }
         if is_stream(&response) {
             return self.follow(response, requests).await;
@@ -200,9 +204,9 @@ impl Remote {
         }
     }
 
-    async fn refused(&self, response: Response, requests: &[Request]) -> Result<(), String> {
-        let (status, was_awaited) = (response.status(), self.awaits(requests));
-        self.relay_error(&self.body(response).await?, requests)?;
+    fn refused(&self, status: StatusCode, body: &[u8], requests: &[Request]) -> Result<(), String> {
+        let was_awaited = self.awaits(requests);
+        self.relay_error(body, requests)?;
         if was_awaited && !self.awaits(requests) {
             return Ok(());
         }
@@ -321,6 +325,14 @@ impl Remote {
         lock(&self.state).mirrors.learn(result.list_mut("tools")?);
         Some(message.line())
     }
+}
+
+/// The specification says 404, but several servers answer 400 and give the reason in words.
+fn says_session_is_lost(status: StatusCode, body: &[u8]) -> bool {
+    let reason = String::from_utf8_lossy(body).to_lowercase();
+    let names_session = reason.contains("session") || reason.contains("initializ");
+    status == StatusCode::NOT_FOUND
+        || (status == StatusCode::BAD_REQUEST && (names_session || reason.trim().is_empty()))
 }
 
 fn is_stream(response: &Response) -> bool {

@@ -3,6 +3,7 @@
 mod endpoint;
 mod exchange;
 mod headers;
+mod sign_in;
 
 use std::collections::HashMap;
 use std::io;
@@ -16,6 +17,7 @@ use tokio::time::timeout;
 
 pub use endpoint::Endpoint;
 use exchange::Remote;
+pub use sign_in::asks_for_sign_in;
 
 use super::rpc::Request;
 use super::{Front, Options};

@@ -197,7 +197,9 @@ fn tally<'a>(traffic: &Traffic<'a>) -> HashMap<&'a str, Tally<'a>> {
     for (thread, body, tokens) in bodies() {
         for fragment in fragments(&tokens) {
             let example = span(body, fragment.tokens).filter(|text| {
+                // A vocabulary is published, and goes into prompts.
                 text.len() <= LONGEST_EXAMPLE
+                    && !tersely_pack::internal::looks_secret(text)
                     && fragment.tokens.len() > 1
                     && !text.contains(is_unprintable)
             });

@@ -209,7 +209,10 @@ impl<'l> Report<'l> {
                 if self.withheld.is_empty() {
                     String::new()
                 } else {
-                    format!("what looks like a credential, under {}", quoted(self.withheld))
+                    format!(
+                        "what looks like a credential, an e-mail address or a phone number, under {}",
+                        quoted(self.withheld)
+                    )
                 },
             ),
         ];

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use tersely::a2al::Prose;
 use tersely::ail::StreamDecoder;
 use tersely::{Codebook, Message, a2al};
 
@@ -53,15 +54,15 @@ pub(crate) fn run(args: Args) -> Result<()> {
         return stream(&args.files);
     }
     let codebook = args.codebook.load()?;
-    let json = |input: &Input| {
+    let json = |input: &Input, prose: Option<Prose>| {
         if input.text.trim_start().starts_with('@') {
             unpacked(input, codebook.as_ref())
         } else {
-            json(&args, input)
+            json(&args, input, prose)
         }
     };
     if args.lines {
-        return convert_lines(&args.files, json);
+        return convert_lines(&args.files, |line| json(line, None));
     }
     let is_many = args.files.len() > 1 || args.files.iter().any(|path| path.is_dir());
     let mut batch = Batch::new("message", is_many || args.split);
@@ -73,8 +74,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
             Vec::new()
         };
         let parts = input.parts(&notes);
+        let mut prose =
+            if parts.is_empty() { Vec::new() } else { a2al::prose(&input.text) }.into_iter();
         for part in if parts.is_empty() { std::slice::from_ref(&input) } else { &parts } {
-            let Some(mut json) = batch.passed(json(part))? else { continue };
+            let Some(mut json) = batch.passed(json(part, prose.next()))? else { continue };
             if is_many {
                 json =
                     format!(r#"{{"file":{},"message":{json}}}"#, output::to_json(&input.name())?);
@@ -108,7 +111,8 @@ fn unpacked(input: &Input, codebook: Option<&Codebook>) -> Result<String> {
         .map_err(|problem| input.refuse(problem.message()))
 }
 
-fn json(args: &Args, input: &Input) -> Result<String> {
+/// `prose` is what stood around a note that was split from its file.
+fn json(args: &Args, input: &Input, prose: Option<Prose>) -> Result<String> {
     let holds_several =
         || !args.split && args.options.is_note(input) && a2al::split(&input.text).len() > 1;
     let hint = |failure: Failure| {
@@ -123,7 +127,10 @@ fn json(args: &Args, input: &Input) -> Result<String> {
                     input.name()
                 ));
             }
-            Ok(note.to_json())
+            Ok(match prose {
+                Some(prose) => note.with_prose(prose).to_json(),
+                None => note.to_json(),
+            })
         }
     }
 }

@@ -108,7 +108,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         tokenizer,
     };
     let encode = |input: &Input| {
-        let read = read(input)?;
+        let read = read_whole(input)?;
         let own = if input.is_json() && !has_codebook && matches!(read, Read::Note(_)) {
             Dialect::A2al
         } else {
@@ -134,11 +134,25 @@ fn stream(args: &Args, whole: Encoder) -> Result<()> {
     let mut encoder = StreamEncoder::new(whole).full_every(args.stream.full_every);
     write_frames(args.file.as_slice(), |line, wants_full| {
         wants_full.then(|| encoder.request_full());
-        let message = match read(line)? {
+        let message = match read_whole(line)? {
             Read::Command(message) => message,
             Read::Note(note) => as_message(line, note),
         };
         line.apply(|_| encoder.encode(&message))
+    })
+}
+
+/// What is written is the note alone, so the prose around it moves into its body.
+fn read_whole(input: &Input) -> Result<Read> {
+    Ok(match read(input)? {
+        Read::Note(note) if !note.prose().is_empty() => {
+            output::note(&format!(
+                "{}: the prose around the note is now in its body",
+                input.name()
+            ));
+            Read::Note(note.with_prose_in_body())
+        }
+        read => read,
     })
 }
 

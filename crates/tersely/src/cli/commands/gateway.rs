@@ -24,6 +24,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
     listen: String,
 
+    /// Also serve requests to this host name, and web pages from it. May be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+
     #[command(flatten)]
     shrinking: Shrinking,
 
@@ -48,7 +52,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     // The first request must not wait for the vocabulary.
     _ = tokenizer.count("ready");
     let gateway = Gateway::new(upstream, rewriter, args.recording.start("gateway", &tokenizer))
-        .map_err(Failure::new)?;
+        .map_err(Failure::new)?
+        .allow_hosts(args.allow_host);
     let interrupt = connect::interrupt()?;
     output::note(&format!(
         "Listening on http://{address} for {host}. Set that as your client's base URL; OpenAI's wants /v1 after it."

@@ -4,8 +4,8 @@ use tersely::bus::Options;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::hosts::draft::Draft;
-use crate::cli::hosts::entry::{Identity, NAME, this_program};
-use crate::cli::hosts::{Host, Site, setup};
+use crate::cli::hosts::entry::{Identity, NAME, is_reusable, this_program};
+use crate::cli::hosts::{Host, Site, setup, wrapping};
 use crate::cli::output;
 
 /// Set a coding agent up with Tersely's MCP server and instructions
@@ -41,9 +41,11 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let mut draft = Draft::new(Site::here(args.host, args.user)?)?;
-    let agent = args.name.or(Identity::installed(&draft)?.map(|identity| identity.agent));
+    let installed = Identity::installed(&draft)?;
+    let agent = args.name.or(installed.as_ref().map(|identity| identity.agent.clone()));
+    let kept = installed.map(|identity| identity.program).filter(|program| is_reusable(program));
     let identity = Identity {
-        program: this_program(&draft.site)?,
+        program: kept.clone().map_or_else(|| this_program(&draft.site), Ok)?,
         agent: agent.unwrap_or(args.host.name().into()),
     };
     // A bus in memory judges the name as the real one will.
@@ -51,11 +53,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         Failure::usage(error.message()).with_hint(error.hint().unwrap_or_default())
     })?;
     setup::install(&mut draft, &identity, &args.wrap)?;
+    wrapping::check_sign_in(&mut draft).await?;
     if draft.changes().is_empty() {
         output::note("It is installed already; nothing changes.");
     }
     if setup::carry_out(&draft, true, args.dry_run)? {
-        if !args.user && identity.program != NAME {
+        if !args.user && identity.program != NAME && kept.is_none() {
             output::note(
                 "tersely is not on the PATH, so these files name it by its path, which holds on this machine alone.",
             );

@@ -1,10 +1,13 @@
 //! `tersely serve`
 
+use std::io::{IsTerminal, Write};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tersely_serve::{Options, Server};
 use tersely_support::http;
+use tersely_support::state::StateFolder;
 
 use crate::cli::connect::{self, BusOption, duration};
 use crate::cli::failure::{Failure, Result};
@@ -17,7 +20,8 @@ const HOLD: Duration = Duration::from_secs(5);
 
 /// Serve the bus over HTTP and A2A, with a page where people watch it
 ///
-/// It prints the page's address, whose token only reads, and ends with this process. An agent needs a
+/// The page's address holds a token that reads all mail until this process ends. A terminal gets the
+/// address; anything else gets the path of a private file that holds it. An agent needs a
 /// token of its own, from `tersely agent token NAME`. /openapi.json describes the routes.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -33,6 +37,10 @@ pub(crate) struct Args {
     /// Where clients reach it behind a proxy, for the agents' cards and the page's address
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+
+    /// Write the page's address to this file [default: .tersely/serve-PORT.url, unless stdout is a terminal]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
 
     /// Put this agent's A2A card at /.well-known/agent-card.json too
     #[arg(long, value_name = "NAME")]
@@ -109,11 +117,46 @@ async fn serve(args: Args) -> Result<()> {
             "Other machines can reach this address, and it has no TLS. Put a proxy with TLS before it.",
         );
     }
-    output::note(&format!(
-        "Listening on http://{address}. Agents need a token, from `tersely agent token NAME`. The page is at"
-    ));
+    let listening = format!(
+        "Listening on http://{address}. Agents need a token, from `tersely agent token NAME`."
+    );
     // A browser sends no fragment, so the token stays out of every log.
-    output::data(&format!("{}/#token={token}", base.trim_end_matches('/')))?;
+    let page = format!("{}/#token={token}", base.trim_end_matches('/'));
+    let _file = match token_path(args.token_file, address.port())? {
+        Some(path) => {
+            let file = write_private(&path, &page)?;
+            output::note(&format!("{listening} The page's address is in the file"));
+            output::data(&file.display().to_string())?;
+            Some(file)
+        }
+        None => {
+            output::note(&format!("{listening} The page is at"));
+            output::data(&page)?;
+            None
+        }
+    };
     server.serve(listener, interrupt).await;
     Ok(())
+}
+
+/// None where a person reads stdout. Anywhere else it may be a log that others read.
+fn token_path(given: Option<PathBuf>, port: u16) -> Result<Option<PathBuf>> {
+    if given.is_some() || std::io::stdout().is_terminal() {
+        return Ok(given);
+    }
+    let state = StateFolder::of_project(Path::new("."));
+    let path = state.and_then(|state| state.prepare(format!("serve-{port}.url")));
+    path.map(Some).map_err(|cause| Failure::new(cause).with_hint("name a file with --token-file"))
+}
+
+/// Writes a file that its user alone can read, and that is removed when the result is dropped.
+fn write_private(path: &Path, line: &str) -> Result<tempfile::TempPath> {
+    let write = || {
+        let path = std::path::absolute(path)?;
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        writeln!(file, "{line}")?;
+        file.persist(&path)?;
+        tempfile::TempPath::try_from_path(path)
+    };
+    write().map_err(|error| Failure::new(format!("can't write {}: {error}", path.display())))
 }

@@ -23,6 +23,7 @@ const EXPLAINED: &[(Outcome, &str)] = &[
     (Outcome::Skipped, "passed: --only or --skip"),
     (Outcome::Error, "passed: an error"),
     (Outcome::NoText, "passed: no text"),
+    (Outcome::Program, "passed: for a program"),
 ];
 
 /// Show the tokens of tool results before and after, by server, tool and day, and what providers reported

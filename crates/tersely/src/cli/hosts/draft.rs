@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     record: Record,
     /// What the user should know, and we can't do for them.
     pub(crate) notes: Vec<String>,
+    /// The names and URLs of the servers that it wraps with no credentials, which may need OAuth.
+    pub(crate) anonymous: Vec<(String, String)>,
 }
 
 struct File {
@@ -50,7 +52,14 @@ impl Draft {
             Failure::new(format!("{} is damaged, or from a later Tersely", path.display()))
                 .with_hint("upgrade, or remove it: it only lists the files and tables that were empty before the install")
         })?;
-        Ok(Self { site, files: Vec::new(), state, record, notes: Vec::new() })
+        Ok(Self {
+            site,
+            files: Vec::new(),
+            state,
+            record,
+            notes: Vec::new(),
+            anonymous: Vec::new(),
+        })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {

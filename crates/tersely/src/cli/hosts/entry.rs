@@ -62,6 +62,21 @@ pub(crate) fn this_program(site: &Site) -> Result<String> {
         .map_err(|path| Failure::new(format!("{} is not Unicode", path.display())))
 }
 
+/// Whether a configured program is surely not there. Any other may be the user's choice, and stays.
+pub(super) fn is_missing(program: &str) -> bool {
+    if program == NAME {
+        return find_program(NAME.as_ref()).is_none();
+    }
+    let path = Path::new(program);
+    path.is_absolute() && !program.contains(['$', '%']) && !path.exists()
+}
+
+/// The program of an earlier install, if further entries and hooks can start it as it is spelled.
+pub(crate) fn is_reusable(program: &str) -> bool {
+    !is_missing(program)
+        && (program == NAME || Path::new(program).is_file() && Path::new(program).is_absolute())
+}
+
 /// Whether an entry runs `tersely mcp`, whoever wrote it.
 pub(crate) fn runs_us(entry: &Node) -> bool {
     let is_named = entry
@@ -79,7 +94,7 @@ fn place_of_agent(entry: &Node) -> Option<usize> {
     Some(entry.words("args").iter().position(|word| *word == "--as")? + 1)
 }
 
-/// Of an entry that is there it changes the program and the agent, and keeps what the user has added.
+/// Of an entry that is there it changes the agent and a missing program, and keeps what the user has set.
 pub(super) fn add(draft: &mut Draft, Identity { program, agent }: &Identity) -> Result<()> {
     let servers = draft.site.servers();
     let (mut config, keys) = (draft.config(&servers.file)?, servers.entry(NAME));
@@ -96,6 +111,8 @@ pub(super) fn add(draft: &mut Draft, Identity { program, agent }: &Identity) -> 
         .with_hint("no file was changed; remove or rename that server, and run the command again")
     })?;
     let place = place.to_string();
+    let kept = entry.text("command").filter(|old| !is_missing(old)).map(String::from);
+    let program = kept.as_ref().unwrap_or(program);
     for (within, text) in [(&["command"][..], program), (&["args", &place], agent)] {
         let keys = [&keys, within].concat();
         if config.get(&keys).and_then(Node::as_text) != Some(text) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Site;
 use super::config::{Config, Node, quoted};
 use super::draft::Draft;
-use super::entry::{Identity, MARK};
+use super::entry::{Identity, MARK, is_missing};
 use crate::cli::failure::Result;
 
 const TELLING: [&str; 3] = ["SessionStart", "UserPromptSubmit", "PostToolUse"];
@@ -37,6 +37,20 @@ fn find(config: &Config, event: &str) -> Option<([String; 2], String)> {
     })
 }
 
+/// Our command with this agent, and with this program if its own is missing. All else is the user's, and stays.
+fn updated(command: &str, program: &str, agent: &str) -> Option<String> {
+    let middle = format!(" hook {MARK} ");
+    let (start, flags) = command.split_once(&middle)?;
+    let (before, rest) = flags.split_once("--as ")?;
+    let after = &rest[rest.find(' ').unwrap_or(rest.len())..];
+
+    let unquoted = start.trim_matches('\'').replace(r"'\''", "'");
+    let is_one_word = for_shell(&unquoted) == start;
+    let start =
+        if is_one_word && is_missing(&unquoted) { for_shell(program) } else { start.into() };
+    Some(format!("{start}{middle}{before}--as {}{after}", for_shell(agent)))
+}
+
 pub(super) fn add(draft: &mut Draft, Identity { program, agent }: &Identity) -> Result<()> {
     let mut config = draft.config(&file(&draft.site))?;
     for event in TELLING.into_iter().chain([WAKING]) {
@@ -52,9 +66,13 @@ pub(super) fn add(draft: &mut Draft, Identity { program, agent }: &Identity) -> 
         };
         let command = format!("{} hook {MARK} --as {}{flag}", for_shell(program), for_shell(agent));
         match find(&config, event) {
-            Some((_, old)) if old == command => {}
-            Some(([group, hook], _)) => config
-                .replace(&["hooks", event, &group, "hooks", &hook, "command"], &quoted(&command))?,
+            Some(([group, hook], old)) => {
+                let new = updated(&old, program, agent).unwrap_or(command);
+                if new != old {
+                    let keys = ["hooks", event, &group, "hooks", &hook, "command"];
+                    config.replace(&keys, &quoted(&new))?;
+                }
+            }
             None => {
                 let hooks = format!(
                     "[{{ \"type\": \"command\", \"command\": {}, {settings} }}]",

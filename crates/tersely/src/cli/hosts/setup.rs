@@ -6,7 +6,7 @@ use super::{Host, hooks, prose, wrapping};
 use crate::cli::failure::Result;
 use crate::cli::output;
 
-/// Servers that were wrapped before stay so, and get the program too.
+/// Servers that were wrapped before stay so, and get the program if theirs is missing.
 pub(crate) fn install(draft: &mut Draft, identity: &Identity, wrap: &[String]) -> Result<()> {
     entry::add(draft, identity)?;
     for name in [&wrapping::wrapped(draft)?, wrap].concat() {

@@ -2,15 +2,18 @@
 //!
 //! The entry is changed in place and says what it was, so that no copy of it, with its keys, is kept.
 
+use tersely_mcp::proxy::asks_for_sign_in;
+
 use super::Host;
 use super::config::{Config, Node, items, quoted};
 use super::draft::Draft;
-use super::entry::{MARK, runs_us};
+use super::entry::{MARK, is_missing, runs_us};
 use crate::cli::failure::{Failure, Result};
 
 const HEADER_FLAG: &str = "--header-env";
 const BEARER_FLAG: &str = "--bearer-env";
 const CODEX_BEARER: &str = "bearer_token_env_var";
+const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "pass", "secret", "token"];
 /// What the proxy can't do for a remote server, or would collide with what it needs.
 const OBSTACLES: &[&str] = &[
     "oauth",
@@ -51,6 +54,20 @@ impl Entry<'_> {
         self.config.rename(&[&self.keys, within].concat(), key)
     }
 
+    fn url_without_credentials(&self) -> Option<String> {
+        let is_credential = |header: &Node| {
+            let name = header.key.to_lowercase();
+            CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+        };
+        let headers = self.get(&[self.headers_key()]);
+        if self.get(&[CODEX_BEARER]).is_some()
+            || headers.is_some_and(|headers| headers.children.iter().any(is_credential))
+        {
+            return None;
+        }
+        self.text("httpUrl").or_else(|| self.text("url"))
+    }
+
     fn headers_key(&self) -> &'static str {
         if self.config.is_toml() { "http_headers" } else { "headers" }
     }
@@ -82,17 +99,24 @@ pub(super) fn wrap(draft: &mut Draft, name: &str, program: &str) -> Result<()> {
         let mut config = draft.config(&servers.file)?;
         known.extend(servers.names(&config));
         let Some(node) = config.get(&servers.entry(name)) else { continue };
-        let (is_wrapped, is_ours, is_current) =
-            (proxy_arguments(node).is_some(), runs_us(node), node.text("command") == Some(program));
+        let is_wrapped = proxy_arguments(node).is_some();
+        let is_ours = runs_us(node);
         let mut entry = Entry { config: &mut config, keys: servers.entry(name) };
         match entry.text("command") {
-            _ if is_wrapped && !is_current => entry.replace("command", &quoted(program))?,
+            Some(old) if is_wrapped && old != program && is_missing(&old) => {
+                entry.replace("command", &quoted(program))?
+            }
             _ if is_wrapped => {}
             _ if is_ours => draft
                 .notes
                 .push(format!("{name} runs `tersely mcp` already, and is left as it is.")),
             Some(_) => wrap_command(draft, &mut entry, name, program)?,
-            None => wrap_url(&mut entry, name, program, draft.site.host)?,
+            None => {
+                if let Some(url) = entry.url_without_credentials() {
+                    draft.anonymous.push((name.into(), url));
+                }
+                wrap_url(&mut entry, name, program, draft.site.host)?;
+            }
         }
         return draft.save(config, format!("put the proxy before {name}"));
     }
@@ -109,6 +133,30 @@ pub(super) fn wrap(draft: &mut Draft, name: &str, program: &str) -> Result<()> {
     };
     Err(Failure::new(format!("{} has no server named {name}", draft.site.servers().file.display()))
         .with_hint(format!("{hint}; {elsewhere}")))
+}
+
+/// Refuses a server that the host signs in to, as the proxy can't.
+pub(crate) async fn check_sign_in(draft: &mut Draft) -> Result<()> {
+    for (name, url) in std::mem::take(&mut draft.anonymous) {
+        let asks = if url.contains("${") {
+            Err("its URL has a variable".into())
+        } else {
+            asks_for_sign_in(&url).await
+        };
+        match asks {
+            Ok(false) => {}
+            Ok(true) => {
+                let message = format!("can't wrap {name}: it needs OAuth, and the proxy can't sign in");
+                return Err(Failure::new(message).with_hint(
+                    "no file was changed; if it takes a key, add that to its headers first",
+                ));
+            }
+            Err(cause) => draft.notes.push(format!(
+                "{name} could not be asked whether it needs OAuth, which the proxy lacks ({cause}). `tersely doctor` checks it."
+            )),
+        }
+    }
+    Ok(())
 }
 
 fn wrap_command(draft: &mut Draft, entry: &mut Entry, name: &str, program: &str) -> Result<()> {

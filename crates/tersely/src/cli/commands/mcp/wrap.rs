@@ -46,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "VARIABLE", conflicts_with = "command")]
     bearer_env: Option<String>,
 
-    /// Keep `structuredContent` for a client that reads it by program, and pack the text alone
+    /// Keep `structuredContent` also for a client that shows it to its model, and pack the text alone
     #[arg(long)]
     keep_structured: bool,
 

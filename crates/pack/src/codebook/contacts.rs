@@ -1,0 +1,106 @@
+//! Finds e-mail addresses and phone numbers, which stay out of a codebook as credentials do.
+
+use std::ops::RangeInclusive;
+
+/// How many digits a phone number has, with its country's code at most.
+const PHONE_DIGITS: RangeInclusive<usize> = 7..=15;
+
+const PHONE_WORDS: [&str; 7] = ["cell", "cellphone", "fax", "mobile", "msisdn", "tel", "whatsapp"];
+
+/// Whether a text has an e-mail address or a phone number in it.
+pub(super) fn holds_contact(text: &str) -> bool {
+    holds_address(text) || holds_phone_number(text)
+}
+
+/// Whether a value has the digits of a phone number, and a word of its key says that it is one.
+pub(super) fn is_named_phone_number<'k>(
+    mut key: impl Iterator<Item = &'k str>,
+    value: &str,
+) -> bool {
+    let is_phone_word = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        word.contains("phone") || PHONE_WORDS.contains(&word.as_str())
+    };
+    value.bytes().filter(u8::is_ascii_digit).count() >= *PHONE_DIGITS.start()
+        && key.any(is_phone_word)
+}
+
+fn holds_address(text: &str) -> bool {
+    // A URL has the sign as `%40`, and JSON may escape it.
+    ["@", "%40", "\\u0040"].iter().any(|sign| {
+        let mut parts = text.split(sign);
+        let mut before = parts.next().unwrap_or(text);
+        parts.any(|after| {
+            let has_name = before.ends_with(|c: char| c.is_alphanumeric() || "_-+]".contains(c));
+            before = after;
+            has_name && begins_with_domain(after)
+        })
+    })
+}
+
+/// `react@18.2.0` has a version there, which doesn't end in letters.
+fn begins_with_domain(text: &str) -> bool {
+    let end = text.find(|c: char| !c.is_alphanumeric() && !"-.".contains(c)).unwrap_or(text.len());
+    let Some((_, top)) = text[..end].trim_end_matches('.').rsplit_once('.') else { return false };
+    top.len() >= 2 && top.chars().all(char::is_alphabetic)
+}
+
+fn holds_phone_number(text: &str) -> bool {
+    let is_part = |c: char| c.is_ascii_digit() || "+-.() ".contains(c);
+    let mut runs = text.split(|c| !is_part(c));
+    runs.any(|run| is_international(run) || is_national(run))
+}
+
+/// `+44 20 7946 0958`. The offset of a time has too few digits, and a signed fraction has one dot.
+fn is_international(run: &str) -> bool {
+    run.split('+').skip(1).any(|number| {
+        let digits = number.bytes().filter(u8::is_ascii_digit).count();
+        let is_fraction = number.trim_end_matches(['.', ' ']).matches('.').count() == 1;
+        digits > *PHONE_DIGITS.start() && !is_fraction && !number.starts_with([' ', '0'])
+    })
+}
+
+/// `(415) 555-0132`, or groups that begin with a trunk zero, as in `020 7946 0958`.
+fn is_national(run: &str) -> bool {
+    let groups: Vec<_> =
+        run.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).collect();
+    let lengths: Vec<_> = groups.iter().map(|group| group.len()).collect();
+    let is_trunk_call = groups.len() > 1
+        && groups[0].starts_with('0')
+        && lengths.iter().all(|&length| length > 1)
+        && (10..=12).contains(&lengths.iter().sum::<usize>());
+    is_trunk_call || lengths.windows(3).any(|three| three == [3, 3, 4])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::holds_contact;
+
+    #[test]
+    fn contacts_are_told_from_dates_versions_and_measures() {
+        for contact in [
+            "ada@example.com",
+            "Ada <ada.l+x@mail.example.co.uk>.",
+            "https://example.com/?to=ada%40example.com",
+            "+14155550132",
+            "call +44 20 7946 0958 today",
+            "(415) 555-0132",
+            "1-415-555-0132",
+            "415.555.0132",
+            "06 12 34 56 78",
+        ] {
+            assert!(holds_contact(contact), "{contact}");
+        }
+        for other in [
+            "react@18.2.0",
+            "@scope/pkg.js",
+            "2026-05-13T10:00:00+02:00",
+            "2026-05-13",
+            "192.168.100.200",
+            "+37.7749295",
+            "1715594400000",
+        ] {
+            assert!(!holds_contact(other), "{other}");
+        }
+    }
+}
