@@ -15,7 +15,8 @@ fn on_a_full_disk(script: &str) -> String {
         fill
         tersely send "A->B:DATA:d:$text" 2>&1 | grep -q 'is full'
         {script}
-        tersely send "A->A:DATA:d:$text" >/dev/null"#
+        tersely agent add C
+        tersely send "A->C:DATA:d:$text" >/dev/null"#
     );
     let scratch = Scratch::new().with("disk/.keep", "");
     let mut shell = scratch.program("unshare");
