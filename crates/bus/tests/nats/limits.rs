@@ -91,8 +91,9 @@ async fn an_account_that_requires_a_size_gets_streams_that_fit_it() {
         for name in ["first", "second"] {
             let bus = Bus::open(format!("{}/{name}", server.url())).await.unwrap();
             let agent = bus.add_agent("A").await.unwrap();
-            agent.send("A→A:NOP").await.unwrap();
-            assert_eq!(drain(&agent).await, ["A→A:NOP"], "{limits}");
+            let receiver = bus.add_agent("B").await.unwrap();
+            agent.send("A→B:NOP").await.unwrap();
+            assert_eq!(drain(&receiver).await, ["A→B:NOP"], "{limits}");
         }
     }
 }
@@ -102,13 +103,14 @@ async fn keys_outlast_a_duplicate_window_that_the_server_caps() {
     let server = Server::start("capped", "limits { duplicate_window: \"100ms\" }", "");
     let bus = Bus::open(server.url()).await.unwrap();
     let agent = bus.add_agent("A").await.unwrap();
+    let receiver = bus.add_agent("B").await.unwrap();
     let send = async |text| agent.send(Mail::new(text).key("k")).await;
-    let first = send("A→A:NOP:1").await.unwrap();
+    let first = send("A→B:NOP:1").await.unwrap();
 
     tokio::time::sleep(Duration::from_millis(600)).await;
-    assert_eq!(send("A→A:NOP:1").await.unwrap().id, first.id);
-    refusal(send("A→A:NOP:2").await, ErrorKind::Conflict);
-    assert_eq!(drain(&agent).await, ["A→A:NOP:1"]);
+    assert_eq!(send("A→B:NOP:1").await.unwrap().id, first.id);
+    refusal(send("A→B:NOP:2").await, ErrorKind::Conflict);
+    assert_eq!(drain(&receiver).await, ["A→B:NOP:1"]);
     bus.prune(Duration::ZERO).await.unwrap();
-    assert!(!send("A→A:NOP:2").await.unwrap().is_repeat);
+    assert!(!send("A→B:NOP:2").await.unwrap().is_repeat);
 }
