@@ -26,15 +26,16 @@ const call = (client, name, args = {}) => client.callTool({ name, arguments: arg
 const withoutSchemas = ({ tools }) => tools.map((tool) => ({ ...tool, outputSchema: undefined }));
 
 /** A client of the server itself, and one through the proxy. Both know the tools, and so check results. */
-async function sideBySide(t, command, cwd) {
-  const clients = await Promise.all([connect(t, command, cwd), connect(t, wrapped(...command), cwd)]);
+async function sideBySide(t, command, cwd, info = INFO) {
+  const clients = await Promise.all([connect(t, command, cwd), connect(t, wrapped(...command), cwd, new FirstClient(info))]);
   const [own, relayed] = await Promise.all(clients.map((client) => client.listTools()));
   assert.deepEqual(withoutSchemas(relayed), withoutSchemas(own));
   return clients;
 }
 
 test("memory: a graph is packed, and is the same graph", async (t) => {
-  const [direct, proxy] = await sideBySide(t, [installed("mcp-server-memory")], project());
+  // The proxy moves structured content only for a client that shows it to its model.
+  const [direct, proxy] = await sideBySide(t, [installed("mcp-server-memory")], project(), { ...INFO, name: "claude-code" });
   const entities = Array.from({ length: 40 }, (_, n) => ({ name: `host ${n}`, entityType: "machine", observations: [`rack ${n % 7}`] }));
   assert.deepEqual(unpack((await call(proxy, "create_entities", { entities })).content[0].text), { entities });
   const [own, packed] = [await call(direct, "read_graph"), await call(proxy, "read_graph")];

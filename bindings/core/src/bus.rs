@@ -1,8 +1,9 @@
 //! A bus, and the calls on it that hold nothing open. Times are in seconds.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -13,7 +14,6 @@ use tersely::bus::{
 };
 use tersely::{Receiver, Value};
 use tersely_message::internal::Payload;
-use tersely_support::lock;
 use tokio::sync::watch;
 
 use crate::fault::{Fault, Result, options, written};
@@ -168,7 +168,7 @@ impl Connection {
 
     /// Ends its readers and the requests that wait, and refuses further calls. Other calls that have begun are finished.
     pub async fn close(&self) -> Result<()> {
-        let Some(open) = lock(&self.open).take() else { return Ok(()) };
+        let Some(open) = self.open.lock().take() else { return Ok(()) };
         self.is_closed.send_replace(true);
         let mut outcome = Ok(());
         for reader in open.readers.iter().filter_map(WeakReader::upgrade) {
@@ -178,7 +178,7 @@ impl Connection {
     }
 
     fn with<T>(&self, look: impl FnOnce(&mut Open) -> T) -> Result<T> {
-        lock(&self.open).as_mut().map(look).ok_or_else(Fault::closed)
+        self.open.lock().as_mut().map(look).ok_or_else(Fault::closed)
     }
 
     fn remember(&self, agent: Agent) -> Result<String> {

@@ -1,13 +1,13 @@
 //! The options of packing, and streams.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Mutex;
 
 use serde::Deserialize;
 use serde_json::json;
 use tersely::{Codebook, Level, Packer, StreamDecoder, StreamEncoder, Tokenizer, text_from_bytes};
-use tersely_support::{files, lock};
+use tersely_system::files;
 
 use crate::fault::{Fault, Result, options};
 
@@ -44,13 +44,14 @@ pub(crate) fn tokenizer(name: Option<&str>) -> Result<Tokenizer> {
         Ok(built_in) => return Ok(built_in),
         Err(unknown) => Fault::from(unknown),
     };
-    if let Some(loaded) = lock(&LOADED).get(name) {
+    if let Some(loaded) = LOADED.lock().get(name) {
         return Ok(loaded.clone());
     }
-    let bytes =
-        files::read(Path::new(name)).map_err(|cause| Fault::option(&cause))?.ok_or(unknown)?;
+    let bytes = files::read(Path::new(name))
+        .map_err(|cause| Fault::option(&cause.to_string()))?
+        .ok_or(unknown)?;
     let loaded = Tokenizer::from_json(&text_from_bytes(bytes)?)?;
-    Ok(lock(&LOADED).entry(name.into()).or_insert(loaded).clone())
+    Ok(LOADED.lock().entry(name.into()).or_insert(loaded).clone())
 }
 
 impl Packing {
@@ -84,7 +85,7 @@ impl Encoder {
 
     /// The frame for a value, which with `is_full` stands alone.
     pub fn encode(&self, json: &str, is_full: bool) -> Result<String> {
-        let mut encoder = lock(&self.0);
+        let mut encoder = self.0.lock();
         if is_full {
             encoder.request_full();
         }
@@ -106,7 +107,7 @@ impl Decoder {
 
     /// A frame's `number`, `json`, `full` and `gap`.
     pub fn decode(&self, frame: &str) -> Result<String> {
-        let frame = lock(&self.0).decode(frame)?;
+        let frame = self.0.lock().decode(frame)?;
         let gap = frame.gap.as_ref().map(tersely::Error::message);
         Ok(json!({"number": frame.number, "json": frame.json, "full": frame.is_full, "gap": gap})
             .to_string())

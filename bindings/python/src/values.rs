@@ -39,7 +39,7 @@ fn refusal(message: impl Into<String>, hint: &'static str) -> Refusal {
 
 fn under(mut refusal: Refusal, step: impl ToString) -> Refusal {
     if let Refusal::Value { steps, .. } = &mut refusal {
-        steps.push(step.to_string().replace('~', "~0").replace('/', "~1"));
+        steps.push(tersely_pack::internal::pointer_step(&step.to_string()));
     }
     refusal
 }

@@ -3,15 +3,15 @@
 //! No thread of tokio touches the interpreter: one that does, as with `pyo3-async-runtimes`, crashes it at exit. And
 //! a future moves on only while its coroutine does, so one that is cancelled has taken no mail behind its back.
 
+use parking_lot::Mutex;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use tersely_bindings::{self as engine, Fault};
-use tersely_support::lock;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::raised;
@@ -28,7 +28,7 @@ struct Reactor {
 /// A forked child has none of its parent's threads, and so gets one of its own.
 fn reactor() -> PyResult<&'static Reactor> {
     static CURRENT: Mutex<Option<&Reactor>> = Mutex::new(None);
-    let (mut current, process) = (lock(&CURRENT), std::process::id());
+    let (mut current, process) = (CURRENT.lock(), std::process::id());
     if let Some(reactor) = current.filter(|reactor| reactor.process == process) {
         return Ok(reactor);
     }
@@ -40,7 +40,7 @@ fn reactor() -> PyResult<&'static Reactor> {
 #[pyfunction]
 pub(crate) fn next_woken(py: Python) -> PyResult<Option<u64>> {
     let reactor = reactor()?;
-    Ok(py.detach(|| lock(&reactor.woken).recv().ok().flatten()))
+    Ok(py.detach(|| reactor.woken.lock().recv().ok().flatten()))
 }
 
 #[pyfunction]
@@ -106,7 +106,7 @@ impl Wait {
     fn poll(&self, py: Python) -> PyResult<(bool, Option<Py<PyAny>>)> {
         let polled = py.detach(|| {
             let (_runtime, waker) = (self.bell.1.runtime.enter(), Waker::from(self.bell.clone()));
-            let mut future = lock(&self.future);
+            let mut future = self.future.lock();
             let polled = future.as_mut().map_or(Poll::Pending, |future| {
                 future.as_mut().poll(&mut Context::from_waker(&waker))
             });
@@ -121,6 +121,6 @@ impl Wait {
 
     fn close(&self) {
         let _runtime = self.bell.1.runtime.enter();
-        lock(&self.future).take();
+        self.future.lock().take();
     }
 }

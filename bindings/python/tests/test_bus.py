@@ -167,7 +167,12 @@ def test_the_command_is_installed_and_names_itself():
 
 
 def test_ctrl_c_ends_the_command():
-    with subprocess.Popen([COMMAND, "pack", "--stream"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
+    def hear_interrupts():
+        # A shell starts its background jobs deaf to Ctrl-C, and a child inherits that.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([COMMAND, "pack", "--stream"], preexec_fn=hear_interrupts, **pipes) as running:
         running.stdin.write(b"1\n")
         running.stdin.flush()
         running.stdout.readline()

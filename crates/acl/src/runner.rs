@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use crate::agent::{Agent, Answer, Task};
 use crate::eval::{Halt, Journal, Run, STACK_BYTES, sources};
-use crate::host::{Event, Host, Settings, System, Worker, project_root};
+use crate::host::{Event, Host, Settings, System, Worker};
 use crate::names::Names;
 use crate::plan::{Known, Planner};
 use crate::problem::{Problem, shown};
+use crate::project::method_folder;
 use crate::session::{self, History, Rules, Variables};
 use crate::stop::Stop;
 use crate::syntax::{Kind, Node, OPENING_TAG, begins_like_call, definitions_in, parse};
@@ -84,7 +85,7 @@ fn is_markdown(text: &str) -> bool {
 impl Runner {
     /// A runner for the project that a folder is in. The caller is its agent.
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        let (root, timeout) = (project_root(folder.as_ref()), Duration::from_secs(1800));
+        let (root, timeout) = (method_folder(folder.as_ref()), Duration::from_secs(1800));
         let settings = Settings {
             root,
             home: None,
@@ -369,7 +370,7 @@ impl Runner {
                 let mut journal = run.into_journal();
                 journal.waiting = tasks.iter().map(|task| task.id.clone()).collect();
                 session::change(host, &id, |stored: &mut Journal| {
-                    std::mem::swap(stored, &mut journal)
+                    std::mem::swap(stored, &mut journal);
                 })
                 .map_err(Problem::state)?;
                 Outcome::Waiting(tasks)

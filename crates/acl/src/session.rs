@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tersely_support::state::{STATE_FOLDER, StateFolder};
+use tersely_system::state::{STATE_FOLDER, StateFolder};
 
 use crate::host::Host;
 use crate::shell::Script;
@@ -154,7 +154,7 @@ pub(crate) fn take<T: Part>(
     let mut taken = None;
     let file = file_name::<T>(name);
     if host.state().locate(&file)?.exists() {
-        host.state().edit(&file, &mut |bytes| {
+        host.state().edit::<String>(&file, &mut |bytes| {
             taken = decoded(name, bytes)?.filter(&is_wanted);
             Ok(taken.as_ref().map(|_| Vec::new()))
         })?;
@@ -197,7 +197,7 @@ pub(crate) fn disabled(host: &dyn Host, name: &str) -> Result<BTreeSet<String>, 
 pub(crate) fn disable(host: &dyn Host, name: &str, patterns: &[String]) -> Result<(), String> {
     if name.starts_with(PRIVATE) {
         return change(host, name, |rules: &mut Rules| {
-            rules.disabled.extend(patterns.iter().cloned())
+            rules.disabled.extend(patterns.iter().cloned());
         });
     }
     change(host, Disabled::NAME, |disabled: &mut Disabled| {

@@ -122,10 +122,10 @@ impl Value {
         match (self, &json) {
             _ if name == "length" => return Ok(Some(Self::number(self.items().len()))),
             (_, Some(Json::Map(fields))) => {
-                known.extend(fields.iter().map(|field| field.0.as_str()))
+                known.extend(fields.iter().map(|field| field.0.as_str()));
             }
             (Self::Record(_, fields), _) => {
-                known.extend(fields.iter().map(|field| field.0.as_str()))
+                known.extend(fields.iter().map(|field| field.0.as_str()));
             }
             _ => {}
         }

@@ -1,8 +1,9 @@
 //! The handle on a bus, and the way of a message into its store.
 
+use parking_lot::Mutex;
 use std::ffi::OsStr;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tersely_message::Message;
 
@@ -18,7 +19,7 @@ use crate::options::Options;
 use crate::repeat::Keyed;
 use crate::request::Requests;
 use crate::store::{Appended, Draft, Store};
-use crate::util::{lock, millis};
+use crate::util::millis;
 use crate::{route, session, system};
 
 const LONGEST_KEY: usize = 1024;
@@ -108,7 +109,7 @@ impl Bus {
 
     /// The directory, as far as the store has told of changes.
     pub(crate) async fn directory(&self) -> Result<Arc<Directory>> {
-        let known = lock(&self.0.directory).clone();
+        let known = self.0.directory.lock().clone();
         match known.version < self.store().bell().directory().max(1) {
             true => Box::pin(self.fresh_directory()).await,
             false => Ok(known),
@@ -117,7 +118,7 @@ impl Bus {
 
     pub(crate) async fn fresh_directory(&self) -> Result<Arc<Directory>> {
         let stored = self.store().read(DIRECTORY).await?;
-        let mut known = lock(&self.0.directory);
+        let mut known = self.0.directory.lock();
         if let Some(stored) = stored.filter(|stored| stored.version > known.version) {
             let listing = crate::documents::parsed(DIRECTORY, &stored.text)?;
             *known = Arc::new(Directory::new(stored.version, listing, self.0.options.strict));

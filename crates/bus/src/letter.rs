@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tersely_message::a2al::{self, Note};
+use tersely_message::internal::block_quote;
 use tersely_message::{Message, Value};
-use tersely_support::quoting::quoted;
 
 use crate::content::Content;
 use crate::id::MessageId;
@@ -139,7 +139,7 @@ impl Letter {
         remarks: impl IntoIterator<Item = Option<String>>,
         text: &str,
     ) -> String {
-        quoted(&format!("[{}] from {}", self.id(), self.sender()), remarks, text)
+        block_quote(&format!("[{}] from {}", self.id(), self.sender()), remarks, text)
     }
 
     pub(crate) fn seq(&self) -> u64 {

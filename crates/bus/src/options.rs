@@ -4,8 +4,6 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
-use tersely_support::state::prepare_database;
-
 use crate::bus::Bus;
 use crate::error::{Error, Result};
 use crate::store::{Memory, Sqlite, Store};
@@ -93,10 +91,7 @@ impl Options {
                     "name a file by its path",
                 ));
             }
-            None => {
-                prepare_database(Path::new(location)).map_err(Error::store)?;
-                Store::Sqlite(Sqlite::open(Path::new(location)).await?)
-            }
+            None => Store::Sqlite(Sqlite::open(Path::new(location)).await?),
         };
         Ok(Bus::new(store, self))
     }

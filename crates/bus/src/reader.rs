@@ -1,8 +1,9 @@
 //! One reader's holds on messages, which it renews for as long as it lives.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::agent::Agent;
@@ -13,7 +14,7 @@ use crate::ledger::Ledger;
 use crate::letter::Letter;
 use crate::name::Queue;
 use crate::store::Offer;
-use crate::util::{lock, millis, now};
+use crate::util::{millis, now};
 
 /// An inbox and its deliveries share it, so it ends with the last of them.
 pub(crate) struct Reader {
@@ -48,12 +49,12 @@ impl Reader {
 
     /// Said before a claim, as one whose caller has gone may still be stored.
     pub(crate) fn may_hold_in(&self, queue: &Queue) {
-        let queues = &mut lock(&self.holds).queues;
+        let queues = &mut self.holds.lock().queues;
         queues.extend((!queues.contains(queue)).then(|| queue.clone()));
     }
 
     pub(crate) fn keep(self: &Arc<Self>, delivery: &Arc<Held>) {
-        let holds = &mut *lock(&self.holds);
+        let holds = &mut *self.holds.lock();
         if holds.deliveries.len() == holds.deliveries.capacity() {
             holds.deliveries.retain(|delivery| delivery.strong_count() > 0);
             holds.deliveries.reserve(holds.deliveries.len());
@@ -66,7 +67,7 @@ impl Reader {
 
     /// The messages whose deliveries someone still has, and hasn't settled.
     fn in_hand(&self) -> BTreeMap<Queue, Vec<u64>> {
-        let alive: Vec<_> = lock(&self.holds).deliveries.iter().filter_map(Weak::upgrade).collect();
+        let alive: Vec<_> = self.holds.lock().deliveries.iter().filter_map(Weak::upgrade).collect();
         let mut by_queue = BTreeMap::<Queue, Vec<u64>>::new();
         for held in alive.into_iter().filter(|held| !held.is_settled.load(Ordering::Relaxed)) {
             by_queue.entry(held.queue.clone()).or_default().push(held.letter.seq());
@@ -76,7 +77,7 @@ impl Reader {
 
     /// Ends the holds on messages that nobody has in hand.
     pub(crate) async fn release_strays(&self) -> Result<()> {
-        let (mut in_hand, queues, id) = (self.in_hand(), lock(&self.holds).queues.clone(), self.id);
+        let (mut in_hand, queues, id) = (self.in_hand(), self.holds.lock().queues.clone(), self.id);
         for queue in queues {
             let kept = in_hand.remove(&queue).unwrap_or_default();
             let release =
@@ -103,7 +104,7 @@ impl Reader {
         lease: Option<Duration>,
     ) -> impl Future<Output = Result<()>> + use<> {
         let (bus, id, queues) =
-            (self.bus().clone(), self.id, std::mem::take(&mut lock(&self.holds).queues));
+            (self.bus().clone(), self.id, std::mem::take(&mut self.holds.lock().queues));
         async move {
             for queue in queues {
                 let lease = lease.filter(|_| queue.group().is_some());
@@ -129,7 +130,7 @@ async fn renew_while_alive(reader: Weak<Reader>, lease: Duration) {
 impl Drop for Reader {
     fn drop(&mut self) {
         let (keeper, may_hold) = {
-            let mut holds = lock(&self.holds);
+            let mut holds = self.holds.lock();
             (holds.keeper.take(), !holds.queues.is_empty())
         };
         keeper.inspect(|keeper| keeper.abort());

@@ -3,8 +3,9 @@
 //! A request looks for its reply in the log. A reader of the same agent in this process may come
 //! upon it first, and then passes it on in place of delivering it.
 
+use parking_lot::Mutex;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tersely_message::{Message, Value};
@@ -19,7 +20,7 @@ use crate::letter::{Letter, is_set, word};
 use crate::mail::Mail;
 use crate::name::Queue;
 use crate::store::Signal;
-use crate::util::{deadline, lock};
+use crate::util::deadline;
 
 /// How many taken replies are remembered, for readers that had them in hand at the time.
 const REMEMBERED: usize = 4096;
@@ -88,7 +89,7 @@ impl State {
 
 impl Ticket<'_> {
     fn with<T>(&self, act: impl FnOnce(&mut Option<Letter>) -> T) -> Option<T> {
-        let mut state = lock(&self.0.0.requests.state);
+        let mut state = self.0.0.requests.state.lock();
         state
             .awaited
             .iter_mut()
@@ -99,7 +100,7 @@ impl Ticket<'_> {
 
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
-        lock(&self.0.0.requests.state).awaited.retain(|awaited| awaited.ticket != self.1);
+        self.0.0.requests.state.lock().awaited.retain(|awaited| awaited.ticket != self.1);
     }
 }
 
@@ -152,7 +153,7 @@ impl Agent {
         let _entering = requests.entering.read().await;
         let receipt = self.send(mail).await?;
         let request = self.bus.letter(receipt.id).await?;
-        let mut state = lock(&requests.state);
+        let mut state = requests.state.lock();
         state.tickets += 1;
         let ticket = state.tickets;
         if receipt.is_repeat {
@@ -177,7 +178,7 @@ impl Agent {
             let is_at_end = page.through <= *after;
             *after = page.through.max(*after);
             for letter in page.letters.iter().filter(|letter| may_answer(letter)) {
-                lock(&self.bus.0.requests.state).offer(letter, &self.name, Some(ticket.1));
+                self.bus.0.requests.state.lock().offer(letter, &self.name, Some(ticket.1));
             }
             let reply = ticket.with(|reply| reply.clone()).flatten();
             if reply.is_some() || Instant::now() >= end {
@@ -194,7 +195,7 @@ impl Agent {
         let requests = &self.bus.0.requests;
         drop(requests.entering.write().await);
         let is_taken =
-            |delivery: &Delivery| lock(&requests.state).offer(delivery.letter(), &self.name, None);
+            |delivery: &Delivery| requests.state.lock().offer(delivery.letter(), &self.name, None);
         let (taken, rest): (Vec<_>, _) = deliveries.into_iter().partition(is_taken);
         Delivery::ack_all(&taken).await?;
         Ok(rest)

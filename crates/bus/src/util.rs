@@ -2,8 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use sha2::{Digest, Sha256};
-pub(crate) use tersely_support::{hex, lock};
+pub(crate) use tersely_system::hash::{digest, hex};
 
 /// Milliseconds since 1970. Processes compare these, so it is the wall clock.
 pub(crate) type Time = u64;
@@ -28,14 +27,4 @@ pub(crate) fn system_time(time: Time) -> SystemTime {
 
 pub(crate) fn timestamp(time: Time) -> jiff::Timestamp {
     system_time(time).try_into().unwrap_or_default()
-}
-
-/// 128 bits of the SHA-256 of some texts, in hexadecimal.
-pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let mut hash = Sha256::new();
-    for part in parts {
-        hash.update((part.len() as u64).to_le_bytes());
-        hash.update(part);
-    }
-    hex(&hash.finalize()[..16])
 }

@@ -12,6 +12,7 @@ mod form;
 mod json;
 mod message;
 mod problem;
+mod quoting;
 mod serde_impls;
 mod text;
 mod value;
@@ -27,4 +28,6 @@ pub use value::{Number, Value};
 pub mod internal {
     pub use crate::ail::outline::{Outline, Shape, commands, outlines};
     pub use crate::envelope::payload::{Payload, a2a_part};
+    pub use crate::quoting::block_quote;
+    pub use crate::text::as_body;
 }

@@ -27,3 +27,9 @@ pub(crate) fn printable(text: &str) -> String {
     let chars = text.chars();
     chars.map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() }).collect()
 }
+
+/// The words of a file or a request: with LF for each CRLF, and without the last line break.
+pub fn as_body(text: &str) -> String {
+    let body = text.replace("\r\n", "\n");
+    body.strip_suffix('\n').unwrap_or(&body).into()
+}

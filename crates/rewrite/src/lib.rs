@@ -3,6 +3,7 @@
 //! Use it through the crate `tersely`: any release may change what that doesn't export.
 //! Nothing here does I/O, reads a clock or needs an async runtime.
 
+mod arguments;
 mod call;
 mod choose;
 mod document;
@@ -14,12 +15,14 @@ mod lines;
 mod mark;
 mod outcome;
 mod outline;
+pub mod paging;
 mod propose;
 pub mod request;
 mod rewriter;
 mod selection;
 mod tidy;
 
+pub use arguments::read_arguments;
 pub use call::{Call, always_reads_file};
 pub use document::{Document, Language, is_rewritten, restore};
 pub use error::{Error, ErrorKind};

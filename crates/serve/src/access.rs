@@ -1,7 +1,8 @@
 //! Who a request is from, and how much each may ask.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::FromRequestParts;
@@ -10,7 +11,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tersely_bus::internal::tokens;
 use tersely_bus::{Agent, Bus};
-use tersely_support::lock;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::Shared;
@@ -88,7 +88,7 @@ impl Access {
             settled: Notify::new(),
             streams: watch::Sender::new(()),
         };
-        lock(&self.seats).entry(agent.into()).or_insert_with(|| seat().into()).clone()
+        self.seats.lock().entry(agent.into()).or_insert_with(|| seat().into()).clone()
     }
 }
 
@@ -129,7 +129,7 @@ async fn holder(shared: &Shared, hash: &str) -> Result<Agent> {
     if let Some(agent) = tokens::holder(bus, hash).await? {
         return Ok(agent);
     }
-    let may_ask = lock(&shared.access.strangers).take();
+    let may_ask = shared.access.strangers.lock().take();
     if may_ask { tokens::fresh_holder(bus, hash).await? } else { None }.ok_or_else(unknown_token)
 }
 
@@ -144,7 +144,7 @@ impl FromRequestParts<Arc<Shared>> for Caller {
         }
         let agent = holder(shared, &hash).await?;
         let seat = access.seat(agent.name());
-        if !lock(&seat.bucket).take() {
+        if !seat.bucket.lock().take() {
             return Err(too_many(format!(
                 "{} is over its limit of {} requests a second",
                 agent.name(),

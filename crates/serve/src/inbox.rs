@@ -100,9 +100,9 @@ async fn poll(
     let batch =
         Batch { messages: deliveries.iter().map(Item::from).collect(), busy: inbox.is_busy() };
     if deliveries.is_empty() {
-        inbox.close().await?
+        inbox.close().await?;
     } else {
-        inbox.close_holding(lease).await?
+        inbox.close_holding(lease).await?;
     }
     Ok(json(&batch))
 }

@@ -10,8 +10,8 @@ use serde::Serialize;
 use tersely_bus::internal::{is_party_to, is_reply_in_words};
 use tersely_bus::{Letter, Mail, MessageId, NoteDraft};
 use tersely_message::internal::Payload;
+use tersely_message::internal::as_body;
 use tersely_message::{Dialect, Receiver, ail};
-use tersely_support::text::as_body;
 
 use crate::Shared;
 use crate::access::Caller;

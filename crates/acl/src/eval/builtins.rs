@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{EVENTS, Flow, Frame, Halt, Run, lock};
+use super::{EVENTS, Flow, Frame, Halt, Run};
 use crate::host::{Event, Response};
 use crate::names::{Meaning, covers, nearest};
 use crate::problem::{brief, shown};
@@ -53,7 +53,7 @@ impl Run<'_> {
         );
         let Response { status, headers, content } = self.effect(frame, "fetch", || {
             self.host.tell(Event::Step(&format!("GET {}", brief(&place, 200))));
-            lock(&self.done).push(format!("GET {}", brief(&place, 200)));
+            self.done.lock().push(format!("GET {}", brief(&place, 200)));
             let failure = |why| {
                 if frame.stop.is_requested() {
                     Halt::Stopped
@@ -96,7 +96,7 @@ impl Run<'_> {
             };
             let file: PathBuf = if is_users { users()? } else { project::notes_file(self.host) };
             let is_new = project::add_note(self.host, &file, note).map_err(Halt::failed)?;
-            lock(&self.done).push(format!("noted: {}", brief(note, 200)));
+            self.done.lock().push(format!("noted: {}", brief(note, 200)));
             self.host.tell(Event::Step(&format!(
                 "{} {}",
                 if is_new { "noted in" } else { "already noted in" },
@@ -110,7 +110,7 @@ impl Run<'_> {
         // This run may itself wait for a handler's agent, and then go on to its end.
         self.store(frame, |rules: &mut Rules| {
             rules.alerts += 1;
-            lock(&self.journal).alerts = rules.alerts;
+            self.journal.lock().alerts = rules.alerts;
         })?;
         let before = Some(format!("The alert: {message}").into());
         self.fire(
@@ -141,7 +141,7 @@ impl Run<'_> {
         }
         let handler = (event.to_owned(), source);
         self.store(frame, |rules: &mut Rules| {
-            rules.handlers.extend((!rules.handlers.contains(&handler)).then(|| handler.clone()))
+            rules.handlers.extend((!rules.handlers.contains(&handler)).then(|| handler.clone()));
         })?;
         Ok(Value::Nothing)
     }

@@ -1,6 +1,6 @@
 //! The steps that run commands: `exec`, `test`, and the branch of `begin`.
 
-use super::{Flow, Frame, Halt, Run, lock, script_of};
+use super::{Flow, Frame, Halt, Run, script_of};
 use crate::host::{Ending, Event, Host, Ran, Shows};
 use crate::names::Names;
 use crate::problem::{Problem, brief, shown};
@@ -54,7 +54,7 @@ impl Run<'_> {
             let shown = script.shown();
             self.host.tell(Event::Step(&format!("$ {shown}")));
             let ran = self.host.run(script, shows, &frame.stop);
-            lock(&self.done).push(format!(
+            self.done.lock().push(format!(
                 "$ {} ({})",
                 brief(&shown, 200),
                 if ran.ending == Ending::Exited(0) { "ok" } else { "failed" }

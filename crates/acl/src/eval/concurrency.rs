@@ -1,11 +1,12 @@
 //! `Promise.all` and `Promise.race`: each branch has a thread.
 
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use super::judgement::is_readonly_request;
 use super::retry::LastFailure;
-use super::{Flow, Frame, Halt, Run, STACK_BYTES, lock};
+use super::{Flow, Frame, Halt, Run, STACK_BYTES};
 use crate::names::Meaning;
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
@@ -27,7 +28,7 @@ impl Branches<'_> {
         let branch = Arc::new((format!("{}/{place}", self.key), AtomicU32::new(0)));
         // A branch that is evaluated again begins as it did the first time.
         let last_failure = self.last_failures[place].clone();
-        *lock(&last_failure) = lock(&outer.last_failure).clone();
+        *last_failure.lock() = outer.last_failure.lock().clone();
         Frame {
             branch,
             stop: outer.stop.or(&self.ends[place]),
@@ -40,7 +41,7 @@ impl Branches<'_> {
 
     /// Lets a `retry` after the branches repeat the failure of the one that decided their outcome.
     fn hand_failure_on(&self, place: usize, outer: &Frame) {
-        *lock(&outer.last_failure) = lock(&self.last_failures[place]).clone();
+        *outer.last_failure.lock() = self.last_failures[place].lock().clone();
     }
 
     fn end_all_but(&self, place: usize) {

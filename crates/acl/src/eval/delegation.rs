@@ -2,7 +2,7 @@
 
 use super::journal::Question;
 use super::judgement::Detail;
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run};
 use crate::agent::{Answer, Task};
 use crate::host::{Event, Snapshot};
 use crate::problem::brief;
@@ -40,7 +40,8 @@ impl Run<'_> {
         let answer: Answer = self.effect(frame, "answer", || {
             let answer = self.answer(&task, &about, frame)?;
             let outcome = if answer.is_ok { "ok" } else { "failed" };
-            lock(&self.done)
+            self.done
+                .lock()
                 .push(format!("{kind}: {about} ({outcome}: {})", brief(&answer.text, 300)));
             if let Some(before) = &snapshot {
                 self.check_unchanged(kind, before, &answer, frame)?;
@@ -57,14 +58,14 @@ impl Run<'_> {
     }
 
     fn next_task_id(&self) -> String {
-        let mut journal = lock(&self.journal);
+        let mut journal = self.journal.lock();
         journal.tasks += 1;
         format!("{}-{}", self.id, journal.tasks)
     }
 
     fn answer(&self, task: &Task, about: &str, frame: &Frame) -> Flow<Answer> {
         let task = self.with_questions(task);
-        let given = lock(&self.journal).answers.remove(&task.id);
+        let given = self.journal.lock().answers.remove(&task.id);
         let answer = match given {
             Some(answer) => answer,
             // Another branch was resumed, and this one still waits for a person.
@@ -76,14 +77,14 @@ impl Run<'_> {
         }
 
         let question = Question { asked: answer.text.clone(), reply: None };
-        lock(&self.journal).questions.entry(task.id.clone()).or_default().push(question);
+        self.journal.lock().questions.entry(task.id.clone()).or_default().push(question);
         Err(Halt::Waiting(vec![Task { question: Some(answer.text), ..task }]))
     }
 
     /// The task with what a person has answered so far, and with the question that is still open.
     fn with_questions(&self, task: &Task) -> Task {
         let mut task = task.clone();
-        let journal = lock(&self.journal);
+        let journal = self.journal.lock();
         for Question { asked, reply } in journal.questions.get(&task.id).into_iter().flatten() {
             task.question = reply.is_none().then(|| asked.clone());
             let Some(reply) = reply else { continue };

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run};
 use crate::agent::Answer;
 use crate::host::Event;
 use crate::session::{self, Part};
@@ -83,13 +83,13 @@ impl Run<'_> {
         if !matches!(result, Err(Halt::Waiting(_))) {
             let recorded =
                 serde_json::to_value(&result).map_err(|error| Halt::Fault(error.to_string()))?;
-            lock(&self.journal).effects.insert(key, (kind.into(), recorded));
+            self.journal.lock().effects.insert(key, (kind.into(), recorded));
         }
         result
     }
 
     pub(super) fn recorded<T: DeserializeOwned>(&self, key: &str, kind: &str) -> Option<Flow<T>> {
-        let journal = lock(&self.journal);
+        let journal = self.journal.lock();
         let (own, result) = journal.effects.get(key)?;
         let result = Flow::<T>::deserialize(result).ok().filter(|_| own == kind);
         Some(result.unwrap_or_else(|| {

@@ -13,12 +13,12 @@ mod retry;
 mod script;
 mod variables;
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use tersely_support::lock;
 
 pub(crate) use self::commands::test_command;
 pub(crate) use self::journal::Journal;
@@ -159,10 +159,10 @@ impl<'h> Run<'h> {
     }
 
     fn names(&self) -> Arc<Names> {
-        lock(&self.names).clone()
+        self.names.lock().clone()
     }
 
     pub(crate) fn into_journal(self) -> Journal {
-        self.journal.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.journal.into_inner()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run};
 use crate::host::Host;
 use crate::names::{Names, is_judgement};
 use crate::problem::Problem;
@@ -73,7 +73,7 @@ impl Run<'_> {
             );
             match &outcome {
                 Err(Halt::Failed(why, _)) if is_dealt_with(statement, &statements[place + 1..]) => {
-                    self.notice(frame, why)?
+                    self.notice(frame, why)?;
                 }
                 Err(_) => break,
                 Ok(_) => {}
@@ -85,7 +85,7 @@ impl Run<'_> {
     pub(super) fn reload(&self, frame: &Frame) -> Flow<()> {
         let sources =
             self.effect(frame, "definitions", || Ok(sources(self.host, &self.session)?))?;
-        *lock(&self.names) = Arc::new(Names::of(&sources));
+        *self.names.lock() = Arc::new(Names::of(&sources));
         Ok(())
     }
 
@@ -100,7 +100,7 @@ impl Run<'_> {
                 .retain(|earlier| !defined(earlier).iter().all(|name| own.contains(name)));
             rules.definitions.push(node.text().into());
         })?;
-        Arc::make_mut(&mut lock(&self.names)).add(node);
+        Arc::make_mut(&mut self.names.lock()).add(node);
         Ok(Value::Nothing)
     }
 
@@ -123,7 +123,7 @@ impl Run<'_> {
         for action in actions.iter().flat_map(|action| parse(action).unwrap_or_default()) {
             match self.step(&action, &frame) {
                 Err(Halt::Failed(why, _) | Halt::Fault(why)) => {
-                    self.notice(&frame, &format!("the handler of `{event}` failed: {why}"))?
+                    self.notice(&frame, &format!("the handler of `{event}` failed: {why}"))?;
                 }
                 outcome => _ = outcome?,
             }
@@ -132,11 +132,11 @@ impl Run<'_> {
     }
 
     pub(super) fn history(&self) -> Flow<Vec<String>> {
-        Ok([self.load::<History>()?.steps, lock(&self.done).clone()].concat())
+        Ok([self.load::<History>()?.steps, self.done.lock().clone()].concat())
     }
 
     fn remember(&self) -> Result<(), String> {
-        let done = std::mem::take(&mut *lock(&self.done));
+        let done = std::mem::take(&mut *self.done.lock());
         let add = |history: &mut History| {
             history.steps.extend(done.iter().cloned());
             history.steps.drain(..history.steps.len().saturating_sub(REMEMBERED_STEPS));

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::flow::excerpt;
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run};
 use crate::session::{Failed, History, Repeatable};
 use crate::value::Value;
 
@@ -33,13 +33,13 @@ impl Run<'_> {
             report: format!("{why}\n{}", excerpt(value)).trim_end().into(),
             log: value.log().map(Into::into),
         };
-        *lock(&frame.last_failure) = LastFailure::Step(failed.clone());
+        *frame.last_failure.lock() = LastFailure::Step(failed.clone());
         self.store(frame, |history: &mut History| history.last_failure = Some(failed.clone()))
     }
 
     /// It may read the session, so it is called within an effect.
     pub(super) fn last_failure(&self, frame: &Frame) -> Flow<Option<Failed>> {
-        let own = lock(&frame.last_failure).clone();
+        let own = frame.last_failure.lock().clone();
         match own {
             LastFailure::Step(failed) => Ok(Some(failed)),
             LastFailure::None if !frame.is_recovering => Ok(self.load::<History>()?.last_failure),
@@ -54,7 +54,7 @@ impl Run<'_> {
             return Err(Halt::failed("there is nothing to retry, as no step has failed"));
         };
         // A second `retry()` of this run must not take what another run has left by then.
-        *lock(&frame.last_failure) = LastFailure::Step(failed.clone());
+        *frame.last_failure.lock() = LastFailure::Step(failed.clone());
 
         // A method's own command stays its own, and anyone else's is no more allowed than it was.
         let Failed { step, within, .. } = failed;
@@ -66,7 +66,7 @@ impl Run<'_> {
             .extend(within.into_iter().filter(|name| !frame.stack.contains(name)));
         let value = self.perform(&step, &inner)?;
 
-        *lock(&frame.last_failure) = LastFailure::Mended;
+        *frame.last_failure.lock() = LastFailure::Mended;
         self.store(frame, |history: &mut History| {
             history.last_failure.take_if(|failed| failed.step == step);
         })?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Flow, Frame, Halt, Run, lock};
+use super::{Flow, Frame, Halt, Run};
 use crate::host::Host;
 use crate::names::PROPERTIES;
 use crate::problem::shown;
@@ -58,7 +58,7 @@ impl Run<'_> {
                 })
                 .map(Some);
         }
-        let known = lock(&self.variables).get(name).cloned();
+        let known = self.variables.lock().get(name).cloned();
         // Its key is its name, as any branch may be the first to read it.
         let stored = || {
             self.effect_at(format!("${name}"), "variable", || {
@@ -66,7 +66,7 @@ impl Run<'_> {
             })
         };
         let value = known.map_or_else(stored, Ok)?;
-        lock(&self.variables).entry(name.into()).or_insert_with(|| value.clone());
+        self.variables.lock().entry(name.into()).or_insert_with(|| value.clone());
         match (
             value,
             self.names()
@@ -178,9 +178,9 @@ impl Run<'_> {
         let value =
             if self.allows_exec { value } else { value.inert() }.bounded().map_err(Halt::Fault)?;
         self.store(frame, |variables: &mut Variables| {
-            _ = variables.0.insert(name.into(), value.clone())
+            _ = variables.0.insert(name.into(), value.clone());
         })?;
-        lock(&self.variables).insert(name.into(), Some(value));
+        self.variables.lock().insert(name.into(), Some(value));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use tersely_support::state::{STATE_FOLDER, StateFolder};
+use tersely_system::state::{STATE_FOLDER, StateFolder};
 
 use super::Snapshot;
 

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tersely_support::files::Edit;
-use tersely_support::state::StateFolder;
+use tersely_system::files::Edit;
+use tersely_system::state::StateFolder;
 
-pub(crate) use self::system::{Settings, System, Worker, project_root};
+pub(crate) use self::system::{Settings, System, Worker};
 use crate::agent::{Answer, Task};
 use crate::shell::Script;
 use crate::stop::Stop;
@@ -91,7 +91,7 @@ pub(crate) trait Host: Sync {
     fn exists(&self, path: &Path) -> bool;
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String>;
     /// Changes a file at a stroke, with no other edit between reading and writing it.
-    fn edit(&self, path: &Path, edit: Edit) -> Result<(), String>;
+    fn edit(&self, path: &Path, edit: Edit<String>) -> Result<(), String>;
     /// Saves a long text, and gives its path.
     fn save(&self, text: &str) -> Result<String, String>;
     fn snapshot(&self) -> Snapshot;

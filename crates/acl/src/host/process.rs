@@ -7,8 +7,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use tersely_support::process::Group;
-use tersely_support::state::StateFolder;
+use tersely_system::process::Group;
+use tersely_system::state::StateFolder;
 
 use super::{Ending, Ran, files};
 use crate::stop::Stop;
@@ -118,12 +118,12 @@ fn start(
     let started = spawn(Box::new(move || _ = news.send(News::Exit(child.wait()))))
         .and_then(|()| {
             spawn(Box::new(move || {
-                stdout.into_iter().for_each(|pipe| forward(0, pipe, &to_stdout))
+                stdout.into_iter().for_each(|pipe| forward(0, pipe, &to_stdout));
             }))
         })
         .and_then(|()| {
             spawn(Box::new(move || {
-                stderr.into_iter().for_each(|pipe| forward(1, pipe, &to_stderr))
+                stderr.into_iter().for_each(|pipe| forward(1, pipe, &to_stderr));
             }))
         })
         .and_then(|()| {
@@ -167,7 +167,7 @@ pub(super) fn run(
             None => {
                 cut = reason_to_cut(stop, started, timeout, &output)
                     .inspect(|_| group.ask_to_end())
-                    .map(|why| (why, Instant::now()))
+                    .map(|why| (why, Instant::now()));
             }
             Some(_) => {}
         }

@@ -6,13 +6,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use tersely_support::files::{Edit, edit as edit_file, read};
-use tersely_support::state::{StateFolder, shared_root};
+use tersely_system::files::{Edit, edit as edit_file, read};
+use tersely_system::project::Project;
+use tersely_system::state::StateFolder;
 
 use super::process::{self, Job};
 use super::{Ending, Event, Host, Ran, Response, Shows, Snapshot, fetch, files};
 use crate::agent::{Agent, Answer, Task};
-use crate::project::{INSTRUCTION_FILES, MANIFESTS, has_definitions};
 use crate::shell::Script;
 use crate::stop::Stop;
 
@@ -43,39 +43,10 @@ pub(crate) struct System {
     shared_state: StateFolder,
 }
 
-/// The nearest folder with an instruction file, or else the outermost with a build file, within the git repository.
-pub(crate) fn project_root(folder: &Path) -> PathBuf {
-    let (folder, home) =
-        (std::path::absolute(folder).unwrap_or_else(|_| folder.into()), std::env::home_dir());
-    let has = |dir: &Path, names: &[&str]| names.iter().any(|name| dir.join(name).exists());
-    let mut above: Vec<_> = folder
-        .ancestors()
-        .take_while(|dir| *dir == folder || Some(*dir) != home.as_deref())
-        .collect();
-    let found = match above.iter().position(|dir| has(dir, &[".git"])) {
-        Some(top) => {
-            above.truncate(top + 1);
-            above
-                .iter()
-                .find(|dir| {
-                    has(dir, &INSTRUCTION_FILES) && (has(dir, &MANIFESTS) || has_definitions(dir))
-                })
-                .or(above.iter().rfind(|dir| has(dir, &MANIFESTS)))
-                .or(above.iter().rfind(|dir| has(dir, &INSTRUCTION_FILES)))
-                .or(above.last())
-        }
-        None => above
-            .iter()
-            .find(|dir| has(dir, &MANIFESTS) || has_definitions(dir))
-            .or(above.iter().find(|dir| has(dir, &INSTRUCTION_FILES))),
-    };
-    found.map_or(folder.clone(), |root| root.into())
-}
-
 impl System {
     pub(crate) fn open(settings: Settings) -> Result<Self, String> {
         let state = StateFolder::open(&settings.root)?;
-        let shared = shared_root(&settings.root);
+        let shared = Project::around(&settings.root).shared_root();
         let shared_state =
             if shared == settings.root { state.clone() } else { StateFolder::open(&shared)? };
         Ok(Self { settings, state, shared_state })
@@ -196,10 +167,10 @@ impl Host for System {
     }
 
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String> {
-        read(&self.settings.root.join(path))
+        Ok(read(&self.settings.root.join(path))?)
     }
 
-    fn edit(&self, path: &Path, edit: Edit) -> Result<(), String> {
+    fn edit(&self, path: &Path, edit: Edit<String>) -> Result<(), String> {
         edit_file(&self.settings.root.join(path), edit)
     }
 

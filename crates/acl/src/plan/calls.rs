@@ -107,7 +107,7 @@ impl Planner<'_> {
         }
         let locals = vec![("message".into(), Value::Text("<message>".into()))];
         self.under(format!("from now on, on {event}:"), |planner| {
-            planner.with(locals, |planner| planner.following(&arguments[1]))
+            planner.with(locals, |planner| planner.following(&arguments[1]));
         });
     }
 
@@ -120,7 +120,7 @@ impl Planner<'_> {
                 crate::syntax::parse(&action)
                     .iter()
                     .flatten()
-                    .for_each(|node| planner.following(node))
+                    .for_each(|node| planner.following(node));
             });
             self.stack.pop();
         }
@@ -133,12 +133,12 @@ impl Planner<'_> {
         );
         match (meaning, name) {
             (Meaning::Method(method), _) => {
-                self.under(call, |planner| planner.method(method, values))
+                self.under(call, |planner| planner.method(method, values));
             }
             (_, "test") => self.under(call, |planner| planner.test(values.first())),
             (_, "retry") => self.under(call, Self::retry),
             (_, "alert") => self.under(format!("{call}, which stops all work"), |planner| {
-                planner.handlers("alert")
+                planner.handlers("alert");
             }),
             (_, "refactor") => self.under(&call, |planner| {
                 planner.test(None);
@@ -164,7 +164,7 @@ impl Planner<'_> {
                 self.say(call);
             }
             _ if is_judgement(name) || builtin(name).is_none() => {
-                self.say(format!("agent: {call}"))
+                self.say(format!("agent: {call}"));
             }
             _ => self.say(call),
         }

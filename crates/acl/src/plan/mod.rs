@@ -61,7 +61,7 @@ impl<'h> Planner<'h> {
     fn say(&mut self, line: impl AsRef<str>) {
         match self.lines.len() {
             ..MOST_LINES => {
-                self.lines.push(format!("{}{}", "  ".repeat(self.indent), line.as_ref()))
+                self.lines.push(format!("{}{}", "  ".repeat(self.indent), line.as_ref()));
             }
             MOST_LINES => self.lines.push("… and more".into()),
             _ => {}
@@ -124,7 +124,7 @@ impl<'h> Planner<'h> {
         match &node.kind {
             Kind::Text(_) | Kind::Name(_) | Kind::Number(_) | Kind::Bool(_) => {}
             Kind::List(_) | Kind::Join(_) | Kind::Property(..) | Kind::Compare(..) => {
-                node.children().into_iter().for_each(|part| self.value(part))
+                node.children().into_iter().for_each(|part| self.value(part));
             }
             _ => self.step(node),
         }
@@ -136,14 +136,14 @@ impl<'h> Planner<'h> {
                 if self.known.names.resolve(name, &[], |_| false).is_err()
                     && self.variable(name).is_some() =>
             {
-                self.say(format!("show {name}"))
+                self.say(format!("show {name}"));
             }
             _ if matches!(node.kind, Kind::Text(_) | Kind::Join(_))
                 || (self.known.names.is_plain_word(node)
                     && !self.has_reloaded
                     && self.known.names.resolve(node.text(), &[], |_| false).is_err()) =>
             {
-                self.hand_over(node)
+                self.hand_over(node);
             }
             Kind::Name(name) => self.call(node, name, &[], None),
             Kind::Call(name, arguments) => self.call(node, name, arguments, None),
@@ -158,16 +158,16 @@ impl<'h> Planner<'h> {
                         .into_iter()
                         .find(|own| own.0 == *handler);
                 self.under(heading.map_or("in any case:", |own| own.1), |planner| {
-                    planner.following(action)
+                    planner.following(action);
                 });
             }
             Kind::All(steps) | Kind::List(steps) => {
-                steps.iter().for_each(|step| self.following(step))
+                steps.iter().for_each(|step| self.following(step));
             }
             Kind::Any(steps) => {
                 self.step(&steps[0]);
                 steps[1..].iter().for_each(|step| {
-                    self.under("if that fails:", |planner| planner.following(step))
+                    self.under("if that fails:", |planner| planner.following(step));
                 });
             }
             Kind::Pipe(from, to) => self.pipe(from, to),
@@ -177,7 +177,7 @@ impl<'h> Planner<'h> {
             }
             Kind::If(condition, yes, no) => {
                 self.under(format!("check {}", brief(condition.text(), 100)), |planner| {
-                    planner.step(condition)
+                    planner.step(condition);
                 });
                 self.under("if so:", |planner| planner.step(yes));
                 no.iter().for_each(|no| self.under("if not:", |planner| planner.step(no)));
@@ -228,9 +228,9 @@ impl<'h> Planner<'h> {
         let meaning =
             |planner: &Self, name: &str| planner.known.names.resolve(name, &[], |_| false);
         if matches!(&from.kind, Kind::Name(name) if meaning(self, name).is_ok()) {
-            self.step(from)
+            self.step(from);
         } else {
-            self.value(from)
+            self.value(from);
         }
         match &to.kind {
             Kind::Name(name)
@@ -238,10 +238,10 @@ impl<'h> Planner<'h> {
                     .and_then(|meaning| meaning.check_count(name, 1))
                     .is_err() =>
             {
-                self.set(name, self.literal(from))
+                self.set(name, self.literal(from));
             }
             _ => to.as_call().into_iter().for_each(|(name, arguments)| {
-                self.call(to, name, arguments, Some(self.literal(from)))
+                self.call(to, name, arguments, Some(self.literal(from)));
             }),
         }
     }
@@ -257,7 +257,7 @@ impl<'h> Planner<'h> {
         for value in values {
             self.problems.truncate(problems);
             self.under(format!("with {name} = {}:", brief(&value.text(), 100)), |planner| {
-                planner.with(vec![(name.into(), value)], |planner| planner.step(body))
+                planner.with(vec![(name.into(), value)], |planner| planner.step(body));
             });
         }
     }

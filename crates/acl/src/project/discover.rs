@@ -113,11 +113,7 @@ fn method_name(target: &str) -> Option<String> {
 }
 
 pub(crate) fn manifest_text(host: &dyn Host, file: &str) -> Option<String> {
-    Some(
-        super::decoded(&host.read(Path::new(file)).ok()??)
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n"),
-    )
+    Some(super::lossy_text(&host.read(Path::new(file)).ok()??).replace("\r\n", "\n"))
 }
 
 pub(crate) fn name_of(host: &dyn Host) -> String {
@@ -174,7 +170,7 @@ pub(crate) fn discover(host: &dyn Host) -> (Vec<Found>, Vec<String>) {
         {
             match method_name(&target) {
                 Some(name) if found.iter().all(|earlier| earlier.name != name) => {
-                    found.push(Found { name, command, file })
+                    found.push(Found { name, command, file });
                 }
                 Some(_) => {}
                 None => remarks.push(format!(

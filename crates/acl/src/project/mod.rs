@@ -1,16 +1,18 @@
 //! A project's own files: the methods in its build files, and its instruction files.
 
 mod discover;
+mod folder;
 mod methods;
 mod text;
 
 use std::path::{Path, PathBuf};
 
-use tersely_support::files;
+use tersely_system::files;
 
 pub(crate) use self::discover::{MANIFESTS, discover, manifest_text, name_of};
+pub(crate) use self::folder::method_folder;
 pub(crate) use self::methods::write_methods;
-use self::text::{Splice, decoded, edit_text};
+use self::text::{Splice, edit_text, lossy_text};
 use crate::host::Host;
 use crate::problem::Problem;
 use crate::syntax::{Kind, Node, definitions_in};
@@ -37,7 +39,8 @@ pub(crate) fn definitions_file(host: &dyn Host) -> PathBuf {
 
 fn definitions_of(host: &dyn Host, file: &Path) -> Result<Vec<Node>, Problem> {
     let bytes = host.read(file).map_err(Problem::state)?.unwrap_or_default();
-    definitions_in(&decoded(&bytes)).map_err(|problem| problem.in_file(&file.display().to_string()))
+    definitions_in(&lossy_text(&bytes))
+        .map_err(|problem| problem.in_file(&file.display().to_string()))
 }
 
 /// Whether a folder's instruction files define anything, or try to. Many only say how to work in that folder.
@@ -46,7 +49,7 @@ pub(crate) fn has_definitions(folder: &Path) -> bool {
     folder.join(CONFIG).exists()
         || texts
             .into_iter()
-            .any(|bytes| !definitions_in(&decoded(&bytes)).is_ok_and(|nodes| nodes.is_empty()))
+            .any(|bytes| !definitions_in(&lossy_text(&bytes)).is_ok_and(|nodes| nodes.is_empty()))
 }
 
 /// The source of each definition, those that count last.
@@ -77,7 +80,7 @@ pub(crate) fn add_note(host: &dyn Host, file: &Path, note: &str) -> Result<bool,
     });
     let (item, mut is_new) = (lines.collect::<String>(), false);
     edit_text(host, file, |text| {
-        let plain = format!("\n{}\n", text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+        let plain = format!("\n{}\n", text.replace("\r\n", "\n"));
         is_new = !plain.contains(&format!("\n{item}"));
         let is_in_notes = plain.lines().rfind(|line| line.starts_with('#')) == Some(NOTES_HEADING);
         let addition = if is_in_notes {

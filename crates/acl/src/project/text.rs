@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use tersely_support::text::spliced;
-pub(super) use tersely_support::text::{Splice, decoded};
+pub(super) use tersely_pack::internal::lossy_text;
+pub(super) use tersely_system::splice::Splice;
+use tersely_system::splice::spliced;
 
 use crate::host::Host;
 
@@ -13,6 +14,6 @@ pub(super) fn edit_text(
     mut edit: impl FnMut(&str) -> Result<Vec<Splice>, String>,
 ) -> Result<(), String> {
     host.edit(file, &mut |bytes| {
-        Ok(Some(spliced(bytes, edit(&decoded(bytes))?)).filter(|edited| edited != bytes))
+        Ok(Some(spliced(bytes, edit(&lossy_text(bytes))?)).filter(|edited| edited != bytes))
     })
 }

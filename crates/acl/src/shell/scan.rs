@@ -289,7 +289,7 @@ impl Scan {
 
         match simple.word_or_name.as_ref().map(|name| name.value.as_str()) {
             None | Some("export" | "local" | "readonly") => {
-                self.assignments.append(&mut assignments)
+                self.assignments.append(&mut assignments);
             }
             Some("read") => {
                 for word in &command.words[1..] {
@@ -375,7 +375,7 @@ impl Scan {
                 WordPiece::Text(text) => self.text(text, quoting, parts),
                 WordPiece::SingleQuotedText(text) => self.text(text, Quoting::Single, parts),
                 WordPiece::EscapeSequence(text) => {
-                    parts.push(Part::Text(text.replacen('\\', "", 1)))
+                    parts.push(Part::Text(text.replacen('\\', "", 1)));
                 }
                 WordPiece::DoubleQuotedSequence(inner) => {
                     self.pieces(word, inner, Quoting::Double, parts)?;

@@ -30,7 +30,7 @@ pub(crate) fn definitions_in(markdown: &str) -> Parsed<Vec<Node>> {
             _ if line.starts_with(OPENING_TAG) => found.extend(tagged(&mut cursor)?),
             (None, None) if line.starts_with('#') => {
                 is_acl_section =
-                    line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "ACL")
+                    line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "ACL");
             }
             (None, None | Some("" | "acl" | "text"))
                 if !line.starts_with(char::is_whitespace) && !line.is_empty() =>

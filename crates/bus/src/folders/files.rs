@@ -79,7 +79,7 @@ pub(super) fn read(path: &Path) -> Result<String> {
 /// No reader sees it half written. Only with `replaces` does it take the place of another file.
 pub(super) fn write(path: &Path, text: &str, replaces: bool) -> Result<()> {
     let written =
-        tersely_support::files::draft_in(path.parent().unwrap_or(path)).and_then(|mut file| {
+        tersely_system::files::draft_in(path.parent().unwrap_or(path)).and_then(|mut file| {
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
             if replaces { file.persist(path) } else { file.persist_noclobber(path) }

@@ -5,7 +5,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tersely_support::state::StateFolder;
+use tersely_system::state::StateFolder;
 
 use super::files::{self, Stamp, failed};
 use crate::documents::{parsed, spelled};
@@ -74,6 +74,6 @@ fn load(path: &Path) -> Result<Stored> {
         (path.display().to_string(), std::fs::read_to_string(path).map_err(failed("read", path))?);
     let stored: Stored = parsed(&name, &text)
         .map_err(|error| error.with_hint("remove it; only what was pruned is then sent again"))?;
-    check_format(stored.format, FORMAT, &name)?;
+    check_format(stored.format, &name)?;
     Ok(stored)
 }

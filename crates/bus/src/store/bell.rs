@@ -1,14 +1,14 @@
 //! Wakes the tasks of this process that wait for mail.
 
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::name::Queue;
-use crate::util::lock;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Signal {
@@ -36,7 +36,7 @@ pub(crate) struct Listener {
 
 impl Bell {
     pub(crate) fn listen(self: &Arc<Self>, signals: Vec<Signal>) -> Listener {
-        let (rung, mut listeners) = (Arc::new(Notify::new()), lock(&self.listeners));
+        let (rung, mut listeners) = (Arc::new(Notify::new()), self.listeners.lock());
         signals
             .iter()
             .for_each(|signal| listeners.entry(signal.clone()).or_default().push(rung.clone()));
@@ -50,7 +50,7 @@ impl Bell {
 
     pub(crate) fn ring(&self, signals: impl IntoIterator<Item = Signal>) {
         if self.is_heard() {
-            let listeners = lock(&self.listeners);
+            let listeners = self.listeners.lock();
             let rung = signals.into_iter().filter_map(|signal| listeners.get(&signal));
             rung.flatten().for_each(|listener| listener.notify_one());
         }
@@ -61,7 +61,7 @@ impl Bell {
     }
 
     pub(crate) fn ring_all(&self) {
-        lock(&self.listeners).values().flatten().for_each(|listener| listener.notify_one());
+        self.listeners.lock().values().flatten().for_each(|listener| listener.notify_one());
     }
 
     pub(crate) fn directory(&self) -> u64 {
@@ -88,7 +88,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut listeners = lock(&self.bell.listeners);
+        let mut listeners = self.bell.listeners.lock();
         for signal in &self.signals {
             if let Some(others) = listeners.get_mut(signal) {
                 others.retain(|other| !Arc::ptr_eq(other, &self.rung));

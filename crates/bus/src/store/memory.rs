@@ -1,7 +1,8 @@
 //! The store within one process.
 
+use parking_lot::Mutex;
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -12,7 +13,6 @@ use crate::id::Tag;
 use crate::ledger::Ledger;
 use crate::letter::{Letter, TOP_PRIORITY};
 use crate::name::Queue;
-use crate::util::lock;
 
 const PAGE: usize = 1000;
 
@@ -82,7 +82,7 @@ impl Memory {
     }
 
     pub(super) fn append(&self, draft: Draft) -> Result<Appended> {
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         if draft.directory < self.bell.directory() {
             return Ok(Appended::Stale(Box::new(draft)));
         }
@@ -115,16 +115,16 @@ impl Memory {
         offer: Offer,
         mut step: impl Step<T>,
     ) -> Result<T> {
-        let ledger = lock(&self.log).lanes(queue).ledger.clone();
-        let mut ledger = lock(&ledger);
+        let ledger = self.log.lock().lanes(queue).ledger.clone();
+        let mut ledger = ledger.lock();
         let offered = match offer {
             Offer::Nothing => Vec::new(),
-            offer => lock(&self.log).lanes(queue).offered(offer),
+            offer => self.log.lock().lanes(queue).offered(offer),
         };
         let result = step(&mut ledger, &offered);
         let changes = ledger.take_changes();
         if changes.taken > 0 || changes.growth != 0 {
-            let mut log = lock(&self.log);
+            let mut log = self.log.lock();
             let lanes = log.lanes(queue);
             for letter in &offered[..changes.taken] {
                 lanes.place(letter).and_then(|place| lanes.lane(letter).remove(place));
@@ -136,37 +136,37 @@ impl Memory {
     }
 
     pub(super) fn queues(&self) -> Result<Vec<Queue>> {
-        Ok(lock(&self.log).queues.keys().cloned().collect())
+        Ok(self.log.lock().queues.keys().cloned().collect())
     }
 
     pub(super) fn waiting(&self, queue: &Queue) -> Result<Vec<Waiting>> {
         let waiting =
             |letter: &Letter| Waiting { seq: letter.seq(), expires: letter.envelope().expires };
-        Ok(lock(&self.log).lanes(queue).in_order().map(waiting).collect())
+        Ok(self.log.lock().lanes(queue).in_order().map(waiting).collect())
     }
 
     pub(super) fn size(&self, queue: &Queue) -> Result<usize> {
-        Ok(lock(&self.log).lanes(queue).size)
+        Ok(self.log.lock().lanes(queue).size)
     }
 
     pub(super) fn get(&self, seq: u64) -> Result<Option<Letter>> {
-        let letters = &lock(&self.log).letters;
+        let letters = &self.log.lock().letters;
         Ok(letters.binary_search_by_key(&seq, Letter::seq).ok().map(|place| letters[place].clone()))
     }
 
     pub(super) fn page(&self, after: u64) -> Result<Page> {
-        let log = lock(&self.log);
+        let log = self.log.lock();
         let later = &log.letters[log.letters.partition_point(|letter| letter.seq() <= after)..];
         let letters = later[..later.len().min(PAGE)].to_vec();
         Ok(Page { through: letters.last().map_or(log.last, Letter::seq), letters })
     }
 
     pub(super) fn last(&self) -> Result<u64> {
-        Ok(lock(&self.log).last)
+        Ok(self.log.lock().last)
     }
 
     pub(super) fn prune(&self, prune: Prune) -> Result<usize> {
-        let Log { letters, keys, .. } = &mut *lock(&self.log);
+        let Log { letters, keys, .. } = &mut *self.log.lock();
         let count = letters.len();
         letters.retain(|letter| !prune.takes(letter.seq(), letter.envelope().at));
         keys.retain(|_, seq| letters.binary_search_by_key(seq, Letter::seq).is_ok());
@@ -174,11 +174,11 @@ impl Memory {
     }
 
     pub(super) fn read(&self, key: &str) -> Result<Option<Document>> {
-        Ok(lock(&self.documents).get(key).cloned())
+        Ok(self.documents.lock().get(key).cloned())
     }
 
     pub(super) fn write(&self, key: &str, text: Arc<str>, expected: u64) -> Result<Option<u64>> {
-        let (mut documents, version) = (lock(&self.documents), expected + 1);
+        let (mut documents, version) = (self.documents.lock(), expected + 1);
         if documents.get(key).map_or(0, |document| document.version) != expected {
             return Ok(None);
         }
@@ -190,13 +190,13 @@ impl Memory {
     }
 
     pub(super) fn delete(&self, key: &str) -> Result<()> {
-        lock(&self.documents).remove(key);
+        self.documents.lock().remove(key);
         Ok(())
     }
 
     pub(super) fn list(&self, folder: &str) -> Result<Vec<Document>> {
         let keys = format!("{folder}/")..format!("{folder}0");
-        Ok(lock(&self.documents).range(keys).map(|(_, document)| document.clone()).collect())
+        Ok(self.documents.lock().range(keys).map(|(_, document)| document.clone()).collect())
     }
 
     pub(super) fn listen(&self, signals: Vec<Signal>) -> Result<Listener> {

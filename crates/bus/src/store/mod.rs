@@ -104,12 +104,16 @@ pub(crate) struct Document {
     pub(crate) version: u64,
 }
 
-pub(crate) fn check_format(found: u32, latest: u32, store: &str) -> Result<()> {
-    if found <= latest {
-        return Ok(());
+pub(crate) fn check_format(found: u32, store: &str) -> Result<()> {
+    if found > FORMAT {
+        return Err(later_format(found, FORMAT, store));
     }
+    Ok(())
+}
+
+fn later_format(found: u32, latest: u32, store: &str) -> Error {
     let message = format!("{store} has format {found}, and this release reads up to {latest}");
-    Err(Error::store(message).with_hint("upgrade tersely"))
+    Error::store(message).with_hint("upgrade tersely")
 }
 
 /// Forwards methods to the store in use. The futures of NATS are boxed, or every caller's would be as large.

@@ -36,7 +36,7 @@ pub(super) fn is_markdown(body: &str) -> bool {
                 }
                 Event::Start(Tag::Item) => items += 1,
                 Event::Start(Tag::CodeBlock(kind)) => {
-                    (has_fence, in_code) = (has_fence || kind.is_fenced(), true)
+                    (has_fence, in_code) = (has_fence || kind.is_fenced(), true);
                 }
                 Event::End(_) => in_code = false,
                 Event::Text(text) if !in_code => has_prose |= is_sentence(&text),
@@ -74,7 +74,7 @@ pub(super) fn fenced_blocks(text: &str) -> Vec<Range<usize>> {
                 blocks.push(range.end..range.end);
             }
             (Event::Text(_), Some(block)) if is_inside => {
-                *block = block.start.min(range.start)..range.end
+                *block = block.start.min(range.start)..range.end;
             }
             _ => is_inside = false,
         }

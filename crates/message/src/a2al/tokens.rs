@@ -66,7 +66,7 @@ pub(super) fn scan(body: &str) -> Vec<Token<'_>> {
     while let Some(c) = body[scanner.at..].chars().next() {
         match c {
             _ if scanner.verbatim.peek().is_some_and(|span| span.start <= scanner.at) => {
-                scanner.chunk()
+                scanner.chunk();
             }
             '\n' | '\r' | ';' | '(' | '[' => scanner.push(scanner.at + 1, Kind::Mark),
             ' ' | '\t' if scanner.begins_indented_code() => scanner.indented_code(),

@@ -105,7 +105,7 @@ impl Writer<'_> {
         }
         match value {
             Value::Map(fields) => {
-                fields.iter().for_each(|(key, inner)| self.entry(Some(key), inner, depth + 1))
+                fields.iter().for_each(|(key, inner)| self.entry(Some(key), inner, depth + 1));
             }
             Value::List(items) => {
                 for (index, item) in items.iter().enumerate() {

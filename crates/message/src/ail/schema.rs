@@ -183,7 +183,7 @@ impl Schema {
         let see_schema = || format!("the schema of {} says so", self.name);
         match (self.resolved(wanted), value) {
             (Some(Type::Simple(_, what, fits)), _) if !fits(value) => {
-                report(wrong("wrong-type", what, see_schema()))
+                report(wrong("wrong-type", what, see_schema()));
             }
             (Some(Type::OneOf(choices, _)), _) if !choices.set.contains(&spelled(value)) => {
                 report(wrong(
@@ -193,7 +193,7 @@ impl Schema {
                 ));
             }
             (Some(Type::Fields(fields)), Value::Map(given)) => {
-                self.check_map(fields, given, path, report)
+                self.check_map(fields, given, path, report);
             }
             (Some(Type::Fields(_)), _) => report(wrong("wrong-type", "a map", see_schema())),
             _ => {}

@@ -92,7 +92,7 @@ fn receiver(out: &mut String, receiver: &Receiver) {
         Receiver::Broadcast => out.push('*'),
         Receiver::Multicast(names) => write_joined(out, "[,]", names, |out, name| agent(out, name)),
         Receiver::Anycast(group) => {
-            write_joined(out, "<,>", &[group], |out, name| agent(out, name))
+            write_joined(out, "<,>", &[group], |out, name| agent(out, name));
         }
     }
 }
@@ -112,9 +112,9 @@ fn groups(out: &mut String, payload: &[(String, Value)]) {
 
 fn field(out: &mut String, (key, content): &(String, Value)) {
     if key.as_bytes().split(|&byte| byte == b'.').all(is_identifier) {
-        out.push_str(key)
+        out.push_str(key);
     } else {
-        quoted(out, key)
+        quoted(out, key);
     }
     out.push(':');
     value(out, content);
@@ -194,7 +194,7 @@ fn escaped(out: &mut String, text: &str, is_bare: bool) {
             '\r' => out.push_str("\\r"),
             // Some programs break lines at the last two.
             _ if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') => {
-                _ = write!(out, "\\u{:04x}", u32::from(c))
+                _ = write!(out, "\\u{:04x}", u32::from(c));
             }
             _ => out.push(c),
         }

@@ -1,7 +1,7 @@
 //! What a file was, so that it can be that again.
 
 use super::{table, yaml};
-use crate::encoding::text_from_bytes;
+use crate::encoding::{BOM, Encoding, text_from_bytes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::unescape;
 use crate::json::minify;
@@ -14,19 +14,14 @@ pub(crate) enum Format {
     Yaml,
     /// With this delimiter.
     Csv(u8),
-    Text(Encoding),
+    Text {
+        encoding: Encoding,
+        has_bom: bool,
+    },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Encoding {
-    /// Bytes a code unit.
-    width: usize,
-    is_big_endian: bool,
-    has_mark: bool,
-}
-
-const fn text(width: usize, is_big_endian: bool, has_mark: bool) -> Format {
-    Format::Text(Encoding { width, is_big_endian, has_mark })
+const fn text(encoding: Encoding, has_bom: bool) -> Format {
+    Format::Text { encoding, has_bom }
 }
 
 /// Each format by the words after a file's name.
@@ -37,14 +32,14 @@ const FORMATS: [(&str, Format); 14] = [
     ("csv semicolon", Format::Csv(b';')),
     ("csv tab", Format::Csv(b'\t')),
     ("csv bar", Format::Csv(b'|')),
-    ("text", text(1, false, false)),
-    ("text bom", text(1, false, true)),
-    ("text utf-16le", text(2, false, false)),
-    ("text utf-16be", text(2, true, false)),
-    ("text utf-16le bom", text(2, false, true)),
-    ("text utf-16be bom", text(2, true, true)),
-    ("text utf-32le bom", text(4, false, true)),
-    ("text utf-32be bom", text(4, true, true)),
+    ("text", text(Encoding::Utf8, false)),
+    ("text bom", text(Encoding::Utf8, true)),
+    ("text utf-16le", text(Encoding::Utf16Le, false)),
+    ("text utf-16be", text(Encoding::Utf16Be, false)),
+    ("text utf-16le bom", text(Encoding::Utf16Le, true)),
+    ("text utf-16be bom", text(Encoding::Utf16Be, true)),
+    ("text utf-32le bom", text(Encoding::Utf32Le, true)),
+    ("text utf-32be bom", text(Encoding::Utf32Be, true)),
 ];
 
 impl Format {
@@ -67,10 +62,10 @@ impl Format {
                 table::from_json(json, delimiter),
                 "a list of objects with the same keys and no nesting",
             ),
-            Self::Text(encoding) => (
+            Self::Text { encoding, has_bom } => (
                 inner(json)
                     .filter(|_| !json.contains('\n'))
-                    .map(|text| encoding.encode(&unescape(text))),
+                    .map(|text| encoded(&unescape(text), encoding, has_bom)),
                 "one string",
             ),
         };
@@ -81,35 +76,14 @@ impl Format {
     }
 }
 
-impl Encoding {
-    fn encode(self, text: &str) -> Vec<u8> {
-        let chars = self.has_mark.then_some('\u{feff}').into_iter().chain(text.chars());
-        match (self.width, self.is_big_endian) {
-            (1, _) => chars.collect::<String>().into(),
-            (2, true) => {
-                chars.collect::<String>().encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            (2, false) => {
-                chars.collect::<String>().encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
-            (_, true) => chars.flat_map(|c| u32::from(c).to_be_bytes()).collect(),
-            (_, false) => chars.flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-        }
-    }
+fn encoded(text: &str, encoding: Encoding, has_bom: bool) -> Vec<u8> {
+    if has_bom { encoding.encode(&format!("{BOM}{text}")) } else { encoding.encode(text) }
 }
 
 /// A file's text, and the format that gives its very bytes back.
 pub(super) fn decode(bytes: Vec<u8>) -> Result<(String, Format)> {
-    let text = text_from_bytes(bytes.clone())?;
-    let is_own = |format: &Format| matches!(format, Format::Text(encoding) if encoding.encode(&text) == bytes);
-    let format = FORMATS.iter().map(|format| format.1).find(is_own);
-    Ok((
-        text,
-        format.ok_or_else(|| {
-            Error::new(ErrorKind::Encoding, "the file's encoding is not known")
-                .with_hint("save it as UTF-8")
-        })?,
-    ))
+    let (encoding, mark) = Encoding::of(&bytes);
+    Ok((text_from_bytes(bytes)?, text(encoding, mark > 0)))
 }
 
 /// The data of a file whose name says that it has some, unless it can only be kept as text.

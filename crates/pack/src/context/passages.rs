@@ -137,9 +137,9 @@ impl Passages {
         written.value.push_str(if written.value.is_empty() { "" } else { "+" });
         let start = written.value.len();
         if is_block && !text.trim().is_empty() {
-            push_text(written, text)
+            push_text(written, text);
         } else {
-            written.value.push_str(&quoted(text))
+            written.value.push_str(&quoted(text));
         }
         // A block can't end in a quote, so those were written as a piece of their own.
         let is_split = written.value[start..].starts_with("\"\"\"") && text.ends_with('"');

@@ -89,3 +89,8 @@ pub fn quoted(text: &str) -> String {
     push_escaped(&mut out, text);
     out + "\""
 }
+
+/// A key as one step of a JSON Pointer.
+pub fn pointer_step(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}

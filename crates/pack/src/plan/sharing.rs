@@ -106,7 +106,7 @@ impl<'t> Uses<'t> {
         let (templates, items) = (&plan.templates, plan.tree.children(id));
         match (plan.forms[id as usize], templates.row_of(id)) {
             (Form::Call, Some((template, row))) => {
-                self.add_row(&templates.all[template], row, count)
+                self.add_row(&templates.all[template], row, count);
             }
             (Form::Table(template), _) => {
                 for (row, &item) in templates.table_rows(template as usize, items).zip(items) {

@@ -70,10 +70,10 @@ impl Draft {
                 Role::Fixed(Fill::Value(value)) | Role::Default(Fill::Value(value), _)
                     if tree.is(*value, Kind::String) && is_timestamp(tree.text(*value)) =>
                 {
-                    column.make_positional()
+                    column.make_positional();
                 }
                 Role::Fixed(fill) => {
-                    column.role = Role::Default(fill.clone(), vec![true; column.cells.len()])
+                    column.role = Role::Default(fill.clone(), vec![true; column.cells.len()]);
                 }
                 _ => {}
             }

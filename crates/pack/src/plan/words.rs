@@ -152,7 +152,7 @@ impl Namer {
         let qualify = |word: &String| {
             qualified.extend(
                 self.qualifier.iter().filter(|own| *own != word).map(|own| format!("{own}_{word}")),
-            )
+            );
         };
         let free = candidates.inspect(qualify).find(|word| self.is_distinct(word));
         let name =

@@ -167,10 +167,10 @@ impl Editor<'_> {
             (_, Step::Rows(rows), Action::Remove)
                 if rest.is_empty() && rows.start < rows.end && rows.end <= len =>
             {
-                drop(items.drain(rows.clone()))
+                drop(items.drain(rows.clone()));
             }
             (None, Step::Key(key), Action::Set(value)) if rest.is_empty() => {
-                items.push((key.into(), Node::Closed(value.into())))
+                items.push((key.into(), Node::Closed(value.into())));
             }
             (None, ..) => return Err(self.misfit(absence(step, len))),
             (Some(place), _, Action::Remove) if rest.is_empty() => drop(items.remove(place)),

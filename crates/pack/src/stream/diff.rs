@@ -203,7 +203,7 @@ impl Search {
         for run in items.chunk_by(|a, b| sources[*a].is_none() && sources[*b].is_none()) {
             if sources[run[0]].is_some() {
                 order.settle(run[0]).into_iter().for_each(|(from, to)| {
-                    edits.add(by_id(new[run[0]]).or(Some(Step::Place(from))), Action::Move(to))
+                    edits.add(by_id(new[run[0]]).or(Some(Step::Place(from))), Action::Move(to));
                 });
                 continue;
             }

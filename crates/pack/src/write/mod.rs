@@ -145,10 +145,10 @@ impl Writer<'_> {
         let templates = &self.plan.templates;
         match (self.plan.forms[id as usize], templates.row_of(id), self.tree.kind(id)) {
             (Form::Call, Some((template, row)), _) if self.define_template(template) => {
-                self.call(&templates.all[template], row)
+                self.call(&templates.all[template], row);
             }
             (Form::Table(template), ..) if self.define_template(template as usize) => {
-                self.table(id, template as usize)
+                self.table(id, template as usize);
             }
             (.., Kind::Embedded(layout)) => self.embedded_json(id, layout),
             (.., Kind::Object) => self.object(id),

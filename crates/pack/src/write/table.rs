@@ -49,7 +49,7 @@ impl Writer<'_> {
                 self.out.push_str(": ");
             }
             self.within_row(|writer| {
-                writer.arguments(template, row, (delimiter, delimiter.byte().into()), usize::MAX)
+                writer.arguments(template, row, (delimiter, delimiter.byte().into()), usize::MAX);
             });
         }
         self.out.push_str(if keys.is_some() { "\n}" } else { "\n]" });

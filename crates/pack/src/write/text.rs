@@ -96,9 +96,9 @@ impl Writer<'_> {
         }
         let is_bare = may_open_text(text, Spot::Field) && is_bare_piece(text);
         if is_bare {
-            self.out.push_str(text)
+            self.out.push_str(text);
         } else {
-            self.quoted(text)
+            self.quoted(text);
         }
         !is_bare
     }

@@ -37,18 +37,11 @@ fn every_encoding_of_a_file_gives_the_same_text() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
     };
-    let utf32 = |bytes: fn(u32) -> [u8; 4]| {
-        marked.chars().map(u32::from).flat_map(bytes).collect::<Vec<_>>()
-    };
     let files = [
         text.into(),
         marked.clone().into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
-        utf32(u32::to_le_bytes),
-        utf32(u32::to_be_bytes),
     ];
     for file in files {
         assert_eq!(text_from_bytes(file).unwrap(), text);

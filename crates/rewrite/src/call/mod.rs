@@ -221,7 +221,7 @@ fn commands(name: &ToolName, texts: &[Argument]) -> Vec<Command> {
     for one in given {
         match shell::within_script(&one.text) {
             Some(found) => {
-                commands.extend(found.into_iter().map(|text| Command { text, is_in_script: true }))
+                commands.extend(found.into_iter().map(|text| Command { text, is_in_script: true }));
             }
             None => commands.push(Command { text: one.text.to_string(), is_in_script: false }),
         }

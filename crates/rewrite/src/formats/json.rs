@@ -165,7 +165,7 @@ impl Scanner<'_> {
             (Expected::Key, b'"') => self.go_on(string_end(self.bytes, start)?, Expected::Colon),
             (Expected::Colon, b':') => self.go_on(start + 1, Expected::Value),
             (Expected::More, b',') if self.closers.last() == Some(&b'}') => {
-                self.go_on(start + 1, Expected::Key)
+                self.go_on(start + 1, Expected::Key);
             }
             (Expected::More, b',') => self.go_on(start + 1, Expected::Value),
             _ => return None,

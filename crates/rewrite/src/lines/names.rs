@@ -81,7 +81,7 @@ impl Names {
             match self.0.get(name) {
                 // Its arguments run to the end of the line.
                 Some(value) if rest.starts_with('(') && template.is_none() => {
-                    template = Some((text.len(), value))
+                    template = Some((text.len(), value));
                 }
                 Some(value) => text.push_str(value),
                 None => text.extend(["$", name]),

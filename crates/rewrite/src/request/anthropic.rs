@@ -35,7 +35,7 @@ pub(super) fn block<'r>(walk: &mut Walk<'r>, block: &Object<'r>) {
         Some("compaction")
             if block.get("content").is_some() || block.get("encrypted_content").is_some() =>
         {
-            walk.compact()
+            walk.compact();
         }
         _ => {}
     }

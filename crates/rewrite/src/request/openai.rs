@@ -27,7 +27,7 @@ pub(super) fn item<'r>(walk: &mut Walk<'r>, item: &Object<'r>) -> bool {
             add_output(walk, item, item.text("call_id"), "output");
         }
         Some("local_shell_call_output") => {
-            add_output(walk, item, item.text("call_id").or(item.text("id")), "output")
+            add_output(walk, item, item.text("call_id").or(item.text("id")), "output");
         }
         Some("shell_call_output") => add_shell_output(walk, item),
         Some("compaction") => walk.compact(),

@@ -12,7 +12,7 @@ use a2a::{
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
-use tersely_support::http;
+use tersely_system::http;
 
 use crate::Shared;
 use crate::refusal::{Refusal, Result, json};

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tersely_message::{Dialect, MAX_MESSAGE_BYTES};
-use tersely_support::http;
+use tersely_system::http;
 use tokio::time::Instant;
 
 use super::{CARD, part_of, read};

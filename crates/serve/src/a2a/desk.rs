@@ -241,7 +241,7 @@ impl Desk {
         let ((events, stream), end) = (events::channel(), Instant::now() + LONGEST_WAIT);
         tokio::spawn(async move {
             let say = async |said: Result<StreamResponse>| {
-                _ = events.send(events::event(&response(&id, said))).await
+                _ = events.send(events::event(&response(&id, said))).await;
             };
             let following = async {
                 say(Ok(StreamResponse::Task(self.handed_over(&exchange, None).await))).await;

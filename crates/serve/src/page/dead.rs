@@ -1,10 +1,10 @@
 //! The ids of the dead letters. Finding them reads every queue, so it is done aside, and seldom on a large bus.
 
-use std::sync::{Arc, Mutex};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tersely_bus::MessageId;
-use tersely_support::lock;
 
 use crate::Shared;
 
@@ -26,19 +26,19 @@ struct Found {
 
 pub(super) async fn ids(shared: &Arc<Shared>) -> Arc<[MessageId]> {
     let is_due = {
-        let mut found = lock(&shared.page.dead.0);
+        let mut found = shared.page.dead.0.lock();
         found.due.is_none_or(|due| due <= Instant::now())
             && !std::mem::replace(&mut found.is_searching, true)
     };
     if is_due {
         _ = tokio::time::timeout(PATIENCE, tokio::spawn(search(shared.clone()))).await;
     }
-    lock(&shared.page.dead.0).ids.clone()
+    shared.page.dead.0.lock().ids.clone()
 }
 
 async fn search(shared: Arc<Shared>) {
     let (started, dead) = (Instant::now(), shared.options.bus.dead_letters().await);
-    let mut found = lock(&shared.page.dead.0);
+    let mut found = shared.page.dead.0.lock();
     if let Ok(dead) = dead {
         let mut ids: Vec<_> = dead.iter().map(|dead| dead.letter.id()).collect();
         ids.dedup();

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use axum::response::Response;
 use serde_json::json;
-use tersely_savings::ledger::{Counts, Ledger};
+use tersely_stats::{Counts, Store};
 
 use crate::Shared;
 use crate::access::Watcher;
@@ -29,7 +29,7 @@ pub(super) async fn by_day(
     let (path, since) = (shared.options.ledger.clone(), days[0].clone());
     // Looking must not make a ledger.
     let reading = move || match path.exists() {
-        true => Ledger::open(&path)
+        true => Store::open(&path)
             .and_then(|ledger| ledger.rows(&since))
             .map_err(|cause| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "ledger", cause)),
         false => Ok(Vec::new()),

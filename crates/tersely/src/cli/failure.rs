@@ -118,13 +118,31 @@ impl From<tersely::bus::Error> for Failure {
     }
 }
 
+impl From<tersely_hosts::Error> for Failure {
+    fn from(error: tersely_hosts::Error) -> Self {
+        Self { hint: error.hint().map(String::from), ..Self::new(error.message()) }
+    }
+}
+
+impl From<tersely_system::Error> for Failure {
+    fn from(error: tersely_system::Error) -> Self {
+        Self::new(error)
+    }
+}
+
 impl Failure {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, excerpt: None, is_usage: false, problem: None }
+    pub(crate) fn new(message: impl std::fmt::Display) -> Self {
+        Self {
+            message: message.to_string(),
+            hint: None,
+            excerpt: None,
+            is_usage: false,
+            problem: None,
+        }
     }
 
     /// A mistake in the command line itself.
-    pub(crate) fn usage(message: impl Into<String>) -> Self {
+    pub(crate) fn usage(message: impl std::fmt::Display) -> Self {
         Self { is_usage: true, ..Self::new(message) }
     }
 

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use tersely_support::quoting::printable;
+use tersely_pack::internal::printable;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::cli::batch::Batch;

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::PathBuf;
 
 use tersely::MAX_INPUT_BYTES;
+use tersely_pack::internal::Encoding;
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::Result;
@@ -45,12 +46,14 @@ pub(crate) struct Lines {
 
 pub(crate) type Source = BufReader<Box<dyn Read>>;
 
-/// UTF-16 and UTF-32 can't be cut at a byte, and come from files, so they are decoded whole.
+/// UTF-16 can't be cut at a byte, and comes from files, so it is decoded whole.
 pub(crate) fn as_utf8(name: &str, source: Box<dyn Read>, capacity: usize) -> Result<Source> {
     let mut source = BufReader::with_capacity(capacity, source);
-    if let [0xFF | 0xFE | 0, ..] | [_, 0, ..] =
-        source.fill_buf().map_err(|error| unreadable(name, &error))?
-    {
+    let (encoding, mark) =
+        Encoding::of(source.fill_buf().map_err(|error| unreadable(name, &error))?);
+    if encoding == Encoding::Utf8 {
+        source.consume(mark);
+    } else {
         let text = Input::read_from(name.into(), source, 0)?.text;
         source = BufReader::with_capacity(capacity, Box::new(Cursor::new(text)));
     }

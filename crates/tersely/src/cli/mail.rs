@@ -2,7 +2,7 @@
 
 use tersely::bus::Letter;
 pub(crate) use tersely::bus::internal::Shown;
-pub(crate) use tersely_support::quoting::quoted;
+pub(crate) use tersely_message::internal::block_quote;
 
 /// Its id, time and route.
 pub(crate) fn heading(letter: &Letter) -> String {

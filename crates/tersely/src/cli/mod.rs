@@ -3,16 +3,15 @@
 #![allow(rustdoc::bare_urls, rustdoc::invalid_html_tags)]
 
 mod batch;
-mod bus_agent;
 mod commands;
 mod connect;
 mod failure;
 mod files;
 mod frames;
-mod hosts;
 mod input;
 mod lines;
 mod listen;
+mod logging;
 mod mail;
 mod model;
 mod options;
@@ -120,6 +119,10 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Log what happens to stderr; twice for more. TERSELY_LOG sets a level too, such as `debug`
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 1000)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -165,8 +168,13 @@ enum Command {
 
 /// Runs the command, and gives its exit status. `program` starts it, if that isn't this process's own file.
 pub fn run(arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
-    program.into_iter().for_each(hosts::entry::set_program);
-    let result = match Cli::parse_from(arguments).command {
+    program.into_iter().for_each(tersely_hosts::entry::set_program);
+    let cli = Cli::parse_from(arguments);
+    if let Err(failure) = logging::start(cli.verbose) {
+        return failure.report();
+    }
+
+    let result = match cli.command {
         Command::Pack(args) => pack::run(args),
         Command::Unpack(args) => unpack::run(args),
         Command::Context(args) => context::run(args),

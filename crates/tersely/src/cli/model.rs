@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tersely::Tokenizer;
 use tersely::llm::Provider;
-use tersely_llm::model::{Model, Observer, Options};
-use tersely_support::http;
+use tersely_agents::model::{Model, Observer, Options};
+use tersely_system::http;
 
 use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use tersely::ContextFile;
-use tersely_support::state::STATE_FOLDER;
+use tersely_system::state::STATE_FOLDER;
 
 use crate::cli::failure::{Failure, Result};
 

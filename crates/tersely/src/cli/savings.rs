@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use tersely::bus::project_bus;
 use tersely_rewrite::{Rewriter, Selection};
-use tersely_savings::ledger::Recorder;
+use tersely_stats::Recorder;
+use tersely_system::project::Project;
 
 use crate::cli::failure::Result;
 use crate::cli::options::{LevelOption, TokenizerOption};
@@ -38,7 +38,8 @@ pub(crate) struct LedgerOption {
 impl LedgerOption {
     pub(crate) fn path(&self) -> PathBuf {
         let given = self.ledger.as_ref().filter(|path| !path.is_empty());
-        given.map_or_else(|| project_bus(Path::new(".")).with_file_name("ledger.db"), PathBuf::from)
+        given
+            .map_or_else(|| Project::around(Path::new(".")).shared_file("ledger.db"), PathBuf::from)
     }
 }
 

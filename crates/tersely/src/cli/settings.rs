@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use tersely::Place;
+use tersely_system::project::SETTINGS_FILE;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::input::Input;
-
-const FILE_NAME: &str = "tersely.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,10 +33,10 @@ impl Settings {
     /// Reads the file in the current folder or the nearest one above. Its paths are from its own folder.
     pub(crate) fn load() -> Result<Self> {
         let current = std::env::current_dir().unwrap_or_default();
-        let Some(root) = current.ancestors().find(|dir| dir.join(FILE_NAME).is_file()) else {
+        let Some(root) = current.ancestors().find(|dir| dir.join(SETTINGS_FILE).is_file()) else {
             return Ok(Self::default());
         };
-        let input = Input::read(Some(&root.join(FILE_NAME)))?;
+        let input = Input::read(Some(&root.join(SETTINGS_FILE)))?;
         let mut settings: Self = toml::from_str(&input.text).map_err(|error| {
             let Place { line, column, .. } =
                 Place::START.moved_to(&input.text, error.span().map_or(0, |span| span.start));

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tersely::acl::{Event, Outcome, Runner, Stop, Task};
-use tersely_support::quoting::quoted;
+use tersely_agents::bus_steps::BusAgent;
+use tersely_message::internal::block_quote;
 
-use crate::cli::bus_agent::BusAgent;
-use crate::cli::connect::{BusOption, duration};
+use crate::cli::connect::{BusOption, duration, runtime};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output;
 
@@ -85,7 +85,11 @@ impl RunOptions {
                 return Err(Failure::usage("--agent-cmd is empty"));
             }
             (Some(command), _) => runner.agent_command(command),
-            (_, Some(name)) => runner.agent(BusAgent::connect(&self.bus, name, self.timeout)?),
+            (_, Some(name)) => {
+                let runtime = runtime()?;
+                let bus = runtime.block_on(self.bus.open())?;
+                runner.agent(BusAgent::new(runtime, bus, name, self.timeout)?)
+            }
             _ => runner,
         })
     }
@@ -101,7 +105,7 @@ impl RunOptions {
         let agent = if self.agent.is_some() { "--agent NAME" } else { "--agent-cmd CMD" };
         format!(
             "Task {id}\n{}\n\nAnswer it with: tersely resume {id} --answer TEXT {agent}\nOr settle the task with: {settle}",
-            quoted("Its agent waits for you:", [], question)
+            block_quote("Its agent waits for you:", [], question)
         )
     }
 

@@ -55,9 +55,9 @@ impl Scratch {
         self.pipe(args, "")
     }
 
-    pub(crate) fn pipe(&self, args: &str, stdin: &str) -> Outcome {
+    pub(crate) fn pipe(&self, args: &str, stdin: impl AsRef<[u8]>) -> Outcome {
         let mut child = self.command(args).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();
+        child.stdin.take().unwrap().write_all(stdin.as_ref()).unwrap();
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Outcome {

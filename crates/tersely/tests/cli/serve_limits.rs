@@ -109,7 +109,7 @@ fn five_hundred_waiting_clients_and_fifty_senders_lose_nothing_when_the_server_i
     const READERS: usize = 500;
     const SENDERS: usize = 50;
     const EACH: usize = 40;
-    tersely_support::process::allow_open_files(4096);
+    tersely_system::process::allow_open_files(4096);
     let scratch = Scratch::new().with("tersely.toml", "");
     let tokens = tokio::runtime::Runtime::new().unwrap().block_on(async {
         let (bus, mut issued) =

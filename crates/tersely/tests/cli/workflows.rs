@@ -55,7 +55,8 @@ fn check_prompt_dry_run_and_the_prompt_know_the_project() {
         scratch.pipe("run", "x := 1\nbiuld()\nexec('false')\n  .catch(exec('echo $x'\n))\n");
     assert_eq!((lines.status, lines.stdout.as_str()), (Some(0), "1\n"));
     assert_eq!(scratch.pipe("run", "# old Mac\rexec('echo a')\r").stdout, "a\n");
-    let wide: String = "exec('echo a')\r\n".chars().flat_map(|c| [c, '\0']).collect();
+    let wide: Vec<u8> =
+        "\u{feff}exec('echo a')\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(scratch.pipe("run", &wide).stdout, "a\n");
     assert!(run(&scratch, "", "\n").error(1).contains("nothing to run"));
     assert!(lines.stderr.contains("stdin, line 2, column 1"), "{}", lines.stderr);

@@ -10,8 +10,9 @@ mod queues;
 mod setup;
 mod subjects;
 
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
@@ -122,7 +123,7 @@ impl Nats {
             if let Some(document) = self.read(KEY).await? {
                 let found: Identity = serde_json::from_str(&document.text)
                     .map_err(|error| self.state.link.unreadable(&error))?;
-                check_format(found.format, FORMAT, &format!("the stream {}", self.state.name))?;
+                check_format(found.format, &format!("the stream {}", self.state.name))?;
                 return Tag::read(&found.tag)
                     .ok_or_else(|| self.state.link.unreadable(&"a wrong tag"));
             }

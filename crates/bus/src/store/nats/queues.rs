@@ -17,7 +17,6 @@ use crate::ledger::{Batch, Ledger};
 use crate::letter::{Letter, TOP_PRIORITY};
 use crate::name::Queue;
 use crate::store::{Offer, Step, Waiting};
-use crate::util::lock;
 
 /// How long a count of a queue's room is trusted, as others send too.
 const ROOM_LIFE: Duration = Duration::from_secs(1);
@@ -193,7 +192,7 @@ impl Nats {
         mut step: impl Step<T>,
     ) -> Result<T> {
         self.directory_version().await?;
-        let turn = lock(&self.local).entry(queue.clone()).or_default().turn.clone();
+        let turn = self.local.lock().entry(queue.clone()).or_default().turn.clone();
         let (_turn, mut rivalry) = (turn.lock().await, crate::documents::Rivalry::new());
         loop {
             let (mut cursor, version) = self.cursor(queue).await?;
@@ -264,14 +263,14 @@ impl Nats {
     /// Refuses mail for a full queue. Counting takes several calls, so it is done again only when half the room is used.
     pub(super) async fn take_room(&self, queue: &Queue, limit: usize) -> Result<()> {
         if let Some((left @ 1.., until)) =
-            &mut lock(&self.local).entry(queue.clone()).or_default().room
+            &mut self.local.lock().entry(queue.clone()).or_default().room
             && Instant::now() < *until
         {
             *left -= 1;
             return Ok(());
         }
         let room = limit.saturating_sub(Box::pin(self.size_beyond(queue, limit / 2)).await?);
-        lock(&self.local).entry(queue.clone()).or_default().room =
+        self.local.lock().entry(queue.clone()).or_default().room =
             Some((room / 2, Instant::now() + ROOM_LIFE));
         if room == 0 { Err(queue.full(limit)) } else { Ok(()) }
     }

@@ -9,14 +9,13 @@ use super::link::Stream;
 use crate::error::Result;
 
 const MAX_BYTES_REQUIRED: ErrorCode = ErrorCode(10113);
-const TOO_LARGE: [ErrorCode; 5] = [
+const ABOVE_STREAM_LIMIT: ErrorCode = ErrorCode(10122);
+const NO_ROOM: [ErrorCode; 4] = [
     ErrorCode::ACCOUNT_RESOURCES_EXCEEDED,
     ErrorCode::INSUFFICIENT_RESOURCES,
     ErrorCode::STORAGE_RESOURCES_EXCEEDED,
     // No server of the cluster has the room.
     ErrorCode::CLUSTER_NO_PEERS,
-    // It is above the account's limit for one stream.
-    ErrorCode(10122),
 ];
 
 /// The room that is shared out where an account has more, or sets no limit.
@@ -29,23 +28,40 @@ impl Stream {
     /// Where the account wants a size, the stream takes one part in `parts` of the account's free room.
     pub(super) async fn ensure(&self, mut config: Value, parts: u64) -> Result<Duration> {
         config["name"] = self.name.clone().into();
+        let mut lacked_room = false;
         loop {
             let not_found = Some(ErrorCode::STREAM_NOT_FOUND);
             if let Some(info) = self.call::<Value>("STREAM.INFO", Value::Null, not_found).await? {
                 let window = info["config"]["duplicate_window"].as_u64().unwrap_or(0);
                 return Ok(Duration::from_nanos(window));
             }
-            self.create_or_adjust(&mut config, parts).await?;
+
+            match self.create_or_adjust(&mut config, parts).await? {
+                Some(refusal) => lacked_room |= NO_ROOM.contains(&refusal),
+                None if lacked_room => self.leave_room(&mut config, parts).await?,
+                None => {}
+            }
         }
     }
 
-    /// Tries to make the stream. After a refusal that another setting avoids, it changes the setting.
-    async fn create_or_adjust(&self, config: &mut Value, parts: u64) -> Result<()> {
+    /// A server doesn't tell its free room, so halving has found a size that takes most of it. Other streams need some.
+    async fn leave_room(&self, config: &mut Value, parts: u64) -> Result<()> {
+        let size = config["max_bytes"].as_u64().expect("only a size can lack room");
+        config["max_bytes"] = (size / parts).max(SMALLEST_STREAM).into();
+        self.call::<Value>("STREAM.UPDATE", config.clone(), None).await?;
+        Ok(())
+    }
+
+    /// Tries to make the stream. After a refusal that another setting avoids, it changes the setting and gives the refusal.
+    async fn create_or_adjust(&self, config: &mut Value, parts: u64) -> Result<Option<ErrorCode>> {
         let size = config["max_bytes"].as_u64();
         let mut expected = vec![ErrorCode::STREAM_NAME_EXIST];
         match size {
             None => expected.push(MAX_BYTES_REQUIRED),
-            Some(size) if size > SMALLEST_STREAM => expected.extend(TOO_LARGE),
+            Some(size) if size > SMALLEST_STREAM => {
+                expected.extend(NO_ROOM);
+                expected.push(ABOVE_STREAM_LIMIT);
+            }
             Some(_) => {}
         }
         if !config["duplicate_window"].is_null() {
@@ -54,7 +70,7 @@ impl Stream {
 
         let api = format!("STREAM.CREATE.{}", self.name);
         let Err(refusal) = self.link.try_call::<Value>(&api, config, &expected).await?.value else {
-            return Ok(());
+            return Ok(None);
         };
         match (refusal.error_code(), size) {
             (ErrorCode::STREAM_NAME_EXIST, _) => {}
@@ -67,7 +83,7 @@ impl Stream {
                 config["max_bytes"] = share.max(SMALLEST_STREAM).into();
             }
         }
-        Ok(())
+        Ok(Some(refusal.error_code()))
     }
 
     async fn free_room(&self, replicas: u64) -> Result<u64> {

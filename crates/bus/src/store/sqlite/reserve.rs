@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use tersely_support::disk;
-use tersely_support::state::beside_database;
+use tersely_system::disk;
+use tersely_system::state::beside_database;
 
 /// What a bus with no mail keeps, unless its disk is tiny.
 const BASE: u64 = 4 << 20;

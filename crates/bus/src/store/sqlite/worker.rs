@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rusqlite::Connection;
-use tersely_support::state::beside_database;
+use tersely_system::state::beside_database;
 
 use super::Access;
 use super::reserve::Reserve;

@@ -71,7 +71,7 @@ impl File {
             let name = key.text().unwrap_or_default();
             match keys.iter().position(|known| *known == name) {
                 Some(place) if values[place].replace(value).is_some() => {
-                    self.problems.push(duplicate_key(name).at(key.at))
+                    self.problems.push(duplicate_key(name).at(key.at));
                 }
                 Some(_) => {}
                 None => self.report(

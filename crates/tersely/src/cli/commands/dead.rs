@@ -5,7 +5,7 @@ use tersely::bus::{Bus, DeadLetter, MessageId};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::mail::{Shown, heading, quoted};
+use crate::cli::mail::{Shown, block_quote, heading};
 use crate::cli::output::{self, counted};
 
 /// List and replay what expired or kept failing
@@ -79,7 +79,7 @@ fn print(DeadLetter { letter, recipient, reason, .. }: DeadLetter, is_json: bool
             reason,
         });
     }
-    output::data(&quoted(
+    output::data(&block_quote(
         &heading(&letter),
         [Some(format!("for {recipient}: {reason}"))],
         &letter.text(),

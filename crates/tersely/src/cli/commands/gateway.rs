@@ -1,7 +1,7 @@
 //! `tersely gateway`
 
-use tersely_llm::gateway::Gateway;
-use tersely_support::http;
+use tersely_proxy::gateway::Gateway;
+use tersely_system::http;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::savings::{Recording, Shrinking};

@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::json;
 use tersely::bus::{Agent, Bus, ErrorKind, MessageId};
-use tersely_support::process;
-use tersely_support::state::StateFolder;
+use tersely_system::process;
+use tersely_system::state::StateFolder;
 
 use crate::cli::connect::{BusOption, runtime};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::hosts::draft::Draft;
-use crate::cli::hosts::entry::Identity;
-use crate::cli::hosts::hooks::LONGEST_WATCH;
-use crate::cli::hosts::{Host, Site};
 use crate::cli::options::AgentOption;
 use crate::cli::output;
+use tersely_hosts::draft::Draft;
+use tersely_hosts::entry::Identity;
+use tersely_hosts::hooks::LONGEST_WATCH;
+use tersely_hosts::{Host, Site};
 
 /// The exit status with which a hook wakes Claude Code.
 const WAKE: u8 = 2;
@@ -90,7 +90,7 @@ impl Memory {
             has_new = text.lines().any(|id| !old.lines().any(|known| known == id));
             Ok(has_new.then(|| text.clone().into()))
         };
-        self.state.edit(&self.name, &mut compare).map_err(Failure::new)?;
+        self.state.edit::<String>(&self.name, &mut compare).map_err(Failure::new)?;
         Ok(has_new)
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tersely::bus::{MessageId, Synced};
-use tersely_support::quoting::printable;
+use tersely_pack::internal::printable;
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};

@@ -3,10 +3,10 @@
 use tersely::bus::Options;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::hosts::draft::Draft;
-use crate::cli::hosts::entry::{Identity, NAME, is_reusable, this_program};
-use crate::cli::hosts::{Host, Site, setup, wrapping};
 use crate::cli::output;
+use tersely_hosts::draft::Draft;
+use tersely_hosts::entry::{Identity, NAME, is_reusable, this_program};
+use tersely_hosts::{Host, Site, setup, wrapping};
 
 /// Set a coding agent up with Tersely's MCP server and instructions
 ///
@@ -57,7 +57,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if draft.changes().is_empty() {
         output::note("It is installed already; nothing changes.");
     }
-    if setup::carry_out(&draft, true, args.dry_run)? {
+    if carry_out(&draft, true, args.dry_run)? {
         if !args.user && identity.program != NAME && kept.is_none() {
             output::note(
                 "tersely is not on the PATH, so these files name it by its path, which holds on this machine alone.",
@@ -81,4 +81,18 @@ fn next_step(host: Host, is_user: bool) -> &'static str {
         }
         (_, true) => "Restart the agent. `tersely doctor` checks the setup.",
     }
+}
+
+/// Applies a draft unless this is a dry run, and tells of it. Says whether any file changed.
+pub(super) fn carry_out(draft: &Draft, is_install: bool, is_dry_run: bool) -> Result<bool> {
+    if !is_dry_run {
+        draft.apply(is_install)?;
+    }
+    let changes = draft.changes();
+    changes.iter().try_for_each(|change| output::data(change))?;
+    draft.notes.iter().for_each(|note| output::note(note));
+    if is_dry_run && !changes.is_empty() {
+        output::note("This is a dry run: no file was changed.");
+    }
+    Ok(!is_dry_run && !changes.is_empty())
 }

@@ -7,7 +7,7 @@ use tersely::bus::{Bus, LogEntry, Query};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
-use crate::cli::mail::{Shown, heading, quoted};
+use crate::cli::mail::{Shown, block_quote, heading};
 use crate::cli::options::VocabularyOption;
 use crate::cli::output;
 
@@ -154,5 +154,5 @@ fn shown(
         });
     }
     let remark = superseded_by.map(|id| format!("superseded by {id}"));
-    Ok(quoted(&heading(letter), [remark], &english.map_or_else(|| letter.text(), Into::into)))
+    Ok(block_quote(&heading(letter), [remark], &english.map_or_else(|| letter.text(), Into::into)))
 }

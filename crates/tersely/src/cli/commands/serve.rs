@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tersely_serve::{Options, Server};
-use tersely_support::http;
-use tersely_support::state::StateFolder;
+use tersely_system::http;
+use tersely_system::state::StateFolder;
 
 use crate::cli::connect::{self, BusOption, duration};
 use crate::cli::failure::{Failure, Result};

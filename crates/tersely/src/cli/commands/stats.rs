@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
-use tersely_savings::ledger::{Account, Counts, Key, Ledger, Outcome, Usage};
+use tersely_stats::{Account, Counts, Key, Outcome, Store, Usage};
 
 use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
@@ -91,9 +91,9 @@ fn day(text: &str) -> std::result::Result<String, &'static str> {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let (path, since) = (args.ledger.path(), args.since.as_deref().unwrap_or_default());
-    let read = |ledger: Ledger| Ok((ledger.rows(since)?, ledger.usage(since)?));
+    let read = |ledger: Store| Ok((ledger.rows(since)?, ledger.usage(since)?));
     let (rows, usage) = match path.try_exists().unwrap_or(true) {
-        true => Ledger::open(&path).and_then(read).map_err(Failure::new)?,
+        true => Store::open(&path).and_then(read).map_err(Failure::new)?,
         false => Default::default(),
     };
     let mut total = Counts::default();

@@ -1,9 +1,9 @@
 //! `tersely uninstall`
 
 use crate::cli::failure::Result;
-use crate::cli::hosts::draft::Draft;
-use crate::cli::hosts::{Host, Site, setup};
 use crate::cli::output;
+use tersely_hosts::draft::Draft;
+use tersely_hosts::{Host, Site, setup};
 
 /// Undo `tersely install`, and keep what you have changed since
 ///
@@ -29,12 +29,13 @@ pub(crate) struct Args {
 
 fn drafted(site: Site) -> Result<Draft> {
     let mut draft = Draft::new(site)?;
-    setup::uninstall(&mut draft).map(|()| draft)
+    setup::uninstall(&mut draft)?;
+    Ok(draft)
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let draft = drafted(Site::here(args.host, args.user)?)?;
-    setup::carry_out(&draft, false, args.dry_run)?;
+    super::install::carry_out(&draft, false, args.dry_run)?;
     if draft.changes().is_empty() {
         output::note(&format!(
             "Nothing is installed for {}.",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tersely::llm::Tools;
-use tersely_llm::live::{Budget, Live, Spent};
+use tersely_agents::live::{Budget, Live, Spent};
 
 use crate::cli::connect::{self, BusOption};
 use crate::cli::failure::{Failure, Result};

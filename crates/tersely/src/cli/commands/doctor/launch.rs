@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use tersely_support::process::command_for;
+use tersely_system::process::command_for;
 
-use crate::cli::hosts::config::Node;
-use crate::cli::hosts::{Host, Site};
+use tersely_hosts::config::Node;
+use tersely_hosts::{Host, Site};
 
 /// All that Codex hands a server of its own environment, beside what the entry names.
 const KEPT_BY_CODEX: &[&str] =

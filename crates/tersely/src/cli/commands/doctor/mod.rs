@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use serde::Serialize;
-use tersely_savings::ledger::Ledger;
-use tersely_support::quoting::printable;
+use tersely_pack::internal::printable;
+use tersely_stats::Store;
 
 use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::hosts::draft::Draft;
-use crate::cli::hosts::entry::{Identity, NAME, runs_us};
-use crate::cli::hosts::{Host, Site, hooks, setup};
 use crate::cli::output;
 use crate::cli::savings::LedgerOption;
+use tersely_hosts::draft::Draft;
+use tersely_hosts::entry::{Identity, NAME, runs_us};
+use tersely_hosts::{Host, Site, hooks, setup};
 
 /// Start what `install` configured, and say what is wrong or stale and how to mend it
 ///
@@ -96,7 +96,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         }
     }
     let ledger = args.ledger.path();
-    if let Some(Err(text)) = ledger.exists().then(|| Ledger::open(&ledger)) {
+    if let Some(Err(text)) = ledger.exists().then(|| Store::open(&ledger)) {
         show(&Finding {
             ok: false,
             place: "ledger".into(),
@@ -170,7 +170,8 @@ impl Visit {
             for entry in entries.filter(|entry| runs_us(entry)) {
                 let (name, file) = (&entry.key, self.site.shown(&servers.file));
                 let command = launch::command(&self.site, entry);
-                match command.and_then(|command| tersely_mcp::probe::count_tools(command, patience))
+                match command
+                    .and_then(|command| tersely_hosts::probe::count_tools(command, patience))
                 {
                     Ok(tools) => self.add(
                         format!("{name} starts, and lists {}", output::counted(tools, "tool")),

@@ -5,10 +5,9 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-use tersely_llm::eval::{Answer, Task};
-use tersely_support::hex;
-use tersely_support::state::StateFolder;
+use tersely_agents::eval::{Answer, Task};
+use tersely_system::hash::short_hash;
+use tersely_system::state::StateFolder;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::input::Input;
@@ -55,7 +54,7 @@ impl Log {
         model: &ModelOptions,
         is_fresh: bool,
     ) -> Result<(Self, HashMap<String, Answer>)> {
-        let name = hex(&Sha256::digest(format!("{:?} {:?}", model.model, model.base_url))[..6]);
+        let name = short_hash(&format!("{:?} {:?}", model.model, model.base_url));
         let name = format!("eval/{name}.jsonl");
         let state = StateFolder::of_project(Path::new(".")).map_err(Failure::new)?;
         let path = state.locate(&name).map_err(Failure::new)?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use indicatif::ProgressBar;
-use tersely_llm::eval::{self, Answer, Form, Plan, Task};
+use tersely_agents::eval::{self, Answer, Form, Plan, Task};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::files::JSON;

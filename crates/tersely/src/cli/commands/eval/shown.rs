@@ -1,7 +1,7 @@
 //! An evaluation's report, for a person.
 
 use tersely::Tokenizer;
-use tersely_llm::eval::{Kind, Report, Score};
+use tersely_agents::eval::{Kind, Report, Score};
 
 use crate::cli::output::{self, counted};
 

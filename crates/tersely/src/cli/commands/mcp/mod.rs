@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use tersely::acl::Runner;
 use tersely::bus::Profile;
-use tersely_mcp::SMALLEST_BUDGET;
-use tersely_mcp::server::{Options, serve};
+use tersely_agents::mcp_server::{Options, serve};
+use tersely_rewrite::paging::SMALLEST_BUDGET;
 
 use crate::cli::connect::{self, BusOption, runtime};
 use crate::cli::failure::{Failure, Result};

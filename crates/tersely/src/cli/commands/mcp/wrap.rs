@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use tersely_mcp::proxy::{Endpoint, Options, wrap_command, wrap_url};
+use tersely_proxy::mcp::{Endpoint, Options, wrap_command, wrap_url};
 
 use super::budget;
-use tersely_support::process::command_for;
+use tersely_system::process::command_for;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::model::key_in;

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tersely::acl::{Answer, Outcome, Runner};
-use tersely_support::quoting::quoted;
+use tersely_message::internal::block_quote;
 
 use super::{Args, attempt, run_one};
 use crate::cli::failure::{Failure, Result};
@@ -128,7 +128,7 @@ fn with_answers(
         let task = &tasks[0];
         let choices = match &task.question {
             Some(question) => {
-                output::data(&quoted("The agent waits for you:", [], question))?;
+                output::data(&block_quote("The agent waits for you:", [], question))?;
                 "answer TEXT, ok [RESULT], fail [WHY], or later> "
             }
             None => {

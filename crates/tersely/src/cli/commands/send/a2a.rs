@@ -6,10 +6,10 @@ use std::time::Duration;
 use tersely::a2al::Note;
 use tersely::{Dialect, Value};
 use tersely_message::internal::Payload;
+use tersely_message::internal::as_body;
+use tersely_pack::internal::printable;
 use tersely_serve::a2a::client::{Answer, Outgoing, Peer};
-use tersely_support::http;
-use tersely_support::quoting::printable;
-use tersely_support::text::as_body;
+use tersely_system::http;
 
 use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tersely::bus::internal::is_reply_in_words;
 use tersely::bus::{self, Bus, Mail, MessageId, NoteDraft, Receipt};
 use tersely::{Dialect, Receiver, ail};
-use tersely_support::text::as_body;
+use tersely_message::internal::as_body;
 
 use crate::cli::connect::{self, BusOption};
 use crate::cli::failure::{Failure, Result};

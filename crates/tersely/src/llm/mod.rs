@@ -1,0 +1,21 @@
+//! For backends that call model APIs: smaller requests, and tools by which a model sends messages.
+//!
+//! ```
+//! use tersely::llm::{Provider, Tools, shrink};
+//!
+//! let rows: Vec<_> = (0..9).map(|id| format!(r#"{{\"id\": {id}, \"state\": \"open\"}}"#)).collect();
+//! let request = format!(r#"{{"messages":[{{"role":"tool","content":"[{}]"}}]}}"#, rows.join(", "));
+//! assert!(shrink(&request)?.contains("# packed result 1"));
+//!
+//! let tools = Tools::new();
+//! assert!(tools.definitions(Provider::Anthropic)?.contains("send_command"));
+//! let call = r#"{"to":"builder","command":"DO","fields":[{"key":"task","value":"build"}],"body":null}"#;
+//! assert_eq!(tools.message("planner", "send_command", call)?.to_string(), "planner→builder:DO:task:build");
+//! # Ok::<(), tersely::llm::Error>(())
+//! ```
+
+mod shrink;
+
+pub use shrink::{Shrinker, shrink};
+pub use tersely_agents::Error;
+pub use tersely_agents::tools::{Provider, Tools};
