@@ -1,5 +1,6 @@
 //! A position in a text, with the steps and errors that JSON and packed text have in common.
 
+use crate::encoding::without_bom;
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::json::escape::{plain_len, push_escaped_char};
 use crate::limits::MAX_DEPTH;
@@ -12,9 +13,15 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// Starts after the byte order mark, if there is one.
+    /// Starts after any byte order mark. The mark stays in `text`, so that offsets are the caller's.
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, at: text.len() - text.trim_start_matches('\u{feff}').len() }
+        let mut cursor = Self { text, at: 0 };
+        cursor.skip_bom();
+        cursor
+    }
+
+    pub(crate) fn skip_bom(&mut self) {
+        self.at = self.text.len() - without_bom(&self.text[self.at..]).len();
     }
 
     pub(crate) fn rest(&self) -> &'a [u8] {
@@ -40,6 +47,11 @@ impl<'a> Cursor<'a> {
         self.take(self.rest().iter().take_while(|byte| !byte.is_ascii_whitespace()).count())
     }
 
+    /// Takes the ASCII digits that stand here, if any.
+    pub(crate) fn take_digits(&mut self) -> &'a str {
+        self.take(self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count())
+    }
+
     pub(crate) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.at += usize::from(found);
@@ -48,7 +60,9 @@ impl<'a> Cursor<'a> {
 
     pub(crate) fn eat_str(&mut self, text: &str) -> bool {
         let found = self.rest().starts_with(text.as_bytes());
-        self.at += if found { text.len() } else { 0 };
+        if found {
+            self.at += text.len();
+        }
         found
     }
 
@@ -105,6 +119,7 @@ impl<'a> Cursor<'a> {
             let hint = r"within quotes, write a line break as \n and a tab as \t";
             return Err(self.expected("the closing `\"`").with_hint(hint));
         }
+
         let c = match self.peek() {
             Some(b'u') => return self.unicode_escape().map(Some),
             Some(byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
@@ -126,31 +141,36 @@ impl<'a> Cursor<'a> {
         let start = self.at - 1;
         self.at += 1;
         let first = self.hex_unit()?;
+
         let is_high = (0xD800..0xDC00).contains(&first);
         if is_high && b"\\u".starts_with(self.rest()) {
             return Err(self.cut_off("the second half of a surrogate pair"));
         }
+
         let second = if is_high && self.eat_str("\\u") { self.hex_unit()? } else { 0 };
-        char::decode_utf16([first, second]).next().and_then(|c| c.ok()).ok_or_else(|| {
-            let message = format!("the lone surrogate `\\u{first:04x}` is not a character");
-            self.error_at(start, ErrorKind::Encoding, message).with_hint(
-                "it is half of a pair, as when an emoji is cut in two; remove or complete it",
-            )
-        })
+        if let Some(Ok(c)) = char::decode_utf16([first, second]).next() {
+            return Ok(c);
+        }
+
+        let message = format!("the lone surrogate `\\u{first:04x}` is not a character");
+        let hint = "it is half of a pair, as when an emoji is cut in two; remove or complete it";
+        Err(self.error_at(start, ErrorKind::Encoding, message).with_hint(hint))
     }
 
     fn hex_unit(&mut self) -> Result<u16> {
         let mut unit = 0;
         for _ in 0..4 {
-            let digit = self.peek().and_then(|byte| char::from(byte).to_digit(16));
-            let hint = r"\u takes four hex digits; write a backslash as \\";
-            unit = unit * 16 + digit.ok_or_else(|| self.expected("a hex digit").with_hint(hint))?;
+            let Some(digit) = self.peek().and_then(|byte| char::from(byte).to_digit(16)) else {
+                let hint = r"\u takes four hex digits; write a backslash as \\";
+                return Err(self.expected("a hex digit").with_hint(hint));
+            };
+            unit = unit * 16 + digit;
             self.at += 1;
         }
         Ok(unit as u16)
     }
 
-    /// Whether the text ends before this word is whole, or just as it is.
+    /// Whether the rest of the text is this word or a beginning of it.
     pub(crate) fn ends_within(&self, word: &str) -> bool {
         word.as_bytes().starts_with(self.rest())
     }
@@ -166,24 +186,26 @@ impl<'a> Cursor<'a> {
         if self.is_spent() {
             return self.cut_off(what);
         }
+
         let rest = &self.text[self.at..];
         let found = match word_len(rest.as_bytes()) {
             _ if self.at_line_end() => "the end of the line".into(),
             0 => excerpt(&rest[..rest.ceil_char_boundary(1)]),
             len => excerpt(&rest[..len]),
         };
-        self.error_at(self.at, ErrorKind::Syntax, format!("expected {what}, found {found}"))
+        self.error_here(ErrorKind::Syntax, format!("expected {what}, found {found}"))
     }
 
     #[cold]
     pub(crate) fn cut_off(&self, what: &str) -> Error {
         let end = self.text.trim_ascii_end().len();
-        if self.text[..end].trim_start_matches('\u{feff}').is_empty() {
+        if without_bom(&self.text[..end]).is_empty() {
             let message = format!("the input is empty: expected {what}");
             return self
                 .error_at(0, ErrorKind::Truncated, message)
                 .with_hint("check the file or the command that should have given the data");
         }
+
         self.error_at(end, ErrorKind::Truncated, format!("the text is cut off: expected {what}"))
             .with_hint("the rest is missing; get the whole text again")
     }
@@ -191,7 +213,13 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub(crate) fn too_deep(&self) -> Error {
         let message = format!("lists and objects nest deeper than the limit of {MAX_DEPTH}");
-        self.error_at(self.at, ErrorKind::Limit, message).with_hint("flatten the data")
+        self.error_here(ErrorKind::Limit, message).with_hint("flatten the data")
+    }
+
+    /// An error that points at the cursor.
+    #[cold]
+    pub(crate) fn error_here(&self, kind: ErrorKind, message: String) -> Error {
+        self.error_at(self.at, kind, message)
     }
 
     #[cold]

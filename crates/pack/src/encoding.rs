@@ -81,6 +81,11 @@ impl Encoding {
         }
     }
 
+    /// The bytes of a file that holds a text, after a byte order mark if `has_bom`.
+    pub(crate) fn encode_file(self, text: &str, has_bom: bool) -> Vec<u8> {
+        if has_bom { self.encode(&format!("{BOM}{text}")) } else { self.encode(text) }
+    }
+
     /// The bytes of a text, with no mark added.
     pub fn encode(self, text: &str) -> Vec<u8> {
         match self {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::encoding::{BOM, is_space_or_bom};
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong, for a program to act on.
@@ -57,12 +59,19 @@ impl Place {
         let Some(between) = text.get(self.offset..offset) else {
             return Self::START.moved_to(text, offset);
         };
-        let breaks = memchr::memchr2_iter(b'\n', b'\r', between.as_bytes());
-        let line =
-            self.line + breaks.filter(|&at| !text[self.offset + at..].starts_with("\r\n")).count();
-        let (column, on_line) =
-            between.rsplit_once(['\n', '\r']).map_or((self.column, between), |(_, last)| (1, last));
-        Self { offset, line, column: column + on_line.chars().filter(|&c| c != '\u{feff}').count() }
+
+        // CRLF is one line break, which is counted at its LF.
+        let breaks = memchr::memchr2_iter(b'\n', b'\r', between.as_bytes())
+            .filter(|&at| !text[self.offset + at..].starts_with("\r\n"))
+            .count();
+        let (start_column, on_line) = match between.rsplit_once(['\n', '\r']) {
+            Some((_, last_line)) => (1, last_line),
+            None => (self.column, between),
+        };
+
+        // An editor shows no byte order mark, so it takes no column.
+        let width = on_line.chars().filter(|&c| c != BOM).count();
+        Self { offset, line: self.line + breaks, column: start_column + width }
     }
 }
 
@@ -128,7 +137,10 @@ impl fmt::Display for Error {
             write!(f, "line {line}, column {column}: ")?;
         }
         f.write_str(self.message())?;
-        self.hint().map_or(Ok(()), |hint| write!(f, " (hint: {hint})"))
+        if let Some(hint) = self.hint() {
+            write!(f, " (hint: {hint})")?;
+        }
+        Ok(())
     }
 }
 
@@ -136,16 +148,18 @@ impl std::error::Error for Error {}
 
 /// A piece of the input, short and printable enough to stand in a message.
 pub(crate) fn excerpt(text: &str) -> String {
-    const MOST: usize = 40;
+    const MAX_CHARS: usize = 40;
+
     let mut shown = String::from("`");
-    for c in text.chars().take(MOST) {
-        if c.is_control() || (c.is_whitespace() && c != ' ') || c == '\u{feff}' {
+    for c in text.chars().take(MAX_CHARS) {
+        if c.is_control() || (is_space_or_bom(c) && c != ' ') {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
-    if text.chars().nth(MOST).is_some() {
+
+    if text.chars().nth(MAX_CHARS).is_some() {
         shown.push('…');
     }
     shown + "`"

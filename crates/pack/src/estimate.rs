@@ -48,14 +48,17 @@ const REPEATED_MARK: u8 = 3;
 
 /// About how many tokens a text has.
 pub fn estimate(text: &str) -> Cost {
-    let (mut previous, mut previous_class) = (b' ', SPACE);
+    let mut previous = b' ';
+    let mut previous_class = SPACE;
     let mut hundredths = 50;
     for byte in text.bytes() {
         let class = CLASSES[usize::from(byte)];
         let added = ADDED[usize::from(previous_class)][usize::from(class)];
-        hundredths +=
-            u64::from(if (byte == previous) & (class == MARK) { REPEATED_MARK } else { added });
-        (previous, previous_class) = (byte, class);
+        // `&` and not `&&`, so that the loop needs no branch.
+        let is_repeated_mark = (byte == previous) & (class == MARK);
+        hundredths += u64::from(if is_repeated_mark { REPEATED_MARK } else { added });
+        previous = byte;
+        previous_class = class;
     }
     hundredths as Cost / 100.0
 }

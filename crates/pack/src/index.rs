@@ -11,6 +11,7 @@ impl Index {
         Self(HashTable::with_capacity(capacity))
     }
 
+    /// The table reads both the top and the bottom bits of a hash, so both halves are filled.
     fn spread(hash: u32) -> u64 {
         u64::from(hash) << 32 | u64::from(hash)
     }
@@ -45,8 +46,10 @@ impl RecentIndex {
 
     /// The match, and whether it is to be inserted again so as not to be forgotten.
     pub(crate) fn find(&self, hash: u32, is_match: impl Fn(u32) -> bool) -> Option<(u32, bool)> {
-        let young = self.young.find(hash, &is_match).map(|id| (id, false));
-        young.or_else(|| self.old.find(hash, &is_match).map(|id| (id, true)))
+        if let Some(id) = self.young.find(hash, &is_match) {
+            return Some((id, false));
+        }
+        self.old.find(hash, &is_match).map(|id| (id, true))
     }
 
     pub(crate) fn insert(&mut self, hash: u32, id: u32) {

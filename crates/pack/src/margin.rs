@@ -11,17 +11,22 @@ const CHUNK: usize = 64;
 pub(crate) fn is_clearly_smaller(packed: &str, doubt: usize, json: &str) -> bool {
     // A run of marks may be several tokens, and packed text has runs that JSON doesn't.
     let to_beat = pieces(packed).sum::<usize>() + doubt + brackets(packed) / 4 + 24;
+
     let mut seen = 0;
-    pieces(json).any(|count| {
+    for count in pieces(json) {
         seen += count;
-        seen > to_beat
-    })
+        if seen > to_beat {
+            return true;
+        }
+    }
+    false
 }
 
 /// How many pieces begin in each chunk of a text.
 fn pieces(text: &str) -> impl Iterator<Item = usize> {
     let bytes = text.as_bytes();
-    let chunks = bytes.chunks(CHUNK).zip(bytes.get(1..).unwrap_or_default().chunks(CHUNK));
+    let from_second_byte = bytes.get(1..).unwrap_or(&[]);
+    let chunks = bytes.chunks(CHUNK).zip(from_second_byte.chunks(CHUNK));
     chunks.map(|(before, after)| {
         let begun = before.iter().zip(after).map(|(&previous, &byte)| pieces_begun(previous, byte));
         usize::from(begun.fold(0, u8::wrapping_add))
@@ -32,9 +37,7 @@ fn pieces(text: &str) -> impl Iterator<Item = usize> {
 /// drops, as in `,false` and `\n`. Before a digit, a space is a piece of its own.
 #[inline]
 fn pieces_begun(previous: u8, byte: u8) -> u8 {
-    let is_letter = |byte: u8| ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte >= 0x80);
-    let is_digit = |byte: u8| byte.wrapping_sub(b'0') < 10;
-    let is_mark = |byte: u8| !is_letter(byte) & !is_digit(byte) & (byte != b' ');
+    // `&` and `|` don't branch, which lets the compiler take many bytes at once.
     let is_hump = (previous.wrapping_sub(b'a') < 26) & (byte.wrapping_sub(b'A') < 26);
     let begins =
         (is_letter(byte) & !is_letter(previous) & (previous != b',') & (previous != b'\\'))
@@ -44,12 +47,32 @@ fn pieces_begun(previous: u8, byte: u8) -> u8 {
     u8::from(begins) + u8::from(is_digit(byte) & (previous == b' '))
 }
 
+#[inline]
+fn is_letter(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte >= 0x80)
+}
+
+#[inline]
+fn is_digit(byte: u8) -> bool {
+    byte.wrapping_sub(b'0') < 10
+}
+
+#[inline]
+fn is_mark(byte: u8) -> bool {
+    !is_letter(byte) & !is_digit(byte) & (byte != b' ')
+}
+
+#[inline]
+fn is_bracket_or_break(byte: u8) -> bool {
+    b"()[]{}\n".iter().fold(false, |any, &mark| any | (byte == mark))
+}
+
 /// Counts brackets and line breaks.
 fn brackets(text: &str) -> usize {
-    let is_one =
-        |&byte: &u8| u8::from(b"()[]{}\n".iter().fold(false, |any, &mark| any | (byte == mark)));
-    text.as_bytes()
-        .chunks(CHUNK)
-        .map(|chunk| usize::from(chunk.iter().map(is_one).fold(0, u8::wrapping_add)))
-        .sum()
+    let mut total = 0;
+    for chunk in text.as_bytes().chunks(CHUNK) {
+        let found = chunk.iter().map(|&byte| u8::from(is_bracket_or_break(byte)));
+        total += usize::from(found.fold(0, u8::wrapping_add));
+    }
+    total
 }

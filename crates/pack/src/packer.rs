@@ -10,7 +10,7 @@ use crate::plan::{Known, Reach, Setting};
 use crate::read::unpack_expecting;
 use crate::tokenizer::Tokenizer;
 use crate::typed::to_json;
-use crate::write::{Spot, Written, write};
+use crate::write::{Written, write_top};
 
 /// How much of the notation a packed text may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Packer {
     }
 
     pub(crate) fn usable_codebook(&self) -> Option<&Codebook> {
-        self.codebook.as_ref().filter(|_| self.level == Level::Full)
+        if self.level == Level::Full { self.codebook.as_ref() } else { None }
     }
 
     /// Packs JSON or JSON Lines. The result has no final line break.
@@ -110,6 +110,7 @@ impl Packer {
         let minified = minify(json)?;
         let alone = self.pack_alone(&minified)?.unwrap_or_else(|| minified.to_string());
         let Some(codebook) = self.usable_codebook() else { return Ok(alone) };
+
         let (text, _) = self.write(&minified, Level::Full, Some(codebook));
         let is_better = unpacks_to(&text, Some(codebook), &minified)
             && self.tokenizer.count(&text)? < self.tokenizer.count(&alone)?;
@@ -118,12 +119,20 @@ impl Packer {
 
     fn pack_alone(&self, minified: &str) -> Result<Option<String>> {
         // Data can be so repetitive that its names would expand past the reader's limit.
-        let fallback = (self.level == Level::Full).then_some(Level::Plain);
-        for level in std::iter::once(self.level).chain(fallback) {
+        let levels: &[Level] = match self.level {
+            Level::Full => &[Level::Full, Level::Plain],
+            Level::Plain => &[Level::Plain],
+        };
+
+        for &level in levels {
             let (text, doubt) = self.write(minified, level, None);
-            if unpacks_to(&text, None, minified) {
-                return Ok(self.is_smaller(&text, doubt, minified)?.then_some(text));
+            if !unpacks_to(&text, None, minified) {
+                continue;
             }
+            if self.is_smaller(&text, doubt, minified)? {
+                return Ok(Some(text));
+            }
+            break;
         }
         Ok(None)
     }
@@ -139,29 +148,33 @@ impl Packer {
 
     /// The text, and the writer's doubt about its tokens.
     fn write(&self, minified: &str, level: Level, codebook: Option<&Codebook>) -> (String, usize) {
-        let known = codebook.map_or(Known::none(), |codebook| &codebook.memory().known);
-        let mut written = write(
-            minified,
-            Setting { level, reach: Reach::Text, known },
-            &mut known.namers(),
-            Spot::Top,
-        );
-        let legend = if self.legend { written.constructs.legend() } else { String::new() };
-        let tag = codebook.map(|codebook| codebook.tag(&written.definitions)).unwrap_or_default();
-        written.value.insert_str(0, &[legend, tag, written.definitions].concat());
+        let known = match codebook {
+            Some(codebook) => &codebook.memory().known,
+            None => Known::none(),
+        };
+        let mut written = write_top(minified, Setting { level, reach: Reach::Text, known });
+
+        let mut head = if self.legend { written.constructs.legend() } else { String::new() };
+        if let Some(codebook) = codebook {
+            head.push_str(&codebook.tag(&written.definitions));
+        }
+        head.push_str(&written.definitions);
+        written.value.insert_str(0, &head);
         (written.value, written.doubt)
     }
 
-    /// Counts exactly only near a tie, or for a tokenizer whose ways we don't know.
+    /// Counts exactly only near a tie, or for a tokenizer that `margin` wasn't made for.
     fn is_smaller(&self, packed: &str, doubt: usize, minified: &str) -> Result<bool> {
         if self.tokenizer.is_built_in() && is_clearly_smaller(packed, doubt, minified) {
             return Ok(true);
         }
+
         // On a large text, a few bytes aren't worth loading a vocabulary for.
         let is_negligible = minified.len() > 1 << 16 && packed.len() * 1000 > minified.len() * 998;
-        Ok(!is_negligible
-            && packed != minified
-            && self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
+        if is_negligible || packed == minified {
+            return Ok(false);
+        }
+        Ok(self.tokenizer.count(packed)? < self.tokenizer.count(minified)?)
     }
 }
 
@@ -189,9 +202,8 @@ impl Body {
 
 /// Writes minified JSON so that it needs no other text.
 pub fn pack_body(minified: &str, level: Level) -> Body {
-    let known = Known::none();
-    let setting = Setting { level, reach: Reach::Text, known };
-    Body::new(write(minified, setting, &mut known.namers(), Spot::Top), 1.0)
+    let setting = Setting { level, reach: Reach::Text, known: Known::none() };
+    Body::new(write_top(minified, setting), 1.0)
 }
 
 /// Whether a text made of a body and its mark has fewer tokens than the JSON, without a count.

@@ -50,15 +50,15 @@ impl Scope {
 
     pub(crate) fn add(&mut self, definitions: &[Definition]) {
         for Definition { name, meaning, .. } in definitions {
-            self.bytes += name.len()
-                + match meaning {
-                    Meaning::Value(value) => {
-                        self.names.entry(name.clone()).or_insert(value.clone()).json.len()
-                    }
-                    Meaning::Template(template) => {
-                        self.templates.entry(name.clone()).or_insert(template.clone()).bytes()
-                    }
-                };
+            let bytes = match meaning {
+                Meaning::Value(value) => {
+                    self.names.entry(name.clone()).or_insert(value.clone()).json.len()
+                }
+                Meaning::Template(template) => {
+                    self.templates.entry(name.clone()).or_insert(template.clone()).bytes()
+                }
+            };
+            self.bytes += name.len() + bytes;
         }
     }
 }

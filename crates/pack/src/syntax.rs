@@ -1,5 +1,7 @@
 //! The lexical rules of the notation, shared by the reader and the writer.
 
+use crate::encoding::is_space_or_bom;
+
 /// The newest grammar that this release reads, and the one that it writes.
 pub(crate) const GRAMMAR_VERSION: u64 = 1;
 
@@ -17,12 +19,16 @@ pub(crate) const END: &str = "@end";
 /// How a reference to an earlier passage begins.
 pub(crate) const REPEAT: &str = "repeat(";
 
+/// May stand in an unquoted value.
 const BARE: u8 = 1;
+/// May begin an unquoted value.
 const START: u8 = 2;
+/// May stand in an unquoted key or parameter.
 const WORD: u8 = 4;
+/// May stand in the name of a value or a template.
 const NAME: u8 = 8;
 /// Any byte but those that may begin white space outside ASCII.
-const SURE: u8 = 16;
+const NEVER_SPACE: u8 = 16;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -37,7 +43,7 @@ static CLASSES: [u8; 256] = {
             _ => 0,
         };
         if !matches!(index, 0xC2 | 0xE1..=0xE3 | 0xEF) {
-            classes[index] |= SURE;
+            classes[index] |= NEVER_SPACE;
         }
         index += 1;
     }
@@ -52,12 +58,17 @@ fn has(byte: u8, class: u8) -> bool {
 /// from a word processor is an error and doesn't glue two values into one.
 #[inline]
 fn run(bytes: &[u8], class: u8) -> usize {
-    let is_sure = |&&byte: &&u8| CLASSES[usize::from(byte)] & (class | SURE) == class | SURE;
+    let mask = class | NEVER_SPACE;
     let mut len = 0;
     loop {
-        len += bytes[len..].iter().take_while(is_sure).count();
-        if !bytes.get(len).is_some_and(|&byte| has(byte, class)) || starts_with_space(&bytes[len..])
-        {
+        len += bytes[len..]
+            .iter()
+            .take_while(|&&byte| CLASSES[usize::from(byte)] & mask == mask)
+            .count();
+
+        // Only the few bytes that may begin white space need their character decoded.
+        let is_in_class = bytes.get(len).is_some_and(|&byte| has(byte, class));
+        if !is_in_class || starts_with_space(&bytes[len..]) {
             return len;
         }
         len += 1;
@@ -70,7 +81,7 @@ fn starts_with_space(bytes: &[u8]) -> bool {
         .utf8_chunks()
         .next()
         .and_then(|chunk| chunk.valid().chars().next());
-    first.is_some_and(|c| c.is_whitespace() || c == '\u{feff}')
+    first.is_some_and(is_space_or_bom)
 }
 
 /// Whether a bare value may begin with this byte. The other marks are kept for later grammars.
@@ -112,9 +123,11 @@ pub(crate) fn name_len(bytes: &[u8]) -> usize {
 
 /// The length of the template's name in `Name(`, if the text begins so.
 pub(crate) fn call_len(bytes: &[u8]) -> Option<usize> {
-    bytes.first().filter(|byte| byte.is_ascii_uppercase())?;
+    if !bytes.first()?.is_ascii_uppercase() {
+        return None;
+    }
     let len = run(bytes, NAME);
-    (bytes.get(len) == Some(&b'(')).then_some(len)
+    if bytes.get(len) == Some(&b'(') { Some(len) } else { None }
 }
 
 /// Whether the text begins with one of the functions that give a string.
@@ -129,20 +142,30 @@ pub(crate) fn begins_frame(line: &[u8]) -> bool {
 
 /// The length of the JSON number at the start, or else where a digit is missing.
 pub(crate) fn number_len(bytes: &[u8]) -> Result<usize, usize> {
-    let digits = |from: usize| match bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count()
-    {
-        0 => Err(from),
-        count => Ok(from + count),
-    };
     let mut at = usize::from(bytes.first() == Some(&b'-'));
-    at = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    if bytes.get(at) == Some(&b'0') {
+        at += 1;
+    } else {
+        at = digits_end(bytes, at)?;
+    }
+
     if bytes.get(at) == Some(&b'.') {
-        at = digits(at + 1)?;
+        at = digits_end(bytes, at + 1)?;
     }
     if matches!(bytes.get(at), Some(b'e' | b'E')) {
-        at = digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+        let has_sign = matches!(bytes.get(at + 1), Some(b'+' | b'-'));
+        at = digits_end(bytes, at + 1 + usize::from(has_sign))?;
     }
     Ok(at)
+}
+
+/// Where the digits that begin at `from` end. The error is `from`, if there are none.
+#[inline]
+fn digits_end(bytes: &[u8], from: usize) -> Result<usize, usize> {
+    match bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        0 => Err(from),
+        count => Ok(from + count),
+    }
 }
 
 /// Whether all of a text is a JSON number.
@@ -174,7 +197,9 @@ impl Delimiter {
 
     /// The length of the phrase at the start: a cell's text, which may hold spaces.
     pub(crate) fn phrase_len(self, bytes: &[u8]) -> usize {
-        let ends = |&byte: &u8| byte == self.byte() || matches!(byte, ..0x20 | 0x7F | b'"' | b'\\');
-        bytes.iter().position(ends).unwrap_or(bytes.len())
+        bytes
+            .iter()
+            .position(|&byte| byte == self.byte() || matches!(byte, ..0x20 | 0x7F | b'"' | b'\\'))
+            .unwrap_or(bytes.len())
     }
 }

@@ -80,9 +80,12 @@ impl Tokenizer {
     pub fn count(&self, text: &str) -> Result<usize> {
         match &self.0 {
             Vocabulary::BuiltIn(index) => {
-                let missing =
-                    || Error::new(ErrorKind::Tokenizer, format!("{self} is not in this build"));
-                Ok(tiktoken::get_encoding(BUILT_IN[*index].1).ok_or_else(missing)?.count(text))
+                let (_, tiktoken_name) = BUILT_IN[*index];
+                let Some(encoding) = tiktoken::get_encoding(tiktoken_name) else {
+                    let message = format!("{self} is not in this build");
+                    return Err(Error::new(ErrorKind::Tokenizer, message));
+                };
+                Ok(encoding.count(text))
             }
             #[cfg(feature = "tokenizer-file")]
             Vocabulary::File(tokenizer) => guarded("the tokenizer failed on this text", || {
@@ -101,11 +104,14 @@ impl Tokenizer {
 /// Runs code of the `tokenizers` crate, which panics on some malformed files.
 #[cfg(feature = "tokenizer-file")]
 fn guarded<T>(what: &str, run: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
-    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
-    result.unwrap_or_else(|_| Err("its parts don't fit together".into())).map_err(|cause| {
-        Error::new(ErrorKind::Tokenizer, format!("{what}: {cause}"))
-            .with_hint("use the tokenizer.json that the model's publisher ships")
-    })
+    let cause = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        // The panic hook has already seen the panic's own message.
+        Err(_) => "its parts don't fit together".to_owned(),
+    };
+    Err(Error::new(ErrorKind::Tokenizer, format!("{what}: {cause}"))
+        .with_hint("use the tokenizer.json that the model's publisher ships"))
 }
 
 impl Default for Tokenizer {
@@ -119,11 +125,15 @@ impl FromStr for Tokenizer {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let index = BUILT_IN.iter().position(|names| name == names.0 || name == names.1);
-        index.map(|index| Self(Vocabulary::BuiltIn(index))).ok_or_else(|| {
-            Error::new(ErrorKind::Tokenizer, format!("no tokenizer is called {}", excerpt(name)))
-                .with_hint("the built-in ones are o200k, cl100k, llama3 and mistral")
-        })
+        if let Some(index) =
+            BUILT_IN.iter().position(|&(ours, theirs)| name == ours || name == theirs)
+        {
+            return Ok(Self(Vocabulary::BuiltIn(index)));
+        }
+
+        let message = format!("no tokenizer is called {}", excerpt(name));
+        Err(Error::new(ErrorKind::Tokenizer, message)
+            .with_hint("the built-in ones are o200k, cl100k, llama3 and mistral"))
     }
 }
 

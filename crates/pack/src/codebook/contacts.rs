@@ -17,25 +17,29 @@ pub(super) fn is_named_phone_number<'k>(
     mut key: impl Iterator<Item = &'k str>,
     value: &str,
 ) -> bool {
-    let is_phone_word = |word: &str| {
-        let word = word.to_ascii_lowercase();
-        word.contains("phone") || PHONE_WORDS.contains(&word.as_str())
-    };
     value.bytes().filter(u8::is_ascii_digit).count() >= *PHONE_DIGITS.start()
         && key.any(is_phone_word)
 }
 
+fn is_phone_word(word: &str) -> bool {
+    let lower = word.to_ascii_lowercase();
+    lower.contains("phone") || PHONE_WORDS.contains(&lower.as_str())
+}
+
 fn holds_address(text: &str) -> bool {
     // A URL has the sign as `%40`, and JSON may escape it.
-    ["@", "%40", "\\u0040"].iter().any(|sign| {
+    for sign in ["@", "%40", "\\u0040"] {
         let mut parts = text.split(sign);
         let mut before = parts.next().unwrap_or(text);
-        parts.any(|after| {
+        for after in parts {
             let has_name = before.ends_with(|c: char| c.is_alphanumeric() || "_-+]".contains(c));
+            if has_name && begins_with_domain(after) {
+                return true;
+            }
             before = after;
-            has_name && begins_with_domain(after)
-        })
-    })
+        }
+    }
+    false
 }
 
 /// `react@18.2.0` has a version there, which doesn't end in letters.
@@ -46,8 +50,7 @@ fn begins_with_domain(text: &str) -> bool {
 }
 
 fn holds_phone_number(text: &str) -> bool {
-    let is_part = |c: char| c.is_ascii_digit() || "+-.() ".contains(c);
-    let mut runs = text.split(|c| !is_part(c));
+    let mut runs = text.split(|c: char| !c.is_ascii_digit() && !"+-.() ".contains(c));
     runs.any(|run| is_international(run) || is_national(run))
 }
 

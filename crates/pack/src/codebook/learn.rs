@@ -13,12 +13,12 @@ use crate::plan::{Reach, Setting};
 use crate::read;
 use crate::scope::Memory;
 use crate::tokenizer::Tokenizer;
-use crate::write::{Spot, write};
+use crate::write::write_top;
 
 /// One sample in this many is held back.
 const HELD_BACK: usize = 4;
 
-/// More samples than this teach little more, so of more, some from all along are used.
+/// More samples than this teach little more, so a larger set is thinned evenly.
 const MOST_SAMPLES: usize = 4000;
 
 /// Messages of one shape get a template of their own if there are this many, and one in this many.
@@ -45,6 +45,12 @@ struct Sample {
     spelled: Option<String>,
 }
 
+impl Sample {
+    fn new(json: &str) -> Self {
+        Self { json: json.into(), spelled: None }
+    }
+}
+
 /// A codebook, and how it did on the samples that were held back.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -69,7 +75,10 @@ impl Learned {
     /// After how many messages the saving has paid for the prompt, if there is any.
     pub fn pays_after(&self) -> Option<usize> {
         let saved = self.tokens_without.saturating_sub(self.tokens_with);
-        (saved > 0).then(|| (self.prompt_tokens * self.tested_on).div_ceil(saved))
+        if saved == 0 {
+            return None;
+        }
+        Some((self.prompt_tokens * self.tested_on).div_ceil(saved))
     }
 
     /// Whether it saves a twentieth of the tokens or more.
@@ -84,10 +93,11 @@ pub fn add_spelled<'a>(
     learner: &mut Learner,
     messages: impl IntoIterator<Item = (&'a str, &'a str)>,
 ) -> Result<()> {
-    let sample = |(json, text): (&str, &str)| {
-        Ok(Sample { json: minify(json)?.into(), spelled: Some(text.into()) })
-    };
-    learner.add_samples(messages.into_iter().map(sample).collect::<Result<_>>()?)
+    let mut samples = Vec::new();
+    for (json, text) in messages {
+        samples.push(Sample { json: minify(json)?.into(), spelled: Some(text.into()) });
+    }
+    learner.add_samples(samples)
 }
 
 impl Default for Learner {
@@ -130,14 +140,13 @@ impl Learner {
     ///
     /// The text is not JSON or JSON Lines, or the samples together pass the limit on size.
     pub fn add(&mut self, json: &str) -> Result<()> {
-        self.add_samples(
-            minify(json)?.lines().map(|line| Sample { json: line.into(), spelled: None }).collect(),
-        )
+        self.add_samples(minify(json)?.lines().map(Sample::new).collect())
     }
 
     fn add_samples(&mut self, mut samples: Vec<Sample>) -> Result<()> {
         let bytes = self.bytes + samples.iter().map(|sample| sample.json.len() + 1).sum::<usize>();
         check_size(bytes)?;
+
         let total = self.training.len() + self.held_back.len() + samples.len();
         let held = (total / HELD_BACK - self.held_back.len()).min(samples.len());
         self.held_back.extend(samples.drain(samples.len() - held..));
@@ -158,11 +167,8 @@ impl Learner {
             ([list], _) if list.json.starts_with('[') && parts(&list.json).nth(1).is_some() => {
                 let mut items =
                     Self::new().max_tokens(self.max_tokens).tokenizer(self.tokenizer.clone());
-                items.add_samples(
-                    parts(&list.json)
-                        .map(|(_, json)| Sample { json: json.into(), spelled: None })
-                        .collect(),
-                )?;
+                items
+                    .add_samples(parts(&list.json).map(|(_, json)| Sample::new(json)).collect())?;
                 return items.learn();
             }
             ([] | [_], _) => {
@@ -172,41 +178,44 @@ impl Learner {
                 )
                 .with_hint("give a message a line, or a file each; some dozens work best"));
             }
+            // With fewer than four samples none is held back yet, so the last one is.
             (all, []) => all.split_at(all.len() - 1),
             both => both,
         };
+
         let mut scrubber = Scrubber::default();
         let samples: Vec<_> =
             thinned(training).map(|sample| scrubber.scrub(&sample.json)).collect();
         let codebook =
             selection::select(&draft(&samples), &samples, self.max_tokens, &self.tokenizer)?;
-        let (tokens_without, tokens_with) = self.test(&codebook, held_back)?;
-        let (prompt_tokens, withheld) =
-            (self.tokenizer.count(&codebook.prompt())?, scrubber.keys.into_iter().collect());
+
+        let mut tokens_without = 0;
+        let mut tokens_with = 0;
+        let without_book = Packer::new().tokenizer(self.tokenizer.clone());
+        let with_book = without_book.clone().codebook(codebook.clone());
+        for sample in thinned(held_back) {
+            tokens_without += self.tokens(&without_book, sample)?;
+            tokens_with += self.tokens(&with_book, sample)?;
+        }
+
         Ok(Learned {
+            prompt_tokens: self.tokenizer.count(&codebook.prompt())?,
             codebook,
-            prompt_tokens,
             learned_from: samples.len(),
             tested_on: thinned(held_back).count(),
             tokens_without,
             tokens_with,
-            withheld,
+            withheld: scrubber.keys.into_iter().collect(),
         })
     }
 
-    fn test(&self, codebook: &Codebook, samples: &[Sample]) -> Result<(usize, usize)> {
-        let without = Packer::new().tokenizer(self.tokenizer.clone());
-        let with = without.clone().codebook(codebook.clone());
-        let tokens = |packer: &Packer, sample: &Sample| {
-            let spelled = sample
-                .spelled
-                .as_deref()
-                .map_or(Ok(usize::MAX), |text| self.tokenizer.count(text))?;
-            Ok::<_, Error>(self.tokenizer.count(&packer.pack(&sample.json)?)?.min(spelled))
-        };
-        thinned(samples).try_fold((0, 0), |sums, sample| {
-            Ok((sums.0 + tokens(&without, sample)?, sums.1 + tokens(&with, sample)?))
-        })
+    /// The tokens of a sample in its cheaper form: packed, or as it is spelled.
+    fn tokens(&self, packer: &Packer, sample: &Sample) -> Result<usize> {
+        let packed = self.tokenizer.count(&packer.pack(&sample.json)?)?;
+        match &sample.spelled {
+            Some(text) => Ok(packed.min(self.tokenizer.count(text)?)),
+            None => Ok(packed),
+        }
     }
 }
 
@@ -218,18 +227,20 @@ fn thinned(samples: &[Sample]) -> impl Iterator<Item = &Sample> {
 /// All the definitions that the samples suggest: first for each common kind of message, then for all together.
 fn draft(samples: &[String]) -> String {
     let mut kinds: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    samples.iter().for_each(|sample| kinds.entry(shape(sample)).or_default().push(sample));
-    let mut groups: Vec<_> = kinds
-        .into_values()
-        .filter(|kind| kind.len() >= FEWEST_OF_A_KIND.max(samples.len() / RAREST_KIND))
-        .collect();
+    for sample in samples {
+        kinds.entry(shape(sample)).or_default().push(sample);
+    }
+
+    let min_group = FEWEST_OF_A_KIND.max(samples.len() / RAREST_KIND);
+    let mut groups: Vec<_> = kinds.into_values().filter(|kind| kind.len() >= min_group).collect();
     groups.sort_by_key(|kind| std::cmp::Reverse(kind.len()));
     groups.push(samples.iter().map(String::as_str).collect());
-    let (mut memory, mut text) = (Memory::default(), String::new());
+
+    let mut memory = Memory::default();
+    let mut text = String::new();
     for group in groups {
         let setting = Setting { level: Level::Full, reach: Reach::Codebook, known: &memory.known };
-        let definitions =
-            write(&group.join("\n"), setting, &mut memory.known.namers(), Spot::Top).definitions;
+        let definitions = write_top(&group.join("\n"), setting).definitions;
         // Definitions that expand past the limit are left out.
         if let Ok(read) = read::definitions(&definitions, 0, &memory.scope) {
             memory.add(&read);

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use learn::{Learned, Learner};
 
+use crate::encoding::without_bom;
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::hash::fnv1a;
 use crate::json::escape::unescape;
@@ -55,18 +56,17 @@ impl Codebook {
     /// The book of the definitions in `text` from `at` on.
     fn new(text: &str, at: usize) -> Result<Self> {
         let definitions = read::definitions(text, at, Scope::none())?;
+
+        // The name is a hash of the text, so it must not depend on how the file's lines end.
         let lines = definitions.iter().map(|definition| {
             text[definition.span.clone()].replace("\r\n", "\n").replace('\r', "\n")
         });
-        let text = lines.collect::<Vec<_>>().join("\n");
+        let normalized = lines.collect::<Vec<_>>().join("\n");
+        let name = format!("{}{:06}", &BOOK[1..], fnv1a(&normalized) % 1_000_000);
+
         let mut memory = Memory::default();
         memory.add(&definitions);
-        Ok(Self(Arc::new(Contents {
-            name: format!("{}{:06}", &BOOK[1..], fnv1a(&text) % 1_000_000),
-            text,
-            definitions,
-            memory,
-        })))
+        Ok(Self(Arc::new(Contents { name, text: normalized, definitions, memory })))
     }
 
     /// What text calls it: `book` and six digits, which follow from its definitions.
@@ -91,7 +91,10 @@ impl Codebook {
     /// Each string and number of the samples that the book holds, once. Keys are not listed.
     pub fn literals(&self) -> Vec<String> {
         let mut found = Vec::new();
-        self.0.definitions.iter().for_each(|definition| collect_literals(definition, &mut found));
+        for definition in &self.0.definitions {
+            collect_literals(definition, &mut found);
+        }
+
         let mut seen = foldhash::HashSet::default();
         found.retain(|literal| !literal.is_empty() && seen.insert(literal.clone()));
         found
@@ -113,35 +116,72 @@ fn explanation(name: &str) -> String {
     )
 }
 
+/// Adds the strings and numbers of a definition, in the order in which it has them.
 fn collect_literals(definition: &Definition, found: &mut Vec<String>) {
-    let scalars = |json: &str, found: &mut Vec<String>| {
-        let values = tokens(json).filter(|(key, token)| {
-            key.is_some() && is_scalar(token) && !matches!(*token, "true" | "false" | "null")
-        });
-        found.extend(
-            values
-                .map(|(_, token)| inner(token).map_or(token.into(), |text| unescape(text).into())),
-        );
+    match &definition.meaning {
+        Meaning::Value(value) => collect_from_json(&value.json, found),
+        Meaning::Template(template) => {
+            for default in template.params.iter().filter_map(|param| param.default.as_ref()) {
+                collect_from_expr(default, found);
+            }
+            collect_from_expr(&template.body, found);
+        }
+    }
+}
+
+fn collect_from_expr(expr: &Expr, found: &mut Vec<String>) {
+    match expr {
+        Expr::Fixed(value) => collect_from_json(&value.json, found),
+        Expr::Pattern(pieces, end) => {
+            let mut string = String::new();
+            for (text, _) in pieces {
+                string.push_str(text);
+                string.push('…');
+            }
+            string.push_str(end);
+            collect_from_json(&string, found);
+        }
+        Expr::Container(_, items) => {
+            for (_, item) in items {
+                collect_from_expr(item, found);
+            }
+        }
+        Expr::Absent | Expr::Hole(_) => {}
+    }
+}
+
+fn collect_from_json(json: &str, found: &mut Vec<String>) {
+    for (key, token) in tokens(json) {
+        let is_key = key.is_none();
+        if is_key || !is_scalar(token) || matches!(token, "true" | "false" | "null") {
+            continue;
+        }
+        match inner(token) {
+            Some(text) => found.push(unescape(text).into()),
+            None => found.push(token.into()),
+        }
+    }
+}
+
+/// The name that the first line of a codebook's file gives it.
+fn stated_name(line: &str) -> Result<&str> {
+    let words: Vec<_> = match line.strip_prefix(HEADING) {
+        Some(rest) => rest.split_whitespace().collect(),
+        None => Vec::new(),
     };
-    let mut open: Vec<&Expr> = match &definition.meaning {
-        Meaning::Value(value) => return scalars(&value.json, found),
-        Meaning::Template(template) => template
-            .params
-            .iter()
-            .filter_map(|param| param.default.as_ref())
-            .chain([&template.body])
-            .rev()
-            .collect(),
-    };
-    while let Some(expr) = open.pop() {
-        match expr {
-            Expr::Fixed(value) => scalars(&value.json, found),
-            Expr::Pattern(pieces, end) => scalars(
-                &(pieces.iter().flat_map(|(text, _)| [text, "…"]).collect::<String>() + end),
-                found,
-            ),
-            Expr::Container(_, items) => open.extend(items.iter().rev().map(|item| &item.1)),
-            Expr::Absent | Expr::Hole(_) => {}
+
+    match words[..] {
+        [VERSION, name] => Ok(name),
+        [version, ..] if version != VERSION && version.starts_with('v') => {
+            let message =
+                format!("the codebook is {}, and this release reads {VERSION}", excerpt(version));
+            Err(Error::new(ErrorKind::Unsupported, message)
+                .with_hint("open it with a later release"))
+        }
+        _ => {
+            let message = format!("expected a codebook, found {}", excerpt(line));
+            let hint = format!("a codebook begins with `{HEADING} {VERSION}` and its name");
+            Err(Error::new(ErrorKind::Codebook, message).with_hint(hint))
         }
     }
 }
@@ -150,53 +190,23 @@ impl FromStr for Codebook {
     type Err = Error;
 
     fn from_str(file: &str) -> Result<Self> {
-        let start = file.trim_start_matches(|c: char| c == '\u{feff}' || c.is_ascii_whitespace());
-        let (line, at) =
-            (start.split(['\n', '\r']).next().unwrap_or_default(), file.len() - start.len());
-        let refuse = |kind, message: String, hint: String| {
-            Err(Error::new(kind, message).at(file, at).with_hint(hint))
-        };
-        let stated = match line
-            .strip_prefix(HEADING)
-            .unwrap_or_default()
-            .split_whitespace()
-            .collect::<Vec<_>>()[..]
-        {
-            [VERSION, name] => name,
-            [version, ..] if version != VERSION && version.starts_with('v') => {
-                return refuse(
-                    ErrorKind::Unsupported,
-                    format!(
-                        "the codebook is {}, and this release reads {VERSION}",
-                        excerpt(version)
-                    ),
-                    "open it with a later release".into(),
-                );
-            }
-            _ => {
-                return refuse(
-                    ErrorKind::Codebook,
-                    format!("expected a codebook, found {}", excerpt(line)),
-                    format!("a codebook begins with `{HEADING} {VERSION}` and its name"),
-                );
-            }
-        };
+        let content = without_bom(file).trim_ascii_start();
+        let at = file.len() - content.len();
+        let line = content.split(['\n', '\r']).next().unwrap_or(content);
+        let stated = stated_name(line).map_err(|error| error.at(file, at))?;
+
         let codebook = Self::new(file, at + line.len())?;
-        if codebook.name() == stated {
-            return Ok(codebook);
+        let name = codebook.name();
+        if name != stated {
+            let stated = excerpt(stated);
+            let message = format!(
+                "these are not the definitions of {stated}: the file is cut off or changed"
+            );
+            let hint =
+                format!("if you edited it, it is a new book: write {name} in its first line");
+            return Err(Error::new(ErrorKind::Codebook, message).at(file, at).with_hint(hint));
         }
-        let hint = format!(
-            "if you edited it, it is a new book: write {} in its first line",
-            codebook.name()
-        );
-        refuse(
-            ErrorKind::Codebook,
-            format!(
-                "these are not the definitions of {}: the file is cut off or changed",
-                excerpt(stated)
-            ),
-            hint,
-        )
+        Ok(codebook)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Codebook;
 use crate::error::Result;
 use crate::json::escape::{quoted, unescape};
-use crate::json::parts::inner;
+use crate::json::parts::key_text;
 use crate::read::template::Expr;
 use crate::scope::{Definition, Meaning};
 
@@ -20,27 +20,40 @@ pub struct Blank {
 }
 
 impl Blank {
-    /// Those of a codebook.
+    /// All such templates of a codebook.
     pub fn all_in(codebook: &Codebook) -> Vec<Self> {
-        let blank = |Definition { name, meaning, .. }: &Definition| {
-            let Meaning::Template(template) = meaning else { return None };
-            let params = template.params.iter().map(|param| {
-                (unescape(inner(&param.name).unwrap_or_default()).into(), param.default.is_some())
-            });
-            let mut blank = Self {
-                name: name.clone(),
-                params: params.collect(),
-                example: String::new(),
-                codebook: codebook.clone(),
-            };
-            let hole = |(name, has_default): &(String, bool)| {
-                (!has_default).then(|| quoted(&format!("<{name}>")))
-            };
-            blank.example =
-                blank.filled(&blank.params.iter().map(hole).collect::<Vec<_>>()).ok()?;
-            matches!(template.body, Expr::Container(['{', _], _)).then_some(blank)
+        codebook
+            .0
+            .definitions
+            .iter()
+            .filter_map(|definition| Self::of(definition, codebook))
+            .collect()
+    }
+
+    fn of(definition: &Definition, codebook: &Codebook) -> Option<Self> {
+        let Meaning::Template(template) = &definition.meaning else { return None };
+        if !matches!(template.body, Expr::Container(['{', _], _)) {
+            return None;
+        }
+
+        let mut params = Vec::new();
+        let mut placeholders = Vec::new();
+        for param in &template.params {
+            let name = unescape(key_text(&param.name)).into_owned();
+            let has_default = param.default.is_some();
+            placeholders.push(if has_default { None } else { Some(quoted(&format!("<{name}>"))) });
+            params.push((name, has_default));
+        }
+
+        let mut blank = Self {
+            name: definition.name.clone(),
+            params,
+            example: String::new(),
+            codebook: codebook.clone(),
         };
-        codebook.0.definitions.iter().filter_map(blank).collect()
+        // A template that can't be filled with strings has no example, and is not offered.
+        blank.example = blank.filled(&placeholders).ok()?;
+        Some(blank)
     }
 
     /// The JSON that it gives with a JSON value for each parameter. With none, that has its default or is absent.
@@ -49,19 +62,16 @@ impl Blank {
     ///
     /// A value can't stand where the template has it.
     pub fn filled(&self, values: &[Option<String>]) -> Result<String> {
-        let argument = |((name, has_default), value): (&(String, bool), &Option<String>)| {
-            Some(format!(
-                "{}={}",
-                quoted(name),
-                value.as_deref().or((!has_default).then_some("-"))?
-            ))
-        };
-        let arguments: Vec<_> = self.params.iter().zip(values).filter_map(argument).collect();
-        self.codebook.unpack(&format!(
-            "{}{}({})",
-            self.codebook.tag(""),
-            self.name,
-            arguments.join(" ")
-        ))
+        let mut arguments = Vec::new();
+        for ((name, has_default), value) in self.params.iter().zip(values) {
+            match value {
+                Some(json) => arguments.push(format!("{}={json}", quoted(name))),
+                None if *has_default => {}
+                None => arguments.push(format!("{}=-", quoted(name))),
+            }
+        }
+
+        let call = format!("{}{}({})", self.codebook.tag(""), self.name, arguments.join(" "));
+        self.codebook.unpack(&call)
     }
 }

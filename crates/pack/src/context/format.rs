@@ -1,7 +1,7 @@
 //! What a file was, so that it can be that again.
 
 use super::{table, yaml};
-use crate::encoding::{BOM, Encoding, text_from_bytes};
+use crate::encoding::{Encoding, text_from_bytes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::unescape;
 use crate::json::minify;
@@ -44,40 +44,39 @@ const FORMATS: [(&str, Format); 14] = [
 
 impl Format {
     pub(crate) fn named(words: &str) -> Option<Self> {
-        FORMATS.iter().find(|format| format.0 == words).map(|format| format.1)
+        FORMATS.iter().find(|(name, _)| *name == words).map(|&(_, format)| format)
     }
 
     /// What follows a file's name.
     pub(super) fn suffix(self) -> String {
-        let words = FORMATS.iter().find(|format| format.1 == self).map_or("", |format| format.0);
-        if words.is_empty() { String::new() } else { format!(" {words}") }
+        match FORMATS.iter().find(|(_, format)| *format == self) {
+            Some((words, _)) if !words.is_empty() => format!(" {words}"),
+            _ => String::new(),
+        }
     }
 
     /// The file that some minified JSON stands for.
     pub(super) fn restore(self, json: &str) -> Result<Vec<u8>> {
-        let (bytes, wanted) = match self {
-            Self::Json => (Some([json, "\n"].concat().into()), ""),
-            Self::Yaml => (Some(yaml::from_json(json).into()), ""),
-            Self::Csv(delimiter) => (
-                table::from_json(json, delimiter),
-                "a list of objects with the same keys and no nesting",
-            ),
-            Self::Text { encoding, has_bom } => (
-                inner(json)
-                    .filter(|_| !json.contains('\n'))
-                    .map(|text| encoded(&unescape(text), encoding, has_bom)),
-                "one string",
-            ),
-        };
-        bytes.ok_or_else(|| {
-            Error::new(ErrorKind::File, format!("expected {wanted} as this file's content"))
-                .with_hint("the block has been changed")
-        })
+        match self {
+            Self::Json => Ok(format!("{json}\n").into()),
+            Self::Yaml => Ok(yaml::from_json(json).into()),
+            Self::Csv(delimiter) => table::from_json(json, delimiter).ok_or_else(|| {
+                wrong_content("a list of objects with the same keys and no nesting")
+            }),
+            Self::Text { encoding, has_bom } => match inner(json) {
+                // A line break means several values, though they begin and end with a quote.
+                Some(text) if !json.contains('\n') => {
+                    Ok(encoding.encode_file(&unescape(text), has_bom))
+                }
+                _ => Err(wrong_content("one string")),
+            },
+        }
     }
 }
 
-fn encoded(text: &str, encoding: Encoding, has_bom: bool) -> Vec<u8> {
-    if has_bom { encoding.encode(&format!("{BOM}{text}")) } else { encoding.encode(text) }
+fn wrong_content(wanted: &str) -> Error {
+    Error::new(ErrorKind::File, format!("expected {wanted} as this file's content"))
+        .with_hint("the block has been changed")
 }
 
 /// A file's text, and the format that gives its very bytes back.
@@ -88,9 +87,12 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<(String, Format)> {
 
 /// The data of a file whose name says that it has some, unless it can only be kept as text.
 pub(super) fn data_of(name: &str, text: &str) -> Result<Option<(Format, String)>> {
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+
     let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     Ok(match extension.as_deref() {
-        _ if text.trim().is_empty() => None,
         Some("json" | "jsonl" | "ndjson" | "geojson") => Some((Format::Json, minify(text)?.into())),
         Some("yaml" | "yml") => yaml::to_json(text)?.map(|json| (Format::Yaml, json)),
         Some("csv" | "tsv") => {

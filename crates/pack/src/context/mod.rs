@@ -70,8 +70,15 @@ struct Candidate {
 impl Context {
     /// An empty block, with a packer's level, legend and tokenizer.
     pub fn new(packer: Packer) -> Self {
-        let (text, names, memory, passages, explained) = Default::default();
-        Self { packer, text, names, memory, passages, explained, spent: 0 }
+        Self {
+            packer,
+            text: String::new(),
+            names: Names::default(),
+            memory: Memory::default(),
+            passages: Passages::default(),
+            explained: Constructs::default(),
+            spent: 0,
+        }
     }
 
     /// The block so far, from `@begin` through `@end` and a line break. It is empty until a file is added.
@@ -90,11 +97,15 @@ impl Context {
     pub fn add(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
         self.names.check(name)?;
         let (text, as_text) = format::decode(bytes)?;
-        let data = format::data_of(name, &text)?;
-        let may_be_text = data.as_ref().is_none_or(|(format, _)| *format != Format::Json);
-        let mut candidates: Vec<_> =
-            data.into_iter().flat_map(|(format, json)| self.packed(name, format, json)).collect();
-        candidates.extend(may_be_text.then(|| verbatim(&text, as_text)));
+        let mut candidates = Vec::new();
+        let mut may_be_text = true;
+        if let Some((format, json)) = format::data_of(name, &text)? {
+            may_be_text = format != Format::Json;
+            candidates.extend(self.packed(name, format, json));
+        }
+        if may_be_text {
+            candidates.push(verbatim(&text, as_text));
+        }
         self.add_cheapest(name, candidates)
     }
 
@@ -112,12 +123,8 @@ impl Context {
     /// Packed, and as minified JSON in case that is cheaper or the other passes a limit.
     fn packed(&self, name: &str, format: Format, json: String) -> [Candidate; 2] {
         let known = &self.memory.known;
-        let written = write(
-            &json,
-            Setting { level: self.packer.level, reach: Reach::Later, known },
-            &mut known.namers().for_file(name),
-            Spot::Top,
-        );
+        let setting = Setting { level: self.packer.level, reach: Reach::Later, known };
+        let written = write(&json, setting, &mut known.namers().for_file(name), Spot::Top);
         let minified = Written { value: json.clone(), ..Written::default() };
         [
             Candidate { format, json: json.clone(), written },
@@ -127,18 +134,17 @@ impl Context {
 
     fn add_cheapest(&mut self, name: &str, candidates: Vec<Candidate>) -> Result<()> {
         let key = if is_bare_key(name) { name.into() } else { quoted(name) };
-        let spell = |Candidate { format, written, .. }: &Candidate| {
-            format!("{FILE}{key}{}\n{}{}\n", format.suffix(), written.definitions, written.value)
-        };
-        let cost = |text: &str| {
-            if candidates.len() > 1 { self.packer.tokenizer.count(text) } else { Ok(0) }
-        };
-        let mut ranked = candidates
-            .iter()
-            .map(|candidate| (spell(candidate), candidate))
-            .map(|(text, candidate)| Ok((cost(&text)?, text, candidate)))
-            .collect::<Result<Vec<_>>>()?;
-        ranked.sort_by_key(|(cost, ..)| *cost);
+        let mut ranked = Vec::with_capacity(candidates.len());
+        for candidate in &candidates {
+            let Written { definitions, value, .. } = &candidate.written;
+            let text = format!("{FILE}{key}{}\n{definitions}{value}\n", candidate.format.suffix());
+            // A lone candidate needs no count, which spares loading a vocabulary.
+            let tokens =
+                if candidates.len() > 1 { self.packer.tokenizer.count(&text)? } else { 0 };
+            ranked.push((tokens, text, candidate));
+        }
+        ranked.sort_by_key(|(tokens, ..)| *tokens);
+
         for (_, text, candidate) in ranked {
             check_size(self.text.len() + text.len())?;
             let mut constructs = candidate.written.constructs;
@@ -146,11 +152,13 @@ impl Context {
             else {
                 continue;
             };
+
             self.append(&text, constructs);
             self.memory.add(&section.definitions);
             self.names.add(name);
             return Ok(());
         }
+
         Err(Error::new(ErrorKind::Limit, "the block would expand past a reader's limit")
             .with_hint("put the file in another block"))
     }
@@ -161,6 +169,7 @@ impl Context {
             Some(end) => self.text.truncate(end),
             None => self.text.extend([BEGIN, "\n"]),
         }
+
         if self.packer.legend {
             self.text.push_str(&self.explained.explain(constructs));
         }
@@ -174,15 +183,22 @@ impl Context {
         json: &str,
         constructs: &mut Constructs,
     ) -> Option<(String, Section)> {
-        let (mark, spent) = (self.passages.mark(), self.spent);
+        let mark = self.passages.mark();
+        let spent = self.spent;
+        // Reading the plain section also collects the passages that `rewrite` looks at.
         let plain = self.read_back(&text, json, mark)?;
         let Some(shorter) = self.passages.rewrite(&text, mark, constructs) else {
             return Some((text, plain));
         };
-        [shorter, text].into_iter().find_map(|text| {
+
+        // If the references don't read back, the plain text is read again to restore the passages.
+        for attempt in [shorter, text] {
             self.spent = spent;
-            self.read_back(&text, json, mark).map(|section| (text, section))
-        })
+            if let Some(section) = self.read_back(&attempt, json, mark) {
+                return Some((attempt, section));
+            }
+        }
+        None
     }
 
     /// Reads a section as a reader will, whose passages end at `mark` before it.
@@ -191,10 +207,12 @@ impl Context {
         let allowed = expansion_budget(self.text.len() + text.len());
         let mut budget = allowed.saturating_sub(self.spent);
         let section = section::read(text, 0, &self.memory.scope, &mut self.passages, &mut budget);
+
         if !is_exact(text, section.as_ref().map(|section| section.json.as_str()), json) {
             self.passages.rewind(mark);
             return None;
         }
+
         self.spent = allowed - budget;
         section.ok()
     }
@@ -212,23 +230,26 @@ fn verbatim(text: &str, format: Format) -> Candidate {
 ///
 /// The text is not such a block, is cut off or damaged, or names a file twice or outside its folder.
 pub fn unpack_files(block: &str) -> Result<Vec<ContextFile>> {
-    let (mut scope, mut passages, mut names) =
-        (Scope::default(), Passages::default(), Names::default());
+    let mut scope = Scope::default();
+    let mut passages = Passages::default();
+    let mut names = Names::default();
     let mut files = Vec::new();
     let mut budget = expansion_budget(block.len());
+
     let begin = section::after_begin(block)?;
     let mut at = begin.unwrap_or(0);
     loop {
         let section = section::read(block, at, &scope, &mut passages, &mut budget)?;
-        let bytes = names.check(&section.name).and_then(|()| section.format.restore(&section.json));
+        let bytes = names
+            .check(&section.name)
+            .and_then(|()| section.format.restore(&section.json))
+            .map_err(|error| error.at(block, section.at))?;
         names.add(&section.name);
-        files.push(ContextFile {
-            name: section.name,
-            bytes: bytes.map_err(|error| error.at(block, section.at))?,
-        });
+        files.push(ContextFile { name: section.name, bytes });
         scope.add(&section.definitions);
         at = section.end;
 
+        // The first format has no end mark, and ends with its text.
         let is_last = if begin.is_some() { section::is_end(block, at)? } else { at == block.len() };
         if is_last {
             return Ok(files);
@@ -245,30 +266,24 @@ struct Names {
 
 impl Names {
     fn check(&self, name: &str) -> Result<()> {
-        const LONGEST: usize = 4096;
-        let refuse = |cause: &str, hint| {
-            Err(Error::new(ErrorKind::File, format!("the name {} {cause}", excerpt(name)))
-                .with_hint(hint))
-        };
+        const MAX_BYTES: usize = 4096;
+
         let has_drive = name.as_bytes().get(1) == Some(&b':');
-        let is_plain = |part: &str| {
-            !matches!(part, "" | "." | "..")
-                && !part.contains(|c: char| c == '\\' || c.is_control())
-        };
-        if has_drive || name.len() > LONGEST || !name.split('/').all(is_plain) {
-            return refuse(
-                "is not a plain path within a folder",
-                "use a relative path with `/`, and without `..`",
-            );
+        if has_drive || name.len() > MAX_BYTES || !name.split('/').all(is_plain_part) {
+            let message = format!("the name {} is not a plain path within a folder", excerpt(name));
+            let hint = "use a relative path with `/`, and without `..`";
+            return Err(Error::new(ErrorKind::File, message).with_hint(hint));
         }
-        if self.files.contains(name)
+
+        let is_taken = self.files.contains(name)
             || self.folders.contains(name)
-            || folders(name).any(|folder| self.files.contains(folder))
-        {
-            return refuse(
-                "is taken by another file or folder of the block",
-                "give each file once, under its own name",
-            );
+            || folders(name).any(|folder| self.files.contains(folder));
+        if is_taken {
+            let shown = excerpt(name);
+            let message =
+                format!("the name {shown} is taken by another file or folder of the block");
+            let hint = "give each file once, under its own name";
+            return Err(Error::new(ErrorKind::File, message).with_hint(hint));
         }
         Ok(())
     }
@@ -279,6 +294,11 @@ impl Names {
     }
 }
 
+fn is_plain_part(part: &str) -> bool {
+    !matches!(part, "" | "." | "..") && !part.contains(|c: char| c == '\\' || c.is_control())
+}
+
+/// The path of each folder above a file.
 fn folders(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('/').map(|(at, _)| &name[..at])
 }

@@ -1,9 +1,8 @@
 //! YAML as JSON, where that loses nothing and every YAML reader agrees on its values, and back.
 
-use std::fmt::Write;
-
 use granit_parser::{Event, Parser, ScalarStyle};
 
+use crate::encoding::BOM;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::{quoted, unescape};
 use crate::json::minify;
@@ -16,13 +15,17 @@ const KEYWORDS: [&str; 12] =
 
 /// A document a line. `None` for comments, anchors, tags, keys that aren't strings, and values like `no` or `0x1F`.
 pub fn to_json(text: &str) -> Result<Option<String>> {
-    let (mut out, mut open, mut is_plain) = (String::new(), Vec::<(char, usize)>::new(), true);
+    let mut out = String::new();
+    // For each open mapping or sequence: its closing bracket, and how many nodes it has so far.
+    let mut open: Vec<(char, usize)> = Vec::new();
+    let mut is_plain = true;
     for event in Parser::new_from_str(text) {
         let (event, _) = event.map_err(|error| {
             Error::new(ErrorKind::Syntax, format!("expected YAML: {}", error.info()))
                 .at(text, error.marker().byte_offset().unwrap_or(0))
                 .with_hint("mend the YAML")
         })?;
+
         let is_key = matches!(open.last(), Some(('}', count)) if count % 2 == 0);
         let (json, closer) = match event {
             Event::Scalar { value, style, anchor_id: 0, tag: None, .. } => {
@@ -44,11 +47,20 @@ pub fn to_json(text: &str) -> Result<Option<String>> {
             | Event::DocumentEnd { .. } => continue,
             _ => (None, None),
         };
-        is_plain &= json.is_some();
-        out.extend([separator(&mut open, out.is_empty()), &json.unwrap_or_default()]);
-        open.extend(closer.map(|closer| (closer, 0)));
+
+        out.push_str(separator(&mut open, out.is_empty()));
+        match json {
+            Some(json) => out.push_str(&json),
+            // The rest is still parsed, so that broken YAML is an error wherever it breaks.
+            None => is_plain = false,
+        }
+        if let Some(closer) = closer {
+            open.push((closer, 0));
+        }
     }
-    Ok(Some(out).filter(|json| is_plain && minify(json).is_ok()))
+
+    // `minify` refuses a text with no document, and one that passes a limit.
+    if is_plain && minify(&out).is_ok() { Ok(Some(out)) } else { Ok(None) }
 }
 
 /// What stands before the next node, which it counts.
@@ -62,22 +74,32 @@ fn separator(open: &mut [(char, usize)], is_first: bool) -> &'static str {
     }
 }
 
+/// A scalar as JSON, if all YAML readers agree on it.
 fn scalar(text: &str, style: ScalarStyle, is_key: bool) -> Option<String> {
-    let is_agreed = is_literal(text) && !(is_number(text) && text.contains(['e', 'E']));
-    match text {
+    if !matches!(style, ScalarStyle::Plain { .. }) {
         // Written back, a date has no quotes, so one that has them would change its type.
-        _ if !matches!(style, ScalarStyle::Plain { .. }) => (!is_date(text)).then(|| quoted(text)),
-        "" | "~" if !is_key => Some("null".into()),
-        _ if is_agreed && !is_key => Some(text.into()),
-        _ => (is_date(text) || !may_be_retyped(text)).then(|| quoted(text)),
+        return if is_date(text) { None } else { Some(quoted(text)) };
     }
+
+    if !is_key {
+        if matches!(text, "" | "~") {
+            return Some("null".into());
+        }
+        // YAML 1.1 reads `1e3` as a string, and 1.2 as a number.
+        let has_exponent = is_number(text) && text.contains(['e', 'E']);
+        if is_literal(text) && !has_exponent {
+            return Some(text.into());
+        }
+    }
+    if is_date(text) || !may_be_retyped(text) { Some(quoted(text)) } else { None }
 }
 
 fn is_date(text: &str) -> bool {
-    let fits =
-        |(byte, form): (u8, u8)| if form == b'0' { byte.is_ascii_digit() } else { byte == form };
     text.len() >= 10
-        && text.bytes().zip(*b"0000-00-00").all(fits)
+        && text
+            .bytes()
+            .zip(*b"0000-00-00")
+            .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form })
         && text.bytes().all(|byte| b"0123456789-:.+TZ".contains(&byte))
         && !text.ends_with(':')
 }
@@ -96,14 +118,18 @@ fn may_be_retyped(text: &str) -> bool {
 
 /// Block YAML, a document for each line.
 pub fn from_json(json: &str) -> String {
-    let documents = json.lines().map(|line| {
-        let mut out = String::new();
+    let mut out = String::new();
+    for (index, line) in json.lines().enumerate() {
+        if index > 0 {
+            out.push_str("---\n");
+        }
         node(&mut out, line, 0);
-        out + "\n"
-    });
-    documents.collect::<Vec<_>>().join("---\n")
+        out.push('\n');
+    }
+    out
 }
 
+/// Whether a value is a list or an object with something in it.
 fn is_filled(json: &str) -> bool {
     json.len() > 2 && json.starts_with(['{', '['])
 }
@@ -112,46 +138,58 @@ fn is_filled(json: &str) -> bool {
 fn node(out: &mut String, json: &str, indent: usize) {
     /// Deeper values are written in flow style, which JSON is.
     const DEEPEST_INDENT: usize = 64;
+
     if !is_filled(json) || indent > DEEPEST_INDENT {
-        return out.push_str(&spelled(json));
+        out.push_str(&spelled(json));
+        return;
     }
+
     for (index, (key, value)) in parts(json).enumerate() {
-        _ = write!(
-            out,
-            "{}{:2$}",
-            if index > 0 { "\n" } else { "" },
-            "",
-            if index > 0 { indent } else { 0 }
-        );
-        _ = match key {
-            "" => write!(out, "- "),
-            _ if is_filled(value) => write!(out, "{}:\n{:2$}", spelled(key), "", indent + 2),
-            _ => write!(out, "{}: ", spelled(key)),
-        };
+        if index > 0 {
+            break_line(out, indent);
+        }
+        if key.is_empty() {
+            out.push_str("- ");
+        } else {
+            out.push_str(&spelled(key));
+            out.push(':');
+            if is_filled(value) {
+                break_line(out, indent + 2);
+            } else {
+                out.push(' ');
+            }
+        }
         node(out, value, indent + 2);
     }
 }
 
+fn break_line(out: &mut String, indent: usize) {
+    out.push('\n');
+    out.extend(std::iter::repeat_n(' ', indent));
+}
+
+/// A value on one line: a string without quotes where that is safe, and else its JSON.
 fn spelled(json: &str) -> String {
-    let is_word = |text: &str| {
-        text.starts_with(char::is_alphanumeric)
-            && !text.ends_with(' ')
-            && text.chars().all(|c| c.is_alphanumeric() || " _-./".contains(c))
-    };
-    match inner(json).map(unescape) {
-        Some(text) if is_date(&text) || is_word(&text) && !may_be_retyped(&text) => text.into(),
-        // JSON leaves these raw, and YAML takes them for line breaks or refuses them.
-        _ => json
-            .chars()
-            .map(|c| {
-                if c.is_control()
-                    || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-                {
-                    format!("\\u{:04x}", u32::from(c))
-                } else {
-                    c.into()
-                }
-            })
-            .collect(),
+    if let Some(text) = inner(json).map(unescape)
+        && (is_date(&text) || (is_words(&text) && !may_be_retyped(&text)))
+    {
+        return text.into();
     }
+
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        // JSON leaves these raw, and YAML takes them for line breaks or refuses them.
+        if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | BOM | '\u{fffe}' | '\u{ffff}') {
+            out.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+fn is_words(text: &str) -> bool {
+    text.starts_with(char::is_alphanumeric)
+        && !text.ends_with(' ')
+        && text.chars().all(|c| c.is_alphanumeric() || " _-./".contains(c))
 }

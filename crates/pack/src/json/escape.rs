@@ -3,20 +3,33 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// A word with 1 in each of its eight bytes.
+const ONES: u64 = u64::from_le_bytes([1; 8]);
+
+/// Sets the top bit of the first byte that is below `limit`, as a subtraction borrows into it.
+#[inline]
+fn bytes_below(word: u64, limit: u64) -> u64 {
+    word.wrapping_sub(ONES * limit) & !word
+}
+
+/// Sets the top bit of the first byte that equals `byte`.
+#[inline]
+fn bytes_equal(word: u64, byte: u8) -> u64 {
+    bytes_below(word ^ (ONES * u64::from(byte)), 1)
+}
+
 /// How many bytes come before the first quote, backslash or control character.
 pub(crate) fn plain_len(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
     let (words, tail) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
-        // Eight bytes at a time: a subtraction borrows into the top bit of a byte that is too low.
         let word = u64::from_le_bytes(*word);
-        let below = |bytes: u64, limit: u64| bytes.wrapping_sub(ONES * limit) & !bytes;
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let found = (below(word, 0x20) | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        let special = bytes_below(word, 0x20) | bytes_equal(word, b'"') | bytes_equal(word, b'\\');
+        let found = special & (ONES << 7);
         if found != 0 {
             return index * 8 + found.trailing_zeros() as usize / 8;
         }
     }
+
     let plain = tail.iter().take_while(|&&byte| !matches!(byte, ..0x20 | b'"' | b'\\'));
     words.len() * 8 + plain.count()
 }
@@ -42,7 +55,7 @@ pub(crate) fn push_escaped_char(out: &mut String, c: char) {
         '\n' => out.push_str("\\n"),
         '\r' => out.push_str("\\r"),
         '\t' => out.push_str("\\t"),
-        ..' ' => _ = write!(out, "\\u{:04x}", u32::from(c)),
+        ..' ' => write!(out, "\\u{:04x}", u32::from(c)).expect("a String takes any text"),
         _ => out.push(c),
     }
 }
@@ -63,6 +76,7 @@ pub fn unescape(mut escaped: &str) -> Cow<'_, str> {
     while let Some(at) = memchr::memchr(b'\\', escaped.as_bytes()) {
         value.reserve(escaped.len());
         value.push_str(&escaped[..at]);
+
         let code = escaped.as_bytes()[at + 1];
         value.push(match code {
             b'n' => '\n',
@@ -70,10 +84,12 @@ pub fn unescape(mut escaped: &str) -> Cow<'_, str> {
             b't' => '\t',
             b'b' => '\u{8}',
             b'f' => '\u{c}',
+            // Our spelling has `\u` only for control characters, so its first two digits are 00.
             b'u' => u8::from_str_radix(&escaped[at + 4..at + 6], 16).unwrap_or(0).into(),
             _ => code.into(),
         });
-        escaped = &escaped[at + if code == b'u' { 6 } else { 2 }..];
+        let escape_len = if code == b'u' { 6 } else { 2 };
+        escaped = &escaped[at + escape_len..];
     }
     if value.is_empty() { escaped.into() } else { (value + escaped).into() }
 }

@@ -36,10 +36,12 @@ impl Layout {
     /// The text in this layout, or `None` if that is longer than `limit`.
     pub(crate) fn apply(self, minified: &str, limit: usize) -> Option<String> {
         let mut out = String::with_capacity(minified.len());
-        let (mut rest, mut depth) = (minified, 0);
+        let mut rest = minified;
+        let mut depth = 0;
         while !rest.is_empty() && out.len() <= limit {
             let (token, after) = rest.split_at(token_len(rest.as_bytes()));
             rest = after;
+
             if matches!(token, "]" | "}") {
                 depth -= 1;
                 self.break_line(&mut out, depth);
@@ -56,7 +58,7 @@ impl Layout {
                 _ => {}
             }
         }
-        (out.len() <= limit).then_some(out)
+        if out.len() <= limit { Some(out) } else { None }
     }
 
     fn break_line(self, out: &mut String, depth: usize) {
@@ -69,10 +71,15 @@ impl Layout {
 
 /// The length of the first token of minified JSON. An empty list or object is one token.
 pub(crate) fn token_len(minified: &[u8]) -> usize {
-    let is_mark = |byte: &u8| matches!(byte, b',' | b':' | b'[' | b']' | b'{' | b'}' | b'\n');
     match minified {
         [b'"', ..] => string_len(minified),
         [b'[', b']', ..] | [b'{', b'}', ..] => 2,
-        _ => minified.iter().position(is_mark).unwrap_or(minified.len()).max(1),
+        _ => {
+            let next_mark = minified
+                .iter()
+                .position(|byte| matches!(byte, b',' | b':' | b'[' | b']' | b'{' | b'}' | b'\n'));
+            // A mark at the very start is itself the token.
+            next_mark.unwrap_or(minified.len()).max(1)
+        }
     }
 }

@@ -34,6 +34,7 @@ struct Minifier<'a> {
     /// The input from here to the cursor is already minified, and not yet copied.
     kept_from: usize,
     out: String,
+    /// The closing bracket of each list and object that is open.
     closers: Vec<u8>,
 }
 
@@ -44,20 +45,23 @@ impl<'a> Minifier<'a> {
             let end = self.cursor.at;
             let hint = "JSON Lines has one value a line, with no commas between them";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
+
             if self.cursor.peek().is_none() {
                 let kept = &self.cursor.text[self.kept_from..end];
-                return Ok(if self.out.is_empty() {
-                    kept.into()
-                } else {
-                    (self.out + kept).into()
-                });
+                // Input that was minified already is returned without a copy.
+                if self.out.is_empty() {
+                    return Ok(Cow::Borrowed(kept));
+                }
+                return Ok(Cow::Owned(self.out + kept));
             }
+
             // Files joined with `cat` keep their byte order marks.
-            self.cursor.eat_str("\u{feff}");
+            self.cursor.skip_bom();
             self.replace_since(end, "\n");
         }
     }
 
+    /// Writes `replacement` in place of the input from `start` to the cursor.
     fn replace_since(&mut self, start: usize, replacement: &str) {
         if &self.cursor.text[start..self.cursor.at] != replacement {
             self.out.push_str(&self.cursor.text[self.kept_from..start]);
@@ -104,6 +108,7 @@ impl<'a> Minifier<'a> {
         }
         self.cursor.at += 1;
         self.drop_space();
+
         let has_items = !self.cursor.eat(closer);
         if has_items {
             self.closers.push(closer);
@@ -136,6 +141,7 @@ impl<'a> Minifier<'a> {
             return Err(self.unexpected("a key in double quotes", hint));
         }
         self.string()?;
+
         self.drop_space();
         if self.cursor.eat(b':') {
             return Ok(());
@@ -149,6 +155,8 @@ impl<'a> Minifier<'a> {
             self.cursor.at += plain_len(self.cursor.rest());
             let start = self.cursor.at;
             let Some(c) = self.cursor.escape_or_end()? else { return Ok(()) };
+
+            // Every other escape is in our spelling already.
             if matches!(self.cursor.text.as_bytes()[start + 1], b'u' | b'/') {
                 self.replace_since(start, "");
                 push_escaped_char(&mut self.out, c);
@@ -158,15 +166,19 @@ impl<'a> Minifier<'a> {
 
     fn number(&mut self) -> Result<()> {
         let hint = "a JSON number looks like -12.5e3, with no leading zeros; quote anything else";
-        let len = number_len(self.cursor.rest());
-        self.cursor.at += len.unwrap_or_else(|missing_digit| missing_digit);
-        match (len, self.cursor.peek()) {
-            (Err(_), _) => Err(self.cursor.expected("a digit").with_hint(hint)),
-            (_, Some(b'0'..=b'9')) => {
-                Err(self.cursor.expected("the number to end").with_hint(hint))
+        match number_len(self.cursor.rest()) {
+            Ok(len) => self.cursor.at += len,
+            Err(missing_digit) => {
+                self.cursor.at += missing_digit;
+                return Err(self.cursor.expected("a digit").with_hint(hint));
             }
-            _ => Ok(()),
         }
+
+        // Only a leading zero ends a number before a digit.
+        if matches!(self.cursor.peek(), Some(b'0'..=b'9')) {
+            return Err(self.cursor.expected("the number to end").with_hint(hint));
+        }
+        Ok(())
     }
 
     fn literal(&mut self) -> Result<()> {
@@ -174,10 +186,12 @@ impl<'a> Minifier<'a> {
         if LITERALS.iter().any(|literal| self.cursor.eat_str(literal)) {
             return Ok(());
         }
+
         let rest = self.cursor.rest().trim_ascii_end();
         if LITERALS.iter().any(|literal| literal.as_bytes().starts_with(rest)) {
             return Err(self.cursor.cut_off("a JSON value"));
         }
+
         let hint = "a value is an object, a list, a \"string\", a number, true, false or null";
         Err(self.unexpected("a JSON value", hint))
     }

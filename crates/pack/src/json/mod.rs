@@ -1,6 +1,6 @@
 //! Exact JSON text.
 //!
-//! The *minified* form is the crate's currency: no white space, one spelling for each string,
+//! The whole crate works on the *minified* form: no white space, one spelling for each string,
 //! and keys, their order and numbers as they came. JSON Lines is minified values joined by `\n`.
 //! Two texts mean the same exactly when their minified forms are the same bytes.
 

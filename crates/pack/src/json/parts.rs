@@ -5,7 +5,8 @@ use super::layout::token_len;
 
 /// The length of the value at the start.
 fn value_len(minified: &[u8]) -> usize {
-    let (mut len, mut depth) = (0, 0);
+    let mut len = 0;
+    let mut depth = 0;
     loop {
         let token = token_len(&minified[len..]);
         depth += match minified[len..len + token] {
@@ -25,12 +26,19 @@ pub fn parts(minified: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_object = minified.starts_with('{');
     let mut rest =
         if is_object || minified.starts_with('[') { &minified[1..minified.len() - 1] } else { "" };
+
     std::iter::from_fn(move || {
-        let key =
-            &rest[..if is_object && !rest.is_empty() { string_len(rest.as_bytes()) } else { 0 }];
-        let after_key =
-            rest.get(key.len() + usize::from(is_object)..).filter(|after| !after.is_empty())?;
-        let (value, after) = after_key.split_at(value_len(after_key.as_bytes()));
+        if rest.is_empty() {
+            return None;
+        }
+
+        let mut key = "";
+        if is_object {
+            key = &rest[..string_len(rest.as_bytes())];
+            rest = rest.get(key.len() + ":".len()..).filter(|value| !value.is_empty())?;
+        }
+
+        let (value, after) = rest.split_at(value_len(rest.as_bytes()));
         rest = after.strip_prefix(',').unwrap_or(after);
         Some((key, value))
     })
@@ -38,25 +46,36 @@ pub fn parts(minified: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The value under a key, which is a JSON string.
 pub(crate) fn field<'a>(minified: &'a str, key: &str) -> Option<&'a str> {
-    parts(minified).find(|part| part.0 == key).map(|part| part.1)
+    parts(minified).find(|&(own_key, _)| own_key == key).map(|(_, value)| value)
 }
 
 /// Each string, number, keyword and mark, with the last key before it. Keys themselves have `None`.
 pub(crate) fn tokens(minified: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
-    let (mut rest, mut key) = (minified, "");
+    let mut rest = minified;
+    let mut key = "";
     std::iter::from_fn(move || {
-        let (token, after) =
-            (!rest.is_empty()).then(|| rest.split_at(token_len(rest.as_bytes())))?;
+        if rest.is_empty() {
+            return None;
+        }
+
+        let (token, after) = rest.split_at(token_len(rest.as_bytes()));
         rest = after;
-        let is_key = token.starts_with('"') && after.starts_with(':');
-        key = if is_key { token } else { key };
-        Some(((!is_key).then_some(key), token))
+        if token.starts_with('"') && after.starts_with(':') {
+            key = token;
+            return Some((None, token));
+        }
+        Some((Some(key), token))
     })
 }
 
 /// A string's text without its quotes, still escaped.
 pub fn inner(json: &str) -> Option<&str> {
     json.strip_prefix('"')?.strip_suffix('"')
+}
+
+/// The text of a key that the reader or `parts` gave, which always has its quotes. It stays escaped.
+pub(crate) fn key_text(key: &str) -> &str {
+    inner(key).expect("a key is a JSON string")
 }
 
 pub(crate) fn is_scalar(json: &str) -> bool {

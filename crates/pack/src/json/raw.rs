@@ -28,24 +28,23 @@ impl<'j> Visitor<'j> for Members<'j> {
     }
 }
 
-/// The keys of an object, with their quotes, and its values.
+/// The keys of an object, with their quotes, and its values. `None` if the text is no JSON object.
 pub fn members(json: &str) -> Option<Vec<(&str, &str)>> {
     serde_json::from_str(json).ok().map(|Members(all)| all)
 }
 
-/// The items of a list.
+/// The items of a list. `None` if the text is no JSON list.
 pub fn items(json: &str) -> Option<Vec<&str>> {
-    serde_json::from_str::<Vec<&RawValue>>(json)
-        .ok()
-        .map(|items| items.into_iter().map(RawValue::get).collect())
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    Some(items.into_iter().map(RawValue::get).collect())
 }
 
-/// The text of a string.
+/// The text of a string. `None` if it is no JSON string.
 pub fn text(json: &str) -> Option<String> {
     serde_json::from_str(json).ok()
 }
 
-/// Where a slice begins in the text that it is of.
+/// Where `part`, which must be a slice of `whole`, begins in it.
 pub fn offset(whole: &str, part: &str) -> usize {
     part.as_ptr().addr() - whole.as_ptr().addr()
 }

@@ -1,7 +1,7 @@
 //! Cuts a family's objects into columns, folding in nested objects that belong to them.
 
 use super::families::{Families, is_map};
-use super::template::Fill;
+use super::template::{Fill, Piece};
 use super::{NAME_COST, shared_cost};
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Counts, Id, Kind, Tree};
@@ -53,20 +53,31 @@ pub(super) struct Tally(Counts);
 impl Tally {
     pub(super) fn census(&mut self, tree: &Tree, cells: &[Id]) -> Census {
         self.0.cover(tree);
-        let present = || cells.iter().copied().filter(|&cell| cell != ABSENT);
-        present().for_each(|cell| *self.0.of(cell) += 1);
+        for &cell in cells {
+            if cell != ABSENT {
+                *self.0.of(cell) += 1;
+            }
+        }
+
         let mut census = Census { mode: ABSENT, ..Census::default() };
-        for cell in present() {
+        for &cell in cells {
+            if cell == ABSENT {
+                continue;
+            }
+            // Taking the count cleans the scratch space, and skips the value's later cells.
             let count = std::mem::take(self.0.of(cell)) as usize;
             if count == 0 {
                 continue;
             }
+
             let cost = cell_cost(tree, cell);
             census.present += count;
             census.distinct += 1;
             census.cost += cost * count as Cost;
             if count > census.mode_count {
-                (census.mode, census.mode_count, census.mode_cost) = (cell, count, cost);
+                census.mode = cell;
+                census.mode_count = count;
+                census.mode_cost = cost;
             }
         }
         census
@@ -79,7 +90,6 @@ pub(super) fn cell_cost(tree: &Tree, cell: Id) -> Cost {
 
 impl Column {
     pub(super) fn new(path: Vec<Id>, cells: Vec<Id>, census: Census) -> Self {
-        let role = Role::Position;
         let mut column = Self {
             path,
             part_name: None,
@@ -87,7 +97,7 @@ impl Column {
             cells,
             census,
             is_identity: false,
-            role,
+            role: Role::Position,
             cost: 0.0,
         };
         column.make_positional();
@@ -118,6 +128,24 @@ impl Column {
 
     pub(super) fn is_positional(&self) -> bool {
         matches!(self.role, Role::Position)
+    }
+
+    /// The pieces of its pattern, if one gives its values.
+    pub(super) fn pattern(&self) -> Option<&[Piece]> {
+        match &self.role {
+            Role::Default(Fill::Pattern(pieces), _) | Role::Fixed(Fill::Pattern(pieces)) => {
+                Some(pieces)
+            }
+            _ => None,
+        }
+    }
+
+    /// The columns that fill its holes.
+    pub(super) fn holes(&self) -> impl Iterator<Item = usize> {
+        self.pattern().into_iter().flatten().filter_map(|piece| match piece {
+            Piece::Hole(column) => Some(*column),
+            Piece::Text(_) => None,
+        })
     }
 
     /// Some values from all along the column, for judging what kind it is.
@@ -163,9 +191,16 @@ impl Cutter<'_, '_> {
     }
 
     fn fold_or_keep(&mut self, column: Column) -> Outline {
-        self.fold(&column).or_else(|| self.fold_tuple(&column)).unwrap_or_else(|| self.keep(column))
+        if let Some(outline) = self.fold(&column) {
+            return outline;
+        }
+        if let Some(outline) = self.fold_tuple(&column) {
+            return outline;
+        }
+        self.keep(column)
     }
 
+    /// Makes columns of the fields of a column's objects, each of which may be alone in a list.
     fn fold(&mut self, column: &Column) -> Option<Outline> {
         let tree = self.tree;
         let is_open =
@@ -173,18 +208,24 @@ impl Cutter<'_, '_> {
         if !is_open || column.is_constant() || column.census.present < column.cells.len() {
             return None;
         }
+
         let in_lists = tree.kind(column.cells[0]) == Kind::List;
-        let unwrap = |&cell: &Id| match tree.children(cell) {
-            &[only] if in_lists && tree.kind(cell) == Kind::List => Some(only),
-            _ => (!in_lists && tree.kind(cell) == Kind::Object).then_some(cell),
-        };
-        let objects: Vec<Id> = column.cells.iter().map(unwrap).collect::<Option<_>>()?;
+        let mut objects = Vec::new();
+        for &cell in &column.cells {
+            match (tree.kind(cell), tree.children(cell)) {
+                (Kind::List, &[only]) if in_lists => objects.push(only),
+                (Kind::Object, _) if !in_lists => objects.push(cell),
+                _ => return None,
+            }
+        }
+
         let family = self.families.of(tree, objects[0])?;
         if !objects.iter().all(|&object| self.families.of(tree, object) == Some(family))
             || !self.pays_to_fold(&objects, family, &column.census)
         {
             return None;
         }
+
         self.folded.extend(&objects);
         let outline = self.cut(&objects, family, &column.path);
         if !in_lists {
@@ -194,36 +235,40 @@ impl Cutter<'_, '_> {
         Some(Outline::List(vec![outline]))
     }
 
+    /// Makes a column of each item, if all of a column's values are short lists of one length.
     fn fold_tuple(&mut self, column: &Column) -> Option<Outline> {
-        const LONGEST: usize = 6;
-        let (tree, len) = (self.tree, self.tree.children(column.cells[0]).len());
-        let is_tuple = |&cell: &Id| {
-            tree.is(cell, Kind::List)
-                && tree.children(cell).len() == len
-                && !tree.is(tree.children(cell)[0], Kind::Object)
-        };
+        const MAX_ITEMS: usize = 6;
+
+        let tree = self.tree;
+        let len = tree.children(column.cells[0]).len();
         let is_open = self.folds_tuples
             && column.item.is_none()
             && !self.kept_whole?.contains(&column.path[0]);
         if !is_open
-            || !(1..=LONGEST).contains(&len)
+            || !(1..=MAX_ITEMS).contains(&len)
             || column.is_constant()
-            || !column.cells.iter().all(is_tuple)
+            || !column.cells.iter().all(|&cell| is_tuple(tree, cell, len))
         {
             return None;
         }
+
         self.folded.extend(&column.cells);
-        let item = |place: usize| {
+        let mut items = Vec::with_capacity(len);
+        for place in 0..len {
             let cells: Vec<Id> =
                 column.cells.iter().map(|&cell| tree.children(cell)[place]).collect();
             let census = self.tally.census(tree, &cells);
             let item = Column::new(column.path.clone(), cells, census);
-            let inner = (len == 1 && tree.cost(item.cells[0]) < 64.0)
-                .then(|| self.fold_tuple(&item))
-                .flatten();
-            inner.unwrap_or_else(|| self.keep(Column { item: Some(place), ..item }))
-        };
-        Some(Outline::List((0..len).map(item).collect()))
+            if len == 1
+                && tree.cost(item.cells[0]) < 64.0
+                && let Some(inner) = self.fold_tuple(&item)
+            {
+                items.push(inner);
+            } else {
+                items.push(self.keep(Column { item: Some(place), ..item }));
+            }
+        }
+        Some(Outline::List(items))
     }
 
     fn keep(&mut self, column: Column) -> Outline {
@@ -232,38 +277,56 @@ impl Cutter<'_, '_> {
     }
 
     fn pays_to_fold(&mut self, objects: &[Id], family: usize, census: &Census) -> bool {
-        let (tree, family) = (self.tree, &self.families.all[family]);
+        let tree = self.tree;
+        let family = &self.families.all[family];
         let same_keys = objects.iter().all(|&object| tree.shape(object) == tree.shape(objects[0]));
         if !same_keys && objects.iter().all(|&object| is_map(tree, object)) {
             return false;
         }
+
         // A family that is also used elsewhere has a template anyway; don't state it twice.
         let is_small = family.keys.len() <= 2;
         if family.members.len() > census.distinct + 1 && !is_small {
             return false;
         }
+
         if census.distinct * 4 > objects.len() * 3 {
             return true;
         }
+
         // Objects that repeat are better named, unless little in them varies.
-        let varying = transpose(tree, objects, &family.keys).into_iter().map(|cells| {
+        let mut varying_cost = 0.0;
+        for cells in transpose(tree, objects, &family.keys) {
             let census = self.tally.census(tree, &cells);
-            if census.distinct > 1 || census.present < cells.len() { census.cost } else { 0.0 }
-        });
-        let per_row = varying.sum::<Cost>() / objects.len() as Cost;
+            if census.distinct > 1 || census.present < cells.len() {
+                varying_cost += census.cost;
+            }
+        }
+        let per_row = varying_cost / objects.len() as Cost;
         let named = NAME_COST + (per_row + 8.0) * census.distinct as Cost / objects.len() as Cost;
         per_row < named
     }
 }
 
+/// Whether a value is a list of `len` items, which is one or more, and doesn't begin with an object.
+fn is_tuple(tree: &Tree, cell: Id, len: usize) -> bool {
+    tree.is(cell, Kind::List)
+        && tree.children(cell).len() == len
+        && !tree.is(tree.children(cell)[0], Kind::Object)
+}
+
 /// For each key, what each object has under it.
 fn transpose(tree: &Tree, objects: &[Id], keys: &[Id]) -> Vec<Vec<Id>> {
-    let mut columns = vec![Vec::new(); keys.len()];
-    columns.iter_mut().for_each(|column| column.reserve_exact(objects.len()));
+    let mut columns: Vec<Vec<Id>> =
+        keys.iter().map(|_| Vec::with_capacity(objects.len())).collect();
     for &object in objects {
+        // An object's keys are a subsequence of its family's, so one pass pairs them.
         let mut fields = tree.fields(object).peekable();
         for (key, column) in keys.iter().zip(&mut columns) {
-            column.push(fields.next_if(|field| field.0 == *key).map_or(ABSENT, |field| field.1));
+            match fields.next_if(|(own_key, _)| own_key == key) {
+                Some((_, value)) => column.push(value),
+                None => column.push(ABSENT),
+            }
         }
     }
     columns

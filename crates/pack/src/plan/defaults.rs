@@ -15,12 +15,14 @@ const ABSENCE_PENALTY: Cost = 2.0;
 ///
 /// A value must be that of most rows to be the default; absence may always be.
 fn best_default(tree: &Tree, column: &Column) -> (Id, Cost) {
-    let (census, rows) = (column.census, column.cells.len());
+    let census = column.census;
+    let rows = column.cells.len();
     let naming = tree.cost(column.key()) + 1.0;
     let if_absent = 1.0 + census.cost + naming * census.present as Cost;
     if census.mode_count < 2 || census.mode_count * 5 < rows * 3 {
         return (ABSENT, if_absent);
     }
+
     let others = column.positional_cost() - census.mode_cost * census.mode_count as Cost;
     let if_mode = 1.0 + census.mode_cost + others + naming * (rows - census.mode_count) as Cost;
     if if_mode < if_absent { (census.mode, if_mode) } else { (ABSENT, if_absent) }
@@ -45,9 +47,12 @@ pub(super) fn limit_positions(tree: &Tree, columns: &mut [Column]) {
     let positional = columns.iter_mut().filter(|column| column.is_positional());
     let mut ranked: Vec<_> =
         positional.map(|column| (best_default(tree, column), column)).collect();
-    ranked.sort_by(|((_, a), column_a), ((_, b), column_b)| {
-        (b - column_b.cost).total_cmp(&(a - column_a.cost))
+    ranked.sort_by(|((_, cost_a), column_a), ((_, cost_b), column_b)| {
+        let loss_a = cost_a - column_a.cost;
+        let loss_b = cost_b - column_b.cost;
+        loss_b.total_cmp(&loss_a)
     });
+
     for ((value, cost), column) in ranked.into_iter().skip(MOST_POSITIONS) {
         set_default(column, value, cost);
     }
@@ -58,8 +63,15 @@ pub(super) fn keep_a_position(columns: &mut [Column]) {
     if columns.iter().any(Column::is_positional) {
         return;
     }
-    let loss = |column: &Column| column.positional_cost() - column.cost;
-    if let Some(column) = columns.iter_mut().min_by(|a, b| loss(a).total_cmp(&loss(b))) {
+
+    let cheapest =
+        columns.iter_mut().min_by(|a, b| positional_loss(a).total_cmp(&positional_loss(b)));
+    if let Some(column) = cheapest {
         column.make_positional();
     }
+}
+
+/// What a column would lose by going back to a value in every row.
+fn positional_loss(column: &Column) -> Cost {
+    column.positional_cost() - column.cost
 }

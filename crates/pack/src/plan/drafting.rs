@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::columns::{Column, Cutter, Role, Tally};
+use super::columns::{Cutter, Role, Tally};
 use super::defaults::{keep_a_position, limit_positions};
 use super::families::{Families, is_map};
 use super::matching::Fits;
@@ -26,8 +26,16 @@ const LEAST_LASTING_DEFINITION: Cost = 12.0;
 pub(super) fn draft_templates(tree: &mut Tree, setting: Setting, namer: &mut Namer) -> Templates {
     let families = Families::new(tree);
     let fits = Fits::find(tree, setting.known);
-    let (tally, templates, reach) = (Tally::default(), Templates::default(), setting.reach);
-    let mut drafter = Drafter { tree, families: &families, fits, reach, tally, templates, namer };
+    let mut drafter = Drafter {
+        tree,
+        families: &families,
+        fits,
+        reach: setting.reach,
+        tally: Tally::default(),
+        templates: Templates::default(),
+        namer,
+    };
+
     match setting.level {
         Level::Plain => drafter.draft_plain_tables(),
         Level::Full => drafter.draft_families(),
@@ -52,83 +60,118 @@ impl Drafter<'_, '_> {
             let Some(rows) = Rows::held_by(self.tree, self.families, holder) else { continue };
             let draft = self.cut(&rows, None);
             if self.pays(&draft, &rows) {
-                self.templates.add(draft.into_template(
-                    self.tree,
-                    Home::Table(holder),
-                    rows.objects,
-                ));
+                let template = draft.into_template(self.tree, Home::Table(holder), rows.objects);
+                self.templates.add(template);
             }
         }
     }
 
     fn draft_families(&mut self) {
         let mut places = Places::new(self.tree);
+
         // Outer families first: what they fold in or hold constant needs no template.
         let mut order: Vec<usize> = (0..self.families.all.len()).collect();
         order.sort_by_key(|&family| Reverse(self.families.all[family].members.last()));
+
         for family in order {
-            let rows = places.rows(self.tree, self.families, family);
-            if rows.and_then(|rows| self.draft_family(rows, &mut places)).is_none() {
+            let has_template = match places.rows(self.tree, self.families, family) {
+                Some(rows) => self.draft_family(rows, &mut places),
+                None => false,
+            };
+            if !has_template {
                 self.fits.retire(&self.families.all[family].members, &mut places);
             }
         }
     }
 
-    /// Adds a template for some rows, if it beats writing them out and calling known ones.
-    fn draft_family(&mut self, mut rows: Rows, places: &mut Places) -> Option<()> {
+    /// Adds a template for some rows if it beats writing them out and calling known ones, and says whether it did.
+    fn draft_family(&mut self, mut rows: Rows, places: &mut Places) -> bool {
         if self.reach.is_for_calls() {
-            (rows.holder, rows.are_tabular) = (None, false);
+            rows.holder = None;
+            rows.are_tabular = false;
         }
-        let mut draft = self.might_pay(&rows).then(|| self.best_draft(&rows))?;
-        let home = self.pays(&draft, &rows).then(|| self.home(&rows, &draft))??;
+        if !self.might_pay(&rows) {
+            return false;
+        }
+
+        let mut draft = self.best_draft(&rows);
+        if !self.pays(&draft, &rows) {
+            return false;
+        }
+        let Some(home) = self.home(&rows, &draft) else { return false };
+
         places.retire(&draft);
         if matches!(self.reach, Reach::Codebook | Reach::Results) {
             draft.loosen(self.tree);
         }
         self.templates.add(draft.into_template(self.tree, home, rows.objects));
-        Some(())
+        true
     }
 
     fn are_maps(&self, rows: &Rows) -> bool {
-        let tree = &*self.tree;
-        let is_of_one_kind = |map: Id| {
-            let family = |&value: &Id| self.families.of(tree, value);
-            tree.children(map).iter().all(|value| family(value) == family(&tree.children(map)[0]))
-        };
-        let maps =
-            rows.objects.iter().filter(|&&object| is_map(tree, object) && is_of_one_kind(object));
-        !rows.are_listed(tree) && !rows.are_tabular && maps.count() * 2 >= rows.objects.len()
+        if rows.are_listed(self.tree) || rows.are_tabular {
+            return false;
+        }
+        let maps = rows.objects.iter().filter(|&&object| self.is_uniform_map(object));
+        maps.count() * 2 >= rows.objects.len()
     }
 
+    /// Whether an object is a map whose values are all of one family.
+    fn is_uniform_map(&self, object: Id) -> bool {
+        if !is_map(self.tree, object) {
+            return false;
+        }
+        let values = self.tree.children(object);
+        let first_family = self.families.of(self.tree, values[0]);
+        values.iter().all(|&value| self.families.of(self.tree, value) == first_family)
+    }
+
+    /// Where a template is defined. `None` if it needs a name and none is left.
     fn home(&mut self, rows: &Rows, draft: &Draft) -> Option<Home> {
         let is_lasting = self.reach == Reach::Later
             && draft.definition_cost(self.tree) >= LEAST_LASTING_DEFINITION
             && draft.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
-        let is_message = self.reach.is_for_messages() && self.tree.label(rows.objects[0]) == ABSENT;
-        let constants =
-            draft.constant_strings(self.tree).into_iter().map(|string| self.tree.text(string));
-        let hints: Vec<_> = constants.chain(["message", "event"]).filter(|_| is_message).collect();
+        if let Some(holder) = rows.holder
+            && !is_lasting
+        {
+            return Some(Home::Table(holder));
+        }
+
+        // A whole message stands under no key, so its name comes from its constants.
+        let mut hints = Vec::new();
+        if self.reach.is_for_messages() && self.tree.label(rows.objects[0]) == ABSENT {
+            for string in draft.constant_strings(self.tree) {
+                hints.push(self.tree.text(string));
+            }
+            hints.extend(["message", "event"]);
+        }
+
         let keys = &self.families.all[rows.family].keys;
-        let name = (rows.holder.is_none() || is_lasting)
-            .then(|| self.namer.name_template(self.tree, &rows.objects, keys, &hints));
-        name.flatten().map(Home::Named).or(rows.holder.map(Home::Table))
+        match self.namer.name_template(self.tree, &rows.objects, keys, &hints) {
+            Some(name) => Some(Home::Named(name)),
+            None => rows.holder.map(Home::Table),
+        }
     }
 
     fn best_draft(&mut self, rows: &Rows) -> Draft {
         let mut draft = self.cast(rows, &[]);
-        let unfolded =
-            if self.may_be_wide(&draft, rows) { Vec::new() } else { widest_folds(&draft) };
-        if !unfolded.is_empty() {
-            draft = self.cast(rows, &unfolded);
+        if !self.may_be_wide(&draft, rows) {
+            let unfolded = widest_folds(&draft);
+            if !unfolded.is_empty() {
+                draft = self.cast(rows, &unfolded);
+            }
         }
+
         if rows.holder.is_some_and(|holder| self.tree.kind(holder) == Kind::List) {
             headings::group(self.tree, &mut draft.columns);
         }
+
         let may_be_wide = self.may_be_wide(&draft, rows);
         if !may_be_wide {
             limit_positions(self.tree, &mut draft.columns);
         }
         keep_a_position(&mut draft.columns);
+
         let has_gaps =
             draft.columns.iter().any(|column| column.census.present < column.cells.len());
         if (may_be_wide || draft.columns.len() <= MOST_POSITIONS)
@@ -141,37 +184,37 @@ impl Drafter<'_, '_> {
 
     /// Only a long table whose rows each fit on a line has more values by position than a call.
     fn may_be_wide(&self, draft: &Draft, rows: &Rows) -> bool {
-        let spans_lines = |column: &Column| {
-            column.is_positional() && column.sample().any(|cell| holds_records(self.tree, cell))
-        };
-        rows.are_tabular && !draft.columns.iter().any(spans_lines)
+        rows.are_tabular
+            && !draft.columns.iter().any(|column| {
+                column.is_positional() && column.sample().any(|cell| holds_records(self.tree, cell))
+            })
     }
 
     fn cut(&mut self, rows: &Rows, kept_whole: Option<&[Id]>) -> Draft {
-        let (columns, folded) = Default::default();
         let mut cutter = Cutter {
             tree: self.tree,
             families: self.families,
             tally: &mut self.tally,
             kept_whole,
             folds_tuples: self.reach.is_for_messages(),
-            columns,
-            folded,
+            columns: Vec::new(),
+            folded: Vec::new(),
         };
+
         let outline = cutter.cut(&rows.objects, rows.family, &[]);
         Draft { outline, columns: cutter.columns, folded: cutter.folded }
     }
 
     fn cast(&mut self, rows: &Rows, kept_whole: &[Id]) -> Draft {
         let mut draft = self.cut(rows, Some(kept_whole));
-        Caster {
+        let chooser = Caster {
             tree: self.tree,
             tally: &mut self.tally,
             columns: &mut draft.columns,
             rows,
             sources: Vec::new(),
-        }
-        .cast();
+        };
+        chooser.cast();
         draft
     }
 
@@ -185,8 +228,8 @@ impl Drafter<'_, '_> {
     fn pays(&self, draft: &Draft, rows: &Rows) -> bool {
         // The keys of a map are data, so they stay in sight unless most of the map goes with them.
         let share = if self.are_maps(rows) { 0.4 } else { 1.0 };
-        let (cost, literal) =
-            (draft.cost(self.tree) + rows_overhead(rows), draft.literal_cost(self.tree));
+        let cost = draft.cost(self.tree) + rows_overhead(rows);
+        let literal = draft.literal_cost(self.tree);
         cost < share * literal && self.fits.cost(rows, literal).is_none_or(|known| cost < known)
     }
 }
@@ -203,18 +246,24 @@ fn rows_overhead(rows: &Rows) -> Cost {
 
 /// The keys of the folded objects to give up so that few enough values go by position.
 fn widest_folds(draft: &Draft) -> Vec<Id> {
-    const MOST: usize = 16;
+    const MAX_UNFOLDED: usize = 16;
+
     let folded =
         draft.columns.iter().filter(|column| column.is_positional() && column.path.len() > 1);
     let mut keys: Vec<Id> = folded.map(|column| column.path[0]).collect();
     keys.sort_unstable();
     let mut widths: Vec<_> = keys.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect();
     widths.sort_unstable_by_key(|&fold| Reverse(fold));
+
     let mut positions = draft.positions();
-    let needed = widths.into_iter().take(MOST).take_while(|&(width, _)| {
-        let is_too_wide = positions > MOST_POSITIONS;
+    let mut unfolded = Vec::new();
+    for (width, key) in widths.into_iter().take(MAX_UNFOLDED) {
+        if positions <= MOST_POSITIONS || width <= 2 {
+            break;
+        }
+        // The object's columns become one.
         positions -= width - 1;
-        is_too_wide && width > 2
-    });
-    needed.map(|(_, key)| key).collect()
+        unfolded.push(key);
+    }
+    unfolded
 }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
-/// How many places of a shape, and how many families of a place, are looked at.
+/// How many sites of a shape, and how many families of a site, are looked at.
 const MOST_PLACES: usize = 4;
 const MOST_CANDIDATES: usize = 8;
 const MOST_KNOWN_PLACES: usize = 1 << 14;
@@ -52,25 +52,33 @@ struct Sightings {
 impl Families {
     pub(super) fn new(tree: &Tree) -> Self {
         let sightings = sight_shapes(tree);
+
+        // The commonest shapes go first, so that they found the families.
         let mut shapes: Vec<u32> = (0..sightings.len() as u32).collect();
         shapes.sort_by_key(|&shape| Reverse(sightings[shape as usize].refs));
+
         let mut families = Self { all: Vec::new(), of_shape: vec![None; shapes.len()] };
-        let (mut by_place, mut positions) = (HashMap::default(), HashMap::default());
+        let mut by_place = HashMap::default();
+        let mut positions = HashMap::default();
         for shape in shapes.into_iter().map(|shape| shape as usize) {
-            let (keys, seen) = (tree.keys_of_shape(shape), &sightings[shape]);
+            let keys = tree.keys_of_shape(shape);
+            let seen = &sightings[shape];
             if keys.is_empty() || keys.len() > MOST_KEYS {
                 continue;
             }
-            // Clearing takes as long as the map is roomy.
+
+            // Clearing takes time in proportion to the capacity, so that is kept small.
             positions.clear();
             positions.shrink_to(64 + 2 * keys.len());
             positions.extend(keys.iter().copied().zip(0..));
+
+            // A shape with a duplicate key has fewer positions than keys, and joins no family.
             if positions.len() == keys.len() {
-                families.of_shape[shape] = families
-                    .place(keys, &positions, seen, &mut by_place)
-                    .map(|family| family as u32);
+                let family = families.assign(keys, &positions, seen, &mut by_place);
+                families.of_shape[shape] = family.map(|family| family as u32);
             }
         }
+
         for id in tree.containers() {
             if let Some(family) = families.of(tree, id) {
                 families.all[family].members.push(id);
@@ -80,22 +88,22 @@ impl Families {
     }
 
     pub(super) fn of(&self, tree: &Tree, id: Id) -> Option<usize> {
-        tree.is(id, Kind::Object)
-            .then(|| self.of_shape[tree.shape(id)])
-            .flatten()
-            .map(|family| family as usize)
+        if !tree.is(id, Kind::Object) {
+            return None;
+        }
+        self.of_shape[tree.shape(id)].map(|family| family as usize)
     }
 
-    /// Puts a shape in the likest family that admits it, or in a new one.
-    fn place(
+    /// Puts a shape in the nearest family that admits it, or in a new one.
+    fn assign(
         &mut self,
         keys: &[Id],
         positions: &HashMap<Id, usize>,
         seen: &Sightings,
         by_place: &mut HashMap<Place, Vec<usize>>,
     ) -> Option<usize> {
-        let places = || seen.places.iter().flatten();
-        let candidates = places().filter_map(|place| by_place.get(place)).flatten();
+        let places = seen.places.iter().flatten();
+        let candidates = places.clone().filter_map(|place| by_place.get(place)).flatten();
         let mut ranked: Vec<_> = candidates
             .filter_map(|&family| Some((self.all[family].distance(positions)?, family)))
             .collect();
@@ -105,44 +113,62 @@ impl Families {
             .into_iter()
             .map(|(_, family)| family)
             .find(|&family| self.all[family].admit(keys, positions));
-        let has_room = |place: &Place| {
-            by_place
-                .get(place)
-                .map_or(by_place.len() < MOST_KNOWN_PLACES, |known| known.len() < MOST_CANDIDATES)
-        };
-        let with_room: Vec<Place> = places().copied().filter(has_room).collect();
-        let family = admitting.or_else(|| {
+
+        let with_room: Vec<Place> =
+            places.copied().filter(|place| has_room(by_place, place)).collect();
+        let family = match admitting {
+            Some(family) => family,
             // No later shape could find a lone object's family to join it.
-            (seen.refs > 1 || !with_room.is_empty()).then(|| {
+            None if seen.refs <= 1 && with_room.is_empty() => return None,
+            None => {
                 self.all.push(Family::new(keys));
                 self.all.len() - 1
-            })
-        })?;
+            }
+        };
+
         for place in with_room {
             let known = by_place.entry(place).or_default();
-            known.extend((!known.contains(&family)).then_some(family));
+            if !known.contains(&family) {
+                known.push(family);
+            }
         }
         Some(family)
+    }
+}
+
+/// Whether one more family may be listed for a site.
+fn has_room(by_place: &HashMap<Place, Vec<usize>>, place: &Place) -> bool {
+    match by_place.get(place) {
+        Some(families) => families.len() < MOST_CANDIDATES,
+        None => by_place.len() < MOST_KNOWN_PLACES,
+    }
+}
+
+impl Sightings {
+    /// Notes a site, unless it is known already or all slots are taken.
+    fn add(&mut self, place: Place) {
+        let slot = self.places.iter_mut().find(|slot| slot.is_none_or(|known| known == place));
+        if let Some(slot) = slot {
+            *slot = Some(place);
+        }
     }
 }
 
 fn sight_shapes(tree: &Tree) -> Vec<Sightings> {
     let mut sightings = vec![Sightings::default(); tree.shape_count()];
     let mut maps = vec![false; tree.containers().len()];
+
+    // Parents come first, so that each is known to be a map before its values are reached.
     for id in tree.containers().rev().filter(|&id| tree.kind(id) == Kind::Object) {
         maps[id as usize] = is_map(tree, id);
-        let (parent, seen) = (tree.parent(id), &mut sightings[tree.shape(id)]);
+        let seen = &mut sightings[tree.shape(id)];
         seen.refs += tree.refs(id).max(1);
 
-        let in_map = parent != ABSENT && maps[parent as usize];
-        let map_place = in_map.then(|| Place::InMapUnder(tree.label(parent)));
-        for place in map_place.into_iter().chain([Place::Under(tree.label(id))]) {
-            if let Some(slot) =
-                seen.places.iter_mut().find(|slot| slot.is_none_or(|known| known == place))
-            {
-                *slot = Some(place);
-            }
+        let parent = tree.parent(id);
+        if parent != ABSENT && maps[parent as usize] {
+            seen.add(Place::InMapUnder(tree.label(parent)));
         }
+        seen.add(Place::Under(tree.label(id)));
     }
     sightings
 }
@@ -152,13 +178,31 @@ pub(super) fn is_map(tree: &Tree, id: Id) -> bool {
     let values = tree.children(id);
     tree.kind(id) == Kind::Object
         && values.len() > 1
-        && values.iter().all(|&v| tree.is(v, Kind::Object))
+        && values.iter().all(|&value| tree.is(value, Kind::Object))
+}
+
+/// Each key with the one that follows it.
+fn adjacent_pairs(keys: &[Id]) -> impl Iterator<Item = (Id, Id)> {
+    keys.windows(2).map(|pair| (pair[0], pair[1]))
+}
+
+/// A key in the graph of which key follows which.
+#[derive(Default)]
+struct KeyLinks {
+    /// How many links from keys that are not yet sorted lead to it.
+    waiting_for: usize,
+    followers: Vec<Id>,
 }
 
 impl Family {
     fn new(keys: &[Id]) -> Self {
-        let (members, successions) = Default::default();
-        Self { keys: keys.to_vec(), members, core: keys.len(), successions, reorderings: 0 }
+        Self {
+            keys: keys.to_vec(),
+            members: Vec::new(),
+            core: keys.len(),
+            successions: HashSet::default(),
+            reorderings: 0,
+        }
     }
 
     /// How many keys a shape differs by, if it is near enough to join.
@@ -167,37 +211,42 @@ impl Family {
         if len * 2 < self.core {
             return None;
         }
+
         let shared = self.keys.iter().filter(|key| positions.contains_key(key)).count();
         let stays_dense = self.keys.len() + len - shared <= 4 * self.core + 24;
-        let distance = len.max(self.core) - shared.min(self.core);
-        (shared * 2 >= len && shared * 2 >= self.core && stays_dense).then_some(distance)
+        if shared * 2 < len || shared * 2 < self.core || !stays_dense {
+            return None;
+        }
+        Some(len.max(self.core) - shared.min(self.core))
     }
 
     /// Takes in a shape's keys, if one order suits it and all the shapes before it.
     fn admit(&mut self, keys: &[Id], positions: &HashMap<Id, usize>) -> bool {
-        let pairs =
-            |keys: &[Id]| keys.windows(2).map(|pair| (pair[0], pair[1])).collect::<Vec<_>>();
         if self.successions.is_empty() {
-            self.successions.extend(pairs(&self.keys));
+            self.successions.extend(adjacent_pairs(&self.keys));
         }
+
         let Some(merged) = self.interleave(keys, positions).or_else(|| self.reorder(keys)) else {
             return false;
         };
         self.keys = merged;
-        self.successions.extend(pairs(keys));
+        self.successions.extend(adjacent_pairs(keys));
         true
     }
 
     /// Puts new keys among the present ones, which keep their order.
     fn interleave(&self, keys: &[Id], positions: &HashMap<Id, usize>) -> Option<Vec<Id>> {
-        let (mut merged, mut next) = (Vec::with_capacity(self.keys.len() + 1), 0);
+        let mut merged = Vec::with_capacity(self.keys.len() + 1);
+        let mut next = 0;
         for key in &self.keys {
             if let Some(&position) = positions.get(key) {
+                // The range is reversed, and so `None`, if the shape has these keys in another order.
                 merged.extend(keys.get(next..position)?);
                 next = position + 1;
             }
             merged.push(*key);
         }
+
         merged.extend(&keys[next..]);
         Some(merged)
     }
@@ -209,23 +258,30 @@ impl Family {
         if self.reorderings > MOST_REORDERINGS {
             return None;
         }
-        let mut links: HashMap<Id, (usize, Vec<Id>)> = HashMap::default();
-        links.extend(self.keys.iter().chain(keys).map(|&key| (key, (0, Vec::new()))));
-        let new_pairs = keys.windows(2).map(|pair| (pair[0], pair[1]));
-        for (before, after) in self.successions.iter().copied().chain(new_pairs) {
-            links.get_mut(&before)?.1.push(after);
-            links.get_mut(&after)?.0 += 1;
+
+        let mut links: HashMap<Id, KeyLinks> = HashMap::default();
+        links.extend(self.keys.iter().chain(keys).map(|&key| (key, KeyLinks::default())));
+        for (before, after) in self.successions.iter().copied().chain(adjacent_pairs(keys)) {
+            links.get_mut(&before)?.followers.push(after);
+            links.get_mut(&after)?.waiting_for += 1;
         }
-        let free = links.iter().filter(|(_, link)| link.0 == 0).map(|(&key, _)| Reverse(key));
-        let (mut ready, mut sorted): (BinaryHeap<_>, Vec<_>) = (free.collect(), Vec::new());
+
+        // The heap keeps the result independent of the hash map's order.
+        let free = links.iter().filter(|(_, link)| link.waiting_for == 0);
+        let mut ready: BinaryHeap<_> = free.map(|(&key, _)| Reverse(key)).collect();
+        let mut sorted = Vec::new();
         while let Some(Reverse(key)) = ready.pop() {
             sorted.push(key);
-            for after in std::mem::take(&mut links.get_mut(&key)?.1) {
-                let waiting = &mut links.get_mut(&after)?.0;
-                *waiting -= 1;
-                ready.extend((*waiting == 0).then_some(Reverse(after)));
+            for after in std::mem::take(&mut links.get_mut(&key)?.followers) {
+                let link = links.get_mut(&after)?;
+                link.waiting_for -= 1;
+                if link.waiting_for == 0 {
+                    ready.push(Reverse(after));
+                }
             }
         }
-        (sorted.len() == links.len()).then_some(sorted)
+
+        // Keys that are left over form a cycle: no one order suits all shapes.
+        if sorted.len() == links.len() { Some(sorted) } else { None }
     }
 }

@@ -38,15 +38,18 @@ pub(super) fn choose(
         costs: tree.containers().map(|id| tree.cost(id) as f32).collect(),
     };
     let mut forms = vec![Form::Literal; tree.containers().len()];
-    for id in
-        tree.containers().filter(|&id| !tree.children(id).is_empty() && !names.contains_key(&id))
-    {
+    for id in tree.containers() {
+        if tree.children(id).is_empty() || names.contains_key(&id) {
+            continue;
+        }
+
         let (form, cost) = match templates.own_template(id) {
             Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
             None if level == Level::Plain => continue,
             None => chooser.cheapest(id),
         };
-        (forms[id as usize], chooser.costs[id as usize]) = (form, cost as f32);
+        forms[id as usize] = form;
+        chooser.costs[id as usize] = cost as f32;
     }
     (forms, chooser.costs)
 }
@@ -61,15 +64,18 @@ impl Chooser<'_, '_> {
     fn cheapest(&self, id: Id) -> (Form, Cost) {
         let items = self.tree.children(id).iter().map(|&item| self.use_cost(item)).sum::<Cost>();
         let mut best = (Form::Literal, 1.5 + items + self.tree.keys_cost(id));
-        let call = self
-            .templates
-            .row_of(id)
-            .map(|(template, row)| (Form::Call, CALL_COST + self.row_cost(template, row)));
-        let table = self
-            .common_template(id)
-            .map(|template| (Form::Table(template as u32), self.table_cost(id, template)));
-        for rival in call.into_iter().chain(table) {
-            best = if rival.1 < best.1 { rival } else { best };
+
+        if let Some((template, row)) = self.templates.row_of(id) {
+            let cost = CALL_COST + self.row_cost(template, row);
+            if cost < best.1 {
+                best = (Form::Call, cost);
+            }
+        }
+        if let Some(template) = self.common_template(id) {
+            let cost = self.table_cost(id, template);
+            if cost < best.1 {
+                best = (Form::Table(template as u32), cost);
+            }
         }
         best
     }
@@ -103,16 +109,21 @@ impl Chooser<'_, '_> {
     /// The named template that most items of a list fit, or all values of an object.
     fn common_template(&self, id: Id) -> Option<usize> {
         let items = self.tree.children(id);
-        let template_of = |&item: &Id| self.templates.row_of(item).map(|(template, _)| template);
-        let probes = [items.len() / 2, 0, items.len() - 1].map(|at| template_of(&items[at]));
-        probes.into_iter().flatten().find(|&template| {
-            let fitting = items.iter().filter(|item| template_of(item) == Some(template)).count();
-            fitting > 1
-                && if self.tree.kind(id) == Kind::List {
-                    fitting * 2 > items.len()
-                } else {
-                    fitting == items.len()
-                }
-        })
+        let is_list = self.tree.kind(id) == Kind::List;
+        for probe in [items.len() / 2, 0, items.len() - 1] {
+            let Some(template) = self.template_of(items[probe]) else { continue };
+            let fitting =
+                items.iter().filter(|&&item| self.template_of(item) == Some(template)).count();
+            let is_enough =
+                if is_list { fitting * 2 > items.len() } else { fitting == items.len() };
+            if fitting > 1 && is_enough {
+                return Some(template);
+            }
+        }
+        None
+    }
+
+    fn template_of(&self, item: Id) -> Option<usize> {
+        self.templates.row_of(item).map(|(template, _)| template)
     }
 }

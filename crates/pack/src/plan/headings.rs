@@ -4,7 +4,7 @@ use super::columns::{Column, Role};
 use super::template::Fill;
 use super::{LEAST_SAVING, LONG_LIST};
 use crate::estimate::Cost;
-use crate::tree::{ABSENT, Tree};
+use crate::tree::{ABSENT, Id, Tree};
 
 /// More levels than this are hard to keep in mind.
 const MOST_LEVELS: usize = 2;
@@ -14,7 +14,6 @@ const MOST_CANDIDATES: usize = 8;
 /// One level of headings. Each states all of the level's columns, so that a reader looks back once.
 #[derive(Clone)]
 struct Level {
-    columns: Vec<usize>,
     /// The rows that a heading stands before.
     starts: Vec<bool>,
     /// What one heading costs.
@@ -22,74 +21,103 @@ struct Level {
 }
 
 impl Level {
-    fn cost(&self) -> Cost {
-        self.line * self.starts.iter().filter(|&&starts| starts).count() as Cost
+    fn heading_count(&self) -> usize {
+        self.starts.iter().filter(|&&starts| starts).count()
     }
 
-    fn with(mut self, tree: &Tree, number: usize, column: &Column) -> Self {
+    fn cost(&self) -> Cost {
+        self.line * self.heading_count() as Cost
+    }
+
+    fn with(mut self, tree: &Tree, column: &Column) -> Self {
         for (starts, pair) in self.starts[1..].iter_mut().zip(column.cells.windows(2)) {
             *starts |= pair[0] != pair[1];
         }
+
         let values = column.sample().map(|cell| tree.cost(cell));
-        self.line +=
-            tree.cost(column.key()) + 0.5 + values.clone().sum::<Cost>() / values.count() as Cost;
-        self.columns.push(number);
+        let mean_cost = values.clone().sum::<Cost>() / values.count() as Cost;
+        self.line += tree.cost(column.key()) + 0.5 + mean_cost;
         self
     }
 
     /// Whether its runs are long enough to be read as groups.
     fn is_sparse(&self) -> bool {
-        self.starts.iter().filter(|&&starts| starts).count() * 5 <= self.starts.len() * 2
+        self.heading_count() * 5 <= self.starts.len() * 2
     }
 }
 
+/// One way to move a column into the headings.
+struct Placement {
+    level: Level,
+    /// What it adds to the cost of the headings.
+    cost: Cost,
+    /// Whether `level` replaces the innermost level, or else is a new one within it.
+    joins_last: bool,
+}
+
 pub(super) fn group(tree: &Tree, columns: &mut [Column]) {
-    let rows = columns[0].cells.len();
+    // A value in its own row is the easiest to find, so a new level must save a good part of the table.
+    let new_level_saving =
+        LEAST_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
+
     let mut levels: Vec<Level> = Vec::new();
-    // A value in its own row is the easiest to find, so a heading must save a good part of the table.
-    let least_saving = LEAST_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
     for number in candidates(tree, columns) {
-        let column = &columns[number];
-        let starts = levels
-            .last()
-            .map_or_else(|| (0..rows).map(|row| row == 0).collect(), |l| l.starts.clone());
-        let opened = Level { columns: Vec::new(), starts, line: 2.0 }.with(tree, number, column);
-        let joined =
-            levels.last().map(|last| (last.clone().with(tree, number, column), last.cost()));
-        let joined = joined.map(|(level, before)| (level.cost() - before, true, level));
-        let opened = (levels.len() < MOST_LEVELS)
-            .then(|| (opened.cost() + 2.0 * LEAST_SAVING, false, opened));
-        let best = joined.into_iter().chain(opened).min_by(|a, b| a.0.total_cmp(&b.0));
-        let pays = |(cost, joins, level): &(Cost, bool, Level)| {
-            cost + if *joins { LEAST_SAVING } else { least_saving } < column.cost
-                && level.is_sparse()
-        };
-        if let Some((cost, replaces_last, level)) = best.filter(pays) {
-            levels.truncate(levels.len() - usize::from(replaces_last));
+        let column = &mut columns[number];
+        let Placement { level, cost, joins_last } = cheapest_placement(tree, &levels, column);
+        let min_saving = if joins_last { LEAST_SAVING } else { new_level_saving };
+        if cost + min_saving < column.cost && level.is_sparse() {
+            if joins_last {
+                levels.pop();
+            }
+            column.role = Role::Heading(levels.len() as u8);
+            column.cost = cost;
             levels.push(level);
-            columns[number].role = Role::Heading(levels.len() as u8 - 1);
-            columns[number].cost = cost;
         }
     }
+}
+
+fn cheapest_placement(tree: &Tree, levels: &[Level], column: &Column) -> Placement {
+    let Some(last) = levels.last() else {
+        let first_row_only = (0..column.cells.len()).map(|row| row == 0).collect();
+        return new_level(tree, first_row_only, column);
+    };
+
+    let level = last.clone().with(tree, column);
+    let joined = Placement { cost: level.cost() - last.cost(), level, joins_last: true };
+    if levels.len() >= MOST_LEVELS {
+        return joined;
+    }
+
+    // An inner heading stands wherever an outer one does.
+    let opened = new_level(tree, last.starts.clone(), column);
+    if opened.cost < joined.cost { opened } else { joined }
+}
+
+fn new_level(tree: &Tree, starts: Vec<bool>, column: &Column) -> Placement {
+    let level = Level { starts, line: 2.0 }.with(tree, column);
+    Placement { cost: level.cost() + 2.0 * LEAST_SAVING, level, joins_last: false }
 }
 
 /// The columns of plain values that change least often, steadiest first.
 fn candidates(tree: &Tree, columns: &[Column]) -> Vec<usize> {
-    let runs = |(number, column): (usize, &Column)| {
+    let mut ranked = Vec::new();
+    for (number, column) in columns.iter().enumerate() {
+        let rows = column.cells.len();
         let is_free = matches!(column.role, Role::Position | Role::Default(Fill::Value(_), _));
-        if !is_free
-            || column.cells.len() < LONG_LIST
-            || column.census.distinct * 2 > column.cells.len()
-        {
-            return None;
+        if !is_free || rows < LONG_LIST || column.census.distinct * 2 > rows {
+            continue;
         }
-        let fits_a_line =
-            |&cell: &_| cell != ABSENT && !tree.has_items(cell) && !tree.text(cell).contains("\\n");
+
         let changes = column.cells.windows(2).filter(|pair| pair[0] != pair[1]).count();
-        (changes * 2 < column.cells.len() && column.cells.iter().all(fits_a_line))
-            .then_some((changes, number))
-    };
-    let mut ranked: Vec<_> = columns.iter().enumerate().filter_map(runs).collect();
+        if changes * 2 < rows && column.cells.iter().all(|&cell| fits_a_line(tree, cell)) {
+            ranked.push((changes, number));
+        }
+    }
+
     ranked.sort_unstable();
     ranked.into_iter().take(MOST_CANDIDATES).map(|(_, number)| number).collect()
+}
+
+fn fits_a_line(tree: &Tree, cell: Id) -> bool {
+    cell != ABSENT && !tree.has_items(cell) && !tree.text(cell).contains("\\n")
 }

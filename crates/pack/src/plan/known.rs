@@ -72,6 +72,7 @@ impl Known {
     fn add_value(&mut self, name: &str, json: &str) {
         self.namers.values.take(name);
         self.value_names.insert(name.into());
+
         let (names, text) = match inner(json) {
             Some(text) => (&mut self.strings, text),
             None if is_scalar(json) => return,
@@ -84,6 +85,7 @@ impl Known {
     fn add_template(&mut self, name: &str, template: &Arc<Template>) {
         self.namers.templates.take(name);
         self.template_names.insert(name.into());
+
         let Expr::Container(['{', _], fields) = &template.body else { return };
         // A row needs a value of its own, or it would be a blank line.
         if !template.positional.is_empty() {
@@ -100,7 +102,10 @@ impl Known {
     }
 
     pub(super) fn name_of_string(&self, text: &str) -> Option<&str> {
-        self.lengths.contains(&text.len()).then(|| self.strings.get(text))?.map(String::as_str)
+        if !self.lengths.contains(&text.len()) {
+            return None;
+        }
+        self.strings.get(text).map(String::as_str)
     }
 
     /// The name and the length of a string's longest named beginning, which may be all of it.
@@ -108,24 +113,41 @@ impl Known {
         if self.strings.is_empty() {
             return None;
         }
-        let cuts = std::iter::successors(Some(0), |&from| {
-            (from < text.len()).then(|| next_cut(text.as_bytes(), from))
-        });
-        cuts.skip(1)
-            .take(MOST_CUTS)
-            .chain([text.len()])
-            .filter_map(|len| Some((self.name_of_string(&text[..len])?, len)))
-            .last()
+
+        if let Some(name) = self.name_of_string(text) {
+            return Some((name, text.len()));
+        }
+
+        let mut longest = None;
+        let mut len = 0;
+        for _ in 0..MOST_CUTS {
+            len = next_cut(text.as_bytes(), len);
+            if len == text.len() {
+                break;
+            }
+            if let Some(name) = self.name_of_string(&text[..len]) {
+                longest = Some((name, len));
+            }
+        }
+        longest
     }
 
     /// The lists and objects of a tree that have names, each of which then costs what its name does.
     pub(super) fn name_containers(&self, tree: &mut Tree) -> HashMap<Id, String> {
         let mut names = HashMap::default();
-        for id in tree.containers().take_while(|_| !self.containers.is_empty()) {
-            let is_value = !(tree.is_string(id) || tree.is_lines && id == tree.root);
-            let name = (is_value && self.lengths.contains(&tree.text(id).len()))
-                .then(|| self.containers.get(tree.text(id)));
-            if let Some(name) = name.flatten() {
+        if self.containers.is_empty() {
+            return names;
+        }
+
+        for id in tree.containers() {
+            // The root of JSON Lines is no value, though the tree holds it as a list.
+            if tree.is_string(id) || (tree.is_lines && id == tree.root) {
+                continue;
+            }
+            let json = tree.text(id);
+            if self.lengths.contains(&json.len())
+                && let Some(name) = self.containers.get(json)
+            {
                 names.insert(id, name.clone());
                 tree.set_cost(id, NAME_COST);
             }

@@ -1,6 +1,7 @@
 //! Fits objects to templates that are known already, by finding the arguments that would give them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Known;
 use super::columns::cell_cost;
@@ -10,7 +11,7 @@ use super::rows::{Places, Rows};
 use super::template::{DEFAULTED, Fill, Home, Param, Pass, Template, Templates};
 use super::traits::{is_url, may_identify};
 use crate::estimate::{Cost, estimate};
-use crate::json::parts::inner;
+use crate::json::parts::key_text;
 use crate::read::template::{self as read, Expr, Hole};
 use crate::tree::{ABSENT, Id, Kind, Tree, is_container};
 
@@ -37,63 +38,61 @@ pub(super) struct Fits<'k> {
 impl<'k> Fits<'k> {
     pub(super) fn find(tree: &mut Tree, known: &'k Known) -> Self {
         let mut of_object = BTreeMap::new();
-        for id in tree.containers().take_while(|_| !known.templates.is_empty()) {
+        if known.templates.is_empty() {
+            return Self { known, of_object };
+        }
+
+        for id in tree.containers() {
             let Some(&key) = tree.keys(id).first() else { continue };
             let candidates: Vec<_> =
                 known.templates_with(tree.text(key)).take(MOST_CANDIDATES).collect();
             let fits = candidates
                 .into_iter()
                 .filter_map(|number| Matcher::fit(tree, &known.templates[number].1, number, id));
-            of_object.extend(fits.min_by(|a, b| a.cost.total_cmp(&b.cost)).map(|fit| (id, fit)));
+            if let Some(cheapest) = fits.min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+                of_object.insert(id, cheapest);
+            }
         }
         Self { known, of_object }
     }
 
     /// What some rows cost with the templates that they fit, if any does. `literal` is their cost with none.
     pub(super) fn cost(&self, rows: &Rows, literal: Cost) -> Option<Cost> {
-        let (frame, each) = (
-            if rows.are_in_table() { 0.8 } else { CALL_COST },
-            literal / rows.objects.len() as Cost,
-        );
-        let cost = |object| self.of_object.get(object).map(|fit| frame + fit.cost);
-        rows.objects.iter().find_map(cost)?;
-        Some(rows.objects.iter().map(|object| cost(object).unwrap_or(each)).sum())
+        if !rows.objects.iter().any(|object| self.of_object.contains_key(object)) {
+            return None;
+        }
+
+        let overhead = if rows.are_in_table() { 0.8 } else { CALL_COST };
+        let literal_row = literal / rows.objects.len() as Cost;
+        let costs = rows.objects.iter().map(|object| match self.of_object.get(object) {
+            Some(fit) => overhead + fit.cost,
+            None => literal_row,
+        });
+        Some(costs.sum())
     }
 
     pub(super) fn retire(&self, objects: &[Id], places: &mut Places) {
-        let fits =
-            objects.iter().filter_map(|&object| Some((object, self.of_object.get(&object)?)));
-        fits.for_each(|(object, fit)| places.retire_within(object, &fit.covered));
+        for &object in objects {
+            if let Some(fit) = self.of_object.get(&object) {
+                places.retire_within(object, &fit.covered);
+            }
+        }
     }
 
     /// Adds the known templates, for the objects that got no new one.
     pub(super) fn add_templates(self, tree: &Tree, templates: &mut Templates) {
         let mut by_template: BTreeMap<usize, Vec<(Id, Fit)>> = BTreeMap::new();
-        for (object, fit) in
-            self.of_object.into_iter().filter(|(object, _)| templates.row_of(*object).is_none())
-        {
-            by_template.entry(fit.template).or_default().push((object, fit));
+        for (object, fit) in self.of_object {
+            if templates.row_of(object).is_none() {
+                by_template.entry(fit.template).or_default().push((object, fit));
+            }
         }
+
         for (number, rows) in by_template {
             let (name, template) = &self.known.templates[number];
-            let param = |(place, param): (usize, &read::Param)| {
-                let args: Vec<Id> = rows.iter().map(|(_, fit)| fit.args[place]).collect();
-                let identifies =
-                    |&arg: &Id| arg == ABSENT || may_identify(tree, arg) && !is_url(tree.text(arg));
-                Param {
-                    name: inner(&param.name).unwrap_or_default().into(),
-                    pass: if param.default.is_some() {
-                        Pass::Default(Fill::Value(ABSENT))
-                    } else {
-                        Pass::Position
-                    },
-                    is_identity: place == template.positional[0] && args.iter().all(identifies),
-                    args,
-                }
-            };
-            let mut params: Vec<_> = template.params.iter().enumerate().map(param).collect();
-            params.sort_by_key(|param| !matches!(param.pass, Pass::Position));
-            let objects = rows.iter().map(|row| row.0).collect();
+            let params = known_params(tree, template, &rows);
+            let objects = rows.iter().map(|&(object, _)| object).collect();
+            // The reader has the definition, so no body is ever written.
             templates.add(Template {
                 home: Home::Named(name.clone()),
                 params,
@@ -102,6 +101,26 @@ impl<'k> Fits<'k> {
             });
         }
     }
+}
+
+/// A known template's parameters with the arguments of `rows`, the positional ones first.
+fn known_params(tree: &Tree, template: &read::Template, rows: &[(Id, Fit)]) -> Vec<Param> {
+    let mut params = Vec::with_capacity(template.params.len());
+    for (place, param) in template.params.iter().enumerate() {
+        let args: Vec<Id> = rows.iter().map(|(_, fit)| fit.args[place]).collect();
+        let is_identity = place == template.positional[0]
+            && args
+                .iter()
+                .all(|&arg| arg == ABSENT || (may_identify(tree, arg) && !is_url(tree.text(arg))));
+        let pass = match param.default {
+            Some(_) => Pass::Default(Fill::Value(ABSENT)),
+            None => Pass::Position,
+        };
+        params.push(Param { name: key_text(&param.name).into(), pass, is_identity, args });
+    }
+
+    params.sort_by_key(|param| !matches!(param.pass, Pass::Position));
+    params
 }
 
 struct Matcher<'m, 'a> {
@@ -126,103 +145,147 @@ impl<'m, 'a> Matcher<'m, 'a> {
             patterns: Vec::new(),
             covered: Vec::new(),
         };
-        matcher.bind(&template.body, object)?;
+        if !matcher.bind(&template.body, object) {
+            return None;
+        }
         matcher.covered.retain(|&id| id != object);
-        let (patterns, bound) = (std::mem::take(&mut matcher.patterns), matcher.values.clone());
-        let defaults = template
-            .params
-            .iter()
-            .zip(bound)
-            .filter_map(|(param, value)| Some((param.default.as_ref()?, value?)));
-        for (pattern, node) in patterns.iter().copied().chain(defaults) {
+
+        // Patterns are solved first in the body, and then in the defaults of what the body has bound.
+        let patterns = std::mem::take(&mut matcher.patterns);
+        let bound = matcher.values.clone();
+        for &(pattern, node) in &patterns {
             matcher.solve(pattern, node);
         }
-        // What nothing asks for is absent, or else has its default, which no pattern may then lean on.
+        for (param, value) in template.params.iter().zip(bound) {
+            if let (Some(default), Some(node)) = (&param.default, value) {
+                matcher.solve(default, node);
+            }
+        }
+
+        // A positional parameter that is still unknown is absent. Any other keeps its default,
+        // and a pattern that depends on one doesn't fit.
         for &param in &template.positional {
             matcher.values[param].get_or_insert(ABSENT);
         }
-        patterns
-            .iter()
-            .all(|(pattern, node)| matcher.gives(pattern, *node))
-            .then(|| matcher.call(template, number))
+        if !patterns.iter().all(|&(pattern, node)| matcher.gives(pattern, node)) {
+            return None;
+        }
+        Some(matcher.call(template, number))
     }
 
     fn call(mut self, template: &read::Template, number: usize) -> Fit {
-        let (mut args, mut cost) = (Vec::new(), 0.0);
+        let mut args = Vec::new();
+        let mut cost = 0.0;
         for (param, value) in template.params.iter().zip(self.values.clone()) {
-            let arg = value.filter(|&value| {
-                param.default.as_ref().is_none_or(|default| !self.gives(default, value))
-            });
-            match arg {
-                Some(arg) => {
-                    cost += cell_cost(self.tree, arg)
-                        + if param.default.is_some() { estimate(&param.name) } else { 0.0 }
+            match (value, &param.default) {
+                (None, _) => args.push(DEFAULTED),
+                (Some(value), Some(default)) if self.gives(default, value) => {
+                    self.cover(value);
+                    args.push(DEFAULTED);
                 }
-                None => self.cover(value.unwrap_or(ABSENT)),
+                (Some(value), default) => {
+                    let naming = if default.is_some() { estimate(&param.name) } else { 0.0 };
+                    cost += cell_cost(self.tree, value) + naming;
+                    args.push(value);
+                }
             }
-            args.push(arg.unwrap_or(DEFAULTED));
         }
         Fit { template: number, args, cost, covered: self.covered }
     }
 
     fn cover(&mut self, node: Id) {
-        self.covered.extend(is_container(node).then_some(node));
+        if is_container(node) {
+            self.covered.push(node);
+        }
     }
 
     /// Notes what the holes of an expression must hold for it to give a node, which may be `ABSENT`.
-    fn bind(&mut self, expr: &'m Expr, node: Id) -> Option<()> {
-        match expr {
+    /// False if it can't give that node.
+    fn bind(&mut self, expr: &'m Expr, node: Id) -> bool {
+        let fits = match expr {
             Expr::Hole(hole) => {
                 let earlier = *self.values[hole.param].get_or_insert(node);
-                return self.is_same(earlier, node).then_some(());
+                return self.is_same(earlier, node);
             }
-            Expr::Pattern(..) => self.patterns.push((expr, node)),
-            Expr::Container([opener, _], items) => self.bind_items(*opener, items, node)?,
-            Expr::Absent | Expr::Fixed(_) => self.gives(expr, node).then_some(())?,
+            Expr::Pattern(..) => {
+                self.patterns.push((expr, node));
+                true
+            }
+            Expr::Container([opener, _], items) => self.bind_items(*opener, items, node),
+            Expr::Absent | Expr::Fixed(_) => self.gives(expr, node),
+        };
+        if fits {
+            self.cover(node);
         }
-        self.cover(node);
-        Some(())
+        fits
     }
 
-    fn bind_items(&mut self, opener: char, items: &'m [(String, Expr)], node: Id) -> Option<()> {
+    fn bind_items(&mut self, opener: char, items: &'m [(String, Expr)], node: Id) -> bool {
         let is_object = opener == '{';
-        self.tree.is(node, if is_object { Kind::Object } else { Kind::List }).then_some(())?;
+        if !self.tree.is(node, if is_object { Kind::Object } else { Kind::List }) {
+            return false;
+        }
+
         let mut next = 0;
         for (key, item) in items {
-            let is_here = !is_object
-                || self
-                    .tree
-                    .keys(node)
-                    .get(next)
-                    .is_some_and(|&own| self.tree.text(own) == key_of(key));
-            let child = self.tree.children(node).get(next).copied().filter(|_| is_here);
-            next += usize::from(child.is_some());
-            self.bind(item, child.unwrap_or(ABSENT))?;
+            // An item of the template that the node lacks must be able to be absent.
+            let child = match self.tree.children(node).get(next) {
+                Some(&child) if !is_object || self.has_key_at(node, next, key) => {
+                    next += 1;
+                    child
+                }
+                _ => ABSENT,
+            };
+            if !self.bind(item, child) {
+                return false;
+            }
         }
-        (next == self.tree.children(node).len()).then_some(())
+        next == self.tree.children(node).len()
+    }
+
+    /// Whether an object's key at `place` is that of a template's field.
+    fn has_key_at(&self, object: Id, place: usize, field: &str) -> bool {
+        self.tree.text(self.tree.keys(object)[place]) == key_of(field)
     }
 
     fn is_same(&self, a: Id, b: Id) -> bool {
-        a == b
-            || a != ABSENT
-                && b != ABSENT
-                && self.tree.kind(a) == self.tree.kind(b)
-                && self.tree.text(a) == self.tree.text(b)
+        if a == b {
+            return true;
+        }
+        // Equal values that lie far apart in a huge input are different nodes.
+        a != ABSENT
+            && b != ABSENT
+            && self.tree.kind(a) == self.tree.kind(b)
+            && self.tree.text(a) == self.tree.text(b)
     }
 
-    /// Finds the value of a pattern's one open hole, as what the rest of it leaves of a string.
-    fn solve(&mut self, pattern: &Expr, node: Id) -> Option<()> {
+    /// Gives a pattern's one open hole the part of a string that the rest of the pattern leaves.
+    fn solve(&mut self, pattern: &Expr, node: Id) {
+        if let Some((param, range)) = self.open_hole(pattern, node) {
+            self.values[param] = Some(self.tree.part_of(node, range, true));
+        }
+    }
+
+    /// The parameter of a pattern's one open hole, and the range of the string that it must hold.
+    fn open_hole(&self, pattern: &Expr, node: Id) -> Option<(usize, Range<usize>)> {
         let Expr::Pattern(pieces, end) = pattern else { return None };
         let open = pieces.iter().position(|(_, hole)| self.values[hole.param].is_none())?;
-        let before = self.filled(&pieces[..open], &pieces[open].0)?;
-        let after = self.filled(&pieces[open + 1..], end)?;
-        let (before, after) = (&before[1..], &after[..after.len() - 1]);
-        let text = self.tree.is(node, Kind::String).then(|| self.tree.text(node))?;
-        let part =
-            text.strip_prefix(before)?.strip_suffix(after).filter(|part| !part.contains('\\'))?;
-        let part = self.tree.part_of(node, before.len()..before.len() + part.len(), true);
-        self.values[pieces[open].1.param] = Some(part);
-        Some(())
+        if !self.tree.is(node, Kind::String) {
+            return None;
+        }
+
+        // A pattern is a JSON string, so its first and last bytes are quotes.
+        let (text_before, hole) = &pieces[open];
+        let head = self.filled(&pieces[..open], text_before)?;
+        let tail = self.filled(&pieces[open + 1..], end)?;
+        let before = &head[1..];
+        let after = &tail[..tail.len() - 1];
+
+        let part = self.tree.text(node).strip_prefix(before)?.strip_suffix(after)?;
+        if part.contains('\\') {
+            return None;
+        }
+        Some((hole.param, before.len()..before.len() + part.len()))
     }
 
     /// Some pieces of a pattern with their holes filled, and then `end`.
@@ -254,13 +317,11 @@ impl<'m, 'a> Matcher<'m, 'a> {
             }
             Expr::Container([opener, _], items) => {
                 let is_object = *opener == '{';
-                let has_key = |place: usize, key| {
-                    !is_object || self.tree.text(self.tree.keys(node)[place]) == key_of(key)
-                };
                 self.tree.is(node, if is_object { Kind::Object } else { Kind::List })
                     && self.tree.children(node).len() == items.len()
                     && items.iter().enumerate().all(|(place, (key, item))| {
-                        has_key(place, key) && self.gives(item, self.tree.children(node)[place])
+                        (!is_object || self.has_key_at(node, place, key))
+                            && self.gives(item, self.tree.children(node)[place])
                     })
             }
         }

@@ -56,9 +56,9 @@ pub(crate) enum Reach {
     Later,
     /// For the next messages of a stream, so every template has a name and is made for calls.
     Messages,
-    /// The same for messages far off, so every constant may be overridden too.
+    /// As `Messages`, for messages far in the future, so every constant may be overridden too.
     Codebook,
-    /// The same for later tool results, but drafted from too few to name a template after a constant or to fold a list.
+    /// As `Codebook`, for later tool results. The samples are too few to name a template after a constant or to fold a list.
     Results,
 }
 
@@ -100,8 +100,10 @@ impl<'a> Plan<'a> {
         let names = known.name_containers(&mut tree);
         let templates = drafting::draft_templates(&mut tree, setting, &mut namers.templates);
         let (forms, costs) = forms::choose(&tree, &templates, &names, level);
+
         let mut plan =
             Self { tree, level, known, templates, forms, names, prefixes: Prefixes::default() };
+
         if level == Level::Full {
             let (names, uses) = sharing::name_repeats(&plan, &costs, &mut namers.values);
             plan.names.extend(names);
@@ -112,8 +114,11 @@ impl<'a> Plan<'a> {
 
     /// Whether a name stands for all of a value.
     pub(crate) fn is_named(&self, id: Id) -> bool {
-        let is_whole = |prefix: usize| self.prefixes.all[prefix].len == self.tree.text(id).len();
-        self.names.contains_key(&id) || self.prefixes.of(id).is_some_and(is_whole)
+        self.names.contains_key(&id)
+            || self
+                .prefixes
+                .of(id)
+                .is_some_and(|prefix| self.prefixes.all[prefix].len == self.tree.text(id).len())
     }
 }
 

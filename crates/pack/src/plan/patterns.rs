@@ -8,7 +8,7 @@ use crate::estimate::{Cost, estimate};
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// Longer strings are prose or payloads, and not looked into.
-const LONGEST: usize = 400;
+const MAX_MODEL_BYTES: usize = 400;
 
 /// A guess at a column's pattern, made from one of its strings.
 pub(super) struct Guess {
@@ -38,6 +38,30 @@ pub(super) struct Framing {
     pub(super) parts: Vec<Option<Range<usize>>>,
 }
 
+/// How much of a text some atoms match.
+struct Matched {
+    atoms: usize,
+    bytes: usize,
+}
+
+/// Whether a hole may begin or end here without cutting a word.
+fn is_word_boundary(text: &[u8], at: usize) -> bool {
+    at == 0 || at == text.len() || !is_word_byte(text[at - 1]) || !is_word_byte(text[at])
+}
+
+/// Adds a range of the model string, unless it is empty.
+fn push_text(atoms: &mut Vec<Atom>, range: Range<usize>) {
+    if !range.is_empty() {
+        atoms.push(Atom::Text(range));
+    }
+}
+
+impl Atom {
+    fn starts_with_any(&self, model: &str, marks: &[u8]) -> bool {
+        matches!(self, Self::Text(range) if marks.contains(&model.as_bytes()[range.start]))
+    }
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || !byte.is_ascii()
 }
@@ -46,8 +70,11 @@ impl Sources<'_, '_> {
     /// What a column puts into a hole in this row, if it can.
     fn filling(&self, column: usize, row: usize) -> Option<&str> {
         let cell = self.columns[column].cells[row];
-        (self.tree.is(cell, Kind::String) || self.tree.is(cell, Kind::Number))
-            .then(|| self.tree.text(cell))
+        if self.tree.is(cell, Kind::String) || self.tree.is(cell, Kind::Number) {
+            Some(self.tree.text(cell))
+        } else {
+            None
+        }
     }
 
     /// The likeliest pattern of a column, and for each row whether it fits.
@@ -55,19 +82,20 @@ impl Sources<'_, '_> {
         let rows = column.cells.len();
         let probes = (0..rows).step_by(rows.div_ceil(16));
         let mut best: Option<(usize, Guess)> = None;
-        for guess in
-            [rows / 2, 0, rows - 1].into_iter().filter_map(|row| self.sound_guess(column, row))
-        {
+        for row in [rows / 2, 0, rows - 1] {
+            let Some(guess) = self.sound_guess(column, row) else { continue };
             let has_holes = guess.holes().next().is_some();
             let score =
                 probes.clone().filter(|&row| has_holes && self.fits(&guess, column, row)).count();
-            if best.as_ref().is_none_or(|best| score > best.0) {
+
+            if best.as_ref().is_none_or(|(best_score, _)| score > *best_score) {
                 best = Some((score, guess));
             }
             if score == probes.len() {
                 break;
             }
         }
+
         let (score, guess) = best?;
         let fits = (0..rows).map(|row| score > 0 && self.fits(&guess, column, row)).collect();
         Some((guess, fits))
@@ -79,59 +107,75 @@ impl Sources<'_, '_> {
     /// must prove itself in the rows where it differs.
     fn sound_guess(&self, column: &Column, row: usize) -> Option<Guess> {
         let guess = self.guess(column, row)?;
-        let is_chance = |&source: &usize| {
-            let Column { cells, census, .. } = &self.columns[source];
-            let others = (0..cells.len()).filter(|&other| cells[other] != cells[row]).take(8);
-            census.mode_count * 2 > cells.len()
-                && others
-                    .map(|other| if self.fits(&guess, column, other) { 1 } else { -1 })
-                    .sum::<i32>()
-                    < 0
-        };
-        let by_chance: Vec<usize> = guess.holes().filter(is_chance).collect();
+        let by_chance: Vec<usize> =
+            guess.holes().filter(|&source| self.is_chance(&guess, column, row, source)).collect();
         if by_chance.is_empty() {
             return Some(guess);
         }
+
         let usable: Vec<usize> =
             self.usable.iter().copied().filter(|source| !by_chance.contains(source)).collect();
         Sources { usable: &usable, ..*self }.guess(column, row)
     }
 
+    /// Whether a hole's source is nearly constant, and the guess mostly fails where it differs from `row`.
+    fn is_chance(&self, guess: &Guess, column: &Column, row: usize, source: usize) -> bool {
+        let Column { cells, census, .. } = &self.columns[source];
+        if census.mode_count * 2 <= cells.len() {
+            return false;
+        }
+
+        let mut votes = 0;
+        for other in (0..cells.len()).filter(|&other| cells[other] != cells[row]).take(8) {
+            votes += if self.fits(guess, column, other) { 1 } else { -1 };
+        }
+        votes < 0
+    }
+
     /// Puts holes wherever a string holds the whole value of another column in its row.
     fn guess(&self, column: &Column, row: usize) -> Option<Guess> {
-        let model = Some(column.cells[row]).filter(|&cell| self.tree.is(cell, Kind::String))?;
-        let text = self.tree.text(model).as_bytes();
-        if text.len() > LONGEST || text.contains(&b'\\') {
+        let model = column.cells[row];
+        if !self.tree.is(model, Kind::String) {
             return None;
         }
-        let filled = self
-            .usable
-            .iter()
-            .filter_map(|&source| Some((source, self.filling(source, row)?.as_bytes())));
-        let fillings: Vec<_> =
-            filled.filter(|(_, value)| (1..text.len()).contains(&value.len())).collect();
+        let text = self.tree.text(model).as_bytes();
+        if text.len() > MAX_MODEL_BYTES || text.contains(&b'\\') {
+            return None;
+        }
+
+        let mut fillings = Vec::new();
+        // The bytes that some filling begins with, which spares the search at most places.
         let mut begins = [false; 256];
-        fillings.iter().for_each(|(_, value)| begins[usize::from(value[0])] = true);
-        let is_edge = |at: usize| {
-            at == 0 || at == text.len() || !is_word_byte(text[at - 1]) || !is_word_byte(text[at])
-        };
-        let (mut atoms, mut text_start, mut at) = (Vec::new(), 0, 0);
+        for &source in self.usable {
+            if let Some(value) = self.filling(source, row).map(str::as_bytes)
+                && (1..text.len()).contains(&value.len())
+            {
+                begins[usize::from(value[0])] = true;
+                fillings.push((source, value));
+            }
+        }
+
+        let mut atoms = Vec::new();
+        let mut text_start = 0;
+        let mut at = 0;
         while at < text.len() {
-            let candidates =
-                if begins[usize::from(text[at])] && is_edge(at) { &fillings[..] } else { &[] };
-            let found = candidates
-                .iter()
-                .filter(|(_, value)| text[at..].starts_with(value) && is_edge(at + value.len()));
+            let may_begin = begins[usize::from(text[at])] && is_word_boundary(text, at);
+            let candidates = if may_begin { &fillings[..] } else { &[] };
+            let found = candidates.iter().filter(|(_, value)| {
+                text[at..].starts_with(value) && is_word_boundary(text, at + value.len())
+            });
+            // Reversed, so that the earliest source wins among values of one length.
             let Some(&(source, value)) = found.rev().max_by_key(|(_, value)| value.len()) else {
                 at += 1;
                 continue;
             };
-            atoms.extend((text_start < at).then_some(Atom::Text(text_start..at)));
+
+            push_text(&mut atoms, text_start..at);
             atoms.push(Atom::Hole(source));
             at += value.len();
             text_start = at;
         }
-        atoms.extend((text_start < at).then_some(Atom::Text(text_start..at)));
+        push_text(&mut atoms, text_start..at);
         Some(Guess { model, atoms })
     }
 
@@ -148,44 +192,81 @@ impl Sources<'_, '_> {
         if cell == ABSENT {
             return guess.holes().any(|source| self.columns[source].cells[row] == ABSENT);
         }
-        let (model, text) = (self.tree.text(guess.model), self.tree.text(cell).as_bytes());
-        self.tree.kind(cell) == Kind::String
-            && self.head(model, &guess.atoms, row, text) == (guess.atoms.len(), text.len())
+        if self.tree.kind(cell) != Kind::String {
+            return false;
+        }
+
+        let text = self.tree.text(cell).as_bytes();
+        let matched = self.head(self.tree.text(guess.model), &guess.atoms, row, text);
+        matched.atoms == guess.atoms.len() && matched.bytes == text.len()
     }
 
     /// The longest beginning and end that nearly all of a column's strings share, cut at separators.
     pub(super) fn frame(&self, guess: &Guess, column: &Column) -> Option<Framing> {
         let model = self.tree.text(guess.model);
         let atoms = guess.split_at_separators(model);
-        let cut_at = |marks: &'static [u8]| move |atom: &Atom| matches!(atom, Atom::Text(range) if marks.contains(&model.as_bytes()[range.start]));
-        let head =
-            &atoms[..self.shared_atoms(column, |row, text| self.head(model, &atoms, row, text).0)];
-        let tail = &atoms[atoms.len()
-            - self.shared_atoms(column, |row, text| self.tail(model, &atoms, row, text).0)..];
-        let before = &head[..head.iter().rposition(cut_at(b"/:#=")).map_or(0, |last| last + 1)];
-        let after = &tail[tail.iter().position(cut_at(b"/:?#&.")).unwrap_or(tail.len())..];
-        let framing = |after: &[Atom]| {
-            let part = |row: usize| {
-                let text = self.plain_string(column, row)?;
-                let (head, tail) =
-                    (self.head(model, before, row, text), self.tail(model, after, row, text));
-                (head.0 == before.len() && tail.0 == after.len() && head.1 + tail.1 < text.len())
-                    .then(|| head.1..text.len() - tail.1)
-            };
-            let parts: Vec<_> = (0..column.cells.len()).map(part).collect();
-            let fits_most = parts.iter().flatten().count() * 5 >= column.census.present * 4;
-            fits_most.then(|| Framing {
-                before: guess.rejoined(before),
-                after: guess.rejoined(after),
-                parts,
-            })
+        let head_len =
+            self.shared_atoms(column, |row, text| self.head(model, &atoms, row, text).atoms);
+        let tail_len =
+            self.shared_atoms(column, |row, text| self.tail(model, &atoms, row, text).atoms);
+        let head = &atoms[..head_len];
+        let tail = &atoms[atoms.len() - tail_len..];
+
+        let before = match head.iter().rposition(|atom| atom.starts_with_any(model, b"/:#=")) {
+            Some(last) => &head[..=last],
+            None => &[],
         };
-        framing(after).or_else(|| framing(&[]))
+        let after = match tail.iter().position(|atom| atom.starts_with_any(model, b"/:?#&.")) {
+            Some(first) => &tail[first..],
+            None => &[],
+        };
+
+        // With the shared end too few rows may fit, and the beginning alone may still do.
+        for after in [after, &[]] {
+            let parts: Vec<_> = (0..column.cells.len())
+                .map(|row| {
+                    self.part_between(model, before, after, row, self.plain_string(column, row)?)
+                })
+                .collect();
+            if parts.iter().flatten().count() * 5 >= column.census.present * 4 {
+                return Some(Framing {
+                    before: guess.rejoined(before),
+                    after: guess.rejoined(after),
+                    parts,
+                });
+            }
+        }
+        None
     }
 
+    /// The range of a row's text between `before` and `after`, if it has both and something between.
+    fn part_between(
+        &self,
+        model: &str,
+        before: &[Atom],
+        after: &[Atom],
+        row: usize,
+        text: &[u8],
+    ) -> Option<Range<usize>> {
+        let head = self.head(model, before, row, text);
+        let tail = self.tail(model, after, row, text);
+        if head.atoms < before.len()
+            || tail.atoms < after.len()
+            || head.bytes + tail.bytes >= text.len()
+        {
+            return None;
+        }
+        Some(head.bytes..text.len() - tail.bytes)
+    }
+
+    /// A row's string, if it has no escapes that a cut could split.
     fn plain_string(&self, column: &Column, row: usize) -> Option<&[u8]> {
-        let cell = Some(column.cells[row]).filter(|&cell| self.tree.is(cell, Kind::String))?;
-        Some(self.tree.text(cell).as_bytes()).filter(|text| !text.contains(&b'\\'))
+        let cell = column.cells[row];
+        if !self.tree.is(cell, Kind::String) {
+            return None;
+        }
+        let text = self.tree.text(cell).as_bytes();
+        if text.contains(&b'\\') { None } else { Some(text) }
     }
 
     /// How many atoms nine rows in ten match.
@@ -198,23 +279,29 @@ impl Sources<'_, '_> {
     }
 
     /// How many of the first atoms a text begins with, and how many bytes they are.
-    fn head(&self, model: &str, atoms: &[Atom], row: usize, text: &[u8]) -> (usize, usize) {
+    fn head(&self, model: &str, atoms: &[Atom], row: usize, text: &[u8]) -> Matched {
         let mut rest = text;
-        let stripped = atoms.iter().map_while(|atom| {
-            rest = rest.strip_prefix(self.render(model, atom, row)?)?;
-            Some(())
-        });
-        (stripped.count(), text.len() - rest.len())
+        let mut count = 0;
+        for atom in atoms {
+            let Some(piece) = self.render(model, atom, row) else { break };
+            let Some(shorter) = rest.strip_prefix(piece) else { break };
+            rest = shorter;
+            count += 1;
+        }
+        Matched { atoms: count, bytes: text.len() - rest.len() }
     }
 
     /// How many of the last atoms a text ends with, and how many bytes they are.
-    fn tail(&self, model: &str, atoms: &[Atom], row: usize, text: &[u8]) -> (usize, usize) {
+    fn tail(&self, model: &str, atoms: &[Atom], row: usize, text: &[u8]) -> Matched {
         let mut rest = text;
-        let stripped = atoms.iter().rev().map_while(|atom| {
-            rest = rest.strip_suffix(self.render(model, atom, row)?)?;
-            Some(())
-        });
-        (stripped.count(), text.len() - rest.len())
+        let mut count = 0;
+        for atom in atoms.iter().rev() {
+            let Some(piece) = self.render(model, atom, row) else { break };
+            let Some(shorter) = rest.strip_suffix(piece) else { break };
+            rest = shorter;
+            count += 1;
+        }
+        Matched { atoms: count, bytes: text.len() - rest.len() }
     }
 }
 
@@ -228,27 +315,27 @@ impl Guess {
 
     /// What it costs to write once.
     pub(super) fn cost(&self, tree: &Tree) -> Cost {
-        let cost = |atom: &Atom| match atom {
+        let costs = self.atoms.iter().map(|atom| match atom {
             Atom::Text(range) => estimate(&tree.text(self.model)[range.clone()]),
             Atom::Hole(_) => 3.0,
-        };
-        self.atoms.iter().map(cost).sum()
+        });
+        costs.sum()
     }
 
     /// The `key` of a final `?key=` or `&key=`, which says what comes next.
     pub(super) fn query_key(&self, tree: &Tree) -> Option<String> {
         let Some(Atom::Text(range)) = self.atoms.last() else { return None };
-        let (_, key) =
-            tree.text(self.model)[range.clone()].strip_suffix('=')?.rsplit_once(['?', '&'])?;
-        Some(key.to_owned()).filter(|key| key.len() > 2)
+        let text = &tree.text(self.model)[range.clone()];
+        let (_, key) = text.strip_suffix('=')?.rsplit_once(['?', '&'])?;
+        if key.len() > 2 { Some(key.to_owned()) } else { None }
     }
 
     pub(super) fn into_pieces(self, tree: &mut Tree) -> Vec<Piece> {
-        let piece = |atom| match atom {
+        let pieces = self.atoms.into_iter().map(|atom| match atom {
             Atom::Text(range) => Piece::Text(tree.part_of(self.model, range, false)),
             Atom::Hole(source) => Piece::Hole(source),
-        };
-        self.atoms.into_iter().map(piece).collect()
+        });
+        pieces.collect()
     }
 
     /// The same atoms, with each separator one of its own.
@@ -259,13 +346,14 @@ impl Guess {
                 atoms.push(atom.clone());
                 continue;
             };
+
             let mut start = range.start;
             for at in range.clone().filter(|&at| b"/:?#&=.".contains(&model.as_bytes()[at])) {
-                atoms.extend((start < at).then_some(Atom::Text(start..at)));
+                push_text(&mut atoms, start..at);
                 atoms.push(Atom::Text(at..at + 1));
                 start = at + 1;
             }
-            atoms.extend((start < range.end).then_some(Atom::Text(start..range.end)));
+            push_text(&mut atoms, start..range.end);
         }
         atoms
     }

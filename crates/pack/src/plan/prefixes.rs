@@ -49,6 +49,7 @@ pub(super) fn name_prefixes(
         .collect();
     let Trie { branches, strings } = Trie::new(tree, uses);
     let worth_naming = solve(tree, &branches, known);
+
     let mut prefixes = Prefixes::default();
     // For each branch: the nearest named branch at or above it, as its depth and its prefix.
     let mut nearest: Vec<(usize, Option<usize>)> = vec![(0, None)];
@@ -56,9 +57,11 @@ pub(super) fn name_prefixes(
         let (base_depth, base) = nearest[branch.parent];
         let Branch { string, len, .. } = *branch;
         let own = base.map_or(0, |base: usize| prefixes.all[base].len)..len;
-        let known_name = known.name_of_string(&tree.text(string)[..len]).map(String::from);
-        let name = known_name
-            .or_else(|| worth_naming[base_depth].then(|| namer.name_text(tree, string, own))?);
+        let name = match known.name_of_string(&tree.text(string)[..len]) {
+            Some(name) => Some(name.to_owned()),
+            None if worth_naming[base_depth] => namer.name_text(tree, string, own),
+            None => None,
+        };
         nearest.push(match name {
             Some(name) => {
                 prefixes.all.push(Prefix { name, string, len, base });
@@ -67,11 +70,14 @@ pub(super) fn name_prefixes(
             None => (base_depth, base),
         });
     }
+
     prefixes.of_string.cover(tree);
     for (string, branch) in strings {
         *prefixes.of_string.of(string) =
             nearest[branch as usize].1.map_or(0, |prefix| prefix as u32 + 1);
     }
+
+    // A name from an earlier text is free, so it wins wherever it covers more of a string.
     for (string, (name, len)) in known_prefixes {
         if prefixes.of(string).is_none_or(|own| prefixes.all[own].len < len) {
             prefixes.all.push(Prefix { name: name.into(), string, len, base: None });
@@ -86,6 +92,8 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
     // What the branches below each one save at best.
     let mut below = vec![ByBase::<f32>::default(); branches.len()];
     let mut worth_naming = vec![ByBase::<bool>::default(); branches.len()];
+
+    // Children come after their parents, so in reverse each branch has its `below` complete.
     for (number, branch) in branches.iter().enumerate().skip(1).rev() {
         let own_uses = Cost::from(branch.own_uses);
         let gain = branch.cost - NAME_COST;
@@ -96,6 +104,8 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
         // A known beginning that isn't shared here makes a longer one worth less.
         let known_gain =
             known.longest_prefix(text).map_or(0.0, |(_, len)| estimate(&text[..len]) - NAME_COST);
+
+        // Any branch above may turn out to be the nearest named one, so each is tried.
         let mut base = branch;
         while base.depth > 0 {
             base = &branches[base.parent];
@@ -108,9 +118,11 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
                 branch.cost - base_gain + 2.0 * NAME_COST + LEAST_SAVING
             };
             let named = if_named - definition;
+
             let is_better = is_known || (may_be_named && named > unnamed);
             worth_naming[number][base.depth] = is_better;
-            below[branch.parent][base.depth] += if is_better { named } else { unnamed } as f32;
+            let saving = if is_better { named } else { unnamed };
+            below[branch.parent][base.depth] += saving as f32;
         }
     }
     worth_naming

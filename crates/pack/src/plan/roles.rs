@@ -34,9 +34,12 @@ impl Caster<'_, '_> {
                 column.cost = self.tree.cost(column.census.mode);
             } else {
                 let lens = column.sample().map(|cell| self.tree.text(cell).len());
-                order.push((lens.clone().sum::<usize>() / lens.count(), column.path.len(), number));
+                let mean_len = lens.clone().sum::<usize>() / lens.count();
+                order.push((mean_len, column.path.len(), number));
             }
         }
+
+        // Short values go first, as only a column that has its role may fill the holes of others.
         order.sort_unstable();
         for (.., number) in order {
             self.cast_column(number, first_identity == Some(number));
@@ -47,22 +50,25 @@ impl Caster<'_, '_> {
     ///
     /// Their values tell the rows apart. A URL counts only in a table where nothing else does.
     fn mark_identities(&mut self) -> Option<usize> {
-        let (tree, rows) = (&*self.tree, self.rows);
-        let tells_apart = |column: &Column| {
-            let census = column.census;
-            census.distinct > 1
-                && census.distinct * 10 >= census.present.min(rows.distinct) * 9
-                && column.sample().all(|cell| may_identify(tree, cell))
-        };
+        let tree = &*self.tree;
+        let rows = self.rows;
         let mut first_url = None;
-        for (number, column) in self.columns.iter_mut().enumerate().filter(|(_, c)| tells_apart(c))
-        {
+        for (number, column) in self.columns.iter_mut().enumerate() {
+            let census = column.census;
+            let tells_apart = census.distinct > 1
+                && census.distinct * 10 >= census.present.min(rows.distinct) * 9
+                && column.sample().all(|cell| may_identify(tree, cell));
+            if !tells_apart {
+                continue;
+            }
+
             let holds_urls = column.sample().all(|cell| is_url(tree.text(cell)));
             column.is_identity = !holds_urls;
-            first_url = first_url
-                .or((holds_urls && rows.holder.is_some() && rows.are_listed(tree))
-                    .then_some(number));
+            if first_url.is_none() && holds_urls && rows.holder.is_some() && rows.are_listed(tree) {
+                first_url = Some(number);
+            }
         }
+
         let first = self.columns.iter().position(|column| column.is_identity).or(first_url)?;
         self.columns[first].is_identity = true;
         Some(first)
@@ -71,13 +77,16 @@ impl Caster<'_, '_> {
     fn cast_column(&mut self, number: usize, is_first_identity: bool) {
         try_default(self.tree, &mut self.columns[number], self.rows.are_in_table());
         self.try_copy(number);
-        let (tree, column) = (&*self.tree, &self.columns[number]);
-        let is_text = |cell| tree.kind(cell) == Kind::String && !is_timestamp(tree.text(cell));
-        let has_text = column.sample().any(is_text);
-        let is_located = column.sample().all(|cell| is_text(cell) && is_locator(tree.text(cell)));
+
+        let tree = &*self.tree;
+        let column = &self.columns[number];
+        let has_text = column.sample().any(|cell| is_text(tree, cell));
+        let is_located =
+            column.sample().all(|cell| is_text(tree, cell) && is_locator(tree.text(cell)));
         let may_fill_holes =
             column.sample().any(|cell| !tree.has_items(cell) && tree.kind(cell) != Kind::Keyword);
         let is_identity = column.is_identity;
+
         // A path may follow from a record's identity, but never stands in for it.
         if has_text && (!is_identity || (is_located && !is_first_identity)) {
             self.try_patterns(number, is_located && !is_identity);
@@ -95,15 +104,10 @@ impl Caster<'_, '_> {
 
     /// Whether a reader finds a column's value in the row or by filling one pattern, not a chain.
     fn is_one_step_from_rows(&self, number: usize) -> bool {
-        let pattern = |number: usize| match &self.columns[number].role {
-            Role::Default(Fill::Pattern(pieces), _) | Role::Fixed(Fill::Pattern(pieces)) => {
-                Some(pieces)
-            }
-            _ => None,
-        };
-        let is_direct =
-            |piece: &Piece| !matches!(piece, Piece::Hole(source) if pattern(*source).is_some());
-        pattern(number).is_none_or(|pieces| pieces.len() > 1 && pieces.iter().all(is_direct))
+        let column = &self.columns[number];
+        let Some(pieces) = column.pattern() else { return true };
+        // A lone hole is a copy, whose source may fill holes itself.
+        pieces.len() > 1 && column.holes().all(|source| self.columns[source].pattern().is_none())
     }
 
     /// Tries the column as a copy of another.
@@ -114,12 +118,14 @@ impl Caster<'_, '_> {
         {
             return;
         }
-        let same = |source: usize| {
-            self.columns[source].cells.iter().zip(&column.cells).map(|(a, b)| a == b)
-        };
-        let likeness = |&source: &usize| same(source).take(64).filter(|&is_same| is_same).count();
-        let Some(source) = self.sources.iter().copied().rev().max_by_key(likeness) else { return };
-        let fits: Vec<bool> = same(source).collect();
+
+        // Reversed, so that the earliest source wins a tie.
+        let most_alike = self.sources.iter().copied().rev().max_by_key(|&source| {
+            equal_cells(&self.columns[source], column).take(64).filter(|&is_equal| is_equal).count()
+        });
+        let Some(source) = most_alike else { return };
+        let fits: Vec<bool> = equal_cells(&self.columns[source], column).collect();
+
         // Chance agreement between two columns is not a rule.
         if column.is_identity && fits.contains(&false) {
             return;
@@ -133,6 +139,7 @@ impl Caster<'_, '_> {
         let column = &self.columns[number];
         let sources = Sources { tree: self.tree, columns: self.columns, usable: &self.sources };
         let Some((guess, fits)) = sources.best_guess(column) else { return };
+
         let cost = self.cost_with_exceptions(number, &fits, guess.cost(self.tree));
         let is_exact = !fits.contains(&false);
         if !is_exact && may_split && self.try_framing(number, &guess, cost) {
@@ -147,41 +154,46 @@ impl Caster<'_, '_> {
     /// What a rule costs with its exceptions, if it mostly holds and beats the present role.
     fn cost_with_exceptions(&self, number: usize, fits: &[bool], rule_cost: Cost) -> Option<Cost> {
         let column = &self.columns[number];
-        let cells = || column.cells.iter().zip(fits);
-        let hits = cells().filter(|&(&cell, &fits)| fits && cell != ABSENT).count();
+        let cells = column.cells.iter().zip(fits);
+        let hits = cells.clone().filter(|&(&cell, &fits)| fits && cell != ABSENT).count();
         if hits < 2 || hits * 5 < column.census.present * 3 {
             return None;
         }
+
         let naming = self.tree.cost(column.key()) + 1.0;
         let exceptions =
-            cells().filter(|cell| !cell.1).map(|(&cell, _)| naming + cell_cost(self.tree, cell));
-        Some(rule_cost + exceptions.sum::<Cost>()).filter(|&cost| cost < column.cost)
+            cells.filter(|&(_, &fits)| !fits).map(|(&cell, _)| naming + cell_cost(self.tree, cell));
+        let cost = rule_cost + exceptions.sum::<Cost>();
+        if cost < column.cost { Some(cost) } else { None }
     }
 
     /// Tries the column as a fixed pattern around a new column of its varying parts.
     fn try_framing(&mut self, number: usize, guess: &Guess, rival: Option<Cost>) -> bool {
-        let (tree, column) = (&*self.tree, &self.columns[number]);
+        let tree = &*self.tree;
+        let column = &self.columns[number];
         let sources = Sources { tree, columns: self.columns, usable: &self.sources };
         let Some(framing) = sources.frame(guess, column) else { return false };
-        let parts = || column.cells.iter().copied().zip(framing.parts.iter().cloned());
-        let part_cost = |(cell, part): (Id, Option<Range<usize>>)| match part {
-            Some(part) => estimate(&tree.text(cell)[part]) + 0.5,
-            None if cell == ABSENT => 1.0,
-            None => 2.0 + tree.cost(column.key()) + cell_cost(tree, cell),
-        };
-        let (frame_cost, parts_cost) = (
-            framing.before.cost(tree) + framing.after.cost(tree),
-            parts().map(part_cost).sum::<Cost>(),
-        );
+
+        let mut parts_cost = 0.0;
+        for (&cell, part) in column.cells.iter().zip(&framing.parts) {
+            parts_cost += match part {
+                Some(part) => estimate(&tree.text(cell)[part.clone()]) + 0.5,
+                None if cell == ABSENT => 1.0,
+                None => 2.0 + tree.cost(column.key()) + cell_cost(tree, cell),
+            };
+        }
+        let frame_cost = framing.before.cost(tree) + framing.after.cost(tree);
         if frame_cost < SHORTEST_NAMED
             || frame_cost + parts_cost + LEAST_SAVING > rival.unwrap_or(column.cost)
         {
             return false;
         }
-        let parts: Vec<_> = parts().collect();
+
+        let parts: Vec<_> = column.cells.iter().copied().zip(framing.parts).collect();
         let fits = parts.iter().map(|(cell, part)| *cell == ABSENT || part.is_some()).collect();
         let part = self.part_column(number, framing.before.query_key(self.tree), parts);
         let cost = frame_cost + (parts_cost - part.positional_cost()).max(0.0);
+
         let mut pieces = framing.before.into_pieces(self.tree);
         pieces.push(Piece::Hole(self.columns.len()));
         pieces.extend(framing.after.into_pieces(self.tree));
@@ -197,16 +209,31 @@ impl Caster<'_, '_> {
         name: Option<String>,
         parts: Vec<(Id, Option<Range<usize>>)>,
     ) -> Column {
-        let node = |(cell, part): (Id, Option<_>)| {
-            part.map_or(ABSENT, |part| self.tree.part_of(cell, part, true))
-        };
-        let cells: Vec<Id> = parts.into_iter().map(node).collect();
-        let (census, whole) = (self.tally.census(self.tree, &cells), &self.columns[whole]);
+        let mut cells = Vec::with_capacity(parts.len());
+        for (cell, part) in parts {
+            cells.push(match part {
+                Some(range) => self.tree.part_of(cell, range, true),
+                None => ABSENT,
+            });
+        }
+
+        let census = self.tally.census(self.tree, &cells);
+        let whole = &self.columns[whole];
         let mut part = Column::new(whole.path.clone(), cells, census);
-        part.part_name = name.or_else(|| Some(format!("{}_part", self.tree.text(whole.key()))));
+        part.part_name =
+            Some(name.unwrap_or_else(|| format!("{}_part", self.tree.text(whole.key()))));
         try_default(self.tree, &mut part, self.rows.are_in_table());
         part
     }
+}
+
+fn is_text(tree: &Tree, cell: Id) -> bool {
+    tree.kind(cell) == Kind::String && !is_timestamp(tree.text(cell))
+}
+
+/// For each row, whether two columns have the same value.
+fn equal_cells(left: &Column, right: &Column) -> impl Iterator<Item = bool> {
+    left.cells.iter().zip(&right.cells).map(|(a, b)| a == b)
 }
 
 impl Column {

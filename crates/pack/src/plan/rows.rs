@@ -27,7 +27,10 @@ impl Rows {
     pub(super) fn held_by(tree: &Tree, families: &Families, holder: Id) -> Option<Self> {
         let items = tree.children(holder);
         let family = families.of(tree, *items.get(1)?)?;
-        items.iter().all(|&item| families.of(tree, item) == Some(family)).then(|| Self {
+        if !items.iter().all(|&item| families.of(tree, item) == Some(family)) {
+            return None;
+        }
+        Some(Self {
             family,
             objects: items.to_vec(),
             distinct: items.len(),
@@ -56,17 +59,24 @@ pub(super) struct Places {
 impl Places {
     pub(super) fn new(tree: &Tree) -> Self {
         let mut live: Vec<u32> = tree.containers().map(|id| tree.refs(id)).collect();
+
+        // No container holds the root, but it is written once.
         if let Some(root) = live.get_mut(tree.root as usize) {
             *root += 1;
         }
+
         let mut in_tables = vec![0; tree.containers().len()];
-        let is_long = |&id: &Id| {
-            tree.children(id).len() >= LONG_LIST
-                && (tree.kind(id) == Kind::List || is_map(tree, id))
-        };
-        for &item in tree.containers().filter(is_long).flat_map(|holder| tree.children(holder)) {
-            if let Some(places) = in_tables.get_mut(item as usize) {
-                *places += 1;
+        for holder in tree.containers() {
+            let items = tree.children(holder);
+            let is_table = items.len() >= LONG_LIST
+                && (tree.kind(holder) == Kind::List || is_map(tree, holder));
+            if !is_table {
+                continue;
+            }
+            for &item in items {
+                if let Some(count) = in_tables.get_mut(item as usize) {
+                    *count += 1;
+                }
             }
         }
         Self { live, in_tables }
@@ -78,27 +88,24 @@ impl Places {
 
     /// A family's rows, if it has several.
     pub(super) fn rows(&self, tree: &Tree, families: &Families, family: usize) -> Option<Rows> {
-        let members = families.all[family].members.iter().copied().filter(|&id| self.live(id) > 0);
-        let members: Vec<Id> = members.collect();
+        let members: Vec<Id> =
+            families.all[family].members.iter().copied().filter(|&id| self.live(id) > 0).collect();
         let (holder, objects) = match self.sole_holder(tree, families, &members) {
             Some((holder, objects)) => (Some(holder), objects),
-            None => (
-                None,
-                members
-                    .iter()
-                    .flat_map(|&id| std::iter::repeat_n(id, self.writings(tree, id)))
-                    .collect(),
-            ),
+            None => (None, self.as_written(tree, &members)),
         };
+        if objects.len() < 2 {
+            return None;
+        }
+
         let in_tables = objects.iter().filter(|&&id| self.in_tables[id as usize] > 0).count();
         let are_tabular = in_tables * 10 >= objects.len() * 9;
-        (objects.len() > 1).then_some(Rows {
-            family,
-            objects,
-            distinct: members.len(),
-            holder,
-            are_tabular,
-        })
+        Some(Rows { family, objects, distinct: members.len(), holder, are_tabular })
+    }
+
+    /// Each member, as often as it will be written.
+    fn as_written(&self, tree: &Tree, members: &[Id]) -> Vec<Id> {
+        members.iter().flat_map(|&id| std::iter::repeat_n(id, self.writings(tree, id))).collect()
     }
 
     /// A large object that repeats outside tables will be named, and so is written once.
@@ -119,17 +126,22 @@ impl Places {
         members: &[Id],
     ) -> Option<(Id, Vec<Id>)> {
         let middle = *members.get(members.len() / 2)?;
-        let holder = Some(tree.parent(middle))
-            .filter(|&holder| holder != ABSENT && self.live(holder) > 0)?;
-        let (items, places) =
-            (tree.children(holder), members.iter().map(|&id| self.live(id)).sum::<usize>());
-        // Beside a long table, an odd object of the same shape is better written out.
-        let fewest = places - usize::from(places > 4 * LONG_LIST);
-        if !(fewest..2 * places).contains(&items.len()) {
+        let holder = tree.parent(middle);
+        if holder == ABSENT || self.live(holder) == 0 {
             return None;
         }
-        let is_member = |item: &Id| families.of(tree, *item) == families.of(tree, middle);
-        let objects: Vec<Id> = items.iter().copied().filter(is_member).collect();
+
+        let items = tree.children(holder);
+        let uses: usize = members.iter().map(|&id| self.live(id)).sum();
+        // Beside a long table, an odd object of the same shape is better written out.
+        let min_rows = uses - usize::from(uses > 4 * LONG_LIST);
+        if !(min_rows..2 * uses).contains(&items.len()) {
+            return None;
+        }
+
+        let family = families.of(tree, middle);
+        let objects: Vec<Id> =
+            items.iter().copied().filter(|&item| families.of(tree, item) == family).collect();
         let is_collection = if tree.kind(holder) == Kind::List {
             objects.len() * 2 > items.len()
         } else {
@@ -138,30 +150,38 @@ impl Places {
                 families.of(tree, holder).is_none_or(|own| families.all[own].members.len() == 1);
             objects.len() == items.len() && is_lone && tree.refs(holder) <= 1
         };
-        (is_collection && objects.len() >= fewest).then_some((holder, objects))
+        if is_collection && objects.len() >= min_rows { Some((holder, objects)) } else { None }
     }
 
     /// Notes that an object no longer writes the containers that a known template states for it.
     pub(super) fn retire_within(&mut self, object: Id, covered: &[Id]) {
-        let times = u32::from(self.live(object) > 0);
-        covered
-            .iter()
-            .for_each(|&id| self.live[id as usize] = self.live[id as usize].saturating_sub(times));
+        if self.live(object) == 0 {
+            return;
+        }
+        for &id in covered {
+            self.release(id, 1, 0);
+        }
+    }
+
+    /// Takes `times` from a container's count, down to `floor`. A scalar has no count.
+    fn release(&mut self, id: Id, times: usize, floor: u32) {
+        if let Some(live) = self.live.get_mut(id as usize) {
+            *live = live.saturating_sub(times as u32).max(floor);
+        }
     }
 
     /// Notes that a draft's rows no longer write what its template states for them.
     pub(super) fn retire(&mut self, draft: &Draft) {
-        let mut retire = |id: Id, times: usize, floor: u32| {
-            if let Some(live) = self.live.get_mut(id as usize) {
-                *live = live.saturating_sub(times as u32).max(floor);
-            }
-        };
-        draft.folded.iter().for_each(|&id| retire(id, 1, 0));
+        for &id in &draft.folded {
+            self.release(id, 1, 0);
+        }
+
         for column in &draft.columns {
             if let Role::Fixed(Fill::Value(value)) | Role::Default(Fill::Value(value), _) =
                 column.role
             {
-                retire(value, column.census.mode_count - 1, 1);
+                // The definition still writes it once.
+                self.release(value, column.census.mode_count - 1, 1);
             }
         }
     }

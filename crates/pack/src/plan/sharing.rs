@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::template::{Fill, Pass, Piece, Template};
+use super::template::{Fill, Piece, Template};
 use super::traits::may_be_named;
 use super::words::Namer;
 use super::{Form, LEAST_SAVING, Plan, saving_by_name};
@@ -21,32 +21,52 @@ pub(super) fn name_repeats(
     namer: &mut Namer,
 ) -> (HashMap<Id, String>, StringUses) {
     let tree = &plan.tree;
-    let saving = |id: Id, uses: u32| {
-        let cost = Cost::from(costs[id as usize]);
-        Some(saving_by_name(cost, uses))
-            .filter(|&saving| saving >= LEAST_SAVING && may_be_named(tree, id, cost))
-    };
     let mut wanted = Vec::new();
-    let uses = Uses::count(plan, |id, uses| {
-        saving(id, uses).map(|saving| wanted.push((Reverse(uses), id, saving))).is_some()
+    let string_uses = Uses::count(plan, |id, uses| {
+        let Some(saving) = naming_saving(tree, costs, id, uses) else { return false };
+        wanted.push(Repeat { id, uses, saving });
+        true
     });
+
     // The values that are used most get the first pick of words.
-    wanted.sort_by_key(|&(uses, id, _)| (uses, id));
-    let mut name = |id: Id, saving: Cost| Some((id, namer.name_container(tree, id, saving)?));
-    let mut names: HashMap<Id, String> =
-        wanted.iter().filter_map(|&(_, id, saving)| name(id, saving)).collect();
-    if names.len() == wanted.len() {
-        return (names, uses);
+    wanted.sort_by_key(|repeat| (Reverse(repeat.uses), repeat.id));
+    let mut names = HashMap::default();
+    for repeat in &wanted {
+        if let Some(name) = namer.name_container(tree, repeat.id, repeat.saving) {
+            names.insert(repeat.id, name);
+        }
     }
+    if names.len() == wanted.len() {
+        return (names, string_uses);
+    }
+
     // Some found no word, so what they hold is written more often than was counted.
-    wanted.sort_by_key(|&(_, id, _)| id);
-    let uses = Uses::count(plan, |id, uses| {
-        if wanted.binary_search_by_key(&id, |&(_, id, _)| id).is_err() {
-            names.extend(saving(id, uses).and_then(|saving| name(id, saving)));
+    wanted.sort_by_key(|repeat| repeat.id);
+    let recounted = Uses::count(plan, |id, uses| {
+        let was_tried = wanted.binary_search_by_key(&id, |repeat| repeat.id).is_ok();
+        if !was_tried
+            && let Some(saving) = naming_saving(tree, costs, id, uses)
+            && let Some(name) = namer.name_container(tree, id, saving)
+        {
+            names.insert(id, name);
         }
         names.contains_key(&id)
     });
-    (names, uses)
+    (names, recounted)
+}
+
+/// A list or object that is worth a name.
+struct Repeat {
+    id: Id,
+    uses: u32,
+    saving: Cost,
+}
+
+/// What a name for a container saves, if that is enough and it may have one.
+fn naming_saving(tree: &Tree, costs: &[f32], id: Id, uses: u32) -> Option<Cost> {
+    let cost = Cost::from(costs[id as usize]);
+    let saving = saving_by_name(cost, uses);
+    if saving >= LEAST_SAVING && may_be_named(tree, id, cost) { Some(saving) } else { None }
 }
 
 struct Uses<'t> {
@@ -62,18 +82,19 @@ impl<'t> Uses<'t> {
         let mut uses = Self { tree: &plan.tree, counts: Counts::default(), strings: Vec::new() };
         uses.counts.cover(&plan.tree);
         uses.add(plan.tree.root, 1);
-        plan.templates.all.iter().for_each(|template| uses.add_definition(template));
+        for template in &plan.templates.all {
+            uses.add_definition(template);
+        }
+
         // Parents come first, so a node's count is complete when it is reached.
         for id in plan.tree.containers().rev() {
             let count = *uses.counts.of(id);
             if count > 0 && !plan.tree.children(id).is_empty() && !plan.names.contains_key(&id) {
-                uses.add_contents(
-                    plan,
-                    id,
-                    if count > 1 && is_named(id, count) { 1 } else { count },
-                );
+                let writings = if count > 1 && is_named(id, count) { 1 } else { count };
+                uses.add_contents(plan, id, writings);
             }
         }
+
         uses.strings.sort_unstable();
         uses.strings.iter().map(|&string| (string, *uses.counts.of(string))).collect()
     }
@@ -82,6 +103,7 @@ impl<'t> Uses<'t> {
         if !is_container(id) && !self.tree.is(id, Kind::String) {
             return;
         }
+
         let uses = self.counts.of(id);
         if *uses == 0 && !is_container(id) && may_be_named(self.tree, id, self.tree.cost(id)) {
             self.strings.push(id);
@@ -103,7 +125,8 @@ impl<'t> Uses<'t> {
     }
 
     fn add_contents(&mut self, plan: &Plan, id: Id, count: u32) {
-        let (templates, items) = (&plan.templates, plan.tree.children(id));
+        let templates = &plan.templates;
+        let items = plan.tree.children(id);
         match (plan.forms[id as usize], templates.row_of(id)) {
             (Form::Call, Some((template, row))) => {
                 self.add_row(&templates.all[template], row, count);
@@ -116,7 +139,11 @@ impl<'t> Uses<'t> {
                     }
                 }
             }
-            _ => items.iter().for_each(|&item| self.add(item, count)),
+            _ => {
+                for &item in items {
+                    self.add(item, count);
+                }
+            }
         }
     }
 
@@ -124,13 +151,12 @@ impl<'t> Uses<'t> {
         for (_, arg) in template.arguments(row).filter(|(param, _)| !param.is_identity) {
             self.add(arg, count);
         }
+
         let Some(outermost) = template.heading_before(row) else { return };
-        for param in template
-            .params
-            .iter()
-            .filter(|param| matches!(param.pass, Pass::Heading(level) if level >= outermost))
-        {
-            self.add(param.args[row], count);
+        for param in &template.params {
+            if param.heading_level().is_some_and(|level| level >= outermost) {
+                self.add(param.args[row], count);
+            }
         }
     }
 }

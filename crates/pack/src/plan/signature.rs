@@ -26,39 +26,47 @@ impl Draft {
     /// Not with a default between the positions: a reader would count it as one of them.
     fn is_record(&self) -> bool {
         let is_flat = self.folded.is_empty() && self.columns.iter().all(|column| !column.is_part());
-        let rank = |column: &Column| match &column.role {
-            Role::Heading(level) => usize::from(*level),
-            Role::Position => 8,
-            Role::Default(..) | Role::Fixed(_) => 9,
-        };
-        let is_ready = |number: usize, source: usize| {
-            source < number || self.columns[source].holes().next().is_none()
-        };
-        let mut columns = self.columns.iter().enumerate();
-        is_flat
-            && self.columns.is_sorted_by_key(rank)
-            && columns.all(|(number, column)| column.holes().all(|source| is_ready(number, source)))
+        is_flat && self.columns.is_sorted_by_key(record_rank) && self.are_defaults_in_order()
+    }
+
+    /// Whether each hole names an earlier column or one without holes, as the reader requires.
+    fn are_defaults_in_order(&self) -> bool {
+        self.columns.iter().enumerate().all(|(number, column)| {
+            column
+                .holes()
+                .all(|source| source < number || self.columns[source].holes().next().is_none())
+        })
+    }
+
+    /// The columns that are whole values of the object, and not the varying part of one.
+    fn fields(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| !column.is_part())
     }
 
     /// What the definition and all rows cost, apart from what opens and closes each row.
     pub(super) fn cost(&self, tree: &Tree) -> Cost {
         let is_record = self.is_record();
-        let column_cost = |column: &Column| {
+        let mut columns_cost = 0.0;
+        for column in &self.columns {
+            // With a body, a parameter's key stands both there and in the signature.
             let is_stated_twice = !is_record && !matches!(column.role, Role::Fixed(_));
-            column.cost + tree.cost(column.key()) * if is_stated_twice { 2.0 } else { 1.0 }
-        };
-        let frame = if is_record { 3.0 } else { 5.0 };
-        frame + self.columns.iter().map(column_cost).sum::<Cost>() + self.folded_keys_cost(tree)
+            let mentions = if is_stated_twice { 2.0 } else { 1.0 };
+            columns_cost += column.cost + tree.cost(column.key()) * mentions;
+        }
+
+        let overhead = if is_record { 3.0 } else { 5.0 };
+        overhead + columns_cost + folded_keys_cost(tree, &self.outline)
     }
 
     /// Gives up all defaults and constants if they cost more than they save, as they need a body.
     pub(super) fn flatten_if_cheaper(&mut self, tree: &Tree) {
-        let fields = self.columns.iter().filter(|column| !column.is_part());
         let flat: Cost =
-            fields.map(|column| column.positional_cost() + tree.cost(column.key())).sum();
+            self.fields().map(|column| column.positional_cost() + tree.cost(column.key())).sum();
         if self.folded.is_empty() && flat < self.cost(tree) {
             self.columns.retain(|column| !column.is_part());
-            self.columns.iter_mut().for_each(Column::make_positional);
+            for column in &mut self.columns {
+                column.make_positional();
+            }
         }
     }
 
@@ -92,79 +100,62 @@ impl Draft {
 
     /// What the definition alone costs, roughly.
     pub(super) fn definition_cost(&self, tree: &Tree) -> Cost {
-        let own = |column: &Column| {
-            tree.cost(column.key())
-                + if matches!(column.role, Role::Fixed(_)) { column.cost } else { 0.0 }
-        };
-        self.columns.iter().map(own).sum()
+        let mut cost = 0.0;
+        for column in &self.columns {
+            let fixed_cost = if matches!(column.role, Role::Fixed(_)) { column.cost } else { 0.0 };
+            cost += tree.cost(column.key()) + fixed_cost;
+        }
+        cost
     }
 
     /// What the same objects cost with no template.
     pub(super) fn literal_cost(&self, tree: &Tree) -> Cost {
         let rows = self.columns[0].cells.len() as Cost;
-        let fields = self.columns.iter().filter(|column| !column.is_part());
-        let field_cost = |column: &Column| {
-            column.census.cost + (tree.cost(column.key()) + 0.6) * column.census.present as Cost
-        };
-        fields.map(field_cost).sum::<Cost>() + rows * (1.5 + self.folded_keys_cost(tree))
-    }
-
-    fn folded_keys_cost(&self, tree: &Tree) -> Cost {
-        fn within(tree: &Tree, outline: &Outline) -> Cost {
-            match outline {
-                Outline::Object(fields) => {
-                    let folds =
-                        fields.iter().filter(|field| !matches!(field.1, Outline::Column(_)));
-                    folds.map(|(key, inner)| tree.cost(*key) + 1.5 + within(tree, inner)).sum()
-                }
-                Outline::List(items) => items.iter().map(|item| within(tree, item)).sum(),
-                Outline::Column(_) => 0.0,
-            }
+        let mut fields_cost = 0.0;
+        for column in self.fields() {
+            let key_cost = tree.cost(column.key()) + 0.6;
+            fields_cost += column.census.cost + key_cost * column.census.present as Cost;
         }
-        within(tree, &self.outline)
+        fields_cost + rows * (1.5 + folded_keys_cost(tree, &self.outline))
     }
 
     pub(super) fn into_template(mut self, tree: &Tree, home: Home, objects: Vec<Id>) -> Template {
         let is_record = self.is_record();
         let order =
             if is_record { (0..self.columns.len()).collect() } else { self.parameter_order(tree) };
+
+        // For each column, its place among the parameters, if it is one.
         let mut places = vec![None; self.columns.len()];
-        order.iter().enumerate().for_each(|(place, &column)| places[column] = Some(place));
-        let body = (!is_record).then(|| self.body(&self.outline, &places));
+        for (place, &column) in order.iter().enumerate() {
+            places[column] = Some(place);
+        }
+
+        let body = if is_record { None } else { Some(self.body(&self.outline, &places)) };
         let names = self.parameter_names(tree, &order);
-        let params = order
-            .iter()
-            .zip(names)
-            .map(|(&column, name)| self.columns[column].take_param(name, &places));
-        Template { home, params: params.collect(), body, objects }
+        let mut params = Vec::with_capacity(order.len());
+        for (&column, name) in order.iter().zip(names) {
+            params.push(self.columns[column].take_param(name, &places));
+        }
+        Template { home, params, body, objects }
     }
 
-    /// Long texts and nested records end a row, so that what identifies it is never behind them.
+    /// The columns that become parameters, in the order of the signature.
     fn parameter_order(&self, tree: &Tree) -> Vec<usize> {
-        const LONG_TEXT: Cost = 16.0;
         let sources: HashSet<usize> = self.columns.iter().flat_map(Column::holes).collect();
-        let rank = |(number, column): (usize, &Column)| {
-            let holds_objects = |cell| {
-                tree.has_items(cell)
-                    && tree.children(cell).iter().any(|&item| tree.is(item, Kind::Object))
-            };
-            let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost
-                && !column.is_identity;
+        let mut ranked = Vec::new();
+        for (number, column) in self.columns.iter().enumerate() {
             let rank = match &column.role {
-                Role::Position if column.sample().any(holds_objects) => (1, 1),
-                Role::Position if is_long => (1, 0),
-                Role::Position => {
-                    (0, column.item.map_or(usize::from(column.path.len() > 1), |_| 2))
-                }
-                Role::Default(Fill::Value(_), _) => (2, 0),
-                Role::Default(..) | Role::Fixed(_) if sources.contains(&number) => (2, 1),
-                Role::Default(..) => (2, 2),
-                Role::Heading(level) => (3, usize::from(*level)),
-                Role::Fixed(_) => return None,
+                Role::Position => position_rank(tree, column),
+                Role::Default(Fill::Value(_), _) => Rank::DefaultValue,
+                Role::Default(..) | Role::Fixed(_) if sources.contains(&number) => Rank::HoleSource,
+                Role::Default(..) => Rank::DefaultPattern,
+                Role::Heading(level) => Rank::Heading(*level),
+                // The body states it, so it is no parameter.
+                Role::Fixed(_) => continue,
             };
-            Some((rank, number))
-        };
-        let mut ranked: Vec<_> = self.columns.iter().enumerate().filter_map(rank).collect();
+            ranked.push((rank, number));
+        }
+
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, number)| number).collect()
     }
@@ -172,52 +163,61 @@ impl Draft {
     /// A parameter is called by its key, and by more of its path where that alone would mislead:
     /// when another field has the same key, or when it would pass for a field of the row itself.
     fn parameter_names(&self, tree: &Tree, order: &[usize]) -> Vec<String> {
-        let is_own_field =
-            |column: &Column| column.path.len() == 1 && !column.is_part() && column.item.is_none();
-        if order.iter().all(|&number| is_own_field(&self.columns[number])) {
-            return order
-                .iter()
-                .map(|&number| tree.text(self.columns[number].key()).to_owned())
-                .collect();
+        let params = order.iter().map(|&number| &self.columns[number]);
+        if params.clone().all(Column::is_own_field) {
+            return params.map(|column| tree.text(column.key()).to_owned()).collect();
         }
-        let fields = || self.columns.iter().filter(|column| !column.is_part());
-        // For each key: the path to the first object that has it, and whether another has it too.
-        let mut owners: HashMap<Id, (&[Id], bool)> = HashMap::with_capacity(self.columns.len());
-        for (path, at) in
-            fields().flat_map(|column| (0..column.path.len()).map(|at| (&column.path, at)))
-        {
-            let (first, is_shared) = owners.entry(path[at]).or_insert((&path[..at], false));
-            *is_shared |= *first != &path[..at];
+
+        let mut has_own_identity = false;
+        let mut taken: HashSet<String> = HashSet::default();
+        let mut own_keys: HashSet<&str> = HashSet::default();
+        for column in self.fields().filter(|column| column.path.len() == 1) {
+            has_own_identity |= column.is_identity;
+            own_keys.insert(tree.text(column.key()));
         }
-        let own_fields = || fields().filter(|column| column.path.len() == 1);
-        let has_own_identity = own_fields().any(|column| column.is_identity);
-        let own_keys: HashSet<&str> = own_fields().map(|column| tree.text(column.key())).collect();
-        let mut taken = HashSet::default();
-        let name = |&number: &usize| {
-            let column = &self.columns[number];
-            let path = &column.path;
-            if is_own_field(column) {
-                return tree.text(path[0]).to_owned();
+        let ambiguous = self.ambiguous_keys();
+
+        let mut names = Vec::with_capacity(order.len());
+        for column in params {
+            if column.is_own_field() {
+                names.push(tree.text(column.key()).to_owned());
+                continue;
             }
+
+            // A short key such as `id` would pass for the row's own.
             let is_generic = has_own_identity && tree.cost(column.key()) <= 1.5;
-            let needs_parent = !column.is_part() && (is_generic || owners[&column.key()].1);
-            let dotted = |parents: usize| {
-                let mut keys: Vec<_> = path[path.len() - 1 - parents..path.len() - 1]
-                    .iter()
-                    .map(|&key| tree.text(key))
-                    .collect();
-                keys.push(column.part_name.as_deref().unwrap_or(tree.text(column.key())));
-                keys.join(".")
-                    + &column.item.map(|place| format!("_{}", place + 1)).unwrap_or_default()
-            };
-            let numbered = (2..).map(|count| format!("{}_{count}", dotted(path.len() - 1)));
-            let mut candidates =
-                (usize::from(needs_parent)..path.len()).map(dotted).chain(numbered);
-            candidates
-                .find(|name| !own_keys.contains(name.as_str()) && taken.insert(name.clone()))
-                .unwrap_or_default()
-        };
-        order.iter().map(name).collect()
+            let needs_parent =
+                !column.is_part() && (is_generic || ambiguous.contains(&column.key()));
+
+            let depth = column.path.len();
+            let dotted =
+                (usize::from(needs_parent)..depth).map(|parents| column.dotted_name(tree, parents));
+            let numbered =
+                (2..).map(|count| format!("{}_{count}", column.dotted_name(tree, depth - 1)));
+            let name = dotted
+                .chain(numbered)
+                .find(|name| !own_keys.contains(name.as_str()) && !taken.contains(name))
+                .expect("the numbered names don't run out");
+            taken.insert(name.clone());
+            names.push(name);
+        }
+        names
+    }
+
+    /// The keys that more than one of the row's objects have.
+    fn ambiguous_keys(&self) -> HashSet<Id> {
+        // For each key, the path to the first object that has it.
+        let mut owners: HashMap<Id, &[Id]> = HashMap::with_capacity(self.columns.len());
+        let mut ambiguous = HashSet::default();
+        for column in self.fields() {
+            for (depth, &key) in column.path.iter().enumerate() {
+                let owner = &column.path[..depth];
+                if *owners.entry(key).or_insert(owner) != owner {
+                    ambiguous.insert(key);
+                }
+            }
+        }
+        ambiguous
     }
 
     fn body(&self, outline: &Outline, places: &[Option<usize>]) -> Body {
@@ -236,29 +236,98 @@ impl Draft {
     }
 }
 
+/// Where a parameter stands in a signature, first to last.
+///
+/// Long texts and nested records end a row, so that what identifies it is never behind them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    OwnField,
+    NestedField,
+    TupleItem,
+    LongText,
+    Records,
+    DefaultValue,
+    /// A constant or a pattern that fills the holes of other columns.
+    HoleSource,
+    DefaultPattern,
+    Heading(u8),
+}
+
+fn position_rank(tree: &Tree, column: &Column) -> Rank {
+    const LONG_TEXT: Cost = 16.0;
+
+    let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost;
+    if column.sample().any(|cell| holds_objects(tree, cell)) {
+        Rank::Records
+    } else if is_long && !column.is_identity {
+        Rank::LongText
+    } else if column.item.is_some() {
+        Rank::TupleItem
+    } else if column.path.len() > 1 {
+        Rank::NestedField
+    } else {
+        Rank::OwnField
+    }
+}
+
+fn holds_objects(tree: &Tree, cell: Id) -> bool {
+    tree.has_items(cell) && tree.children(cell).iter().any(|&item| tree.is(item, Kind::Object))
+}
+
+/// A record's fields must come in this order: headings from the outermost, positions, defaults.
+fn record_rank(column: &Column) -> usize {
+    match &column.role {
+        Role::Heading(level) => usize::from(*level),
+        Role::Position => 8,
+        Role::Default(..) | Role::Fixed(_) => 9,
+    }
+}
+
+/// What the keys and brackets of the objects that were folded in cost, once.
+fn folded_keys_cost(tree: &Tree, outline: &Outline) -> Cost {
+    match outline {
+        Outline::Object(fields) => fields
+            .iter()
+            .filter(|(_, inner)| !matches!(inner, Outline::Column(_)))
+            .map(|(key, inner)| tree.cost(*key) + 1.5 + folded_keys_cost(tree, inner))
+            .sum(),
+        Outline::List(items) => items.iter().map(|item| folded_keys_cost(tree, item)).sum(),
+        Outline::Column(_) => 0.0,
+    }
+}
+
 /// The same fill, its holes naming parameters instead of columns.
 fn renumbered(fill: &Fill, places: &[Option<usize>]) -> Fill {
     let Fill::Pattern(pieces) = fill else { return fill.clone() };
-    let renumber = |&piece: &Piece| match piece {
-        Piece::Hole(column) => Piece::Hole(places[column].unwrap_or_default()),
+    let renumbered = pieces.iter().map(|&piece| match piece {
+        // Every source of a hole is a parameter. If one weren't, reading the text back would
+        // fail and the JSON would go out instead, which is better than a panic.
+        Piece::Hole(column) => Piece::Hole(places[column].unwrap_or(0)),
         Piece::Text(_) => piece,
-    };
-    Fill::Pattern(pieces.iter().map(renumber).collect())
+    });
+    Fill::Pattern(renumbered.collect())
 }
 
 impl Column {
-    /// The columns that fill its holes.
-    fn holes(&self) -> impl Iterator<Item = usize> {
-        let pieces = match &self.role {
-            Role::Default(Fill::Pattern(pieces), _) | Role::Fixed(Fill::Pattern(pieces)) => {
-                &pieces[..]
-            }
-            _ => &[],
-        };
-        pieces.iter().filter_map(|piece| match piece {
-            Piece::Hole(column) => Some(*column),
-            Piece::Text(_) => None,
-        })
+    /// Whether it is a whole field of the row itself.
+    fn is_own_field(&self) -> bool {
+        self.path.len() == 1 && !self.is_part() && self.item.is_none()
+    }
+
+    /// Its name after the last `parents` keys above it: `user.id`, or `point_2` for an item.
+    fn dotted_name(&self, tree: &Tree, parents: usize) -> String {
+        let last = self.path.len() - 1;
+        let mut name = String::new();
+        for &key in &self.path[last - parents..last] {
+            name.push_str(tree.text(key));
+            name.push('.');
+        }
+
+        name.push_str(self.part_name.as_deref().unwrap_or(tree.text(self.key())));
+        match self.item {
+            Some(place) => format!("{name}_{}", place + 1),
+            None => name,
+        }
     }
 
     fn take_param(&mut self, name: String, places: &[Option<usize>]) -> Param {
@@ -267,10 +336,11 @@ impl Column {
             Role::Position => Pass::Position,
             Role::Heading(level) => Pass::Heading(*level),
             Role::Default(fill, fits) => {
-                args.iter_mut()
-                    .zip(fits)
-                    .filter(|(_, fits)| **fits)
-                    .for_each(|(arg, _)| *arg = DEFAULTED);
+                for (arg, &fits) in args.iter_mut().zip(fits) {
+                    if fits {
+                        *arg = DEFAULTED;
+                    }
+                }
                 Pass::Default(renumbered(fill, places))
             }
             Role::Fixed(fill) => {

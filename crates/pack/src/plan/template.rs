@@ -23,7 +23,9 @@ impl Templates {
     pub(super) fn add(&mut self, template: Template) {
         let number = self.all.len();
         match template.home {
-            Home::Table(holder) => _ = self.own.insert(holder, number),
+            Home::Table(holder) => {
+                self.own.insert(holder, number);
+            }
             Home::Named(_) => {
                 for (row, &object) in template.objects.iter().enumerate() {
                     let index = object as usize;
@@ -37,7 +39,10 @@ impl Templates {
 
     /// The named template that an object fits, and its row there.
     pub(crate) fn row_of(&self, object: Id) -> Option<(usize, usize)> {
-        let &(template, row) = self.rows.get(object as usize).filter(|entry| entry.0 != ABSENT)?;
+        let &(template, row) = self.rows.get(object as usize)?;
+        if template == ABSENT {
+            return None;
+        }
         Some((template as usize, row as usize))
     }
 
@@ -54,11 +59,16 @@ impl Templates {
         let Template { home, objects, .. } = &self.all[template];
         let mut next = 0;
         items.iter().map(move |&item| match home {
-            Home::Named(_) => self.row_of(item).filter(|row| row.0 == template).map(|row| row.1),
-            Home::Table(_) => (objects.get(next) == Some(&item)).then(|| {
+            Home::Named(_) => match self.row_of(item) {
+                Some((own_template, row)) if own_template == template => Some(row),
+                _ => None,
+            },
+            // A table's own template has its objects in the order of the items.
+            Home::Table(_) if objects.get(next) == Some(&item) => {
                 next += 1;
-                next - 1
-            }),
+                Some(next - 1)
+            }
+            Home::Table(_) => None,
         })
     }
 }
@@ -102,6 +112,7 @@ impl Template {
             _ => None,
         });
         let mut fills: Vec<_> = defaults.collect();
+
         let mut open: Vec<_> = self.body.iter().collect();
         while let Some(body) = open.pop() {
             match body {
@@ -129,6 +140,16 @@ pub(crate) struct Param {
     pub(crate) is_identity: bool,
     /// For each row: a node, `ABSENT` or `DEFAULTED`.
     pub(crate) args: Vec<Id>,
+}
+
+impl Param {
+    /// The level of the headings that give its value, if they do.
+    pub(crate) fn heading_level(&self) -> Option<u8> {
+        match self.pass {
+            Pass::Heading(level) => Some(level),
+            _ => None,
+        }
+    }
 }
 
 /// How a parameter gets its value.

@@ -10,27 +10,38 @@ const SHORTEST_NAMED_WORDS: Cost = 10.0;
 
 /// Whether text is a date or a time: `2024-05-21…`, `21/05/2024`, `Mon, 10 Jul 2017 03:41:31`.
 pub(super) fn is_timestamp(text: &str) -> bool {
-    const LONGEST: usize = 40;
-    let fits = |bytes: &[u8], form: &[u8]| {
-        bytes.len() >= form.len()
-            && form.iter().zip(bytes).all(|(wanted, byte)| match wanted {
-                b'0' => byte.is_ascii_digit(),
-                b'-' => matches!(byte, b'-' | b'/' | b'.'),
-                _ => byte == wanted,
-            })
-    };
+    const MAX_BYTES: usize = 40;
+
     let bytes = text.as_bytes();
-    let has_clock =
-        || memchr::memchr_iter(b':', bytes).any(|at| fits(&bytes[at.max(2) - 2..], b"00:00"));
-    bytes.len() <= LONGEST
-        && (fits(bytes, b"0000-00-00")
-            || fits(bytes, b"00-00-0000")
-            || (has_clock() && !is_url(text)))
+    if bytes.len() > MAX_BYTES {
+        return false;
+    }
+    if starts_with_form(bytes, b"0000-00-00") || starts_with_form(bytes, b"00-00-0000") {
+        return true;
+    }
+
+    let has_clock = memchr::memchr_iter(b':', bytes)
+        .any(|at| starts_with_form(&bytes[at.saturating_sub(2)..], b"00:00"));
+    // An address and its port can look like a clock.
+    has_clock && !is_url(text)
+}
+
+/// In `form`, `0` stands for any digit, and `-` for any mark between the parts of a date.
+fn starts_with_form(bytes: &[u8], form: &[u8]) -> bool {
+    bytes.len() >= form.len()
+        && form.iter().zip(bytes).all(|(wanted, byte)| match wanted {
+            b'0' => byte.is_ascii_digit(),
+            b'-' => matches!(byte, b'-' | b'/' | b'.'),
+            _ => byte == wanted,
+        })
 }
 
 pub(super) fn is_url(text: &str) -> bool {
-    let scheme =
-        text.bytes().take(16).take_while(|b| b.is_ascii_alphanumeric() || *b == b'+').count();
+    let scheme = text
+        .bytes()
+        .take(16)
+        .take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'+')
+        .count();
     text.as_bytes()[scheme..].starts_with(b"://")
 }
 

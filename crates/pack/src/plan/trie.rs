@@ -56,6 +56,7 @@ impl Trie {
         let mut growing: Vec<_> =
             uses.into_iter().map(|(string, uses)| Shoot { string, uses, branch: 0 }).collect();
         let mut trie = Self { branches: vec![Branch::default()], strings: Vec::new() };
+
         for depth in 1..=MOST_CUTS {
             let (mut steps, taken) = trie.next_steps(tree, &growing, depth == MOST_CUTS);
             let mut taken = taken.into_iter();
@@ -65,13 +66,17 @@ impl Trie {
                     trie.settle(shoot);
                     return false;
                 };
+
                 shoot.branch = *step
                     .branch
                     .get_or_insert_with(|| trie.add_branch(tree, step.from, step.string, step.len));
                 true
             });
         }
-        growing.iter().for_each(|shoot| trie.settle(shoot));
+
+        for shoot in &growing {
+            trie.settle(shoot);
+        }
         trie
     }
 
@@ -92,44 +97,63 @@ impl Trie {
         is_last: bool,
     ) -> (Vec<Step>, Vec<Option<u32>>) {
         let mut steps: Vec<Step> = Vec::new();
-        let (hasher, mut index) =
-            (RandomState::default(), Index::with_capacity(growing.len().min(1024)));
+        let mut taken = Vec::with_capacity(growing.len());
+        let hasher = RandomState::default();
+        let mut index = Index::with_capacity(growing.len().min(1024));
         let mut previous = None;
-        let step_of = |&Shoot { string, uses, branch }: &Shoot| {
-            let (text, from) = (tree.text(string).as_bytes(), self.branches[branch as usize].len);
+
+        for &Shoot { string, uses, branch } in growing {
+            let text = tree.text(string).as_bytes();
+            let from = self.branches[branch as usize].len;
             let end = if is_last { text.len() } else { next_cut(text, from) };
             let is_lone_word = from == 0 && end == text.len() && uses == 1;
             if end == from || is_lone_word {
-                return None;
+                taken.push(None);
+                continue;
             }
+
+            let piece = &text[from..end];
             let is_same = |number: u32| {
                 let step = &steps[number as usize];
                 step.from == branch
-                    && tree.text(step.string).as_bytes()[from..step.len as usize] == text[from..end]
+                    && tree.text(step.string).as_bytes()[from..step.len as usize] == *piece
             };
-            // Neighbours mostly go the same way, which spares the look-up.
-            let known = previous.filter(|&number| is_same(number)).ok_or(()).or_else(|()| {
-                let hash = hasher.hash_one((branch, &text[from..end])) as u32;
-                index.find(hash, is_same).ok_or(hash)
-            });
-            let number = known.unwrap_or_else(|hash| {
-                index.insert(hash, steps.len() as u32);
-                steps.push(Step { from: branch, string, len: end as u32, uses: 0, branch: None });
-                steps.len() as u32 - 1
-            });
-            steps[number as usize].uses = steps[number as usize].uses.saturating_add(uses);
+            let number = match previous {
+                // Neighbours mostly go the same way, which spares the look-up.
+                Some(number) if is_same(number) => number,
+                _ => {
+                    let hash = hasher.hash_one((branch, piece)) as u32;
+                    index.find(hash, is_same).unwrap_or_else(|| {
+                        let number = steps.len() as u32;
+                        index.insert(hash, number);
+                        steps.push(Step {
+                            from: branch,
+                            string,
+                            len: end as u32,
+                            uses: 0,
+                            branch: None,
+                        });
+                        number
+                    })
+                }
+            };
+
+            let step = &mut steps[number as usize];
+            step.uses = step.uses.saturating_add(uses);
             previous = Some(number);
-            previous
-        };
-        let taken = growing.iter().map(step_of).collect();
+            taken.push(Some(number));
+        }
         (steps, taken)
     }
 
     fn add_branch(&mut self, tree: &Tree, parent: u32, string: Id, len: u32) -> u32 {
-        let (parent, len) = (parent as usize, len as usize);
-        let Branch { depth, len: from, cost, .. } = self.branches[parent];
-        let cost =
-            cost + estimate(&tree.text(string)[from..len]) - if from > 0 { 0.5 } else { 0.0 };
+        let parent = parent as usize;
+        let len = len as usize;
+        let Branch { depth, len: from, cost: parent_cost, .. } = self.branches[parent];
+
+        // Each estimate includes half a token for the text's start, which only the first piece has.
+        let overlap = if from > 0 { 0.5 } else { 0.0 };
+        let cost = parent_cost + estimate(&tree.text(string)[from..len]) - overlap;
         self.branches.push(Branch { parent, depth: depth + 1, string, len, cost, own_uses: 0 });
         self.branches.len() as u32 - 1
     }

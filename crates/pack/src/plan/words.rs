@@ -55,68 +55,66 @@ impl Namer {
         keys: &[Id],
         hints: &[&str],
     ) -> Option<String> {
-        let label = |&object: &Id| {
-            let parent = tree.parent(object);
-            let probed = || tree.children(parent).iter().take(SEARCHED_ITEMS);
-            let is_entry = parent != ABSENT
-                && probed().count() > 2
-                && probed().all(|&item| tree.is(item, Kind::Object));
-            tree.label(if is_entry { parent } else { object })
-        };
         // Pairs of neighbours, as two keys of one record take turns.
         let pairs = objects.chunks(objects.len().div_ceil(7)).flat_map(|run| run.iter().take(2));
-        let labels: Vec<_> = pairs.map(|object| key_words(tree, label(object))).collect();
+        let labels: Vec<_> =
+            pairs.map(|&object| key_words(tree, collection_label(tree, object))).collect();
         let labelled = labels.iter().filter(|words| !words.is_empty()).count();
-        let is_shared = |word: &String| {
-            let has_it =
-                |words: &&Vec<String>| words.iter().any(|own| singular(own.clone()) == *word);
-            labels.iter().filter(has_it).count() * 2 > labelled
-        };
-        let from_labels: Vec<_> =
-            labels.iter().flatten().cloned().map(singular).filter(is_shared).collect();
+
+        let mut from_labels = Vec::new();
+        for word in labels.iter().flatten().map(|word| singular(word)) {
+            let sharing =
+                labels.iter().filter(|words| words.iter().any(|own| singular(own) == word));
+            if sharing.count() * 2 > labelled {
+                from_labels.push(word);
+            }
+        }
+
         // Named after one of the keys that they stand under, they would mislead under the others.
         let is_mixed = labelled > 0 && from_labels.is_empty();
-        let from_keys = || {
-            keys.iter().take(SEARCHED_ITEMS).flat_map(|&key| key_words(tree, key).into_iter().rev())
-        };
+        let from_keys = keys
+            .iter()
+            .take(SEARCHED_ITEMS)
+            .flat_map(|&key| key_words(tree, key).into_iter().rev());
         // A record is about the first word of its `flight_number`, and seldom about a later one.
-        let subject = from_keys().take(usize::from(!is_mixed));
+        let subject = from_keys.clone().take(if is_mixed { 0 } else { 1 });
         let from_hints =
             hints.iter().flat_map(|&hint| words(&head(hint).replace(char::is_numeric, " ")));
+
         let candidates = from_hints
             .chain(from_labels)
             .chain(subject)
             .chain(PLAIN_NOUNS.map(String::from))
-            .chain(from_keys());
+            .chain(from_keys);
         let name = self.take_first(candidates.filter(|word| word.is_ascii()))?;
         Some(name[..1].to_ascii_uppercase() + &name[1..])
     }
 
     /// Names a record after what it is called, and other values after their key or content.
     pub(super) fn name_container(&mut self, tree: &Tree, id: Id, saving: Cost) -> Option<String> {
-        let items = || tree.children(id).iter().copied().take(SEARCHED_ITEMS);
-        // A string that stands in many places says little about this one.
-        let is_own = |item: &Id| tree.kind(*item) == Kind::String && tree.refs(*item) <= 3;
-        let own_texts = || items().filter(is_own).map(|item| tree.text(item));
+        // The candidates are lazy, as the first word is mostly free.
+        let items = tree.children(id).iter().copied().take(SEARCHED_ITEMS);
+        let own_texts = items.clone().filter_map(|item| telling_text(tree, item));
         let is_record = tree.kind(id) == Kind::Object && !is_map(tree, id);
-        let is_one_word =
-            |text: &&str| is_record && text.len() < 16 && text.chars().all(char::is_alphabetic);
-        let called = own_texts().filter(is_one_word).take(1).flat_map(words);
-        let from_key = once_with(|| key_words(tree, tree.label(id))).flatten();
-        let nested =
-            items().flat_map(|item| tree.children(item).iter().copied().take(SEARCHED_ITEMS));
-        let from_values = own_texts()
-            .chain(nested.filter(is_own).map(|item| tree.text(item)))
-            .flat_map(text_words);
-        let from_text = (saving >= SAVING_FOR_ANY_WORD)
-            .then(|| head(tree.text(id)))
-            .into_iter()
+        let called = own_texts
+            .clone()
+            .filter(|text| is_record && text.len() < 16 && text.chars().all(char::is_alphabetic))
+            .take(1)
             .flat_map(words);
+        let from_key = once_with(|| key_words(tree, tree.label(id))).flatten();
+
+        let nested =
+            items.flat_map(|item| tree.children(item).iter().copied().take(SEARCHED_ITEMS));
+        let nested_texts = nested.filter_map(|item| telling_text(tree, item));
+        let from_values = own_texts.chain(nested_texts).flat_map(text_words);
+
+        let any_text = if saving >= SAVING_FOR_ANY_WORD { head(tree.text(id)) } else { "" };
+        let from_text = once_with(|| words(any_text)).flatten();
+
         // The key of a list is that of all its items, and would pass one of them off as the whole.
         if tree.is(tree.parent(id), Kind::List) && tree.children(tree.parent(id)).len() > 1 {
-            return self.take_first(
-                called.chain(from_values).chain(from_key.map(singular)).chain(from_text),
-            );
+            let from_key = from_key.map(|word| singular(&word));
+            return self.take_first(called.chain(from_values).chain(from_key).chain(from_text));
         }
         self.take_first(called.chain(from_key).chain(from_values).chain(from_text))
     }
@@ -131,6 +129,7 @@ impl Namer {
         let whole = tree.text(string);
         let text = &whole[..own.end];
         let is_code = !text.contains(' ') && !is_locator(text);
+
         let from_key = once_with(|| key_words(tree, tree.label(string))).flatten();
         if is_code {
             return self.take_first(from_key.chain(once_with(|| words(head(text))).flatten()));
@@ -144,19 +143,26 @@ impl Namer {
         self.qualifier = Some(words(head(stem)).pop().unwrap_or("other".into()));
     }
 
+    /// Takes the first word that is unlike all names so far, or else the first that is free once qualified.
     fn take_first(&mut self, candidates: impl Iterator<Item = String>) -> Option<String> {
         if self.is_spent() {
             return None;
         }
+
         let mut qualified = Vec::new();
-        let qualify = |word: &String| {
-            qualified.extend(
-                self.qualifier.iter().filter(|own| *own != word).map(|own| format!("{own}_{word}")),
-            );
-        };
-        let free = candidates.inspect(qualify).find(|word| self.is_distinct(word));
-        let name =
-            free.or_else(|| qualified.into_iter().find(|name| !self.taken.contains(name)))?;
+        for word in candidates {
+            if self.is_distinct(&word) {
+                self.take(&word);
+                return Some(word);
+            }
+            if let Some(qualifier) = &self.qualifier
+                && *qualifier != word
+            {
+                qualified.push(format!("{qualifier}_{word}"));
+            }
+        }
+
+        let name = qualified.into_iter().find(|name| !self.taken.contains(name))?;
         self.take(&name);
         Some(name)
     }
@@ -169,17 +175,41 @@ impl Namer {
 
     /// No name begins with another, and none differs from another by one letter.
     fn is_distinct(&self, word: &str) -> bool {
-        let range = |from, to| self.taken.range::<str, _>((from, to));
-        let next = range(Bound::Included(word), Bound::Unbounded).next();
-        let previous = range(Bound::Unbounded, Bound::Excluded(word)).next_back();
+        // In sorted order, a name that begins with another stands next to it.
+        let next = self.taken.range::<str, _>((Bound::Included(word), Bound::Unbounded)).next();
+        let previous =
+            self.taken.range::<str, _>((Bound::Unbounded, Bound::Excluded(word))).next_back();
         !next.is_some_and(|next| next.starts_with(word))
             && !previous.is_some_and(|previous| word.starts_with(previous))
             && !blankings(word).any(|blanked| self.blanked.contains(&blanked))
     }
 }
 
+/// The key that an object stands under, or that of the collection that it is an entry of.
+fn collection_label(tree: &Tree, object: Id) -> Id {
+    let parent = tree.parent(object);
+    let siblings = tree.children(parent);
+    let is_entry = siblings.len() > 2
+        && siblings.iter().take(SEARCHED_ITEMS).all(|&item| tree.is(item, Kind::Object));
+    tree.label(if is_entry { parent } else { object })
+}
+
+/// The text of a string, unless it stands in so many places that it says little about this one.
+fn telling_text<'t>(tree: &'t Tree, item: Id) -> Option<&'t str> {
+    if tree.kind(item) == Kind::String && tree.refs(item) <= 3 {
+        Some(tree.text(item))
+    } else {
+        None
+    }
+}
+
+/// The word with each of its letters in turn replaced by `?`.
 fn blankings(word: &str) -> impl Iterator<Item = String> {
-    word.char_indices().map(|(at, c)| [&word[..at], "?", &word[at + c.len_utf8()..]].concat())
+    word.char_indices().map(|(at, c)| {
+        let mut blanked = word.to_owned();
+        blanked.replace_range(at..at + c.len_utf8(), "?");
+        blanked
+    })
 }
 
 fn head(text: &str) -> &str {
@@ -202,6 +232,7 @@ fn text_words(text: &str) -> Vec<String> {
     if !is_locator(text) {
         return words(head(text));
     }
+
     let mut found =
         words(&text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..]);
     found.reverse();
@@ -210,8 +241,11 @@ fn text_words(text: &str) -> Vec<String> {
 
 /// The words of escaped text, in lower case. Runs with digits are codes, not words.
 fn words(text: &str) -> Vec<String> {
-    let unescaped =
-        text.split('\\').enumerate().map(|(n, part)| part.get(n.min(1)..).unwrap_or_default());
+    // The byte after each backslash belongs to its escape, and not to a word.
+    let unescaped = text
+        .split('\\')
+        .enumerate()
+        .map(|(index, part)| if index == 0 { part } else { part.get(1..).unwrap_or("") });
     let runs = unescaped.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
     let pieces = runs.filter(|run| !run.contains(char::is_numeric)).flat_map(split_camel_case);
     pieces.map(str::to_lowercase).filter(|word| is_telling(word)).collect()
@@ -228,18 +262,17 @@ fn is_telling(word: &str) -> bool {
     (3..=15).contains(&word.len()) && !is_hex && !EMPTY_WORDS.contains(&word)
 }
 
-fn singular(word: String) -> String {
+fn singular(word: &str) -> String {
     if let Some(stem) = word.strip_suffix("ies").filter(|stem| stem.len() > 1) {
         return format!("{stem}y");
     }
-    let keeps_its_s = ["ss", "us", "is"].iter().any(|ending| word.ends_with(ending));
-    let ending = if ["sses", "uses", "xes", "ches"].iter().any(|ending| word.ends_with(ending)) {
-        "es"
-    } else {
-        "s"
-    };
-    word.strip_suffix(ending)
-        .filter(|stem| stem.len() > 2 && !keeps_its_s)
-        .unwrap_or(&word)
-        .to_owned()
+    if ["ss", "us", "is"].iter().any(|ending| word.ends_with(ending)) {
+        return word.to_owned();
+    }
+
+    let takes_es = ["sses", "uses", "xes", "ches"].iter().any(|ending| word.ends_with(ending));
+    match word.strip_suffix(if takes_es { "es" } else { "s" }) {
+        Some(stem) if stem.len() > 2 => stem.to_owned(),
+        _ => word.to_owned(),
+    }
 }

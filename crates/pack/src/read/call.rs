@@ -51,7 +51,9 @@ impl Reader<'_> {
         template: &'t Template,
         at: usize,
     ) -> Result<Frame<'t>> {
-        let (out_start, first_slot) = (self.out.len(), self.slots.len());
+        let out_start = self.out.len();
+        let first_slot = self.slots.len();
+
         // Parameters cost time and memory even when they write nothing.
         self.spend(template.params.len() * size_of::<Slot>())?;
         self.slots.resize(first_slot + template.params.len(), Slot::Unset);
@@ -67,11 +69,13 @@ impl Reader<'_> {
             }
             None => self.next_position(frame)?,
         };
-        if !matches!(self.slots[frame.first_slot + param], Slot::Unset) {
-            let message = format!("{} is given twice", shown(frame.template, param));
+
+        if !self.is_unset(frame, param) {
+            let message = format!("{} is given twice", param_excerpt(frame.template, param));
             let error = self.cursor.error_at(at, ErrorKind::Name, message);
             return Err(error.with_hint("give each parameter one value"));
         }
+
         let start = self.out.len();
         self.slots[frame.first_slot + param] = match self.cell(delimiter)? {
             Some(height) => Slot::Set(start..self.out.len(), height),
@@ -83,16 +87,20 @@ impl Reader<'_> {
     fn next_position(&self, frame: &mut Frame) -> Result<usize> {
         let positional = &frame.template.positional;
         frame.positions_taken += 1;
-        if let Some(&param) = positional.get(frame.positions_taken - 1).filter(|_| !frame.has_named)
+        if !frame.has_named
+            && let Some(&param) = positional.get(frame.positions_taken - 1)
         {
             return Ok(param);
         }
+
+        let expected = if frame.has_named {
+            "`name=value`, as the value before it has a name".into()
+        } else {
+            format!("no more than {} by position", count_of_values(positional.len()))
+        };
+        // A word at the very end may be a name that lost its `=`, so the text counts as cut off.
         let mut ahead = self.cursor;
         ahead.at += self.key_len();
-        let expected = match frame.has_named {
-            true => "`name=value`, as the value before it has a name".into(),
-            false => format!("no more than {} by position", values(positional.len())),
-        };
         let place = if ahead.is_spent() { ahead } else { self.cursor };
         Err(place.expected(&expected).with_hint("put text that holds a delimiter in double quotes"))
     }
@@ -103,6 +111,7 @@ impl Reader<'_> {
         if rest.first() != Some(&b'"') {
             return word_len(rest);
         }
+
         let mut len = 1;
         while len < rest.len() {
             len += plain_len(&rest[len..]);
@@ -120,7 +129,10 @@ impl Reader<'_> {
         if len == 0 || self.cursor.rest().get(len) != Some(&b'=') {
             return Ok(None);
         }
-        let (at, start) = (self.cursor.at, self.out.len());
+
+        // The key is read into the output's tail, which spares an allocation.
+        let at = self.cursor.at;
+        let start = self.out.len();
         self.key()?;
         self.cursor.at += 1;
         let Some(&param) = template.index.get(&self.out[start..]) else {
@@ -129,6 +141,7 @@ impl Reader<'_> {
             let error = self.cursor.error_at(at, ErrorKind::Name, message);
             return Err(error.with_hint("put the text in double quotes if it is data"));
         };
+
         self.out.truncate(start);
         Ok(Some(param))
     }
@@ -138,14 +151,13 @@ impl Reader<'_> {
         if self.eat_absent(delimiter) {
             return Ok(None);
         }
-        let rest = self.cursor.rest();
-        let is_phrase = delimiter != Delimiter::Space
-            && rest
-                .first()
-                .is_some_and(|&byte| starts_bare(byte) && (byte.is_ascii() || bare_len(rest) > 0))
-            && call_len(rest).is_none()
-            && !begins_function(rest);
-        if is_phrase { self.phrase(delimiter) } else { self.value() }.map(Some)
+
+        let height = if delimiter != Delimiter::Space && begins_phrase(self.cursor.rest()) {
+            self.phrase(delimiter)?
+        } else {
+            self.value()?
+        };
+        Ok(Some(height))
     }
 
     pub(super) fn eat_absent(&mut self, delimiter: Delimiter) -> bool {
@@ -153,12 +165,14 @@ impl Reader<'_> {
         if !ahead.eat(b'-') {
             return false;
         }
+
         let is_alone = if delimiter == Delimiter::Space {
             ahead.at_line_end() || matches!(ahead.peek(), Some(b' ' | b'\t' | b',' | b'|' | b')'))
         } else {
             ahead.skip_blanks();
             ahead.at_line_end() || ahead.peek() == Some(delimiter.byte())
         };
+
         self.cursor.at += usize::from(is_alone);
         is_alone
     }
@@ -166,39 +180,54 @@ impl Reader<'_> {
     /// Replaces the arguments in the output with the value that they make.
     pub(super) fn close_frame(&mut self, frame: Frame) -> Result<Height> {
         let template = frame.template;
-        let is_unset =
-            |reader: &Self, param| matches!(reader.slots[frame.first_slot + param], Slot::Unset);
-        let mut params = template.params.iter().enumerate();
-        if let Some((param, _)) =
-            params.find(|(n, param)| param.default.is_none() && is_unset(self, *n))
-        {
-            return Err(self.missing_argument(&frame, param));
-        }
-        for &param in &template.defaulted {
-            if let Some(default) = &template.params[param].default
-                && is_unset(self, param)
-            {
-                let start = self.out.len();
-                let height = self.fill(default, &frame)?;
-                self.slots[frame.first_slot + param] =
-                    height.map_or(Slot::Absent, |height| Slot::Set(start..self.out.len(), height));
+        for (number, param) in template.params.iter().enumerate() {
+            if param.default.is_none() && self.is_unset(&frame, number) {
+                return Err(self.missing_argument(&frame, number));
             }
         }
+        self.fill_defaults(&frame)?;
+
         let body_start = self.out.len();
-        let height = self.fill(&template.body, &frame)?.ok_or_else(|| {
+        let Some(height) = self.fill(&template.body, &frame)? else {
             let message = "this call has no value, as its template's only hole is absent".into();
             let error = self.cursor.error_at(frame.at, ErrorKind::Syntax, message);
-            error.with_hint("`-` leaves out a field or an item, never a whole call")
-        })?;
+            return Err(error.with_hint("`-` leaves out a field or an item, never a whole call"));
+        };
+
         self.out.drain(frame.out_start..body_start);
         self.slots.truncate(frame.first_slot);
         Ok(height)
     }
 
+    fn slot(&self, frame: &Frame, param: usize) -> Slot {
+        self.slots[frame.first_slot + param].clone()
+    }
+
+    pub(super) fn is_unset(&self, frame: &Frame, param: usize) -> bool {
+        matches!(self.slots[frame.first_slot + param], Slot::Unset)
+    }
+
+    /// Gives its default to each parameter that got no argument.
+    fn fill_defaults(&mut self, frame: &Frame) -> Result<()> {
+        for &param in &frame.template.defaulted {
+            if let Some(default) = &frame.template.params[param].default
+                && self.is_unset(frame, param)
+            {
+                let start = self.out.len();
+                self.slots[frame.first_slot + param] = match self.fill(default, frame)? {
+                    Some(height) => Slot::Set(start..self.out.len(), height),
+                    None => Slot::Absent,
+                };
+            }
+        }
+        Ok(())
+    }
+
     fn missing_argument(&self, frame: &Frame, param: usize) -> Error {
-        let name = shown(frame.template, param);
+        let name = param_excerpt(frame.template, param);
         let (message, hint) = if frame.template.positional.contains(&param) {
-            let (wanted, found) = (values(frame.template.positional.len()), frame.positions_taken);
+            let wanted = count_of_values(frame.template.positional.len());
+            let found = frame.positions_taken;
             let message = format!("expected {wanted}, found {found}: {name} is missing");
             (message, "write `-` for an absent key")
         } else {
@@ -211,9 +240,15 @@ impl Reader<'_> {
     fn fill(&mut self, expr: &Expr, frame: &Frame) -> Result<Option<Height>> {
         match expr {
             Expr::Absent => Ok(None),
-            Expr::Fixed(value) => self.copy(&value.json).map(|()| Some(value.height)),
-            Expr::Hole(hole) => match self.slots[frame.first_slot + hole.param].clone() {
-                Slot::Set(range, height) => self.copy_within(range).map(|()| Some(height)),
+            Expr::Fixed(value) => {
+                self.copy(&value.json)?;
+                Ok(Some(value.height))
+            }
+            Expr::Hole(hole) => match self.slot(frame, hole.param) {
+                Slot::Set(range, height) => {
+                    self.copy_within(range)?;
+                    Ok(Some(height))
+                }
                 Slot::Unset | Slot::Absent => Ok(None),
             },
             Expr::Pattern(pieces, end) => self.fill_pattern(pieces, end, frame),
@@ -230,20 +265,23 @@ impl Reader<'_> {
         frame: &Frame,
     ) -> Result<Option<Height>> {
         self.spend(pieces.len())?;
-        let slot = |reader: &Self, hole: &Hole| reader.slots[frame.first_slot + hole.param].clone();
-        if pieces.iter().any(|(_, hole)| matches!(slot(self, hole), Slot::Absent)) {
+        if pieces.iter().any(|(_, hole)| matches!(self.slot(frame, hole.param), Slot::Absent)) {
             return Ok(None);
         }
+
         for (before, hole) in pieces {
             self.copy(before)?;
-            if let Slot::Set(range, _) = slot(self, hole) {
+            if let Slot::Set(range, _) = self.slot(frame, hole.param) {
                 let json = &self.out[range.clone()];
                 let text = as_text(json).ok_or_else(|| self.not_text(frame.at, json))?;
+
+                // A string loses its two quotes, and a number has none.
                 let quote = (json.len() - text.len()) / 2;
                 self.copy_within(range.start + quote..range.end - quote)?;
             }
         }
-        self.copy(end).map(|()| Some(0))
+        self.copy(end)?;
+        Ok(Some(0))
     }
 
     fn fill_container(
@@ -254,7 +292,9 @@ impl Reader<'_> {
     ) -> Result<Height> {
         self.spend(2 + items.len())?;
         self.out.push(brackets[0]);
-        let (start, mut height) = (self.out.len(), 0);
+        let start = self.out.len();
+        let mut height = 0;
+
         for (key, item) in items {
             let before = self.out.len();
             if before > start {
@@ -263,9 +303,11 @@ impl Reader<'_> {
             self.copy(key)?;
             match self.fill(item, frame)? {
                 Some(item_height) => height = height.max(item_height),
+                // An absent item takes its comma and its key with it.
                 None => self.out.truncate(before),
             }
         }
+
         self.out.push(brackets[1]);
         self.one_above(height)
     }
@@ -277,10 +319,18 @@ impl Reader<'_> {
     }
 }
 
-fn shown(template: &Template, param: usize) -> String {
+/// Whether a cell begins with unquoted text, and not with a call or a function.
+fn begins_phrase(cell: &[u8]) -> bool {
+    let Some(&first) = cell.first() else { return false };
+    // Outside ASCII, the first character may be white space, which `bare_len` detects.
+    let is_text = starts_bare(first) && (first.is_ascii() || bare_len(cell) > 0);
+    is_text && call_len(cell).is_none() && !begins_function(cell)
+}
+
+fn param_excerpt(template: &Template, param: usize) -> String {
     excerpt(template.params[param].name.trim_matches('"'))
 }
 
-fn values(count: usize) -> String {
+fn count_of_values(count: usize) -> String {
     if count == 1 { "1 value".into() } else { format!("{count} values") }
 }

@@ -10,20 +10,32 @@ use crate::syntax::word_len;
 const EDIT_HINT: &str =
     "an edit is path:value, path:-, path{edits}, or path.append, insert, move or replace(…)";
 
+/// What may follow a dot in a path.
+enum KeyOrMethod {
+    /// As a JSON string.
+    Key(String),
+    Method(Action),
+}
+
 impl Reader<'_> {
     pub(super) fn edits(&mut self) -> Result<Vec<Edit>> {
         if self.cursor.peek() != Some(b'{') {
             return Err(self.cursor.expected("`{` and the changes").with_hint(EDIT_HINT));
         }
+
         let mut edits = Vec::new();
         self.nested(|reader| {
-            reader.items(b'}', |reader| reader.edit().map(|edit| edits.push(edit)))
+            reader.items(b'}', |reader| {
+                edits.push(reader.edit()?);
+                Ok(())
+            })
         })?;
         Ok(edits)
     }
 
     fn edit(&mut self) -> Result<Edit> {
-        let (at, mut path) = (self.cursor.at, Vec::new());
+        let at = self.cursor.at;
+        let mut path = Vec::new();
         loop {
             let action = match self.cursor.peek() {
                 Some(b':') if !path.is_empty() => self.assignment()?,
@@ -36,11 +48,11 @@ impl Reader<'_> {
                     return Err(self.cursor.expected("`:`, `{`, `[` or `.`").with_hint(EDIT_HINT));
                 }
                 _ => match self.key_or_method()? {
-                    Ok(key) => {
+                    KeyOrMethod::Key(key) => {
                         path.push(Step::Key(key));
                         continue;
                     }
-                    Err(action) => action,
+                    KeyOrMethod::Method(action) => action,
                 },
             };
             return Ok(Edit { path, action, at });
@@ -53,6 +65,8 @@ impl Reader<'_> {
 
     fn assignment(&mut self) -> Result<Action> {
         self.cursor.at += 1;
+
+        // A `-` is a removal only when it stands alone, and not as the sign of a number.
         if matches!(self.cursor.rest(), [b'-', b' ' | b'\t' | b'\n' | b'\r' | b',' | b'}', ..]) {
             self.cursor.at += 1;
             return Ok(Action::Remove);
@@ -78,7 +92,8 @@ impl Reader<'_> {
                 Step::Place(start)
             }
         };
-        self.expect(b']').map(|()| step)
+        self.expect(b']')?;
+        Ok(step)
     }
 
     fn ends_in_word(&self) -> bool {
@@ -93,31 +108,37 @@ impl Reader<'_> {
         }
     }
 
-    /// A key as a JSON string, or what a method does. Here a dot ends a bare key.
-    fn key_or_method(&mut self) -> Result<std::result::Result<String, Action>> {
+    /// Reads a key, or a method with its arguments. Here a dot ends a bare key.
+    fn key_or_method(&mut self) -> Result<KeyOrMethod> {
         let rest = self.cursor.rest();
         let len = rest[..word_len(rest)].iter().take_while(|&&byte| byte != b'.').count();
         if len == 0 && self.cursor.peek() != Some(b'.') {
-            return self.owned_key().map(Ok);
+            return self.owned_key().map(KeyOrMethod::Key);
         }
+
         let start = self.cursor;
         let word = self.cursor.take(len);
         if len > 0 && !self.cursor.eat(b'(') {
-            return Ok(Ok(format!("\"{word}\"")));
+            return Ok(KeyOrMethod::Key(format!("\"{word}\"")));
         }
+
         let action = match word {
             "append" => Action::Append(self.new_rows()?),
-            "insert" => Action::Insert(
-                self.count("a place")?,
-                self.expect(b' ').and_then(|()| self.new_rows())?,
-            ),
+            "insert" => {
+                let place = self.count("a place")?;
+                self.expect(b' ')?;
+                Action::Insert(place, self.new_rows()?)
+            }
             "move" => Action::Move(self.count("a place")?),
             "replace" => {
-                Action::Replace(self.string()?, self.expect(b' ').and_then(|()| self.string())?)
+                let old = self.string()?;
+                self.expect(b' ')?;
+                Action::Replace(old, self.string()?)
             }
             _ => return Err(start.expected("a key or a method").with_hint(EDIT_HINT)),
         };
-        self.expect(b')').map(|()| Err(action))
+        self.expect(b')')?;
+        Ok(KeyOrMethod::Method(action))
     }
 
     /// One value, or with `*` the items of a list.
@@ -126,9 +147,11 @@ impl Reader<'_> {
         if !self.cursor.eat(b'*') {
             return Ok(vec![self.json()?]);
         }
-        let list = Some(self.json()?)
-            .filter(|json| json.starts_with('['))
-            .ok_or_else(|| start.expected("a list after `*`"))?;
+
+        let list = self.json()?;
+        if !list.starts_with('[') {
+            return Err(start.expected("a list after `*`"));
+        }
         Ok(parts(&list).map(|(_, row)| row.into()).collect())
     }
 
@@ -136,12 +159,10 @@ impl Reader<'_> {
     pub(super) fn string(&mut self) -> Result<String> {
         let start = self.cursor;
         let json = self.json()?;
-        inner(&json).map(|text| unescape(text).into()).ok_or_else(|| {
-            if self.cursor.is_spent() {
-                self.cursor.cut_off("`)`")
-            } else {
-                start.expected("a string")
-            }
-        })
+        match inner(&json) {
+            Some(text) => Ok(unescape(text).into()),
+            None if self.cursor.is_spent() => Err(self.cursor.cut_off("`)`")),
+            None => Err(start.expected("a string")),
+        }
     }
 }

@@ -38,23 +38,25 @@ pub(crate) enum Content {
 
 pub(crate) fn head(frame: &str) -> Result<Head> {
     let mut reader = Reader::new(frame, Scope::none())?;
-    let (Opening::Frame, at) = (reader.opening()?, reader.cursor.at) else {
+    if !matches!(reader.opening()?, Opening::Frame) {
         let error = if reader.cursor.ends_within("@") {
             reader.cursor.cut_off("a frame")
         } else {
             reader.cursor.expected("a frame")
         };
         return Err(error.with_hint("a frame begins with `@` and its number"));
-    };
-    let number = reader.frame_number()?;
-    if !reader.cursor.skip_space() || reader.cursor.ends_within("full") {
-        let error = if reader.cursor.ends_within("full") {
-            reader.cursor.cut_off("a value")
-        } else {
-            reader.cursor.expected("a space after the number")
-        };
-        return Err(error);
     }
+
+    let at = reader.cursor.at;
+    let number = reader.frame_number()?;
+    let has_space = reader.cursor.skip_space();
+    if reader.cursor.ends_within("full") {
+        return Err(reader.cursor.cut_off("a value"));
+    }
+    if !has_space {
+        return Err(reader.cursor.expected("a space after the number"));
+    }
+
     let is_full = reader.keyword("full");
     let check = reader.check();
     Ok(Head { number, is_full, check, at, end: reader.cursor.at })
@@ -74,14 +76,14 @@ pub(crate) fn body(
         reader.codebook(codebook)?;
     }
     let uses_codebook = reader.cursor.at > head.end;
+
     reader.definitions()?;
     let content = reader.content(head.is_full, is_spelled)?;
+
     reader.cursor.end_line()?;
     if reader.cursor.peek().is_some() {
-        return Err(reader
-            .cursor
-            .expected("the end of the frame")
-            .with_hint("a frame holds one value"));
+        let error = reader.cursor.expected("the end of the frame");
+        return Err(error.with_hint("a frame holds one value"));
     }
     Ok(Body { uses_codebook, definitions: reader.added, content })
 }
@@ -107,9 +109,7 @@ impl Reader<'_> {
     /// Reads a whole number.
     pub(super) fn count<T: std::str::FromStr>(&mut self, what: &str) -> Result<T> {
         let mut ahead = self.cursor;
-        let digits =
-            ahead.take(ahead.rest().iter().take_while(|byte| byte.is_ascii_digit()).count());
-        let number = digits.parse().map_err(|_| self.cursor.expected(what))?;
+        let number = ahead.take_digits().parse().map_err(|_| self.cursor.expected(what))?;
         self.cursor = ahead;
         Ok(number)
     }
@@ -118,39 +118,51 @@ impl Reader<'_> {
     pub(super) fn keyword(&mut self, word: &str) -> bool {
         let mut ahead = self.cursor;
         let is_here = ahead.eat_str(word) && (ahead.skip_space() || ahead.peek().is_none());
-        self.cursor = if is_here { ahead } else { self.cursor };
+        if is_here {
+            self.cursor = ahead;
+        }
         is_here
     }
 
     fn content(&mut self, is_full: bool, is_spelled: bool) -> Result<Content> {
-        let at = self.cursor.at;
         if !is_full && self.keyword("same") {
             return Ok(Content::Changes(self.base()?, Vec::new()));
         }
         if !is_full && self.keyword("change") {
             return Ok(Content::Changes(self.base()?, self.edits()?));
         }
+
         if !is_spelled {
-            return self
-                .fixed(|reader| reader.top_value().map(|()| 0))
-                .map(|value| Content::Value(value.json));
+            return self.top_json().map(Content::Value);
         }
-        if !self.cursor.eat_str("= ") {
-            let line = self.cursor.take_line();
-            return if line.is_empty() {
-                Err(self.cursor.cut_off("a message"))
-            } else {
-                Ok(Content::Spelled(line.into(), at))
-            };
-        }
-        let text = self.fixed(Self::value)?.json;
-        let no_text =
-            || self.cursor.error_at(at, ErrorKind::Syntax, "expected a string after `=`".into());
-        Ok(Content::Spelled(unescape(inner(&text).ok_or_else(no_text)?).into(), at))
+        self.spelled()
     }
 
+    /// Reads a value in another dialect: the rest of the line, or a string after `= `.
+    fn spelled(&mut self) -> Result<Content> {
+        let at = self.cursor.at;
+        if !self.cursor.eat_str("= ") {
+            let line = self.cursor.take_line();
+            if line.is_empty() {
+                return Err(self.cursor.cut_off("a message"));
+            }
+            return Ok(Content::Spelled(line.into(), at));
+        }
+
+        let json = self.fixed(Self::value)?.json;
+        let Some(text) = inner(&json) else {
+            let message = "expected a string after `=`".into();
+            return Err(self.cursor.error_at(at, ErrorKind::Syntax, message));
+        };
+        Ok(Content::Spelled(unescape(text).into(), at))
+    }
+
+    /// Reads the `@3` that names a base, if one stands here.
     fn base(&mut self) -> Result<Option<u64>> {
-        let base = (self.cursor.peek() == Some(b'@')).then(|| self.frame_number()).transpose()?;
+        let mut base = None;
+        if self.cursor.peek() == Some(b'@') {
+            base = Some(self.frame_number()?);
+        }
         self.cursor.skip_blanks();
         Ok(base)
     }

@@ -58,6 +58,7 @@ pub(crate) fn unpack_expecting(
         Opening::Section => return Err(reader.holds_files()),
         Opening::Document => reader.codebook(codebook)?,
     }
+
     reader.out.reserve(bytes);
     reader.definitions()?;
     reader.values(|_| false)?;
@@ -70,19 +71,18 @@ pub(crate) fn definitions(text: &str, at: usize, outer: &Scope) -> Result<Vec<De
     reader.cursor.at = at.min(reader.cursor.text.len());
     reader.cursor.skip_space();
     reader.definitions()?;
-    match reader.cursor.peek() {
-        None => Ok(reader.added),
-        Some(_) => Err(reader
-            .cursor
-            .expected("a definition")
-            .with_hint("a codebook holds only names and templates")),
+
+    if reader.cursor.peek().is_some() {
+        let error = reader.cursor.expected("a definition");
+        return Err(error.with_hint("a codebook holds only names and templates"));
     }
+    Ok(reader.added)
 }
 
 /// How many levels of lists and objects a value has.
 type Height = usize;
 
-/// A value that is known once and for all, as minified JSON.
+/// A value with no holes, as minified JSON.
 pub(crate) struct Fixed {
     pub(crate) json: String,
     height: Height,
@@ -114,22 +114,19 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(packed: &'a str, outer: &'a Scope) -> Result<Self> {
         check_size(packed.len())?;
-        let (out, names, templates, added, slots) = Default::default();
-        let cursor = Cursor::new(packed.trim_end_matches([' ', '\t', '\n', '\r']));
-        let budget = expansion_budget(packed.len());
         Ok(Self {
-            cursor,
-            out,
+            cursor: Cursor::new(packed.trim_end_matches([' ', '\t', '\n', '\r'])),
+            out: String::new(),
             outer,
-            names,
-            templates,
-            added,
+            names: HashMap::default(),
+            templates: HashMap::default(),
+            added: Vec::new(),
             passages: None,
-            slots,
+            slots: Vec::new(),
             nesting: 0,
             lines_at: None,
             needs_value: true,
-            budget,
+            budget: expansion_budget(packed.len()),
         })
     }
 
@@ -149,6 +146,7 @@ impl<'a> Reader<'a> {
             self.top_value()?;
             let hint = "a text holds one value, or one value a line";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
+
             if self.cursor.peek().is_none() || ends(self.cursor.rest()) {
                 return Ok(());
             }
@@ -167,21 +165,22 @@ impl<'a> Reader<'a> {
     /// Reads a definition, if one begins here.
     fn definition(&mut self) -> Result<Option<(&'a str, Meaning)>> {
         if let Some((name, after_equals)) = self.at_name_definition() {
-            return self
-                .define_name(name, after_equals)
-                .map(|value| Some((name, Meaning::Value(value))));
+            let value = self.define_name(name, after_equals)?;
+            return Ok(Some((name, Meaning::Value(value))));
         }
+
         let mut ahead = self.cursor;
         let is_record = ahead.eat_str("record ");
         let Some(len) = call_len(ahead.rest()) else { return Ok(None) };
         let name = ahead.take(len);
         if self.template_defined(name).is_some() {
-            return if is_record {
-                Err(self.defined_twice(self.cursor.at, name))
-            } else {
-                Ok(None)
-            };
+            if is_record {
+                return Err(self.defined_twice(self.cursor.at, name));
+            }
+            // `Name(` of a known template is a call, and so begins the value.
+            return Ok(None);
         }
+
         self.cursor = ahead;
         let template = Arc::new(self.template_definition(name, is_record)?);
         self.templates.insert(name, template.clone());
@@ -191,15 +190,23 @@ impl<'a> Reader<'a> {
     /// The name in `$name =`, and the place after it.
     fn at_name_definition(&self) -> Option<(&'a str, Cursor<'a>)> {
         let mut ahead = self.cursor;
-        let name = ahead.eat(b'$').then(|| ahead.take(name_len(ahead.rest())))?;
+        if !ahead.eat(b'$') {
+            return None;
+        }
+
+        let name = ahead.take(name_len(ahead.rest()));
         ahead.skip_blanks();
-        (!name.is_empty() && ahead.eat(b'=')).then_some((name, ahead))
+        if name.is_empty() || !ahead.eat(b'=') {
+            return None;
+        }
+        Some((name, ahead))
     }
 
     fn define_name(&mut self, name: &'a str, after_equals: Cursor<'a>) -> Result<Arc<Fixed>> {
         if self.name_defined(name).is_some() {
             return Err(self.defined_twice(self.cursor.at, &format!("${name}")));
         }
+
         self.cursor = after_equals;
         self.cursor.skip_blanks();
         let value = Arc::new(self.fixed(Self::value)?);
@@ -216,12 +223,22 @@ impl<'a> Reader<'a> {
         Ok(Fixed { json, height })
     }
 
+    /// Reads a value outside all brackets, and returns it instead of leaving it in the output.
+    fn top_json(&mut self) -> Result<String> {
+        let value = self.fixed(|reader| {
+            reader.top_value()?;
+            Ok(0)
+        })?;
+        Ok(value.json)
+    }
+
     /// A value outside all brackets is never a bare string, so that prose is not packed text.
     fn top_value(&mut self) -> Result<()> {
         if self.at_name_definition().is_some() {
             let hint = "move the definition above the first value";
             return Err(self.cursor.expected("a value, as definitions come first").with_hint(hint));
         }
+
         let mut ahead = self.cursor;
         let rest = ahead.rest();
         let word = ahead.take(bare_len(rest));
@@ -230,6 +247,7 @@ impl<'a> Reader<'a> {
         if matches!(rest, [b'{' | b'[' | b'"' | b'$', ..]) || is_call || is_literal {
             return self.value().map(drop);
         }
+
         if word.starts_with('@') {
             return Err(self.misplaced(word));
         }
@@ -237,10 +255,13 @@ impl<'a> Reader<'a> {
             ahead.skip_blanks();
             ahead.at += word_len(ahead.rest());
         }
+
+        // A last word is a cut-off value only if something has shown that the text is packed.
         let has_begun = !self.added.is_empty() || self.cursor.text[..self.cursor.at].contains('@');
         if ahead.is_spent() && (has_begun || word == "record" || self.is_marked()) {
             return Err(ahead.cut_off("a value"));
         }
+
         let hint = "packed text holds an object, a list or a table; plain prose is not packed text";
         Err(self.cursor.expected("packed text or JSON").with_hint(hint))
     }
@@ -276,7 +297,7 @@ impl<'a> Reader<'a> {
         let limit = expansion_budget(self.cursor.text.len()) >> 20;
         let message = format!("names and templates expand past this text's limit of {limit} MiB");
         self.cursor
-            .error_at(self.cursor.at, ErrorKind::Limit, message)
+            .error_here(ErrorKind::Limit, message)
             .with_hint("`pack` never writes such a text; check where it came from")
     }
 

@@ -16,13 +16,15 @@ impl<'a> Reader<'a> {
     pub(super) fn opening(&mut self) -> Result<Opening> {
         self.cursor.skip_space();
         self.mark()?;
-        Ok(match self.cursor.rest() {
-            rest if begins_frame(rest) => Opening::Frame,
-            rest if rest.starts_with(FILE.as_bytes()) || rest.starts_with(BEGIN.as_bytes()) => {
-                Opening::Section
-            }
-            _ => Opening::Document,
-        })
+
+        let rest = self.cursor.rest();
+        if begins_frame(rest) {
+            Ok(Opening::Frame)
+        } else if rest.starts_with(FILE.as_bytes()) || rest.starts_with(BEGIN.as_bytes()) {
+            Ok(Opening::Section)
+        } else {
+            Ok(Opening::Document)
+        }
     }
 
     /// Skips the line that says the text is packed, unless it names a later grammar.
@@ -34,12 +36,14 @@ impl<'a> Reader<'a> {
         if !line.eat_str(MARK) || !(line.skip_blanks() || line.at_line_end()) {
             return Ok(());
         }
+
         if let [b'v' | b'V', b'0'..=b'9', ..] = line.rest() {
             let version = line.take_word();
             if version != format!("v{GRAMMAR_VERSION}") {
                 return Err(self.unsupported(&format!("the version {}", excerpt(version))));
             }
         }
+
         line.take_line();
         self.cursor = line;
         self.cursor.end_line()
@@ -51,20 +55,24 @@ impl<'a> Reader<'a> {
         if !is_book(ahead.rest()) {
             return Ok(());
         }
+
         let name = &ahead.take_word()[1..];
         if !ahead.skip_space() {
             return Err(ahead.cut_off("a value"));
         }
+
         let Some(codebook) = given.filter(|codebook| codebook.name() == name) else {
-            let found = given
-                .map_or("none was given".into(), |codebook| format!("this is {}", codebook.name()));
+            let found = match given {
+                Some(codebook) => format!("this is {}", codebook.name()),
+                None => "none was given".into(),
+            };
             let message = format!("the text needs the codebook {}, and {found}", excerpt(name));
-            return Err(self
-                .cursor
-                .error_at(self.cursor.at, ErrorKind::Codebook, message)
-                .with_hint("give the codebook that has this name in its first line"));
+            let error = self.cursor.error_here(ErrorKind::Codebook, message);
+            return Err(error.with_hint("give the codebook that has this name in its first line"));
         };
-        (self.cursor, self.outer) = (ahead, &codebook.memory().scope);
+
+        self.cursor = ahead;
+        self.outer = &codebook.memory().scope;
         Ok(())
     }
 
@@ -72,30 +80,27 @@ impl<'a> Reader<'a> {
     pub(super) fn misplaced(&self, word: &str) -> Error {
         let mut ahead = self.cursor;
         ahead.at += word.len();
-        match word.as_bytes() {
-            _ if ahead.is_spent() && [BEGIN, BOOK, FILE].iter().any(|known| known.starts_with(word)) => ahead.cut_off("a value"),
-            bytes if begins_frame(bytes) || is_book(bytes) || word == FILE.trim_end() => {
-                self.cursor.expected("a value").with_hint("a frame, a codebook's name or a file begins its own text; the one before may be cut off")
-            }
-            _ => self.unsupported("a line that begins with `@`"),
+        if ahead.is_spent() && [BEGIN, BOOK, FILE].iter().any(|known| known.starts_with(word)) {
+            return ahead.cut_off("a value");
         }
+
+        if begins_frame(word.as_bytes()) || is_book(word.as_bytes()) || word == FILE.trim_end() {
+            let hint = "a frame, a codebook's name or a file begins its own text; the one before may be cut off";
+            return self.cursor.expected("a value").with_hint(hint);
+        }
+        self.unsupported("a line that begins with `@`")
     }
 
     pub(super) fn unsupported(&self, what: &str) -> Error {
         let message = format!("found {what}, but this release reads grammar {GRAMMAR_VERSION}");
         self.cursor
-            .error_at(self.cursor.at, ErrorKind::Unsupported, message)
+            .error_here(ErrorKind::Unsupported, message)
             .with_hint("if this is packed text, unpack it with a later release")
     }
 
     pub(super) fn holds_files(&self) -> Error {
-        self.cursor
-            .error_at(
-                self.cursor.at,
-                ErrorKind::File,
-                "this is a block of files, not one value".into(),
-            )
-            .with_hint("unpack it to a folder")
+        let message = "this is a block of files, not one value".into();
+        self.cursor.error_here(ErrorKind::File, message).with_hint("unpack it to a folder")
     }
 }
 

@@ -11,14 +11,13 @@ pub(crate) fn body(text: &str, scope: &Scope) -> Result<(Vec<Definition>, Conten
     reader.cursor.skip_space();
     reader.definitions()?;
     let content = reader.result()?;
+
     reader.cursor.end_line()?;
-    match reader.cursor.peek() {
-        None => Ok((reader.added, content)),
-        Some(_) => Err(reader
-            .cursor
-            .expected("the end of the result")
-            .with_hint("a result holds one value")),
+    if reader.cursor.peek().is_some() {
+        let error = reader.cursor.expected("the end of the result");
+        return Err(error.with_hint("a result holds one value"));
     }
+    Ok((reader.added, content))
 }
 
 impl Reader<'_> {
@@ -28,14 +27,13 @@ impl Reader<'_> {
             return Ok(Content::Changes(Some(self.count(BASE)?), Vec::new()));
         }
         if !self.cursor.eat_str("result ") {
-            return Ok(Content::Value(self.fixed(|reader| reader.top_value().map(|()| 0))?.json));
+            return self.top_json().map(Content::Value);
         }
+
         let base = self.count(BASE)?;
         if !self.cursor.eat_str(" with changes ") {
-            return Err(self
-                .cursor
-                .expected("`with changes`")
-                .with_hint("a delta is like `result 3 with changes {a:1}`"));
+            let error = self.cursor.expected("`with changes`");
+            return Err(error.with_hint("a delta is like `result 3 with changes {a:1}`"));
         }
         Ok(Content::Changes(Some(base), self.edits()?))
     }

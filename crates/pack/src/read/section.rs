@@ -4,7 +4,7 @@ use super::Reader;
 use crate::context::{Format, Passages};
 use crate::error::{ErrorKind, Result, excerpt};
 use crate::json::escape::{push_escaped, unescape};
-use crate::json::parts::inner;
+use crate::json::parts::key_text;
 use crate::scope::{Definition, Scope};
 use crate::syntax::{BEGIN, END, FILE, MARK, REPEAT};
 
@@ -59,21 +59,22 @@ pub(crate) fn read(
         Reader { passages: Some(passages), budget: *budget, ..Reader::new(block, scope)? };
     reader.cursor.at = reader.cursor.at.max(at);
     reader.opening()?;
+
     let at = reader.cursor.at;
     if !reader.cursor.rest().starts_with(FILE.as_bytes()) {
+        if [FILE, BEGIN, END].iter().any(|line| reader.cursor.ends_within(line)) {
+            return Err(reader.cursor.cut_off("a file"));
+        }
         let hint = "only a block of files unpacks to a folder";
-        let is_cut = [FILE, BEGIN, END].iter().any(|line| reader.cursor.ends_within(line));
-        return Err(if is_cut {
-            reader.cursor.cut_off("a file")
-        } else {
-            reader.cursor.expected("`@file` and a name").with_hint(hint)
-        });
+        return Err(reader.cursor.expected("`@file` and a name").with_hint(hint));
     }
+
     reader.cursor.at += FILE.len();
-    let name = unescape(inner(&reader.owned_key()?).unwrap_or_default()).into();
+    let name = unescape(key_text(&reader.owned_key()?)).into();
     let format = reader.format()?;
     reader.definitions()?;
     reader.values(|line| line.starts_with(b"@") || line.starts_with(MARK.as_bytes()))?;
+
     *budget = reader.budget;
     let end = if reader.cursor.peek().is_some() { reader.cursor.at } else { block.len() };
     Ok(Section { name, format, definitions: reader.added, json: reader.out, at, end })
@@ -83,34 +84,37 @@ impl Reader<'_> {
     fn format(&mut self) -> Result<Format> {
         self.cursor.skip_blanks();
         let mut line = self.cursor;
-        let words = line.take(
-            memchr::memchr2(b'\n', b'\r', line.rest())
-                .ok_or_else(|| line.cut_off("the file's content"))?,
-        );
-        let format = Format::named(words.trim_end())
-            .ok_or_else(|| self.unsupported(&format!("the format {}", excerpt(words))))?;
+        let words = line.take_line();
+        if line.peek().is_none() {
+            return Err(line.cut_off("the file's content"));
+        }
+        let Some(format) = Format::named(words.trim_end()) else {
+            return Err(self.unsupported(&format!("the format {}", excerpt(words))));
+        };
+
         self.cursor = line;
-        self.cursor.end_line().map(|()| format)
+        self.cursor.end_line()?;
+        Ok(format)
     }
 
     /// Reads `repeat(from="…" to="…")`, and appends that passage.
     pub(super) fn repeat(&mut self) -> Result<()> {
         let at = self.cursor.at;
         self.cursor.at += REPEAT.len();
-        let (first, last) = (self.anchor("from=")?, self.anchor(" to=")?);
+        let first = self.anchor("from=")?;
+        let last = self.anchor(" to=")?;
         if !self.cursor.eat(b')') {
             return Err(self.cursor.expected("`)`"));
         }
-        let Some((passage, searched)) =
-            self.passages.as_deref().and_then(|passages| passages.find(&first, &last))
-        else {
+
+        let found = self.passages.as_deref().and_then(|passages| passages.find(&first, &last));
+        let Some((passage, searched)) = found else {
             let message =
                 format!("no text above runs from {} to {}", excerpt(&first), excerpt(&last));
-            return Err(self
-                .cursor
-                .error_at(at, ErrorKind::Name, message)
-                .with_hint("an earlier part of the block is missing or has changed"));
+            let error = self.cursor.error_at(at, ErrorKind::Name, message);
+            return Err(error.with_hint("an earlier part of the block is missing or has changed"));
         };
+
         let start = self.out.len();
         push_escaped(&mut self.out, passage);
         self.spend(self.out.len() - start + searched / Passages::SEARCHED_PER_BYTE)
@@ -123,6 +127,7 @@ impl Reader<'_> {
         if !self.cursor.eat_str(label) || self.cursor.peek() != Some(b'"') {
             return Err(self.cursor.expected(&format!("`{}` and a quoted string", label.trim())));
         }
+
         let mut escaped = String::new();
         self.cursor.quoted(&mut escaped)?;
         Ok(unescape(&escaped).into())

@@ -21,17 +21,25 @@ type Headings = std::collections::BTreeMap<usize, Option<Fixed>>;
 /// After `[` or `{`: the digits and the word of `3 rows` or `3 lines`.
 fn count_and_unit<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
     cursor.at += 1;
-    let digits = cursor.take(cursor.rest().iter().take_while(|b| b.is_ascii_digit()).count());
+    let digits = cursor.take_digits();
     if digits.is_empty() || !cursor.eat(b' ') {
         return None;
     }
+
     if cursor.ends_within("rows") {
         // Cut off within the word: as a table, it is reported as that.
         cursor.at = cursor.text.len();
         return Some((digits, "rows"));
     }
-    let unit = ["rows", "lines"].into_iter().find(|unit| cursor.eat_str(unit))?;
-    (cursor.skip_blanks() || cursor.at_line_end()).then_some((digits, unit))
+
+    let unit = if cursor.eat_str("rows") {
+        "rows"
+    } else if cursor.eat_str("lines") {
+        "lines"
+    } else {
+        return None;
+    };
+    if cursor.skip_blanks() || cursor.at_line_end() { Some((digits, unit)) } else { None }
 }
 
 impl Reader<'_> {
@@ -39,10 +47,11 @@ impl Reader<'_> {
         count_and_unit(&mut self.cursor.clone()).is_some()
     }
 
+    /// Reads the table that `at_table` has found.
     pub(super) fn table(&mut self) -> Result<Height> {
         let start = self.cursor;
         let is_keyed = start.peek() == Some(b'{');
-        let (count, unit) = count_and_unit(&mut self.cursor).unwrap_or_default();
+        let (count, unit) = count_and_unit(&mut self.cursor).expect("a table begins here");
         let is_lines = unit == "lines";
         if is_lines && (is_keyed || self.lines_at != Some(start.at) || count.parse() == Ok(0)) {
             let message =
@@ -50,14 +59,18 @@ impl Reader<'_> {
             let error = start.error_at(start.at, ErrorKind::Syntax, message);
             return Err(error.with_hint("write `rows` for a list or an object"));
         }
+
         let (opener, closer) = if is_keyed { ('{', '}') } else { ('[', ']') };
         let header = self.header()?;
-        self.out.extend((!is_lines).then_some(opener));
-        let (found, height) =
-            self.rows(&header, closer, if is_lines { '\n' } else { ',' }, count)?;
+        if !is_lines {
+            self.out.push(opener);
+        }
+        let between = if is_lines { '\n' } else { ',' };
+        let (found, height) = self.rows(&header, closer, between, count)?;
         if count.parse() != Ok(found) {
             return Err(wrong_count(start, count, found));
         }
+
         if is_lines {
             return Ok(height);
         }
@@ -82,6 +95,7 @@ impl Reader<'_> {
         } else if self.cursor.peek() == Some(b'(') {
             header = self.own_header()?;
         }
+
         if self.is_cut_within(&["of", "by", "as"]) {
             return Err(self.cursor.cut_off("the rest of the table"));
         }
@@ -98,12 +112,14 @@ impl Reader<'_> {
         let mut template = Template::default();
         let delimiter = self.signature(&mut template, true)?;
         let columns = template.params.len();
+
         self.cursor.skip_blanks();
         if self.cursor.eat_str("by ") {
             self.cursor.skip_blanks();
             self.signature(&mut template, false)?;
             self.cursor.skip_blanks();
         }
+
         if self.is_cut_within(&["by", "as"]) {
             return Err(self.cursor.cut_off("the rest of the table"));
         }
@@ -111,6 +127,7 @@ impl Reader<'_> {
             self.cursor.skip_blanks();
             self.expr()?
         } else {
+            // The columns after `by` come first in each object.
             template.record_body((columns..template.params.len()).chain(0..columns))
         };
         Ok(Header { template: Some(Arc::new(self.link(template)?)), delimiter })
@@ -118,12 +135,16 @@ impl Reader<'_> {
 
     /// Reads a repeat of the positional columns, which must agree with the template.
     fn column_reminder(&mut self, template: &Template) -> Result<Delimiter> {
-        let (at, mut repeated) = (self.cursor.at, Template::default());
+        let at = self.cursor.at;
+        let mut repeated = Template::default();
         let delimiter = self.nested(|reader| reader.signature(&mut repeated, true))?;
-        let wanted = template.positional.iter().map(|&param| (&template.params[param].name, true));
-        if wanted.eq(repeated.params.iter().map(|param| (&param.name, param.default.is_none()))) {
+
+        let wanted = template.positional.iter().map(|&param| &template.params[param].name);
+        let has_no_defaults = repeated.params.iter().all(|param| param.default.is_none());
+        if has_no_defaults && wanted.eq(repeated.params.iter().map(|param| &param.name)) {
             return Ok(delimiter);
         }
+
         let message = "expected the table's own columns, found others".into();
         let hint = "a repeated header lists the columns that have no default, in their order";
         Err(self.cursor.error_at(at, ErrorKind::Syntax, message).with_hint(hint))
@@ -137,26 +158,37 @@ impl Reader<'_> {
         between: char,
         count: &str,
     ) -> Result<(usize, Height)> {
-        let (mut found, mut height, mut headings) = (0, 0, Headings::new());
+        let mut found = 0;
+        let mut height = 0;
+        let mut headings = Headings::new();
         while !self.cursor.eat(closer as u8) {
             let line = match (self.cursor.peek(), &header.template) {
                 (Some(b'#'), Some(template)) => self.heading(template, &mut headings),
                 (Some(b'('), Some(template)) => self.column_reminder(template).map(drop),
                 _ => {
-                    self.out.extend((found > 0).then_some(between));
-                    let row = self.row(header, &headings, closer == '}');
-                    found += usize::from(row.is_ok());
-                    row.map(|row_height| height = height.max(row_height))
+                    if found > 0 {
+                        self.out.push(between);
+                    }
+                    match self.row(header, &headings, closer == '}') {
+                        Ok(row_height) => {
+                            found += 1;
+                            height = height.max(row_height);
+                            Ok(())
+                        }
+                        Err(error) => Err(error),
+                    }
                 }
             };
-            // The rows stop short, whatever else is wrong with the last of them.
+
+            // If the text ends here, the missing rows matter more than a fault in the last one.
             if self.cursor.is_spent()
-                && line.as_ref().err().is_none_or(|e| self.blames_last_line(e))
+                && line.as_ref().err().is_none_or(|error| self.blames_last_line(error))
             {
                 let expected = format!("{count} rows and `{closer}`, but it ends after {found}");
                 return Err(self.cursor.cut_off(&expected));
             }
             line?;
+
             let hint = "each row has its own line, and so has the table's closing bracket";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
         }
@@ -176,10 +208,16 @@ impl Reader<'_> {
             self.colon()?;
             self.cursor.skip_blanks();
         }
-        let Some(template) = header.template.as_ref().filter(|_| !self.cursor.eat(b'=')) else {
-            self.cursor.skip_blanks();
-            return self.value();
+
+        // A row is a whole value if the table has no template, or after `=`.
+        let template = match &header.template {
+            Some(template) if !self.cursor.eat(b'=') => template,
+            _ => {
+                self.cursor.skip_blanks();
+                return self.value();
+            }
         };
+
         let mut frame = self.open_frame(template, self.cursor.at)?;
         loop {
             self.argument(&mut frame, header.delimiter)?;
@@ -187,8 +225,10 @@ impl Reader<'_> {
                 break;
             }
         }
-        for (param, value) in headings {
-            if matches!(self.slots[frame.first_slot + param], Slot::Unset) {
+
+        // A row's own argument overrides its heading.
+        for (&param, value) in headings {
+            if self.is_unset(&frame, param) {
                 self.slots[frame.first_slot + param] = self.slot_for(value.as_ref())?;
             }
         }
@@ -208,10 +248,14 @@ impl Reader<'_> {
         if self.cursor.at_line_end() {
             return Ok(false);
         }
-        if if delimiter == Delimiter::Space { spaced } else { self.cursor.eat(delimiter.byte()) } {
+
+        let has_delimiter =
+            if delimiter == Delimiter::Space { spaced } else { self.cursor.eat(delimiter.byte()) };
+        if has_delimiter {
             self.cursor.skip_blanks();
             return Ok(true);
         }
+
         let hint =
             "quote text that holds marks, and put the table's closing bracket on its own line";
         Err(self.cursor.expected("another cell or the end of the row").with_hint(hint))
@@ -222,20 +266,25 @@ impl Reader<'_> {
         while self.cursor.eat(b'#') {}
         self.cursor.skip_blanks();
         loop {
-            let at = self.cursor;
-            let param = self.named_param(template)?;
+            let start = self.cursor;
+            let named = self.named_param(template)?;
             let Some(param) =
-                param.filter(|param| template.positional.binary_search(param).is_err())
+                named.filter(|param| template.positional.binary_search(param).is_err())
             else {
                 let hint =
                     "a heading sets columns listed after `by`; quote a cell that begins with #";
-                if param.is_none() && self.key().is_ok() && self.cursor.is_spent() {
+                if named.is_none() && self.key().is_ok() && self.cursor.is_spent() {
                     return Err(self.cursor.cut_off("`=`"));
                 }
-                return Err(at.expected("`name=value` in the heading").with_hint(hint));
+                return Err(start.expected("`name=value` in the heading").with_hint(hint));
             };
-            let is_absent = self.eat_absent(Delimiter::Space);
-            headings.insert(param, if is_absent { None } else { Some(self.fixed(Self::value)?) });
+
+            let value = if self.eat_absent(Delimiter::Space) {
+                None
+            } else {
+                Some(self.fixed(Self::value)?)
+            };
+            headings.insert(param, value);
             if !self.next_cell(Delimiter::Space)? {
                 return Ok(());
             }
@@ -252,6 +301,8 @@ fn wrong_count(start: Cursor, count: &str, found: usize) -> Error {
         }
         _ => ("rows are missing", "get the whole text again, or correct the count"),
     };
+
+    // The count is the input's own digits, which may be any number of them.
     let count = count.get(..20).unwrap_or(count);
     let message = format!("{verdict}: the table states {count} but has {found}");
     start.error_at(start.at, ErrorKind::RowCount, message).with_hint(hint)

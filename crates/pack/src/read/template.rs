@@ -52,48 +52,55 @@ impl Hole {
 
 impl Expr {
     fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Absent | Self::Hole(_) => 0,
-                Self::Fixed(value) => value.json.len(),
-                Self::Pattern(pieces, end) => {
-                    end.len() + pieces.iter().map(|(text, _)| text.len()).sum::<usize>()
-                }
-                Self::Container(_, items) => {
-                    items.iter().map(|(key, item)| key.len() + item.bytes()).sum()
-                }
+        let contents = match self {
+            Self::Absent | Self::Hole(_) => 0,
+            Self::Fixed(value) => value.json.len(),
+            Self::Pattern(pieces, end) => {
+                end.len() + pieces.iter().map(|(text, _)| text.len()).sum::<usize>()
             }
+            Self::Container(_, items) => {
+                items.iter().map(|(key, item)| key.len() + item.bytes()).sum()
+            }
+        };
+        size_of::<Self>() + contents
     }
 
     fn each_hole(&mut self, visit: &mut impl FnMut(&mut Hole) -> Result<()>) -> Result<()> {
         match self {
-            Self::Absent | Self::Fixed(_) => Ok(()),
-            Self::Hole(hole) => visit(hole),
-            Self::Pattern(pieces, _) => pieces.iter_mut().try_for_each(|(_, hole)| visit(hole)),
+            Self::Absent | Self::Fixed(_) => {}
+            Self::Hole(hole) => visit(hole)?,
+            Self::Pattern(pieces, _) => {
+                for (_, hole) in pieces {
+                    visit(hole)?;
+                }
+            }
             Self::Container(_, items) => {
-                items.iter_mut().try_for_each(|(_, item)| item.each_hole(visit))
+                for (_, item) in items {
+                    item.each_hole(visit)?;
+                }
             }
         }
+        Ok(())
     }
 }
 
 impl Template {
     /// Roughly how much memory it holds.
     pub(crate) fn bytes(&self) -> usize {
-        let params = self
-            .params
-            .iter()
-            .map(|param| param.name.len() + param.default.as_ref().map_or(0, Expr::bytes));
-        self.body.bytes() + params.sum::<usize>()
+        let mut bytes = self.body.bytes();
+        for param in &self.params {
+            bytes += param.name.len() + param.default.as_ref().map_or(0, Expr::bytes);
+        }
+        bytes
     }
 
     /// The body of a template that states none: these parameters as the fields of an object.
     pub(super) fn record_body(&self, params: impl Iterator<Item = usize>) -> Expr {
-        let field = |param: usize| {
+        let fields = params.map(|param| {
             let name = &self.params[param].name;
             (format!("{name}:"), Expr::Hole(Hole::new(name.clone(), 0)))
-        };
-        Expr::Container(['{', '}'], params.map(field).collect())
+        });
+        Expr::Container(['{', '}'], fields.collect())
     }
 }
 
@@ -102,6 +109,7 @@ impl Reader<'_> {
     pub(super) fn template_definition(&mut self, name: &str, is_record: bool) -> Result<Template> {
         let mut template = Template::default();
         self.signature(&mut template, true)?;
+
         template.body = if is_record {
             template.record_body(0..template.params.len())
         } else {
@@ -128,40 +136,55 @@ impl Reader<'_> {
             return Err(self.cursor.expected("`(`").with_hint("list the columns as in (id name)"));
         }
         self.cursor.skip_blanks();
+        if self.cursor.eat(b')') {
+            return Ok(Delimiter::Space);
+        }
+
         let mut delimiter = None;
-        let mut is_done = self.cursor.eat(b')');
-        while !is_done {
+        loop {
             self.param(template, by_position)?;
             let spaced = self.cursor.skip_blanks();
+            if self.cursor.eat(b')') {
+                return Ok(delimiter.unwrap_or(Delimiter::Space));
+            }
+
             let found = match self.cursor.peek() {
                 Some(b',') => Some(Delimiter::Comma),
                 Some(b'|') => Some(Delimiter::Bar),
-                _ => spaced.then_some(Delimiter::Space),
+                _ if spaced => Some(Delimiter::Space),
+                _ => None,
             };
-            is_done = self.cursor.eat(b')');
-            if !is_done && found.is_none_or(|found| *delimiter.get_or_insert(found) != found) {
+            // The first delimiter decides, and the others must be the same.
+            delimiter = delimiter.or(found);
+            if found.is_none() || found != delimiter {
                 let hint = "part all the columns in one way: by spaces, by commas or by bars";
                 return Err(self.cursor.expected("another column or `)`").with_hint(hint));
             }
-            if !is_done && found != Some(Delimiter::Space) {
+            if found != Some(Delimiter::Space) {
                 self.cursor.at += 1;
                 self.cursor.skip_blanks();
             }
         }
-        Ok(delimiter.unwrap_or(Delimiter::Space))
     }
 
     fn param(&mut self, template: &mut Template, by_position: bool) -> Result<()> {
-        let (at, number) = (self.cursor.at, template.params.len());
+        let at = self.cursor.at;
+        let number = template.params.len();
         let name = self.owned_key()?;
+
+        // A name at the very end may be cut off, and so only look like an earlier one.
         if template.index.insert(name.clone(), number).is_some() && !self.cursor.is_spent() {
             return Err(self.defined_twice(at, name.trim_matches('"')));
         }
-        let default = match self.cursor.eat(b'=') {
-            true if self.eat_absent(Delimiter::Space) => Some(Expr::Absent),
-            true => Some(self.expr()?),
-            false => None,
+
+        let default = if !self.cursor.eat(b'=') {
+            None
+        } else if self.eat_absent(Delimiter::Space) {
+            Some(Expr::Absent)
+        } else {
+            Some(self.expr()?)
         };
+
         if by_position && default.is_none() {
             template.positional.push(number);
         }
@@ -176,6 +199,8 @@ impl Reader<'_> {
             Some(b'[') if !self.at_table() => {
                 self.container_expr(['[', ']'], |reader| Ok((String::new(), reader.expr()?)))
             }
+
+            // Tables and calls take no holes, so they are read as plain values.
             Some(b'{' | b'[') => self.fixed(Self::value).map(Expr::Fixed),
             _ if call_len(self.cursor.rest()).is_some() => self.fixed(Self::value).map(Expr::Fixed),
             _ => self.text_expr(),
@@ -188,8 +213,12 @@ impl Reader<'_> {
         item: fn(&mut Self) -> Result<(String, Expr)>,
     ) -> Result<Expr> {
         let mut items = Vec::new();
-        let push = |reader: &mut Self| item(reader).map(|item| items.push(item));
-        self.nested(|reader| reader.items(brackets[1] as u8, push))?;
+        self.nested(|reader| {
+            reader.items(brackets[1] as u8, |reader| {
+                items.push(item(reader)?);
+                Ok(())
+            })
+        })?;
         Ok(Expr::Container(brackets, items))
     }
 
@@ -197,6 +226,7 @@ impl Reader<'_> {
     fn field_expr(&mut self) -> Result<(String, Expr)> {
         let at = self.cursor.at;
         let mut key = self.owned_key()?;
+
         let mut ahead = self.cursor;
         ahead.skip_space();
         let value = if ahead.eat(b':') {
@@ -206,6 +236,7 @@ impl Reader<'_> {
         } else {
             Expr::Hole(Hole::new(key.clone(), at))
         };
+
         key.push(':');
         Ok((key, value))
     }
@@ -213,24 +244,28 @@ impl Reader<'_> {
     fn text_expr(&mut self) -> Result<Expr> {
         let start = self.cursor;
         if start.peek() == Some(b'<') {
+            // A hole that stands alone keeps its value's type. Within text it makes a string.
             let name = self.hole()?;
             if !self.text_goes_on() {
                 return Ok(Expr::Hole(Hole::new(name, start.at)));
             }
             self.cursor = start;
         }
-        let (base, mut sites) = (self.out.len(), Vec::new());
+
+        let base = self.out.len();
+        let mut sites = Vec::new();
         let text = self.fixed(|reader| reader.text(Some(&mut sites)))?;
         if sites.is_empty() {
             return Ok(Expr::Fixed(text));
         }
+
+        let mut pieces = Vec::with_capacity(sites.len());
         let mut from = 0;
-        let pieces = sites.into_iter().map(|site| {
-            let before = text.json[from..site.offset - base].to_owned();
-            from = site.offset - base;
-            (before, Hole::new(site.param, site.at))
-        });
-        let pieces = pieces.collect();
+        for site in sites {
+            let to = site.offset - base;
+            pieces.push((text.json[from..to].to_owned(), Hole::new(site.param, site.at)));
+            from = to;
+        }
         Ok(Expr::Pattern(pieces, text.json[from..].to_owned()))
     }
 
@@ -239,30 +274,36 @@ impl Reader<'_> {
         if self.needs_value && self.cursor.is_spent() {
             return Err(self.cursor.cut_off("more after the template"));
         }
+
         let Template { params, index, defaulted, body, .. } = &mut template;
-        let mut resolve = |hole: &mut Hole| {
-            let Some(&param) = index.get(&hole.name) else {
-                let name = excerpt(hole.name.trim_matches('"'));
-                let message = format!("{name} is not a parameter of this template");
-                let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
-                return Err(error.with_hint(format!("add it to the parameters, or {QUOTE_HINT}")));
-            };
-            hole.param = param;
-            Ok(())
-        };
-        body.each_hole(&mut resolve)?;
+        body.each_hole(&mut |hole| self.resolve(hole, index))?;
+
         let mut has_holes = vec![false; params.len()];
         for (number, param) in params.iter_mut().enumerate() {
             let Some(default) = &mut param.default else { continue };
             defaulted.push(number);
             default.each_hole(&mut |hole| {
                 has_holes[number] = true;
-                resolve(hole)
+                self.resolve(hole, index)
             })?;
         }
+
+        // Defaults without holes are filled first, so that those with holes may use any of them.
         defaulted.sort_by_key(|&number| has_holes[number]);
+
         self.check_default_order(params, &has_holes)?;
         Ok(template)
+    }
+
+    fn resolve(&self, hole: &mut Hole, index: &HashMap<String, usize>) -> Result<()> {
+        let Some(&param) = index.get(&hole.name) else {
+            let name = excerpt(hole.name.trim_matches('"'));
+            let message = format!("{name} is not a parameter of this template");
+            let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
+            return Err(error.with_hint(format!("add it to the parameters, or {QUOTE_HINT}")));
+        };
+        hole.param = param;
+        Ok(())
     }
 
     fn check_default_order(&self, params: &mut [Param], has_holes: &[bool]) -> Result<()> {
@@ -272,6 +313,7 @@ impl Reader<'_> {
                 if hole.param < number || !has_holes[hole.param] {
                     return Ok(());
                 }
+
                 let name = excerpt(hole.name.trim_matches('"'));
                 let message = format!("{name} is used before its own default is filled");
                 let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);

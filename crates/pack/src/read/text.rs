@@ -26,6 +26,7 @@ impl Reader<'_> {
         if let Some(height) = self.lone_piece()? {
             return Ok(height);
         }
+
         self.out.push('"');
         let mut is_closed = self.cursor.rest().starts_with(b"json(");
         if is_closed {
@@ -60,6 +61,7 @@ impl Reader<'_> {
             Some(b'"' | b'<') => {}
             _ => return Err(self.no_value()),
         }
+
         self.cursor = start;
         Ok(None)
     }
@@ -71,6 +73,7 @@ impl Reader<'_> {
         if ahead.is_spent() {
             return ahead.cut_off("a value");
         }
+
         let hint = match self.cursor.peek() {
             Some(byte) if is_bare(byte) => "put text that begins with this mark in double quotes",
             _ => "write \"\" for an empty string, and no comma after the last item",
@@ -115,9 +118,13 @@ impl Reader<'_> {
     /// Appends one piece of a string, and says whether a quote closed it.
     fn piece(&mut self, holes: Option<&mut Vec<HoleSite>>) -> Result<bool> {
         match (self.cursor.rest(), holes) {
-            ([b'"', ..], _) => return self.closed_piece().map(|()| true),
+            ([b'"', ..], _) => {
+                self.closed_piece()?;
+                return Ok(true);
+            }
             (rest, _) if self.passages.is_some() && rest.starts_with(REPEAT.as_bytes()) => {
-                return self.repeat().map(|()| true);
+                self.repeat()?;
+                return Ok(true);
             }
             ([b'$', ..], _) => self.name_within_text()?,
             ([b'<', ..], Some(holes)) => {
@@ -136,11 +143,13 @@ impl Reader<'_> {
     }
 
     fn closed_piece(&mut self) -> Result<()> {
-        let (at, start) = (self.cursor.at, self.out.len());
+        let at = self.cursor.at;
+        let start = self.out.len();
         match self.cursor.rest() {
             [b'"', b'"', b'"', ..] => self.block()?,
             _ => self.cursor.quoted(&mut self.out)?,
         }
+
         if let Some(passages) = &mut self.passages {
             passages.add_piece(at..self.cursor.at, &unescape(&self.out[start..]));
         }
@@ -152,10 +161,15 @@ impl Reader<'_> {
         let len = bare_len(rest);
         if len == 0 {
             let mut ahead = self.cursor;
-            ahead.at += if ahead.eat(b'{') { bare_len(ahead.rest()) } else { 0 };
-            let expected = if ahead.at > self.cursor.at { "`}`" } else { "more text" };
+            let mut expected = "more text";
+            if ahead.eat(b'{') {
+                ahead.at += bare_len(ahead.rest());
+                expected = "`}`";
+            }
             return Err(ahead.expected(expected).with_hint(QUOTE_HINT));
         }
+
+        // A `+` right before a quote joins two pieces, and is not part of the text.
         let ends_with_join = len > 1 && rest[len - 1..].starts_with(b"+\"");
         self.out.push_str(self.cursor.take(len - usize::from(ends_with_join)));
         Ok(())
@@ -178,6 +192,7 @@ impl Reader<'_> {
         if name.is_empty() {
             return Err(self.cursor.expected("a name after `$`").with_hint(QUOTE_HINT));
         }
+
         let hint = "define it on an earlier line, or put the text in double quotes if it is data";
         self.name_defined(name)
             .cloned()
@@ -206,7 +221,8 @@ impl Reader<'_> {
 
     /// Reads lines between fences of three or more quotes.
     fn block(&mut self) -> Result<()> {
-        let fence = self.cursor.take(self.cursor.rest().iter().take_while(|&&b| b == b'"').count());
+        let quotes = self.cursor.rest().iter().take_while(|&&byte| byte == b'"').count();
+        let fence = self.cursor.take(quotes);
         let line_break = if self.cursor.eat_str("crlf") { "\\r\\n" } else { "\\n" };
         self.cursor.skip_blanks();
         let is_open =
@@ -215,9 +231,14 @@ impl Reader<'_> {
             let hint = "a block's text begins on the line after its opening quotes";
             return Err(self.cursor.expected("the end of the line").with_hint(hint));
         }
-        let len = memchr::memmem::find(self.cursor.rest(), fence.as_bytes());
-        let mut rest = self.cursor.take(len.ok_or_else(|| self.cursor.cut_off("the block's end"))?);
+
+        let Some(len) = memchr::memmem::find(self.cursor.rest(), fence.as_bytes()) else {
+            return Err(self.cursor.cut_off("the block's end"));
+        };
+        let mut rest = self.cursor.take(len);
         self.cursor.at += fence.len();
+
+        // The fence says which line break the value has, however the packed text was saved.
         while let Some(end) = memchr::memchr2(b'\n', b'\r', rest.as_bytes()) {
             push_escaped(&mut self.out, &rest[..end]);
             self.out.push_str(line_break);
@@ -233,7 +254,10 @@ impl Reader<'_> {
         self.cursor.skip_space();
         let value = self.fixed(Self::value)?;
         let layout = self.embedded_layout()?;
+
         let json = layout.apply(&value.json, self.budget).ok_or_else(|| self.expands_too_far())?;
+
+        // Escaping doubles minified JSON at worst.
         self.spend(json.len() * 2)?;
         push_escaped(&mut self.out, &json);
         Ok(())
@@ -243,22 +267,34 @@ impl Reader<'_> {
         self.cursor.skip_space();
         let mut ahead = self.cursor;
         let option = ahead.take(bare_len(ahead.rest()));
-        let indent = option.strip_prefix("indent=").filter(|digit| digit.len() == 1);
-        let layout = match (option, indent.and_then(|digit| digit.parse().ok())) {
-            ("", _) => Some(Layout::Minified),
-            ("spaced", _) => Some(Layout::Spaced),
-            (_, Some(width @ 1..=MAX_INDENT)) => Some(Layout::Indented(width)),
-            _ => None,
-        };
+        let layout = layout_named(option);
+
         ahead.skip_space();
         let place = if layout.is_some() || ahead.is_spent() { ahead } else { self.cursor };
-        let Some(layout) = layout.filter(|_| ahead.eat(b')')) else {
-            let hint =
-                "json(…) takes one value, then perhaps `spaced`, or `indent=1` to `indent=8`";
-            return Err(place.expected("`)`").with_hint(hint));
-        };
-        self.cursor = ahead;
-        Ok(layout)
+        if let Some(layout) = layout
+            && ahead.eat(b')')
+        {
+            self.cursor = ahead;
+            return Ok(layout);
+        }
+
+        let hint = "json(…) takes one value, then perhaps `spaced`, or `indent=1` to `indent=8`";
+        Err(place.expected("`)`").with_hint(hint))
+    }
+}
+
+/// The layout that the option of `json(…)` asks for.
+fn layout_named(option: &str) -> Option<Layout> {
+    match option {
+        "" => Some(Layout::Minified),
+        "spaced" => Some(Layout::Spaced),
+        _ => {
+            let digit = option.strip_prefix("indent=").filter(|digit| digit.len() == 1)?;
+            match digit.parse() {
+                Ok(width @ 1..=MAX_INDENT) => Some(Layout::Indented(width)),
+                _ => None,
+            }
+        }
     }
 }
 

@@ -41,7 +41,8 @@ impl Reader<'_> {
         item: impl Fn(&mut Self) -> Result<Height>,
     ) -> Result<Height> {
         self.out.push(char::from(opener));
-        let (start, mut height) = (self.out.len(), 0);
+        let start = self.out.len();
+        let mut height = 0;
         self.items(closer, |reader| {
             if reader.out.len() > start {
                 reader.out.push(',');
@@ -49,6 +50,7 @@ impl Reader<'_> {
             height = item(reader)?.max(height);
             Ok(())
         })?;
+
         self.out.push(char::from(closer));
         self.one_above(height)
     }
@@ -64,12 +66,14 @@ impl Reader<'_> {
         if self.cursor.eat(closer) {
             return Ok(());
         }
+
         loop {
             item(self)?;
             let spaced = self.cursor.skip_space();
             if self.cursor.eat(closer) {
                 return Ok(());
-            } else if self.cursor.eat(b',') {
+            }
+            if self.cursor.eat(b',') {
                 self.cursor.skip_space();
             } else if !spaced || matches!(self.cursor.peek(), None | Some(b']' | b'}' | b')')) {
                 let expected = format!("another item or `{}`", char::from(closer));
@@ -98,6 +102,7 @@ impl Reader<'_> {
     pub(super) fn owned_key(&mut self) -> Result<String> {
         let start = self.out.len();
         self.key()?;
+
         // With room for the colon that a field adds.
         let mut key = String::with_capacity(self.out.len() - start + 1);
         key.push_str(self.out.drain(start..).as_str());

@@ -23,8 +23,9 @@ type Item<'a> = (Cow<'a, str>, Node<'a>);
 pub(super) fn apply(base: &str, edits: &[Edit], frame: &str) -> Result<String> {
     let mut root = Node::Closed(base.into());
     let mut editor = Editor { frame, work: MOST_WORK + 16 * (base.len() + frame.len()), at: 0 };
-    editor.all(&mut root, edits, 0)?;
+    editor.apply_all(&mut root, edits, 0)?;
     let json = root.to_json();
+
     // Values that are set deep within others could nest past the limit.
     crate::json::minify(&json)
         .map_err(|error| Error::new(error.kind(), error.message()).at(frame, editor.at))?;
@@ -35,18 +36,29 @@ pub(super) fn apply(base: &str, edits: &[Edit], frame: &str) -> Result<String> {
 pub(super) fn replaced(json: &str, old: &str, new: &str) -> Option<String> {
     let mut out = String::with_capacity(json.len());
     for (key, token) in tokens(json) {
-        match inner(token).filter(|_| key.is_some() && !old.is_empty()).map(unescape) {
-            Some(text) if text.contains(old) => {
-                (out.len() + text.matches(old).count().checked_mul(new.len())? <= MAX_INPUT_BYTES)
-                    .then_some(())?;
-                out.push('"');
-                push_escaped(&mut out, &text.replace(old, new));
-                out.push('"');
+        // Keys are never changed.
+        let is_value = key.is_some();
+        if is_value
+            && !old.is_empty()
+            && let Some(text) = inner(token).map(unescape)
+            && text.contains(old)
+        {
+            let added = text.matches(old).count().checked_mul(new.len())?;
+            if out.len() + added > MAX_INPUT_BYTES {
+                return None;
             }
-            _ => out.push_str(token),
+            out.push('"');
+            push_escaped(&mut out, &text.replace(old, new));
+            out.push('"');
+        } else {
+            out.push_str(token);
         }
     }
     Some(out)
+}
+
+fn list_items(rows: &[String]) -> impl Iterator<Item = Item<'_>> {
+    rows.iter().map(|row| (Cow::Borrowed(""), Node::Closed(row.into())))
 }
 
 impl<'a> Node<'a> {
@@ -54,25 +66,20 @@ impl<'a> Node<'a> {
     fn open(&mut self, wanted: char) -> Option<&mut Vec<Item<'a>>> {
         match self {
             Self::Closed(Cow::Borrowed(json)) if json.starts_with(wanted) => {
-                *self = Self::Open(
-                    wanted,
-                    parts(json)
-                        .map(|(key, value)| (key.into(), Self::Closed(value.into())))
-                        .collect(),
-                );
+                let items =
+                    parts(json).map(|(key, value)| (key.into(), Self::Closed(value.into())));
+                *self = Self::Open(wanted, items.collect());
             }
             Self::Closed(Cow::Owned(json)) if json.starts_with(wanted) => {
-                *self = Self::Open(
-                    wanted,
-                    parts(json)
-                        .map(|(key, value)| {
-                            (key.to_owned().into(), Self::Closed(value.to_owned().into()))
-                        })
-                        .collect(),
-                );
+                // This text is dropped as the node opens, so its items need copies.
+                let items = parts(json).map(|(key, value)| {
+                    (key.to_owned().into(), Self::Closed(value.to_owned().into()))
+                });
+                *self = Self::Open(wanted, items.collect());
             }
             _ => {}
         }
+
         match self {
             Self::Open(opener, items) if *opener == wanted => Some(items),
             _ => None,
@@ -105,13 +112,16 @@ impl<'a> Node<'a> {
             Self::Closed(json) => return out.push_str(json),
             Self::Open(opener, items) => (*opener, items),
         };
+
         out.push(opener);
         for (index, (key, value)) in items.iter().enumerate() {
-            out.extend([
-                if index > 0 { "," } else { "" },
-                key,
-                if key.is_empty() { "" } else { ":" },
-            ]);
+            if index > 0 {
+                out.push(',');
+            }
+            if !key.is_empty() {
+                out.push_str(key);
+                out.push(':');
+            }
             value.write(out);
         }
         out.push(if opener == '{' { '}' } else { ']' });
@@ -120,6 +130,7 @@ impl<'a> Node<'a> {
 
 struct Editor<'f> {
     frame: &'f str,
+    /// How much more work the frame's edits may do.
     work: usize,
     /// Where the present edit stands.
     at: usize,
@@ -143,14 +154,21 @@ impl Editor<'_> {
         Ok(())
     }
 
-    fn all<'a>(&mut self, node: &mut Node<'a>, edits: &'a [Edit], depth: usize) -> Result<()> {
-        edits.iter().try_for_each(|edit| {
+    fn apply_all<'a>(
+        &mut self,
+        node: &mut Node<'a>,
+        edits: &'a [Edit],
+        depth: usize,
+    ) -> Result<()> {
+        for edit in edits {
             self.at = edit.at;
-            self.one(node, &edit.path, &edit.action, depth)
-        })
+            self.apply_at(node, &edit.path, &edit.action, depth)?;
+        }
+        Ok(())
     }
 
-    fn one<'a>(
+    /// Follows a path, and carries out the action at its end.
+    fn apply_at<'a>(
         &mut self,
         node: &mut Node<'a>,
         path: &'a [Step],
@@ -161,8 +179,12 @@ impl Editor<'_> {
         if depth == MAX_DEPTH {
             return Err(self.too_much());
         }
+
         let items = self.items(node, if matches!(step, Step::Key(_)) { '{' } else { '[' })?;
-        let (place, len) = (self.find(items, step)?, items.len());
+        let place = self.find(items, step)?;
+        let len = items.len();
+
+        // What adds, removes or moves an item is done here, in the item's holder.
         match (place, step, action) {
             (_, Step::Rows(rows), Action::Remove)
                 if rest.is_empty() && rows.start < rows.end && rows.end <= len =>
@@ -178,7 +200,9 @@ impl Editor<'_> {
                 let item = items.remove(place);
                 items.insert(*to, item);
             }
-            (Some(place), ..) => return self.one(&mut items[place].1, rest, action, depth + 1),
+            (Some(place), ..) => {
+                return self.apply_at(&mut items[place].1, rest, action, depth + 1);
+            }
         }
         self.spend(len / 8)
     }
@@ -189,49 +213,48 @@ impl Editor<'_> {
         opener: char,
     ) -> Result<&'n mut Vec<Item<'a>>> {
         self.spend(node.unread())?;
-        node.open(opener).ok_or_else(|| {
-            self.misfit(format!(
-                "the value there is not {}",
-                if opener == '{' { "an object" } else { "a list" }
-            ))
-        })
+        let wanted = if opener == '{' { "an object" } else { "a list" };
+        node.open(opener).ok_or_else(|| self.misfit(format!("the value there is not {wanted}")))
     }
 
     fn find(&mut self, items: &[Item], step: &Step) -> Result<Option<usize>> {
-        let (place, each) = match step {
-            Step::Place(place) => return Ok(Some(*place).filter(|&place| place < items.len())),
-            Step::Rows(_) => return Ok(None),
-            Step::Key(key) => (items.iter().position(|item| item.0 == *key), 1),
-            Step::Row(key, value) => {
-                (items.iter().position(|item| item.1.has_field(key, value)), 4)
+        match step {
+            Step::Place(place) if *place < items.len() => Ok(Some(*place)),
+            Step::Place(_) | Step::Rows(_) => Ok(None),
+            Step::Key(key) => {
+                let place = items.iter().position(|(own_key, _)| own_key == key);
+                self.spend(place.unwrap_or(items.len()))?;
+                Ok(place)
             }
-        };
-        let passed = &items[..place.unwrap_or(items.len())];
-        let read = if each > 1 { passed.iter().map(|item| item.1.unread() / 64).sum() } else { 0 };
-        self.spend(each * passed.len() + read).map(|()| place)
+            Step::Row(key, value) => {
+                let place = items.iter().position(|(_, row)| row.has_field(key, value));
+                let passed = &items[..place.unwrap_or(items.len())];
+                let read: usize = passed.iter().map(|(_, row)| row.unread() / 64).sum();
+                self.spend(4 * passed.len() + read)?;
+                Ok(place)
+            }
+        }
     }
 
     fn act<'a>(&mut self, node: &mut Node<'a>, action: &'a Action, depth: usize) -> Result<()> {
-        let rows = |rows: &'a [String]| {
-            rows.iter().map(|row| (Cow::Borrowed(""), Node::Closed(row.into())))
-        };
         match (action, &mut *node) {
             (Action::Set(value), _) => *node = Node::Closed(value.into()),
-            (Action::Within(edits), _) => self.all(node, edits, depth)?,
+            (Action::Within(edits), _) => self.apply_all(node, edits, depth)?,
             (Action::Append(more), Node::Closed(text)) if text.starts_with('"') => {
-                let more = more.first().filter(|_| more.len() == 1).and_then(|more| inner(more));
-                let more = more
-                    .ok_or_else(|| self.misfit("only a string is appended to a string".into()))?;
+                let string = if let [only] = &more[..] { inner(only) } else { None };
+                let Some(more) = string else {
+                    return Err(self.misfit("only a string is appended to a string".into()));
+                };
                 let text = text.to_mut();
                 text.insert_str(text.len() - 1, more);
             }
-            (Action::Append(more), _) => self.items(node, '[')?.extend(rows(more)),
+            (Action::Append(more), _) => self.items(node, '[')?.extend(list_items(more)),
             (Action::Insert(place, more), _) => {
                 let items = self.items(node, '[')?;
-                items
-                    .get(..*place)
-                    .ok_or_else(|| self.misfit(absence(&Step::Place(*place), items.len())))?;
-                items.splice(place..place, rows(more));
+                if *place > items.len() {
+                    return Err(self.misfit(absence(&Step::Place(*place), items.len())));
+                }
+                items.splice(place..place, list_items(more));
                 self.spend(items.len() / 8)?;
             }
             (Action::Replace(old, new), _) => {

@@ -26,14 +26,18 @@ impl Bases {
     pub(super) fn add(&mut self, number: u64, json: String) {
         self.bytes += json.len();
         self.values.push_back((number, json));
+
         while self.values.len() > MOST_BASES
-            || self.bytes > MOST_BASE_BYTES && self.values.len() > 1
+            || (self.bytes > MOST_BASE_BYTES && self.values.len() > 1)
         {
-            self.bytes -= self.values.pop_front().map_or(0, |(_, json)| json.len());
+            if let Some((_, evicted)) = self.values.pop_front() {
+                self.bytes -= evicted.len();
+            }
         }
     }
 
     pub(super) fn get(&self, number: u64) -> Option<&str> {
+        // The frames since a full one are numbered without gaps.
         let place = number.checked_sub(self.values.front()?.0)?;
         self.values.get(usize::try_from(place).ok()?).map(|(_, json)| json.as_str())
     }
@@ -63,6 +67,7 @@ impl Series {
         let mut frames: Vec<u64> =
             signs(json).filter_map(|sign| self.0.get(&sign).copied()).collect();
         frames.sort_unstable();
+
         let mut votes: Vec<_> =
             frames.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect();
         votes.sort_unstable_by(|a, b| b.cmp(a));

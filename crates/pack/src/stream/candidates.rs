@@ -10,7 +10,7 @@ use crate::packer::Packer;
 use crate::plan::{Known, Reach, Setting};
 use crate::read;
 use crate::scope::Scope;
-use crate::write::{Construct, Constructs, Spot, Written, push_text, write};
+use crate::write::{Construct, Constructs, Written, push_text, write_top};
 
 /// How many earlier frames a value is compared with.
 const MOST_COMPARED: usize = 4;
@@ -22,7 +22,7 @@ const LONGEST_OUTLOOK: u64 = 200;
 pub(super) struct Candidate {
     pub(super) text: String,
     pub(super) constructs: Constructs,
-    /// Whether it is dearer than it need be, for the sake of the frames to come.
+    /// Whether it costs more than it has to, so that later frames cost less.
     pub(super) is_investment: bool,
 }
 
@@ -66,58 +66,78 @@ impl<'d> FrameWriter<'d> {
     }
 
     pub(super) fn whole(&self, minified: &str) -> Candidate {
-        Candidate::new(&self.head, "", written(minified, self.setting))
+        Candidate::new(&self.head, "", write_top(minified, self.setting))
     }
 
     /// The newest value of a kind with templates for all of that kind, if the frames that are left should pay for them.
     pub(super) fn with_template(&self, kind: &Kind, frames_left: u64) -> Option<Candidate> {
         let [.., previous, newest] = &kind.values[..] else { return None };
         let drafted =
-            written(&kind.values.join("\n"), Setting { reach: Reach::Messages, ..self.setting });
+            write_top(&kind.values.join("\n"), Setting { reach: Reach::Messages, ..self.setting });
+        if drafted.definitions.is_empty() {
+            return None;
+        }
+
+        // This frame is optional: if its definitions pass a limit, another candidate is sent.
+        let definitions = read::definitions(&drafted.definitions, 0, self.scope).ok()?;
         let mut known = self.setting.known.clone();
-        known.add(&read::definitions(&drafted.definitions, 0, self.scope).ok()?);
-        let mut call = written(newest, Setting { known: &known, ..self.setting });
-        let tokens = |text: &str| self.packer.tokenizer.count(text).ok().map(|count| count as f64);
-        let as_changes = diff(previous, newest).and_then(|edits| {
-            tokens(&format!("change {}", render(&edits.all, self.setting).value))
-        });
-        let otherwise =
-            tokens(&written(newest, self.setting).value)?.min(as_changes.unwrap_or(f64::MAX));
-        let saving = (otherwise - tokens(&call.value)?)
-            * kind.share
-            * frames_left.min(LONGEST_OUTLOOK) as f64;
+        known.add(&definitions);
+        let mut call = write_top(newest, Setting { known: &known, ..self.setting });
+
+        let saving_per_frame =
+            self.tokens_without_template(previous, newest)? - self.tokens(&call.value)?;
+        let saving = saving_per_frame * kind.share * frames_left.min(LONGEST_OUTLOOK) as f64;
         // One value is a rough guide to the next ones, so the saving must be clear.
-        (!drafted.definitions.is_empty() && saving > 1.5 * tokens(&drafted.definitions)?)
-            .then_some(())?;
+        if saving <= 1.5 * self.tokens(&drafted.definitions)? {
+            return None;
+        }
+
         call.definitions.insert_str(0, &drafted.definitions);
         call.constructs.add_all(drafted.constructs);
         Some(Candidate { is_investment: true, ..Candidate::new(&self.head, "", call) })
     }
 
+    /// What a value takes whole or as the changes from the one before, whichever is less.
+    fn tokens_without_template(&self, previous: &str, newest: &str) -> Option<f64> {
+        let whole = self.tokens(&write_top(newest, self.setting).value)?;
+        let Some(edits) = diff(previous, newest) else { return Some(whole) };
+        let changes = format!("change {}", render(&edits.all, self.setting).value);
+        Some(whole.min(self.tokens(&changes).unwrap_or(whole)))
+    }
+
+    /// `None` if the tokenizer fails on the text, which only rules out an optional template.
+    fn tokens(&self, text: &str) -> Option<f64> {
+        self.packer.tokenizer.count(text).ok().map(|count| count as f64)
+    }
+
     /// The cheapest changes from the last frame or one of `frames`.
     pub(super) fn changes(&self, minified: &str, mut frames: Vec<u64>) -> Option<Candidate> {
-        let (last, bases) = ((!self.is_full).then_some(self.number - 1)?, &self.decoder.bases);
+        if self.is_full {
+            return None;
+        }
+
+        let last = self.number - 1;
+        let bases = &self.decoder.bases;
         frames.retain(|&frame| frame != last && bases.get(frame).is_some());
-        let diffs = [last]
-            .into_iter()
-            .chain(frames)
-            .take(MOST_COMPARED)
-            .filter_map(|frame| Some((frame, self.diff(bases.get(frame)?, minified)?)));
-        // Naming another base than the last costs two tokens.
-        let cost =
-            |(frame, edits): &(u64, Edits)| edits.cost + if *frame == last { 0.0 } else { 2.0 };
-        let (base, edits) = diffs.min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
+        frames.insert(0, last);
+
+        let diffs = frames.into_iter().take(MOST_COMPARED).filter_map(|frame| {
+            let edits = self.diff(bases.get(frame)?, minified)?;
+            // Naming another base than the last costs two tokens.
+            let naming = if frame == last { 0.0 } else { 2.0 };
+            Some((edits.cost + naming, frame, edits))
+        });
+        let (_, base, edits) = diffs.min_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(self.on_base("change", base, render(&edits.all, self.setting)))
     }
 
     /// In a dialect, a base must be the same outside the focus.
     fn diff(&self, base: &str, minified: &str) -> Option<Edits> {
         let Some(dialect) = self.decoder.dialect else { return diff(base, minified) };
-        let frame =
-            |json| parts(json).map(|(key, value)| (key, (key != dialect.focus).then_some(value)));
-        frame(base)
-            .eq(frame(minified))
-            .then(|| diff(field(base, dialect.focus)?, field(minified, dialect.focus)?))?
+        if !outside_focus(base, dialect.focus).eq(outside_focus(minified, dialect.focus)) {
+            return None;
+        }
+        diff(field(base, dialect.focus)?, field(minified, dialect.focus)?)
     }
 
     pub(super) fn on_base(&self, verb: &str, base: u64, mut written: Written) -> Candidate {
@@ -126,9 +146,10 @@ impl<'d> FrameWriter<'d> {
             written.constructs.add(Construct::Base);
             words += &format!(" @{base}");
         }
-        match written.value.is_empty() {
-            true => written.constructs.add(Construct::Same),
-            false => words.push(' '),
+        if written.value.is_empty() {
+            written.constructs.add(Construct::Same);
+        } else {
+            words.push(' ');
         }
         Candidate::new(&self.head, &words, written)
     }
@@ -138,34 +159,30 @@ impl Candidate {
     pub(super) fn new(head: &str, words: &str, written: Written) -> Self {
         let Written { definitions, value, mut constructs, .. } = written;
         constructs.add(Construct::Frame);
-        Self {
-            text: [
-                head,
-                if definitions.is_empty() { " " } else { "\n" },
-                &definitions,
-                words,
-                &value,
-            ]
-            .concat(),
-            constructs,
-            is_investment: false,
-        }
+
+        // Definitions begin on a line of their own.
+        let separator = if definitions.is_empty() { ' ' } else { '\n' };
+        let text = format!("{head}{separator}{definitions}{words}{value}");
+        Self { text, constructs, is_investment: false }
     }
 }
 
 /// A text of one line stands as it is, and any other as a string after `=`.
 pub(super) fn whole_spelled(head: &str, text: &str) -> Candidate {
     let mut written = Written::default();
-    match text.contains(['\n', '\r']) {
-        true => {
-            written.value.push_str("= ");
-            push_text(&mut written, text);
-        }
-        false => written.value.push_str(text),
+    if text.contains(['\n', '\r']) {
+        written.value.push_str("= ");
+        push_text(&mut written, text);
+    } else {
+        written.value.push_str(text);
     }
     Candidate::new(head, "", written)
 }
 
-pub(super) fn written(minified: &str, setting: Setting) -> Written {
-    write(minified, setting, &mut setting.known.namers(), Spot::Top)
+/// The fields of an object, with no value for the one under `focus`.
+fn outside_focus<'j>(
+    json: &'j str,
+    focus: &str,
+) -> impl Iterator<Item = (&'j str, Option<&'j str>)> {
+    parts(json).map(move |(key, value)| if key == focus { (key, None) } else { (key, Some(value)) })
 }

@@ -15,20 +15,24 @@ impl Check {
 
     pub(crate) fn of(minified: &str) -> Self {
         let number = fnv1a(minified) % 26_000;
-        let digit = |power: u64| b'0' + (number / power % 10) as u8;
-        Self([b'a' + (number / 1000) as u8, digit(100), digit(10), digit(1)])
+        let letter = b'a' + (number / 1000) as u8;
+        let [hundreds, tens, ones] = [100, 10, 1].map(|power| b'0' + (number / power % 10) as u8);
+        Self([letter, hundreds, tens, ones])
     }
 
     /// The check that a text begins with.
     pub(crate) fn read(text: &[u8]) -> Option<Self> {
         let word: [u8; Self::BYTES] = *text.first_chunk()?;
         let is_check = word[0].is_ascii_lowercase() && word[1..].iter().all(u8::is_ascii_digit);
-        is_check.then_some(Self(word))
+        if is_check { Some(Self(word)) } else { None }
     }
 }
 
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|&byte| write!(f, "{}", char::from(byte)))
+        for byte in self.0 {
+            write!(f, "{}", char::from(byte))?;
+        }
+        Ok(())
     }
 }

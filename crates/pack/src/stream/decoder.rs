@@ -77,6 +77,11 @@ impl StreamDecoder {
         self
     }
 
+    /// A decoder with a codebook, if there is one.
+    pub(super) fn with_codebook(codebook: Option<&Codebook>) -> Self {
+        Self { codebook: codebook.cloned(), ..Self::default() }
+    }
+
     pub(super) fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect: Some(dialect), ..self }
     }
@@ -88,9 +93,11 @@ impl StreamDecoder {
     /// The frame is damaged, is repeated, or follows one that is missing, which is
     /// [`ErrorKind::Sequence`]. The decoder stays usable, and a frame that was cut off may be given again whole.
     pub fn decode(&mut self, frame: &str) -> Result<Frame> {
-        self.decode_checked(frame, |_| Ok(())).map(|((), frame)| frame)
+        let ((), decoded) = self.decode_checked(frame, |_| Ok(()))?;
+        Ok(decoded)
     }
 
+    /// Reads one frame, and takes it into the state only if `check` accepts its value.
     pub(super) fn decode_checked<T>(
         &mut self,
         frame: &str,
@@ -106,18 +113,24 @@ impl StreamDecoder {
                 return Err(error.with_hint("it is passed over, and the stream goes on"));
             }
             Some(error) if !head.is_full => {
+                // A number that goes back, and is no repeat, means that two streams may be mixed.
                 self.is_confused |= self.last.is_some_and(|last| head.number <= last);
                 return Err(error.with_hint(WAIT_HINT));
             }
             _ => {}
         }
+
         let read = self.read(frame, head)?;
         let checked = check(&read.json)
             .map_err(|cause| Error::new(ErrorKind::Syntax, cause).at(frame, head.at))?;
+
         let json = read.json.clone();
-        self.take(read);
+        self.commit(read);
         self.seen.push_back((head.number, hash));
-        self.seen.drain(..self.seen.len().saturating_sub(REMEMBERED_FRAMES));
+        if self.seen.len() > REMEMBERED_FRAMES {
+            self.seen.pop_front();
+        }
+
         let gap =
             gap.map(|error| error.with_hint("this frame is full, so the stream goes on from it"));
         Ok((checked, Frame { number: head.number, json, is_full: head.is_full, gap }))
@@ -125,13 +138,9 @@ impl StreamDecoder {
 
     /// The same however the lines end.
     fn hash(&self, frame: &str) -> u64 {
-        self.hasher.hash_one(
-            frame
-                .split(['\n', '\r'])
-                .map(str::trim_end)
-                .filter(|line| !line.is_empty())
-                .collect::<Vec<_>>(),
-        )
+        let lines: Vec<_> =
+            frame.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        self.hasher.hash_one(lines)
     }
 
     /// Why a frame is not the next.
@@ -156,33 +165,27 @@ impl StreamDecoder {
     pub(super) fn read(&self, frame: &str, head: Head) -> Result<Read> {
         let body =
             frame::body(frame, head, &self.scope, self.codebook.as_ref(), self.dialect.is_some())?;
-        let refuse = |kind, at, message: String| Error::new(kind, message).at(frame, at);
         if !head.is_full && self.scope.bytes > MAX_INPUT_BYTES {
-            return Err(refuse(
-                ErrorKind::Limit,
-                head.at,
-                format!("the definitions so far pass the limit of {} MiB", MAX_INPUT_BYTES >> 20),
-            )
-            .with_hint(WAIT_HINT));
+            let limit = MAX_INPUT_BYTES >> 20;
+            let message = format!("the definitions so far pass the limit of {limit} MiB");
+            return Err(wait_for_full(ErrorKind::Limit, message, frame, head));
         }
+
         let json = match (body.content, self.dialect) {
-            (Content::Spelled(text, at), Some(dialect)) => {
-                (dialect.read)(&text).map_err(|cause| refuse(ErrorKind::Syntax, at, cause))?
-            }
+            (Content::Spelled(text, at), Some(dialect)) => (dialect.read)(&text)
+                .map_err(|cause| Error::new(ErrorKind::Syntax, cause).at(frame, at))?,
             (Content::Value(json) | Content::Spelled(json, _), _) => json,
             (Content::Changes(base, edits), _) => {
                 let number = base.unwrap_or(head.number - 1);
-                let missing = || {
-                    refuse(
-                        ErrorKind::Sequence,
-                        head.at,
-                        format!("frame {number} is not among the last since a full frame"),
-                    )
-                    .with_hint(WAIT_HINT)
+                let Some(base_json) = self.bases.get(number) else {
+                    let message =
+                        format!("frame {number} is not among the last since a full frame");
+                    return Err(wait_for_full(ErrorKind::Sequence, message, frame, head));
                 };
-                apply(self.bases.get(number).ok_or_else(missing)?, &self.focused(edits), frame)?
+                apply(base_json, &self.focused(edits), frame)?
             }
         };
+
         self.verify(frame, head, &json)?;
         Ok(Read { head, uses_codebook: body.uses_codebook, definitions: body.definitions, json })
     }
@@ -198,9 +201,10 @@ impl StreamDecoder {
             }
             _ => return Ok(()),
         };
-        Err(Error::new(ErrorKind::Sequence, cause).at(frame, head.at).with_hint(WAIT_HINT))
+        Err(wait_for_full(ErrorKind::Sequence, cause, frame, head))
     }
 
+    /// In a dialect, edits apply within the field that is its focus.
     fn focused(&self, edits: Vec<Edit>) -> Vec<Edit> {
         match self.dialect {
             Some(dialect) if !edits.is_empty() => vec![Edit {
@@ -211,20 +215,28 @@ impl StreamDecoder {
         }
     }
 
-    pub(super) fn take(&mut self, read: Read) {
+    pub(super) fn commit(&mut self, read: Read) {
         if read.head.is_full {
-            let codebook = self.codebook.as_ref().filter(|_| read.uses_codebook);
-            self.scope =
-                codebook.map(|codebook| codebook.memory().scope.clone()).unwrap_or_default();
-            (self.bases, self.is_confused) = (Bases::default(), false);
+            self.scope = match &self.codebook {
+                Some(codebook) if read.uses_codebook => codebook.memory().scope.clone(),
+                _ => Scope::default(),
+            };
+            self.bases = Bases::default();
+            self.is_confused = false;
             self.is_checked = read.head.check.is_some();
             // A stream that begins anew may say the same again.
             self.seen.retain(|(number, _)| *number < read.head.number);
         }
+
         self.scope.add(&read.definitions);
         self.bases.add(read.head.number, read.json);
         self.last = Some(read.head.number);
     }
+}
+
+/// The error for a frame after which only a full one can be read.
+fn wait_for_full(kind: ErrorKind, message: String, frame: &str, head: Head) -> Error {
+    Error::new(kind, message).at(frame, head.at).with_hint(WAIT_HINT)
 }
 
 impl fmt::Debug for StreamDecoder {

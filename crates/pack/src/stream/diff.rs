@@ -5,7 +5,7 @@ use super::apply::{MOST_WORK, replaced};
 use super::edit::{Action, Edit, Step};
 use crate::estimate::{Cost, estimate};
 use crate::json::escape::unescape;
-use crate::json::parts::{field, inner, parts};
+use crate::json::parts::{field, inner, key_text, parts};
 
 /// Below this depth a changed value is written whole, which bounds how often it is read.
 const DEEPEST_EDIT: usize = 24;
@@ -42,7 +42,7 @@ fn value_cost(json: &str) -> Cost {
 
 fn step_cost(step: &Step) -> Cost {
     match step {
-        Step::Key(key) => estimate(inner(key).unwrap_or_default()) + 0.5,
+        Step::Key(key) => estimate(key_text(key)) + 0.5,
         Step::Place(_) => 2.5,
         Step::Rows(_) => 4.5,
         Step::Row(key, value) => value_cost(key) + value_cost(value) + 1.0,
@@ -51,16 +51,16 @@ fn step_cost(step: &Step) -> Cost {
 
 impl Edits {
     fn add(&mut self, step: Option<Step>, action: Action) {
-        self.cost += step.as_ref().map_or(0.0, step_cost)
-            + match &action {
-                Action::Set(value) => value_cost(value),
-                Action::Remove | Action::Within(_) => 1.0,
-                Action::Append(rows) | Action::Insert(_, rows) => {
-                    3.0 + rows.iter().map(|row| value_cost(row)).sum::<Cost>()
-                }
-                Action::Move(_) => 4.0,
-                Action::Replace(old, new) => 4.0 + estimate(old) + estimate(new),
-            };
+        let action_cost = match &action {
+            Action::Set(value) => value_cost(value),
+            Action::Remove | Action::Within(_) => 1.0,
+            Action::Append(rows) | Action::Insert(_, rows) => {
+                3.0 + rows.iter().map(|row| value_cost(row)).sum::<Cost>()
+            }
+            Action::Move(_) => 4.0,
+            Action::Replace(old, new) => 4.0 + estimate(old) + estimate(new),
+        };
+        self.cost += step.as_ref().map_or(0.0, step_cost) + action_cost;
         self.all.push(Edit::new(step, action));
     }
 
@@ -83,9 +83,14 @@ fn cheapest(candidates: impl IntoIterator<Item = Option<Edits>>) -> Option<Edits
 
 impl Search {
     fn within(self, old: &str, new: &str) -> Option<Edits> {
+        if old == new {
+            return Some(Edits::default());
+        }
+        if self.depth == DEEPEST_EDIT {
+            return None;
+        }
+
         match (old.as_bytes()[0], new.as_bytes()[0]) {
-            _ if old == new => Some(Edits::default()),
-            _ if self.depth == DEEPEST_EDIT => None,
             (b'{', b'{') => cheapest([self.object(old, new), self.with_replacement(old, new)]),
             (b'[', b'[') => self.list(old, new),
             // A short string is easier to read whole.
@@ -103,80 +108,82 @@ impl Search {
         if old == new {
             return;
         }
-        match (Self { depth: self.depth + 1, ..self })
-            .within(old, new)
-            .filter(|inner| inner.cost < value_cost(new))
-        {
-            Some(inner) => edits.add_within(step(), inner),
-            None => edits.add(Some(step()), Action::Set(new.into())),
+
+        let deeper = Self { depth: self.depth + 1, ..self };
+        match deeper.within(old, new) {
+            Some(inner) if inner.cost < value_cost(new) => edits.add_within(step(), inner),
+            _ => edits.add(Some(step()), Action::Set(new.into())),
         }
     }
 
     fn object(self, old: &str, new: &str) -> Option<Edits> {
-        let (old, new): (Vec<_>, Vec<_>) = (parts(old).collect(), parts(new).collect());
-        let sources =
-            align::by_key(old.iter().map(|field| field.0), new.iter().map(|field| field.0))?;
-        let (mut edits, step) = (Edits::default(), |key: &str| Step::Key(key.into()));
-        gone(&sources, old.len())
-            .into_iter()
-            .for_each(|place| edits.add(Some(step(old[place].0)), Action::Remove));
-        let mut order = Order::new(&sources, old.len())?;
-        for (item, (&(key, value), source)) in new.iter().zip(&sources).enumerate() {
-            match source {
-                Some(source) => self.change(&mut edits, || step(key), old[*source].1, value),
-                None => {
-                    edits.add(Some(step(key)), Action::Set(value.into()));
-                    order.items.push(item);
-                }
+        let old_fields: Vec<_> = parts(old).collect();
+        let new_fields: Vec<_> = parts(new).collect();
+        let sources = align::by_key(
+            old_fields.iter().map(|&(key, _)| key),
+            new_fields.iter().map(|&(key, _)| key),
+        )?;
+
+        let mut edits = Edits::default();
+        for place in removed_places(&sources, old_fields.len()) {
+            let (key, _) = old_fields[place];
+            edits.add(Some(Step::Key(key.into())), Action::Remove);
+        }
+
+        let mut order = Order::new(&sources, old_fields.len())?;
+        for (item, &(key, value)) in new_fields.iter().enumerate() {
+            if let Some(source) = sources[item] {
+                let (_, old_value) = old_fields[source];
+                self.change(&mut edits, || Step::Key(key.into()), old_value, value);
+            } else {
+                // A new key goes last, and is then moved if it belongs elsewhere.
+                edits.add(Some(Step::Key(key.into())), Action::Set(value.into()));
+                order.items.push(item);
             }
-            order
-                .settle(item)
-                .into_iter()
-                .for_each(|(_, to)| edits.add(Some(step(key)), Action::Move(to)));
+            if let Some((_, to)) = order.settle(item) {
+                edits.add(Some(Step::Key(key.into())), Action::Move(to));
+            }
         }
         Some(edits)
     }
 
     /// Where a field's old value also stands within other strings, as a version does in URLs.
     fn with_replacement(self, old: &str, new: &str) -> Option<Edits> {
-        let may_replace = |text: &&str| {
-            self.may_replace && text.len() >= SHORTEST_REPLACED && !text.contains('\\')
-        };
-        let changed = parts(old)
-            .zip(parts(new))
-            .filter(|(before, after)| before.0 == after.0 && before.1 != after.1);
-        let texts = changed.filter_map(|((key, before), (_, after))| {
-            Some((key, inner(before).filter(may_replace)?, after))
-        });
-        let is_widespread = |text: &str| {
-            old.matches(text).nth(FEWEST_REPLACED - 1).is_some() && !new.contains(text)
-        };
-        let (key, before, after) = texts.take(4).find(|(_, before, _)| is_widespread(before))?;
-        let text = unescape(inner(after)?);
-        let rest =
-            Self { may_replace: false, ..self }.within(&replaced(old, before, &text)?, new)?;
+        if !self.may_replace {
+            return None;
+        }
+        let (key, old_text, new_value) = widespread_change(old, new)?;
+        let new_text = unescape(inner(new_value)?);
+        let search = Self { may_replace: false, ..self };
+        let rest = search.within(&replaced(old, old_text, &new_text)?, new)?;
+
         let mut edits = Edits::default();
-        edits.add(None, Action::Replace(before.into(), text.into()));
+        edits.add(None, Action::Replace(old_text.into(), new_text.into()));
         // The field itself is stated, so that a reader finds its latest value whole.
-        edits.add(Some(Step::Key(key.into())), Action::Set(after.into()));
-        Some(Edits { cost: edits.cost + rest.cost, all: [edits.all, rest.all].concat() })
+        edits.add(Some(Step::Key(key.into())), Action::Set(new_value.into()));
+        edits.cost += rest.cost;
+        edits.all.extend(rest.all);
+        Some(edits)
     }
 
-    fn list(self, old: &str, new: &str) -> Option<Edits> {
-        let [old, new] =
-            [old, new].map(|list| parts(list).map(|(_, item)| item).collect::<Vec<_>>());
+    fn list(self, old_list: &str, new_list: &str) -> Option<Edits> {
+        let old: Vec<_> = parts(old_list).map(|(_, item)| item).collect();
+        let new: Vec<_> = parts(new_list).map(|(_, item)| item).collect();
         if let Some((key, sources)) = align::by_id(&old, &new) {
             return self.rows(&old, &new, &sources, Some(key));
         }
-        let (by_value, in_place): (_, Sources) = (
-            align::by_value(&old, &new),
-            (0..new.len()).map(|place| (place < old.len()).then_some(place)).collect(),
-        );
+
+        let by_value = align::by_value(&old, &new);
+        let edits = self.rows(&old, &new, &by_value, None);
+
         // Each pairing is searched to the bottom, so a second is tried only for scalars.
         let is_flat = !new.iter().any(|item| item.starts_with(['[', '{']));
-        let rival =
-            (is_flat && in_place != by_value).then(|| self.rows(&old, &new, &in_place, None));
-        cheapest([self.rows(&old, &new, &by_value, None), rival.flatten()])
+        let mut in_place: Sources = (0..old.len()).map(Some).collect();
+        in_place.resize(new.len(), None);
+        if !is_flat || in_place == by_value {
+            return edits;
+        }
+        cheapest([edits, self.rows(&old, &new, &in_place, None)])
     }
 
     /// Removes, then arranges, then edits, so that an edit's place is the row's final one.
@@ -187,60 +194,103 @@ impl Search {
         sources: &Sources,
         id: Option<&str>,
     ) -> Option<Edits> {
-        let by_id =
-            |row: &str| id.and_then(|key| Some(Step::Row(key.into(), field(row, key)?.into())));
         let mut edits = Edits::default();
-        for run in gone(sources, old.len()).chunk_by(|a, b| id.is_none() && a + 1 == *b).rev() {
-            let by_place = if let [only] = run {
-                Step::Place(*only)
-            } else {
-                Step::Rows(run[0]..run[0] + run.len())
-            };
-            edits.add(by_id(old[run[0]]).or(Some(by_place)), Action::Remove);
-        }
-        let (mut order, items): (_, Vec<_>) =
-            (Order::new(sources, old.len())?, (0..new.len()).collect());
-        for run in items.chunk_by(|a, b| sources[*a].is_none() && sources[*b].is_none()) {
-            if sources[run[0]].is_some() {
-                order.settle(run[0]).into_iter().for_each(|(from, to)| {
-                    edits.add(by_id(new[run[0]]).or(Some(Step::Place(from))), Action::Move(to));
-                });
-                continue;
+        remove_rows(&mut edits, old, sources, id);
+        arrange_rows(&mut edits, Order::new(sources, old.len())?, new, sources, id);
+        for (place, &row) in new.iter().enumerate() {
+            if let Some(source) = sources[place] {
+                self.change(&mut edits, || row_step(row, id, place), old[source], row);
             }
-            let (place, rows) =
-                (order.after_previous(run[0]), run.iter().map(|&item| new[item].into()).collect());
-            edits.add(
-                None,
-                if place == order.items.len() {
-                    Action::Append(rows)
-                } else {
-                    Action::Insert(place, rows)
-                },
-            );
-            order.items.splice(place..place, run.iter().copied());
         }
-        for (place, source) in
-            sources.iter().enumerate().filter_map(|(place, source)| Some((place, (*source)?)))
-        {
-            self.change(
-                &mut edits,
-                || by_id(new[place]).unwrap_or(Step::Place(place)),
-                old[source],
-                new[place],
-            );
-        }
+
         // A decoder searches the list for each row that is named by its id.
-        (id.is_none() || edits.all.len().saturating_mul(new.len()) < MOST_WORK / 4).then_some(edits)
+        if id.is_some() && edits.all.len().saturating_mul(new.len()) >= MOST_WORK / 4 {
+            return None;
+        }
+        Some(edits)
+    }
+}
+
+/// A changed field whose old text stands often in `old` and nowhere in `new`: its key, that text and its new value.
+fn widespread_change<'j>(old: &'j str, new: &'j str) -> Option<(&'j str, &'j str, &'j str)> {
+    const MAX_TRIED: usize = 4;
+
+    let changed = parts(old).zip(parts(new)).filter_map(|((key, before), (new_key, after))| {
+        if key != new_key || before == after {
+            return None;
+        }
+        let text = inner(before)?;
+        if text.len() < SHORTEST_REPLACED || text.contains('\\') {
+            return None;
+        }
+        Some((key, text, after))
+    });
+    changed.take(MAX_TRIED).find(|&(_, text, _)| {
+        old.matches(text).nth(FEWEST_REPLACED - 1).is_some() && !new.contains(text)
+    })
+}
+
+/// The step to a row: by the value under its `id` key if there is one, and else by its place.
+fn row_step(row: &str, id: Option<&str>, place: usize) -> Step {
+    if let Some(key) = id
+        && let Some(value) = field(row, key)
+    {
+        return Step::Row(key.into(), value.into());
+    }
+    Step::Place(place)
+}
+
+fn remove_rows(edits: &mut Edits, old: &[&str], sources: &Sources, id: Option<&str>) {
+    let removed = removed_places(sources, old.len());
+    // Without ids, neighbours go as one range. The last go first, so that earlier places hold.
+    for run in removed.chunk_by(|a, b| id.is_none() && a + 1 == *b).rev() {
+        let step = match *run {
+            [only] => row_step(old[only], id, only),
+            _ => Step::Rows(run[0]..run[0] + run.len()),
+        };
+        edits.add(Some(step), Action::Remove);
+    }
+}
+
+/// Moves the rows that stay into their new order, and adds the new ones, a run at a time.
+fn arrange_rows(
+    edits: &mut Edits,
+    mut order: Order,
+    new: &[&str],
+    sources: &Sources,
+    id: Option<&str>,
+) {
+    let items: Vec<_> = (0..new.len()).collect();
+    for run in items.chunk_by(|a, b| sources[*a].is_none() && sources[*b].is_none()) {
+        let first = run[0];
+        if sources[first].is_some() {
+            if let Some((from, to)) = order.settle(first) {
+                edits.add(Some(row_step(new[first], id, from)), Action::Move(to));
+            }
+            continue;
+        }
+
+        let place = order.after_previous(first);
+        let rows = run.iter().map(|&item| new[item].into()).collect();
+        if place == order.items.len() {
+            edits.add(None, Action::Append(rows));
+        } else {
+            edits.add(None, Action::Insert(place, rows));
+        }
+        order.items.splice(place..place, run.iter().copied());
     }
 }
 
 /// Text added at a string's end, or the one stretch of whole words in which two strings differ.
 fn text_edit(old: &str, new: &str) -> Option<Action> {
     const CONTEXT: usize = 12;
+
     if let Some(more) = new.strip_prefix(&old[..old.len() - 1]) {
         return Some(Action::Append(vec![format!("\"{more}")]));
     }
-    let (before, after) = (unescape(inner(old)?), unescape(inner(new)?));
+
+    let before = unescape(inner(old)?);
+    let after = unescape(inner(new)?);
     let lead = before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count();
     let tail = before
         .bytes()
@@ -249,23 +299,22 @@ fn text_edit(old: &str, new: &str) -> Option<Action> {
         .zip(after.bytes().skip(lead).rev())
         .take_while(|(a, b)| a == b)
         .count();
-    let is_space = |byte: &u8| byte.is_ascii_whitespace();
-    let start = before.as_bytes()[..lead.saturating_sub(CONTEXT)]
-        .iter()
-        .rposition(is_space)
-        .map_or(0, |at| at + 1);
-    let kept = before.as_bytes()[before.len() - tail.saturating_sub(CONTEXT)..]
-        .iter()
-        .skip_while(|byte| !is_space(byte))
-        .count();
-    let [from, to] = [&before, &after].map(|text| text[start..text.len() - kept].to_owned());
-    (replaced(old, &from, &to)? == new).then_some(Action::Replace(from, to))
+
+    // The stretch grows by some context on each side, and then out to white space.
+    let head = &before.as_bytes()[..lead.saturating_sub(CONTEXT)];
+    let start = head.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
+    let end = &before.as_bytes()[before.len() - tail.saturating_sub(CONTEXT)..];
+    let kept = end.iter().skip_while(|byte| !byte.is_ascii_whitespace()).count();
+    let from = before[start..before.len() - kept].to_owned();
+    let to = after[start..after.len() - kept].to_owned();
+
+    // A replacement changes every occurrence, which may be more than this one.
+    if replaced(old, &from, &to)? == new { Some(Action::Replace(from, to)) } else { None }
 }
 
 /// The places of the old items that no new one comes from.
-fn gone(sources: &Sources, len: usize) -> Vec<usize> {
-    let mut is_kept = vec![false; len];
-    sources.iter().flatten().for_each(|&place| is_kept[place] = true);
+fn removed_places(sources: &Sources, len: usize) -> Vec<usize> {
+    let is_kept = align::taken_places(sources, len);
     (0..len).filter(|&place| !is_kept[place]).collect()
 }
 
@@ -279,38 +328,45 @@ impl Order {
     /// After the removals. `None` if so much moves that a decoder would refuse the work.
     fn new(sources: &Sources, len: usize) -> Option<Self> {
         let stays = align::unmoved(sources);
-        let runs = sources
-            .iter()
-            .zip(&stays)
-            .collect::<Vec<_>>()
-            .chunk_by(|a, b| a.0.is_none() && b.0.is_none())
-            .filter(|run| !run[0].1)
-            .count();
+
+        // Each move, and each run of new items, is one edit that may shift the whole list.
+        let mut shifts: usize = 0;
         let mut by_source = vec![None; len];
-        sources
-            .iter()
-            .enumerate()
-            .filter_map(|(item, source)| Some((item, (*source)?)))
-            .for_each(|(item, source)| by_source[source] = Some(item));
-        (runs.saturating_mul(sources.len()) < MOST_WORK / 4)
-            .then(|| Self { items: by_source.into_iter().flatten().collect(), stays })
+        for (item, source) in sources.iter().enumerate() {
+            let continues_run = source.is_none() && item > 0 && sources[item - 1].is_none();
+            if !stays[item] && !continues_run {
+                shifts += 1;
+            }
+            if let Some(source) = *source {
+                by_source[source] = Some(item);
+            }
+        }
+
+        if shifts.saturating_mul(sources.len()) >= MOST_WORK / 4 {
+            return None;
+        }
+        Some(Self { items: by_source.into_iter().flatten().collect(), stays })
     }
 
-    /// From the end, where an added key and the one before it mostly are.
+    /// An item's present place. It searches from the end, where an added key and the one before it mostly are.
     fn place(&self, item: usize) -> usize {
         self.items.iter().rposition(|&own| own == item).unwrap_or(0)
     }
 
     fn after_previous(&self, item: usize) -> usize {
-        item.checked_sub(1).map_or(0, |previous| self.place(previous) + 1)
+        if item == 0 { 0 } else { self.place(item - 1) + 1 }
     }
 
     /// Moves an item to just after the one that it must follow, and says from where to where.
     fn settle(&mut self, item: usize) -> Option<(usize, usize)> {
-        let from = (!self.stays[item]).then(|| self.place(item))?;
+        if self.stays[item] {
+            return None;
+        }
+
+        let from = self.place(item);
         self.items.remove(from);
         let to = self.after_previous(item);
         self.items.insert(to, item);
-        (from != to).then_some((from, to))
+        if from == to { None } else { Some((from, to)) }
     }
 }

@@ -52,22 +52,16 @@ pub struct StreamEncoder {
 impl StreamEncoder {
     /// An encoder with a packer's level, legend, tokenizer and codebook, and a full frame every 20.
     pub fn new(packer: Packer) -> Self {
-        let decoder = packer
-            .usable_codebook()
-            .into_iter()
-            .cloned()
-            .fold(StreamDecoder::new(), StreamDecoder::codebook);
-        let (known, series, history, explained) = Default::default();
         Self {
+            decoder: StreamDecoder::with_codebook(packer.usable_codebook()),
             packer,
             full_every: 20,
             number: 0,
             last_full: None,
-            decoder,
-            known,
-            series,
-            history,
-            explained,
+            known: Known::default(),
+            series: Series::default(),
+            history: History::default(),
+            explained: Constructs::default(),
         }
     }
 
@@ -84,7 +78,9 @@ impl StreamEncoder {
 
     /// Makes the next frame a full one, as for a reader that has just joined or has lost a frame.
     pub fn request_full(&mut self) {
-        (self.last_full, self.explained) = (None, Constructs::default());
+        self.last_full = None;
+        // A reader that has just joined has seen no legend.
+        self.explained = Constructs::default();
     }
 
     /// The frame for one JSON value, with no final line break. It has been decoded and compared.
@@ -103,10 +99,19 @@ impl StreamEncoder {
 
     pub(super) fn next(&mut self, minified: &str, spelled: Option<&str>) -> Result<String> {
         let number = self.number + 1;
-        let is_full = self.last_full.is_none_or(|full| number - full >= self.full_every)
-            || self.decoder.scope.bytes > MOST_SCOPE_BYTES;
+        let since_full = match self.last_full {
+            Some(full)
+                if number - full < self.full_every
+                    && self.decoder.scope.bytes <= MOST_SCOPE_BYTES =>
+            {
+                number - full
+            }
+            _ => 0,
+        };
+        let is_full = since_full == 0;
         let may_define = spelled.is_none() && self.packer.level == Level::Full;
-        let kind = may_define.then(|| self.history.add(minified, is_full)).flatten();
+        let kind = if may_define { self.history.add(minified, is_full) } else { None };
+
         let writer = FrameWriter::new(
             &self.packer,
             &self.decoder,
@@ -116,85 +121,114 @@ impl StreamEncoder {
             self.full_every > 1,
             Check::of(minified),
         );
-        let frames_left =
-            self.full_every - self.last_full.filter(|_| !is_full).map_or(0, |full| number - full);
-        let candidates = match (
-            self.decoder.bases.find(minified).filter(|_| !is_full),
-            kind.and_then(|kind| writer.with_template(&kind, frames_left)),
-        ) {
-            (Some(base), _) => vec![writer.on_base("same", base, Written::default())],
-            (None, Some(investment)) => vec![investment],
-            (None, None) => {
-                let whole = spelled.map_or_else(
-                    || writer.whole(minified),
-                    |text| whole_spelled(&writer.head, text),
-                );
-                [whole]
-                    .into_iter()
-                    .chain(writer.changes(minified, self.series.candidates(minified)))
-                    .collect()
-            }
+        let candidates = if !is_full && let Some(base) = self.decoder.bases.find(minified) {
+            vec![writer.on_base("same", base, Written::default())]
+        } else if let Some(kind) = &kind
+            && let Some(investment) = writer.with_template(kind, self.full_every - since_full)
+        {
+            vec![investment]
+        } else {
+            self.whole_and_changes(&writer, minified, spelled)
         };
-        let value = spelled.map_or_else(|| minified.into(), |text| format!("= {}", quoted(text)));
+
+        let value = match spelled {
+            Some(text) => format!("= {}", quoted(text)),
+            None => minified.into(),
+        };
         let last_resort = Candidate::new(&writer.head, "", Written { value, ..Written::default() });
         let (candidate, read) = self.choose(candidates, last_resort, minified)?;
-        self.take(read, is_full, minified);
-        Ok(if self.packer.legend {
-            self.explained.explain(candidate.constructs) + &candidate.text
-        } else {
-            candidate.text
-        })
+        self.commit(read, is_full, minified);
+
+        if self.packer.legend {
+            return Ok(self.explained.explain(candidate.constructs) + &candidate.text);
+        }
+        Ok(candidate.text)
+    }
+
+    fn whole_and_changes(
+        &self,
+        writer: &FrameWriter,
+        minified: &str,
+        spelled: Option<&str>,
+    ) -> Vec<Candidate> {
+        let whole = match spelled {
+            Some(text) => whole_spelled(&writer.head, text),
+            None => writer.whole(minified),
+        };
+        let mut candidates = vec![whole];
+        candidates.extend(writer.changes(minified, self.series.candidates(minified)));
+        candidates
     }
 
     /// The cheapest candidate that reads back, or the last resort if that is cheaper or none does.
     fn choose(
         &self,
-        mut candidates: Vec<Candidate>,
+        candidates: Vec<Candidate>,
         last_resort: Candidate,
         minified: &str,
     ) -> Result<(Candidate, Read)> {
+        for candidate in self.rank(candidates, last_resort)? {
+            let text = &candidate.text;
+            let read = frame::head(text).and_then(|head| self.decoder.read(text, head));
+            if is_exact(text, read.as_ref().map(|read| read.json.as_str()), minified) {
+                return Ok((candidate, read?));
+            }
+        }
+
+        Err(Error::new(ErrorKind::Limit, "the value is too large for a frame")
+            .with_hint("split it into smaller parts"))
+    }
+
+    /// The usable candidates and the last resort, in the order in which they are tried.
+    fn rank(
+        &self,
+        mut candidates: Vec<Candidate>,
+        last_resort: Candidate,
+    ) -> Result<Vec<Candidate>> {
+        // A reader finds the next frame by its first line, so no later line may look like one.
         candidates.retain(|candidate| !candidate.text.lines().skip(1).any(begins_frame));
-        // Counting a large value is needless beside a frame a fraction of its length.
         let shortest =
             candidates.iter().map(|candidate| candidate.text.len()).min().unwrap_or(usize::MAX);
         candidates.push(last_resort);
-        let is_investment = candidates.iter().any(|candidate| candidate.is_investment);
-        let is_close = |candidate: &Candidate| {
-            candidate.is_investment || !is_investment && candidate.text.len() / 3 <= shortest
-        };
-        let has_rivals = candidates.iter().filter(|candidate| is_close(candidate)).count() > 1;
-        let cost = |candidate: &Candidate| match is_close(candidate) {
-            true if has_rivals => self.packer.tokenizer.count(&candidate.text),
-            is_close => Ok(if is_close { 0 } else { usize::MAX }),
-        };
-        let mut ranked = candidates
-            .into_iter()
-            .map(|candidate| Ok((cost(&candidate)?, candidate)))
-            .collect::<Result<Vec<_>>>()?;
-        ranked.sort_by_key(|(cost, _)| *cost);
-        let exact = ranked.into_iter().find_map(|(_, candidate)| {
-            let read = frame::head(&candidate.text)
-                .and_then(|head| self.decoder.read(&candidate.text, head));
-            is_exact(&candidate.text, read.as_ref().map(|read| read.json.as_str()), minified)
-                .then_some((candidate, read.ok()?))
-        });
-        exact.ok_or_else(|| {
-            Error::new(ErrorKind::Limit, "the value is too large for a frame")
-                .with_hint("split it into smaller parts")
-        })
+
+        // An investment is meant to cost more, so it has no rivals. Otherwise a frame is not
+        // worth counting beside one that has a fraction of its length.
+        let has_investment = candidates.iter().any(|candidate| candidate.is_investment);
+        let (mut rivals, others): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|candidate| {
+                if has_investment {
+                    candidate.is_investment
+                } else {
+                    candidate.text.len() / 3 <= shortest
+                }
+            });
+
+        if rivals.len() > 1 {
+            let mut counted = Vec::with_capacity(rivals.len());
+            for candidate in rivals {
+                counted.push((self.packer.tokenizer.count(&candidate.text)?, candidate));
+            }
+            counted.sort_by_key(|(tokens, _)| *tokens);
+            rivals = counted.into_iter().map(|(_, candidate)| candidate).collect();
+        }
+        rivals.extend(others);
+        Ok(rivals)
     }
 
-    fn take(&mut self, read: Read, is_full: bool, minified: &str) {
+    fn commit(&mut self, read: Read, is_full: bool, minified: &str) {
         self.number += 1;
         if is_full {
-            let codebook = self.decoder.codebook.as_ref().filter(|_| read.uses_codebook);
-            self.known =
-                codebook.map(|codebook| codebook.memory().known.clone()).unwrap_or_default();
-            (self.last_full, self.series) = (Some(self.number), Series::default());
+            self.known = match &self.decoder.codebook {
+                Some(codebook) if read.uses_codebook => codebook.memory().known.clone(),
+                _ => Known::default(),
+            };
+            self.last_full = Some(self.number);
+            self.series = Series::default();
         }
+
         self.known.add(&read.definitions);
         self.series.add(self.number, minified);
-        self.decoder.take(read);
+        self.decoder.commit(read);
     }
 }
 

@@ -34,18 +34,26 @@ impl History {
         if is_full || self.considered.len() > MOST_VALUES {
             self.considered.clear();
         }
-        let own = (minified.len() <= LARGEST_VALUE).then(|| shape(minified))?;
-        self.values.push_back((own.clone(), minified.into()));
-        self.values.drain(..self.values.len().saturating_sub(MOST_VALUES));
-        let alike = || self.values.iter().filter(|(shape, _)| *shape == own).map(|(_, json)| json);
-        let count = (!self.considered.contains(&own))
-            .then(|| alike().count())
-            .filter(|count| *count >= FEWEST_OF_A_KIND)?;
-        let kind = Kind {
-            values: alike().cloned().collect(),
-            share: count as f64 / self.values.len() as f64,
-        };
-        self.considered.insert(own);
-        Some(kind)
+        if minified.len() > LARGEST_VALUE {
+            return None;
+        }
+
+        let own_shape = shape(minified);
+        self.values.push_back((own_shape.clone(), minified.into()));
+        if self.values.len() > MOST_VALUES {
+            self.values.pop_front();
+        }
+        if self.considered.contains(&own_shape) {
+            return None;
+        }
+
+        let alike = self.values.iter().filter(|(shape, _)| *shape == own_shape);
+        if alike.clone().count() < FEWEST_OF_A_KIND {
+            return None;
+        }
+        let values: Vec<String> = alike.map(|(_, json)| json.clone()).collect();
+        let share = values.len() as f64 / self.values.len() as f64;
+        self.considered.insert(own_shape);
+        Some(Kind { values, share })
     }
 }

@@ -1,7 +1,5 @@
 //! Writes edits as packed text.
 
-use std::fmt::Write;
-
 use super::edit::{Action, Edit, Step};
 use crate::json::escape::quoted;
 use crate::json::parts::inner;
@@ -30,55 +28,63 @@ impl Renderer<'_> {
     }
 
     fn edits(&mut self, edits: &[Edit]) {
-        let is_record = |edit: &&Edit| {
-            matches!(edit.action, Action::Within(_)) || matches!(edit.path[..], [Step::Row(..), ..])
-        };
-        let separator =
-            if edits.iter().filter(is_record).count() > MOST_ON_ONE_LINE { "\n " } else { " " };
+        let records = edits.iter().filter(|edit| edits_a_record(edit)).count();
+        let separator = if records > MOST_ON_ONE_LINE { "\n " } else { " " };
+
         self.push("{");
         for (index, edit) in edits.iter().enumerate() {
-            self.push(if index > 0 { separator } else { "" });
-            edit.path.iter().enumerate().for_each(|(index, step)| self.step(step, index == 0));
+            if index > 0 {
+                self.push(separator);
+            }
+            for (depth, step) in edit.path.iter().enumerate() {
+                self.step(step, depth == 0);
+            }
             self.action(&edit.action, if edit.path.is_empty() { "" } else { "." });
         }
         self.push("}");
     }
 
     fn step(&mut self, step: &Step, is_first: bool) {
-        let out = &mut self.written.value;
-        _ = match step {
-            Step::Key(key) => return out.extend([if is_first { "" } else { "." }, bare_key(key)]),
-            Step::Place(place) => write!(out, "[{place}]"),
-            Step::Rows(rows) => write!(out, "[{}:{}]", rows.start, rows.end),
-            Step::Row(key, id) => write!(
-                out,
-                "[{}={}]",
-                bare_key(key),
-                inner(id).filter(|text| is_bare_string(text, Spot::Field)).unwrap_or(id)
-            ),
-        };
-        self.written.constructs.add(Construct::Row);
+        match step {
+            Step::Key(key) => {
+                if !is_first {
+                    self.push(".");
+                }
+                self.push(bare_key(key));
+            }
+            Step::Place(place) => self.construct(Construct::Row, &format!("[{place}]")),
+            Step::Rows(rows) => {
+                self.construct(Construct::Row, &format!("[{}:{}]", rows.start, rows.end));
+            }
+            Step::Row(key, id) => {
+                self.construct(Construct::Row, &format!("[{}={}]", bare_key(key), bare_id(id)));
+            }
+        }
     }
 
+    /// Writes the text of a construct that the legend explains.
+    fn construct(&mut self, construct: Construct, text: &str) {
+        self.written.constructs.add(construct);
+        self.push(text);
+    }
+
+    /// `dot` is what stands between the path and a method.
     fn action(&mut self, action: &Action, dot: &str) {
-        let (construct, text) = match action {
-            Action::Within(edits) => return self.edits(edits),
+        match action {
+            Action::Within(edits) => self.edits(edits),
             Action::Set(value) => {
                 self.push(":");
-                return self.value(value);
+                self.value(value);
             }
-            Action::Append(rows) => return self.rows(&format!("{dot}append("), rows),
-            Action::Insert(place, rows) => {
-                return self.rows(&format!("{dot}insert({place} "), rows);
-            }
-            Action::Remove => (Construct::Removal, ":-".into()),
-            Action::Move(place) => (Construct::Move, format!("{dot}move({place})")),
+            Action::Append(rows) => self.rows(&format!("{dot}append("), rows),
+            Action::Insert(place, rows) => self.rows(&format!("{dot}insert({place} "), rows),
+            Action::Remove => self.construct(Construct::Removal, ":-"),
+            Action::Move(place) => self.construct(Construct::Move, &format!("{dot}move({place})")),
             Action::Replace(old, new) => {
-                (Construct::Replace, format!("{dot}replace({} {})", quoted(old), quoted(new)))
+                let call = format!("{dot}replace({} {})", quoted(old), quoted(new));
+                self.construct(Construct::Replace, &call);
             }
-        };
-        self.written.constructs.add(construct);
-        self.push(&text);
+        }
     }
 
     fn rows(&mut self, opening: &str, rows: &[String]) {
@@ -86,8 +92,7 @@ impl Renderer<'_> {
         if let [only] = rows {
             self.value(only);
         } else {
-            self.written.constructs.add(Construct::Spread);
-            self.push("*");
+            self.construct(Construct::Spread, "*");
             self.value(&format!("[{}]", rows.join(",")));
         }
         self.push(")");
@@ -96,8 +101,11 @@ impl Renderer<'_> {
     fn value(&mut self, json: &str) {
         // Most changes are numbers, which need no plan.
         if !json.starts_with(['"', '[', '{']) {
-            return self.push(json);
+            self.push(json);
+            return;
         }
+
+        // All values of a frame share the namers, so that no two define the same name.
         let namers = self.namers.get_or_insert_with(|| self.setting.known.namers());
         let Written { definitions, value, constructs, .. } =
             write(json, self.setting, namers, Spot::Field);
@@ -105,6 +113,14 @@ impl Renderer<'_> {
         self.written.constructs.add_all(constructs);
         self.push(&value);
     }
+}
+
+fn edits_a_record(edit: &Edit) -> bool {
+    matches!(edit.action, Action::Within(_)) || matches!(edit.path[..], [Step::Row(..), ..])
+}
+
+fn bare_id(id: &str) -> &str {
+    inner(id).filter(|text| is_bare_string(text, Spot::Field)).unwrap_or(id)
 }
 
 /// In a path, a key with a dot needs its quotes.

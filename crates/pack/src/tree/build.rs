@@ -16,6 +16,7 @@ const DEEPEST_EMBEDDING: usize = 32;
 /// With fewer quotes to escape, `json(…)` costs more than it saves.
 const FEWEST_EMBEDDED_QUOTES: usize = 6;
 
+/// The slots of the cache that guesses each key from the one before it.
 const KEY_GUESSES: usize = 512;
 
 impl<'a> Tree<'a> {
@@ -28,6 +29,7 @@ impl<'a> Tree<'a> {
             builder.items.push(line);
             source.at += 1;
         }
+
         builder.tree.is_lines = builder.items.len() > 1;
         builder.tree.root = match builder.items[..] {
             [only] => only,
@@ -37,7 +39,8 @@ impl<'a> Tree<'a> {
     }
 
     fn add_container(&mut self, kind: Kind, node: Node, extent: u32, items: &[Id]) -> Id {
-        let (id, first_child) = (self.containers.len() as Id, self.children.len() as u32);
+        let id = self.containers.len() as Id;
+        let first_child = self.children.len() as u32;
         for &item in items {
             if is_container(item) {
                 let child = &mut self.containers[item as usize];
@@ -47,6 +50,7 @@ impl<'a> Tree<'a> {
                 self.scalars[number_of(item)].refs += 1;
             }
         }
+
         self.children.extend(items);
         self.containers.push(Container { node, kind, first_child, extent, parent: ABSENT });
         id
@@ -64,8 +68,11 @@ impl<'t> Source<'t> {
     /// Moves over a scalar, and returns its text and its span, without a string's quotes.
     fn take_scalar(&mut self, kind: Kind) -> (&'t str, Range<usize>) {
         let quote = usize::from(kind == Kind::String);
-        let len = if quote == 1 { string_len(self.rest()) } else { token_len(self.rest()) };
-        let (start, end) = (self.at + quote, self.at + len - quote);
+        let len =
+            if kind == Kind::String { string_len(self.rest()) } else { token_len(self.rest()) };
+        let start = self.at + quote;
+        let end = self.at + len - quote;
+
         self.at += len;
         (&self.text[start..end], self.base + start..self.base + end)
     }
@@ -105,10 +112,17 @@ impl<'a> Builder<'a> {
             root: ABSENT,
             is_lines: false,
         };
-        let (items, keys, shape_index) = Default::default();
-        let (key_index, next_keys) =
-            (Index::with_capacity(expected.min(200)), [ABSENT; KEY_GUESSES]);
-        Self { tree, opens_strings, items, keys, key_index, shape_index, next_keys, depth: 0 }
+
+        Self {
+            tree,
+            opens_strings,
+            items: Vec::new(),
+            keys: Vec::new(),
+            key_index: Index::with_capacity(expected.min(200)),
+            shape_index: Index::default(),
+            next_keys: [ABSENT; KEY_GUESSES],
+            depth: 0,
+        }
     }
 
     /// Reads a value that stands under the key `label`.
@@ -123,20 +137,26 @@ impl<'a> Builder<'a> {
     }
 
     fn items_of(&mut self, kind: Kind, source: &mut Source, label: Id) -> Id {
-        let (start, first_item, mut item_label) = (source.at, self.items.len(), label);
+        let start = source.at;
+        let first_item = self.items.len();
+        let mut item_label = label;
         source.at += 1;
         self.depth += 1;
+
         while !matches!(source.rest()[0], b']' | b'}') {
             source.at += usize::from(source.rest()[0] == b',');
             if kind == Kind::Object {
+                // A first key follows the object's own label, and a later one the key before it.
                 let is_first = self.items.len() == first_item;
-                item_label = self.key(source, number_of(item_label) * 2 + usize::from(is_first));
+                let context = number_of(item_label) * 2 + usize::from(is_first);
+                item_label = self.key(source, context);
                 self.keys.push(item_label);
                 source.at += 1;
             }
             let item = self.value(source, item_label);
             self.items.push(item);
         }
+
         self.depth -= 1;
         source.at += 1;
         self.container(kind, source.base + start..source.base + source.at, first_item, label)
@@ -144,13 +164,15 @@ impl<'a> Builder<'a> {
 
     /// Reads a key, trying first the one that came after the same `context` last time.
     fn key(&mut self, source: &mut Source, context: usize) -> Id {
-        let (tree, guess) = (&mut self.tree, &mut self.next_keys[context % KEY_GUESSES]);
+        let tree = &mut self.tree;
+        let guess = &mut self.next_keys[context % KEY_GUESSES];
         if *guess != ABSENT
             && let Some([b'"', ..]) = source.rest()[1..].strip_prefix(tree.text(*guess).as_bytes())
         {
             source.at += tree.text(*guess).len() + 2;
             return *guess;
         }
+
         let (text, span) = source.take_scalar(Kind::String);
         let hash = tree.hash_text(text);
         *guess = self.key_index.find(hash, |key| tree.text(key) == text).unwrap_or_else(|| {
@@ -163,12 +185,16 @@ impl<'a> Builder<'a> {
 
     fn scalar(&mut self, kind: Kind, source: &mut Source, label: Id) -> Id {
         let (text, span) = source.take_scalar(kind);
-        let (tree, hash) = (&self.tree, self.tree.hash_text(text));
-        let is_same_kind = |id| match tree.kind(id) {
-            Kind::Embedded(_) => kind == Kind::String,
-            other => other == kind,
-        };
-        let found = tree.values.find(hash, |id| is_same_kind(id) && tree.text(id) == text);
+        let tree = &self.tree;
+        let hash = tree.hash_text(text);
+        let found = tree.values.find(hash, |id| {
+            let is_same_kind = match tree.kind(id) {
+                Kind::Embedded(_) => kind == Kind::String,
+                other => other == kind,
+            };
+            is_same_kind && tree.text(id) == text
+        });
+
         let may_hold_json = found.is_none() && text.starts_with(['{', '[']);
         let inner = if may_hold_json { self.embed(text, label) } else { None };
         self.tree.keep_or_add(hash, found, |tree| match inner {
@@ -189,20 +215,20 @@ impl<'a> Builder<'a> {
         if !self.opens_strings || self.depth > DEEPEST_EMBEDDING || !has_quotes || !has_room {
             return None;
         }
+
         let value = unescape(escaped);
-        let value = value.strip_suffix('\n').unwrap_or(&value);
-        let minified = minify(value).ok().filter(|minified| !minified.contains('\n'))?;
-        let layout = match value.split_once('\n') {
-            Some((_, second_line)) => {
-                let indent = second_line.bytes().take_while(|&byte| byte == b' ').count();
-                Layout::Indented(
-                    u8::try_from(indent).ok().filter(|n| (1..=MAX_INDENT).contains(n))?,
-                )
-            }
-            None if value.len() == minified.len() => Layout::Minified,
-            None => Layout::Spaced,
-        };
-        layout.apply(&minified, value.len()).filter(|written| written == value)?;
+        // The writer adds a final line break back with `+"\n"`.
+        let text = value.strip_suffix('\n').unwrap_or(&value);
+        // A string that isn't one JSON value just stays a string.
+        let minified = minify(text).ok()?;
+        if minified.contains('\n') {
+            return None;
+        }
+        let layout = guess_layout(text, &minified)?;
+        if layout.apply(&minified, text.len())? != text {
+            return None;
+        }
+
         let base = self.tree.source.len() + self.tree.embedded.len();
         self.tree.embedded.push_str(&minified);
         Some((layout, self.value(&mut Source { text: &minified, base, at: 0 }, label)))
@@ -212,14 +238,16 @@ impl<'a> Builder<'a> {
     fn container(&mut self, kind: Kind, span: Range<usize>, first_item: usize, label: Id) -> Id {
         let count = self.items.len() - first_item;
         let extent = if kind == Kind::Object { self.shape(count) } else { count as u32 };
-        let (tree, items) = (&mut self.tree, &self.items[first_item..]);
+        let tree = &mut self.tree;
+        let items = &self.items[first_item..];
+
         let hash = tree.hasher.hash_one((extent, items)) as u32;
-        let is_same = |id| {
+        let found = tree.values.find(hash, |id| {
             tree.kind(id) == kind
                 && tree.containers[id as usize].extent == extent
                 && tree.children(id) == items
-        };
-        let found = tree.values.find(hash, is_same);
+        });
+
         let id = tree.keep_or_add(hash, found, |tree| {
             let id = tree.add_container(kind, Node::new(span, label, 0.0), extent, items);
             let contents =
@@ -228,24 +256,42 @@ impl<'a> Builder<'a> {
                 if count == 0 { 1.0 } else { 1.5 + contents as f32 };
             id
         });
+
         self.items.truncate(first_item);
         id
     }
 
     /// Takes the last `count` open keys as a shape.
     fn shape(&mut self, count: usize) -> u32 {
-        let (tree, first_key) = (&mut self.tree, self.keys.len() - count);
+        let tree = &mut self.tree;
+        let first_key = self.keys.len() - count;
         let keys = &self.keys[first_key..];
+
         let hash = tree.hasher.hash_one(keys) as u32;
         let known = self.shape_index.find(hash, |shape| tree.keys_of_shape(shape as usize) == keys);
         let shape = known.unwrap_or_else(|| {
-            let (shape, start) = (tree.shapes.len() as u32, tree.shape_keys.len() as u32);
+            let shape = tree.shapes.len() as u32;
+            let start = tree.shape_keys.len() as u32;
             tree.shape_keys.extend(keys);
             tree.shapes.push(start..start + count as u32);
             self.shape_index.insert(hash, shape);
             shape
         });
+
         self.keys.truncate(first_key);
         shape
+    }
+}
+
+/// The only layout that could have written `text`, judged by its second line or its length.
+fn guess_layout(text: &str, minified: &str) -> Option<Layout> {
+    let Some((_, second_line)) = text.split_once('\n') else {
+        return Some(if text.len() == minified.len() { Layout::Minified } else { Layout::Spaced });
+    };
+
+    let indent = second_line.bytes().take_while(|&byte| byte == b' ').count();
+    match u8::try_from(indent) {
+        Ok(width @ 1..=MAX_INDENT) => Some(Layout::Indented(width)),
+        _ => None,
     }
 }

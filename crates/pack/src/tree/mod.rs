@@ -209,6 +209,7 @@ impl Tree<'_> {
         let span = start + part.start..start + part.end;
         let text = self.span_text(span.clone());
         let kind = if may_be_number && is_number(text) { Kind::Number } else { Kind::String };
+
         let hash = self.hash_text(text);
         let found = self.values.find(hash, |id| self.kind(id) == kind && self.text(id) == text);
         self.keep_or_add(hash, found, |tree| tree.add_scalar(kind, span, tree.label(string)))
@@ -225,10 +226,13 @@ impl Tree<'_> {
         found: Option<(Id, bool)>,
         add: impl FnOnce(&mut Self) -> Id,
     ) -> Id {
-        let (id, is_to_insert) = found.unwrap_or_else(|| (add(self), true));
-        if is_to_insert {
-            self.values.insert(hash, id);
-        }
+        let id = match found {
+            Some((id, false)) => return id,
+            // It was found in the older generation, which is dropped next.
+            Some((id, true)) => id,
+            None => add(self),
+        };
+        self.values.insert(hash, id);
         id
     }
 
@@ -239,6 +243,7 @@ impl Tree<'_> {
             Kind::Number => (2, number_cost(text)),
             _ => (1, string_cost(text)),
         };
+
         self.scalars.push(Node::new(span, label, cost));
         tag << KIND_SHIFT | (self.scalars.len() - 1) as Id
     }

@@ -40,32 +40,30 @@ pub fn pack_value<T: Serialize + ?Sized>(value: &T) -> Result<String> {
 pub fn unpack_value<T: DeserializeOwned>(packed: &str) -> Result<T> {
     let mut json = unpack(packed)?;
     if json.contains('\n') {
+        // Minified JSON has a raw line break only between the values of JSON Lines.
         json = format!("[{}]", json.replace('\n', ","));
     }
+
     let mut deserializer = serde_json::Deserializer::from_str(&json);
     serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
         // serde_json's line and column are those of JSON that the caller never sees.
-        let cause = error.inner().to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        Error::new(
-            ErrorKind::Value,
-            format!("the data doesn't fit the type at `{}`: {cause}", error.path()),
-        )
+        let described = error.inner().to_string();
+        let cause = match described.rsplit_once(" at line ") {
+            Some((cause, _)) => cause,
+            None => &described,
+        };
+        let message = format!("the data doesn't fit the type at `{}`: {cause}", error.path());
+        Error::new(ErrorKind::Value, message)
     })
 }
 
 pub(crate) fn to_json<T: Serialize + ?Sized>(value: &T) -> Result<String> {
-    let refuse = |error: serde_path_to_error::Error<serde_json::Error>| {
-        Error::new(
-            ErrorKind::Value,
-            format!("the value at `{}` has no JSON form: {}", error.path(), error.inner()),
-        )
-    };
     let mut json = Vec::new();
-    serde_path_to_error::serialize(
-        &finite::Finite(value),
-        &mut serde_json::Serializer::new(&mut json),
-    )
-    .map_err(refuse)?;
+    let mut serializer = serde_json::Serializer::new(&mut json);
+    if let Err(error) = serde_path_to_error::serialize(&finite::Finite(value), &mut serializer) {
+        let message =
+            format!("the value at `{}` has no JSON form: {}", error.path(), error.inner());
+        return Err(Error::new(ErrorKind::Value, message));
+    }
     String::from_utf8(json).map_err(|error| Error::new(ErrorKind::Value, error.to_string()))
 }

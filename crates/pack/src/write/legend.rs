@@ -99,7 +99,7 @@ impl Constructs {
         }
     }
 
-    /// The line that explains those of `used` that these don't have yet, which they then do.
+    /// The legend for those of `used` that are not in this set yet. It adds them to the set.
     pub(crate) fn explain(&mut self, used: Self) -> String {
         let new = used.without(*self);
         self.add_all(new);

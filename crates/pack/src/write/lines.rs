@@ -11,7 +11,9 @@ pub(super) struct Multiline(Vec<bool>);
 
 impl Multiline {
     pub(super) fn find(plan: &Plan) -> Self {
-        let (tree, mut found) = (&plan.tree, Self(Vec::new()));
+        let tree = &plan.tree;
+        let mut found = Self(Vec::new());
+        // Children come before their parents, so each item is known when its holder is reached.
         for id in tree.containers() {
             let items = tree.children(id);
             let spans_lines = matches!(plan.forms[id as usize], Form::Table(_))
@@ -23,10 +25,15 @@ impl Multiline {
     }
 
     pub(super) fn holds(&self, plan: &Plan, id: Id) -> bool {
-        let is_block = || {
-            plan.tree.is(id, Kind::String) && may_be_block(plan.tree.text(id)) && !plan.is_named(id)
-        };
-        self.0.get(id as usize).copied().unwrap_or_else(is_block)
+        match self.0.get(id as usize) {
+            Some(&spans_lines) => spans_lines,
+            // A scalar's id lies past all containers.
+            None => {
+                plan.tree.is(id, Kind::String)
+                    && may_be_block(plan.tree.text(id))
+                    && !plan.is_named(id)
+            }
+        }
     }
 }
 

@@ -40,25 +40,31 @@ pub(crate) struct Written {
     pub(crate) doubt: usize,
 }
 
+/// Plans and writes a value that stands outside all brackets.
+pub(crate) fn write_top(minified: &str, setting: Setting) -> Written {
+    write(minified, setting, &mut setting.known.namers(), Spot::Top)
+}
+
 /// Plans and writes minified JSON or JSON Lines. `namers` gets the names that it takes.
 pub(crate) fn write(minified: &str, setting: Setting, namers: &mut Namers, spot: Spot) -> Written {
     let plan = &Plan::new(minified, setting, namers);
-    let (out, definitions, progress, constructs) = Default::default();
+
     // A plain table has no names in its rows, so nothing there moves.
     let moves_arguments = plan.level == Level::Full && !plan.templates.all.is_empty();
-    let multiline = moves_arguments.then(|| Multiline::find(plan));
+    let multiline = if moves_arguments { Some(Multiline::find(plan)) } else { None };
     let mut writer = Writer {
         plan,
         tree: &plan.tree,
         multiline,
-        out,
-        definitions,
-        progress,
-        constructs,
+        out: String::new(),
+        definitions: String::new(),
+        progress: HashMap::default(),
+        constructs: Constructs::default(),
         doubt: 0,
         depth: 0,
         is_within_row: spot != Spot::Top,
     };
+
     writer.value(plan.tree.root, spot);
     let Writer { definitions, out: value, constructs, doubt, .. } = writer;
     Written { definitions, value, constructs, doubt }
@@ -129,11 +135,13 @@ impl Writer<'_> {
         if self.depth > DEEPEST_DEFINITION {
             return false;
         }
+
         self.progress.insert(definition, false);
         let interrupted = std::mem::take(&mut self.out);
         self.depth += 1;
         self.within_row(write);
         self.depth -= 1;
+
         self.definitions.extend([self.out.as_str(), "\n"]);
         self.out = interrupted;
         self.progress.insert(definition, true);
@@ -161,7 +169,9 @@ impl Writer<'_> {
         let separator = self.separator(id);
         self.out.push('{');
         for (index, (key, value)) in self.tree.fields(id).enumerate() {
-            self.out.extend((index > 0).then_some(separator));
+            if index > 0 {
+                self.out.push(separator);
+            }
             self.key(self.tree.text(key));
             self.out.push(':');
             self.value(value, Spot::Field);
@@ -178,15 +188,19 @@ impl Writer<'_> {
                 self.break_line();
                 self.within_row(|writer| writer.value(item, Spot::Cell(Delimiter::Space)));
             }
-            return self.out.push_str("\n]");
+            self.out.push_str("\n]");
+            return;
         }
-        let separator = (!has_records).then(|| self.separator(id));
+
+        // Records get a line each.
+        let separator = if has_records { None } else { Some(self.separator(id)) };
         self.out.push('[');
         for (index, &item) in items.iter().enumerate() {
-            match (index, separator) {
-                (0, _) => {}
-                (_, None) => self.break_line(),
-                (_, Some(separator)) => self.out.push(separator),
+            if index > 0 {
+                match separator {
+                    Some(separator) => self.out.push(separator),
+                    None => self.break_line(),
+                }
             }
             self.value(item, Spot::Item);
         }
@@ -218,6 +232,8 @@ impl Writer<'_> {
             Layout::Indented(width) => self.out.push_str(&format!(" indent={width}")),
         }
         self.out.push(')');
+
+        // The tree left a final line break out of the JSON, so it is joined on here.
         if self.tree.text(id).ends_with("\\n") {
             self.constructs.add(Construct::Join);
             self.out.push_str("+\"\\n\"");

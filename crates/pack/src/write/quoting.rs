@@ -1,5 +1,6 @@
 //! Which strings may go without quotes: those that neither a decoder nor a reader can mistake.
 
+use crate::encoding::is_space_or_bom;
 use crate::syntax::{
     Delimiter, bare_len, begins_function, call_len, is_number, starts_bare, word_len,
 };
@@ -26,6 +27,8 @@ pub(crate) fn is_bare_string(text: &str, spot: Spot) -> bool {
     let is_whole = match spot {
         Spot::Top => false,
         Spot::Cell(delimiter @ (Delimiter::Comma | Delimiter::Bar)) => is_phrase(text, delimiter),
+
+        // After a number, these words would open a table: `[3 rows`.
         Spot::Item if matches!(text, "rows" | "lines") => false,
         _ => is_bare_text(text),
     };
@@ -67,6 +70,7 @@ fn looks_like_literal(text: &str) -> bool {
             && text != "none"
             && KEYWORDS.iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
     }
+
     let digits = text.strip_prefix('-').unwrap_or(text);
     let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     (is_decimal && digits.matches('.').count() < 2) || is_number(text)
@@ -74,9 +78,11 @@ fn looks_like_literal(text: &str) -> bool {
 
 /// Whether text has no character that shows as a space or as nothing, but for the plain space.
 pub(super) fn is_all_visible(text: &str) -> bool {
-    let is_hidden = |c: char| {
-        matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
-            || (!c.is_ascii() && (c.is_whitespace() || c.is_control()))
-    };
     text.is_ascii() || !text.contains(is_hidden)
+}
+
+fn is_hidden(c: char) -> bool {
+    // The soft hyphen, and the characters of zero width or that set the direction of text.
+    let is_invisible = matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}');
+    is_invisible || (!c.is_ascii() && (is_space_or_bom(c) || c.is_control()))
 }

@@ -30,9 +30,13 @@ impl Writer<'_> {
         positions: usize,
     ) {
         let count = template.arguments(row).count();
-        let (mut written, mut is_naming, mut deferred) = (0, false, Vec::new());
+        let mut written = 0;
+        let mut is_naming = false;
+        let mut deferred = Vec::new();
         for (index, (param, arg)) in template.arguments(row).enumerate() {
             let is_deferred = index + 1 < count && self.is_multiline(arg);
+
+            // Once one value has a name, the grammar wants a name for all that follow.
             is_naming |= is_deferred || index >= positions || !matches!(param.pass, Pass::Position);
             if is_deferred || (!deferred.is_empty() && self.is_multiline(arg)) {
                 deferred.push((param, arg));
@@ -40,6 +44,7 @@ impl Writer<'_> {
                 self.delimited_argument(&mut written, delimiter, is_naming, param, arg);
             }
         }
+
         for (param, arg) in deferred {
             self.delimited_argument(&mut written, delimiter, true, param, arg);
         }
@@ -57,8 +62,11 @@ impl Writer<'_> {
         param: &Param,
         arg: Id,
     ) {
-        self.out.extend((*written > 0).then_some(separator));
+        if *written > 0 {
+            self.out.push(separator);
+        }
         *written += 1;
+
         if is_named {
             self.constructs.add(Construct::Default);
             self.key(&param.name);
@@ -68,12 +76,13 @@ impl Writer<'_> {
     }
 
     pub(super) fn argument(&mut self, param: &Param, arg: Id, delimiter: Delimiter) {
-        match arg {
-            ABSENT => self.absent(),
-            _ if param.is_identity && self.tree.kind(arg) == Kind::String => {
-                self.whole_string(self.tree.text(arg), Spot::Cell(delimiter));
-            }
-            _ => self.value(arg, Spot::Cell(delimiter)),
+        if arg == ABSENT {
+            self.absent();
+        } else if param.is_identity && self.tree.kind(arg) == Kind::String {
+            // A reader searches for a record by its identity, so no name stands for any of it.
+            self.whole_string(self.tree.text(arg), Spot::Cell(delimiter));
+        } else {
+            self.value(arg, Spot::Cell(delimiter));
         }
     }
 }

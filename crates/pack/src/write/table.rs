@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use super::quoting::Spot;
 use super::{Construct, Writer};
-
-use crate::plan::template::{Home, MOST_POSITIONS, Param, Pass, Template};
+use crate::plan::template::{Home, MOST_POSITIONS, Template};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind};
 
@@ -19,15 +18,18 @@ impl Writer<'_> {
     pub(super) fn open_table(&mut self, id: Id) {
         let opener = if self.tree.kind(id) == Kind::Object { '{' } else { '[' };
         let unit = if self.is_lines(id) { "lines" } else { "rows" };
-        _ = write!(self.out, "{opener}{} {unit}", self.tree.children(id).len());
+        let count = self.tree.children(id).len();
+        write!(self.out, "{opener}{count} {unit}").expect("a String takes any text");
     }
 
     pub(super) fn table(&mut self, id: Id, number: usize) {
-        let (templates, items) = (&self.plan.templates, self.tree.children(id));
+        let templates = &self.plan.templates;
+        let items = self.tree.children(id);
         let template = &templates.all[number];
-        let keys = (self.tree.kind(id) == Kind::Object).then(|| self.tree.keys(id));
+        let is_keyed = self.tree.kind(id) == Kind::Object;
         let delimiter = self.cheapest_delimiter(number, items);
         let is_wide = template.positional().count() > MOST_POSITIONS;
+
         self.open_table(id);
         self.header(template, delimiter, is_wide || items.len() >= FEWEST_ROWS_WITH_COLUMNS);
         for (index, row) in templates.table_rows(number, items).enumerate() {
@@ -36,23 +38,26 @@ impl Writer<'_> {
                 self.signature(template, template.positional(), delimiter);
                 self.break_line();
             }
+
             let Some(row) = row else {
                 self.constructs.add(Construct::WholeRow);
                 self.out.push_str("= ");
                 self.within_row(|writer| writer.value(items[index], Spot::Field));
                 continue;
             };
+
             self.headings(template, row);
-            if let Some(keys) = keys {
+            if is_keyed {
                 self.constructs.add(Construct::KeyedRow);
-                self.key(self.tree.text(keys[index]));
+                self.key(self.tree.text(self.tree.keys(id)[index]));
                 self.out.push_str(": ");
             }
             self.within_row(|writer| {
                 writer.arguments(template, row, (delimiter, delimiter.byte().into()), usize::MAX);
             });
         }
-        self.out.push_str(if keys.is_some() { "\n}" } else { "\n]" });
+
+        self.out.push_str(if is_keyed { "\n}" } else { "\n]" });
     }
 
     fn header(&mut self, template: &Template, delimiter: Delimiter, shows_columns: bool) {
@@ -66,17 +71,17 @@ impl Writer<'_> {
             }
             return;
         }
-        let is_heading = |param: &&Param| matches!(param.pass, Pass::Heading(_));
-        self.signature(
-            template,
-            template.params.iter().filter(|param| !is_heading(param)),
-            delimiter,
-        );
-        if template.params.iter().any(|param| is_heading(&param)) {
+
+        let columns = template.params.iter().filter(|param| param.heading_level().is_none());
+        self.signature(template, columns, delimiter);
+
+        let headings = template.params.iter().filter(|param| param.heading_level().is_some());
+        if headings.clone().next().is_some() {
             self.constructs.add(Construct::Heading);
             self.out.push_str(" by ");
-            self.signature(template, template.params.iter().filter(is_heading), Delimiter::Space);
+            self.signature(template, headings, Delimiter::Space);
         }
+
         if let Some(body) = &template.body {
             self.constructs.add(Construct::RowBody);
             self.out.push_str(" as ");
@@ -87,13 +92,14 @@ impl Writer<'_> {
     fn headings(&mut self, template: &Template, row: usize) {
         let Some(outermost) = template.heading_before(row) else { return };
         for level in outermost.. {
-            let is_on_level =
-                |param: &&Param| matches!(param.pass, Pass::Heading(own) if own == level);
-            if !template.params.iter().any(|param| is_on_level(&param)) {
+            let on_level =
+                template.params.iter().filter(|param| param.heading_level() == Some(level));
+            if on_level.clone().next().is_none() {
                 return;
             }
+
             self.out.extend(std::iter::repeat_n('#', usize::from(level) + 1));
-            for param in template.params.iter().filter(is_on_level) {
+            for param in on_level {
                 self.out.push(' ');
                 self.key(&param.name);
                 self.out.push('=');

@@ -14,7 +14,10 @@ impl Writer<'_> {
         self.plan.known.has_template(name)
             || self.define(Definition::Template(number), |writer| {
                 writer.constructs.add(Construct::Template);
-                writer.out.extend([if template.body.is_none() { "record " } else { "" }, name]);
+                if template.body.is_none() {
+                    writer.out.push_str("record ");
+                }
+                writer.out.push_str(name);
                 writer.signature(template, template.params.iter(), Delimiter::Space);
                 if let Some(body) = &template.body {
                     writer.out.push_str(" = ");
@@ -31,7 +34,9 @@ impl Writer<'_> {
     ) {
         self.out.push('(');
         for (index, param) in params.enumerate() {
-            self.out.extend((index > 0).then_some(char::from(delimiter.byte())));
+            if index > 0 {
+                self.out.push(char::from(delimiter.byte()));
+            }
             self.key(&param.name);
             if let Pass::Default(fill) = &param.pass {
                 self.constructs.add(Construct::Default);
@@ -48,7 +53,9 @@ impl Writer<'_> {
             Body::List(items) => {
                 self.out.push('[');
                 for (index, item) in items.iter().enumerate() {
-                    self.out.extend((index > 0).then_some(' '));
+                    if index > 0 {
+                        self.out.push(' ');
+                    }
                     self.body(item, params);
                 }
                 self.out.push(']');
@@ -56,7 +63,9 @@ impl Writer<'_> {
             Body::Object(fields) => {
                 self.out.push('{');
                 for (index, (key, value)) in fields.iter().enumerate() {
-                    self.out.extend((index > 0).then_some(' '));
+                    if index > 0 {
+                        self.out.push(' ');
+                    }
                     self.field(self.tree.text(*key), value, params);
                 }
                 self.out.push('}');
@@ -65,13 +74,17 @@ impl Writer<'_> {
     }
 
     fn field(&mut self, key: &str, value: &Body, params: &[Param]) {
-        let is_own_hole =
-            |pieces: &[Piece]| matches!(pieces, [Piece::Hole(param)] if params[*param].name == key);
         self.key(key);
+
+        // A key alone is short for `key:<key>`.
+        let is_own_hole = match value {
+            Body::Fill(Fill::Pattern(pieces)) => {
+                matches!(pieces[..], [Piece::Hole(param)] if params[param].name == key)
+            }
+            _ => false,
+        };
         // `{3 rows` would open a table, so a key of digits never stands alone.
-        if !matches!(value, Body::Fill(Fill::Pattern(pieces)) if is_own_hole(pieces))
-            || key.bytes().all(|b| b.is_ascii_digit())
-        {
+        if !is_own_hole || key.bytes().all(|byte| byte.is_ascii_digit()) {
             self.out.push(':');
             self.body(value, params);
         }

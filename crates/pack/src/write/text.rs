@@ -11,14 +11,23 @@ use crate::tree::Id;
 
 impl Writer<'_> {
     pub(super) fn key(&mut self, key: &str) {
-        if is_bare_key(key) { self.out.push_str(key) } else { self.out.extend(["\"", key, "\""]) }
+        if is_bare_key(key) {
+            self.out.push_str(key);
+        } else {
+            self.out.extend(["\"", key, "\""]);
+        }
     }
 
     pub(super) fn string(&mut self, id: Id, spot: Spot) {
-        let text = self.tree.text(id);
-        match self.open_with_prefix(self.plan.prefixes.of(id)) {
-            Some(len) => _ = self.text_after_name(&text[len..]),
-            None => self.whole_string(text, spot),
+        self.text_with_prefix(self.tree.text(id), self.plan.prefixes.of(id), spot);
+    }
+
+    /// Writes a string, with a name for its beginning if it has a prefix that can be used here.
+    fn text_with_prefix(&mut self, text: &str, prefix: Option<usize>, spot: Spot) {
+        if let Some(len) = self.open_with_prefix(prefix) {
+            self.text_after_name(&text[len..]);
+        } else {
+            self.whole_string(text, spot);
         }
     }
 
@@ -29,20 +38,20 @@ impl Writer<'_> {
 
     /// Writes the name of a prefix, and returns how many bytes it stands for.
     fn open_with_prefix(&mut self, number: Option<usize>) -> Option<usize> {
-        let prefix = &self.plan.prefixes.all[number?];
+        let number = number?;
+        let prefix = &self.plan.prefixes.all[number];
         let is_defined = self.plan.known.has_name(&prefix.name)
-            || self.define(Definition::Prefix(number?), |writer| {
+            || self.define(Definition::Prefix(number), |writer| {
                 let text = &writer.tree.text(prefix.string)[..prefix.len];
                 writer.open_name_definition(&prefix.name);
-                match writer.open_with_prefix(prefix.base) {
-                    Some(len) => _ = writer.text_after_name(&text[len..]),
-                    None => writer.whole_string(text, Spot::Field),
-                }
+                writer.text_with_prefix(text, prefix.base, Spot::Field);
             });
-        is_defined.then(|| {
-            self.name(&prefix.name);
-            prefix.len
-        })
+        if !is_defined {
+            return None;
+        }
+
+        self.name(&prefix.name);
+        Some(prefix.len)
     }
 
     /// Writes what follows a name, and says whether it was quoted.
@@ -94,6 +103,7 @@ impl Writer<'_> {
         if let Some(len) = self.open_with_prefix(self.plan.prefixes.of(id)) {
             return self.text_after_name(&text[len..]);
         }
+
         let is_bare = may_open_text(text, Spot::Field) && is_bare_piece(text);
         if is_bare {
             self.out.push_str(text);
@@ -104,24 +114,30 @@ impl Writer<'_> {
     }
 
     fn quoted(&mut self, escaped: &str) {
-        let value =
-            (self.plan.level == Level::Full && may_be_block(escaped)).then(|| unescape(escaped));
-        let value = value.filter(|value| value.matches('\n').count() >= FEWEST_BLOCK_BREAKS);
-        match value.and_then(|value| push_block(&mut self.out, &value)) {
-            Some(construct) => self.constructs.add(construct),
-            None => self.out.extend(["\"", escaped, "\""]),
+        if self.plan.level == Level::Full && may_be_block(escaped) {
+            let value = unescape(escaped);
+            // `may_be_block` also counts an escaped backslash before an `n`.
+            if value.matches('\n').count() >= FEWEST_BLOCK_BREAKS
+                && let Some(construct) = push_block(&mut self.out, &value)
+            {
+                self.constructs.add(construct);
+                return;
+            }
         }
+        self.out.extend(["\"", escaped, "\""]);
     }
 }
 
 /// Writes a text as it is where a block can hold it, and else in quotes.
 pub(crate) fn push_text(written: &mut Written, text: &str) {
+    // A block can't end in a quote, so final quotes are joined on as a piece of their own.
     let (block, quotes) = text.split_at(text.trim_end_matches('"').len());
-    let Some(construct) =
-        (!block.is_empty()).then(|| push_block(&mut written.value, block)).flatten()
-    else {
-        return written.value.push_str(&quoted(text));
+    let construct = if block.is_empty() { None } else { push_block(&mut written.value, block) };
+    let Some(construct) = construct else {
+        written.value.push_str(&quoted(text));
+        return;
     };
+
     written.constructs.add(construct);
     if !quotes.is_empty() {
         written.constructs.add(Construct::Join);
@@ -131,11 +147,14 @@ pub(crate) fn push_text(written: &mut Written, text: &str) {
 
 /// Writes a text as it is, if its line breaks are all of one kind and a block can hold it.
 fn push_block(out: &mut String, value: &str) -> Option<Construct> {
-    let (breaks, returns) = (value.matches('\n').count(), value.matches('\r').count());
+    let breaks = value.matches('\n').count();
+    let returns = value.matches('\r').count();
     let is_crlf = returns > 0 && returns == breaks && value.matches("\r\n").count() == breaks;
     if (returns > 0 && !is_crlf) || value.ends_with('"') || !is_printable(value) {
         return None;
     }
+
+    // The fence is longer than any run of quotes within, and has three at least.
     let longest_run = value.split(|c| c != '"').map(str::len).max().unwrap_or(0);
     let fence = "\"".repeat(longest_run.max(2) + 1);
     out.extend([fence.as_str(), if is_crlf { "crlf\n" } else { "\n" }]);

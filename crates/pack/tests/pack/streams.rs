@@ -130,8 +130,9 @@ fn a_full_frame_comes_in_its_turn_and_on_request_and_stands_alone() {
     let frames: Vec<_> = values.iter().enumerate().map(encode).collect();
     let full: Vec<_> = (0..50).filter(|&n| frames[n].contains(" full")).collect();
     assert_eq!(full, [0, 20, 25, 45]);
-    full.into_iter()
-        .for_each(|n| assert_eq!(unpack(&frames[n..].join("\n")).unwrap(), values[n..].join("\n")));
+    for n in full {
+        assert_eq!(unpack(&frames[n..].join("\n")).unwrap(), values[n..].join("\n"));
+    }
     for (every, count) in [(1, 50), (7, 8), (0, 1)] {
         assert_eq!(
             frames_with(StreamEncoder::new(Packer::new()).full_every(every), &values)

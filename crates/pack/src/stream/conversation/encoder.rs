@@ -9,10 +9,10 @@ use super::{Base, Values};
 use crate::json::parts::{is_scalar, parts, tokens};
 use crate::packer::{Body, Level};
 use crate::plan::{Reach, Setting};
-use crate::stream::candidates::written;
-use crate::stream::diff::{Edits, diff};
+use crate::read;
+use crate::stream::diff::diff;
 use crate::stream::render::render;
-use crate::write::{Construct, Written};
+use crate::write::{Construct, Written, write_top};
 
 /// A reader follows a longer chain of deltas badly.
 const LONGEST_CHAIN: u32 = 2;
@@ -38,7 +38,7 @@ impl Values {
         }
 
         let setting = Setting { level, reach: Reach::Later, known: &self.known };
-        let mut bodies = vec![lasting(written(minified, setting), 1.0)];
+        let mut bodies = vec![lasting(write_top(minified, setting), 1.0)];
         if level == Level::Full {
             if let Some((weight, call)) = self.with_templates(minified, setting) {
                 bodies.push(lasting(call, weight));
@@ -50,6 +50,7 @@ impl Values {
         bodies
     }
 
+    /// The values that a delta may build on.
     fn bases(&self) -> impl DoubleEndedIterator<Item = &Base> {
         self.bases.iter().filter(|base| base.depth < LONGEST_CHAIN)
     }
@@ -57,22 +58,23 @@ impl Values {
     /// The cheapest changes from one of the results that share the most fields with a value.
     fn changes(&self, minified: &str, setting: Setting) -> Option<Written> {
         let own: HashSet<_> = signs(minified).collect();
-        let shared = |base: &Base| {
-            let signs = base.signs.get_or_init(|| signs(&base.json).collect());
-            signs.iter().filter(|sign| own.contains(sign)).count()
-        };
-        let mut likest: Vec<_> = self
-            .bases()
-            .map(|base| (shared(base), base))
-            .filter(|(shared, _)| shared * 3 >= own.len())
-            .collect();
+        let mut likest = Vec::new();
+        for base in self.bases() {
+            let base_signs = base.signs.get_or_init(|| signs(&base.json).collect());
+            let shared = base_signs.iter().filter(|sign| own.contains(sign)).count();
+            if shared * 3 >= own.len() {
+                likest.push((shared, base));
+            }
+        }
         likest.sort_by_key(|(shared, base)| std::cmp::Reverse((*shared, base.number)));
-        let diffs = likest
-            .iter()
-            .take(MOST_COMPARED)
-            .filter_map(|(_, base)| Some((base, diff(&base.json, minified)?)));
-        let cost = |(base, edits): &(&&Base, Edits)| edits.cost + 4.0 * f64::from(base.depth);
-        let (base, edits) = diffs.min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
+
+        let diffs = likest.iter().take(MOST_COMPARED).filter_map(|(_, base)| {
+            let edits = diff(&base.json, minified)?;
+            // A base that is itself a delta gives the reader one more place to look.
+            Some((edits.cost + 4.0 * f64::from(base.depth), base, edits))
+        });
+        let (_, base, edits) = diffs.min_by(|a, b| a.0.total_cmp(&b.0))?;
+
         let mut written = render(&edits.all, setting);
         written.value.insert_str(0, &format!("result {} with changes ", base.number));
         written.constructs.remove(Construct::Change);
@@ -80,7 +82,9 @@ impl Values {
         Some(written)
     }
 
-    /// A value with templates for all of its kind. One result never pays for those, and a kind that has come twice will come again.
+    /// A value with templates for all of its kind, and its weight.
+    ///
+    /// One result never pays for those templates, but a kind that has come twice is likely to come again.
     fn with_templates(&self, minified: &str, setting: Setting) -> Option<(f64, Written)> {
         let kind = kind_of(minified)?;
         let alike = self
@@ -90,21 +94,30 @@ impl Values {
             .filter(|base| *base.kind.get_or_init(|| kind_of(&base.json)) == Some(kind));
         let mut samples: Vec<_> =
             alike.map(|base| base.json.as_str()).take(MOST_SAMPLES + 1).collect();
-        (1..=MOST_SAMPLES).contains(&samples.len()).then_some(())?;
+        if samples.is_empty() || samples.len() > MOST_SAMPLES {
+            return None;
+        }
         samples.reverse();
         samples.push(minified);
-        let drafted = written(&samples.join("\n"), Setting { reach: Reach::Results, ..setting });
+
+        let drafted = write_top(&samples.join("\n"), Setting { reach: Reach::Results, ..setting });
+        // This body is optional: if its definitions pass a limit, another is chosen.
+        let definitions = read::definitions(&drafted.definitions, 0, &self.scope).ok()?;
+        if definitions.is_empty() {
+            return None;
+        }
         let mut known = self.known.clone();
-        let definitions = crate::read::definitions(&drafted.definitions, 0, &self.scope).ok()?;
         known.add(&definitions);
-        let mut call = written(minified, Setting { known: &known, ..setting });
-        let (once, each) =
-            (drafted.definitions.len() as f64, (call.definitions.len() + call.value.len()) as f64);
+        let mut call = write_top(minified, Setting { known: &known, ..setting });
+
+        // The weight spreads the definitions over as many results as there have been so far.
+        let once = drafted.definitions.len() as f64;
+        let each = (call.definitions.len() + call.value.len()) as f64;
+        let weight = (once + each) / (once / samples.len() as f64 + each);
+
         call.definitions.insert_str(0, &drafted.definitions);
         call.constructs.add_all(drafted.constructs);
-        // The definitions are borne by as many results again as there have been.
-        (!definitions.is_empty())
-            .then(|| ((once + each) / (once / samples.len() as f64 + each), call))
+        Some((weight, call))
     }
 }
 
@@ -126,13 +139,16 @@ fn lasting(mut written: Written, weight: f64) -> Body {
 
 /// A hash of the keys of an object, or of a list's first one, if the value may be a sample.
 fn kind_of(minified: &str) -> Option<u64> {
-    (minified.len() <= LARGEST_SAMPLE).then_some(())?;
-    let first = parts(minified)
-        .next()
-        .filter(|_| minified.starts_with('['))
-        .map_or(minified, |(_, item)| item);
-    let keys: Vec<_> = parts(first).map(|(key, _)| key).filter(|key| !key.is_empty()).collect();
-    (!keys.is_empty()).then(|| FixedState::default().hash_one(keys))
+    if minified.len() > LARGEST_SAMPLE {
+        return None;
+    }
+
+    let record = if minified.starts_with('[') { parts(minified).next()?.1 } else { minified };
+    let keys: Vec<_> = parts(record).map(|(key, _)| key).filter(|key| !key.is_empty()).collect();
+    if keys.is_empty() {
+        return None;
+    }
+    Some(FixedState::default().hash_one(keys))
 }
 
 /// A hash of each of a value's first scalars, with its key.

@@ -85,9 +85,11 @@ impl Values {
         self.bases.push_back(Base { number, json, depth, ..Base::default() });
 
         while self.bases.len() > MOST_BASES
-            || self.base_bytes > MOST_BASE_BYTES && self.bases.len() > 1
+            || (self.base_bytes > MOST_BASE_BYTES && self.bases.len() > 1)
         {
-            self.base_bytes -= self.bases.pop_front().map_or(0, |base| base.json.len());
+            if let Some(evicted) = self.bases.pop_front() {
+                self.base_bytes -= evicted.json.len();
+            }
         }
     }
 }
