@@ -176,14 +176,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether only white space is left.
-    pub(crate) fn is_spent(&self) -> bool {
+    pub(crate) fn is_exhausted(&self) -> bool {
         self.rest().iter().all(u8::is_ascii_whitespace)
     }
 
     /// The error for finding something else here, or for finding nothing more.
     #[cold]
     pub(crate) fn expected(&self, what: &str) -> Error {
-        if self.is_spent() {
+        if self.is_exhausted() {
             return self.cut_off(what);
         }
 

@@ -41,10 +41,10 @@ pub use typed::{pack_value, unpack_value};
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::codebook::blank::Blank;
     pub use crate::codebook::learn::add_spelled;
-    pub use crate::codebook::outline::Blank;
     pub use crate::codebook::secrets::looks_secret;
-    pub use crate::context::{table as csv, yaml};
+    pub use crate::context::{csv, yaml};
     pub use crate::encoding::{BOM, Encoding, is_space_or_bom, lossy_text, without_bom};
     pub use crate::estimate::estimate;
     pub use crate::hash::fnv1a;

@@ -23,10 +23,10 @@ const BUILT_IN: [(&str, &str); 4] = [
 /// # Ok::<(), tersely_pack::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Tokenizer(Vocabulary);
+pub struct Tokenizer(Backend);
 
 #[derive(Clone)]
-enum Vocabulary {
+enum Backend {
     BuiltIn(usize),
     #[cfg(feature = "tokenizer-file")]
     File(std::sync::Arc<tokenizers::Tokenizer>),
@@ -35,22 +35,22 @@ enum Vocabulary {
 impl Tokenizer {
     /// The tokenizer of OpenAI's models since GPT-4o.
     pub fn o200k() -> Self {
-        Self(Vocabulary::BuiltIn(0))
+        Self(Backend::BuiltIn(0))
     }
 
     /// The tokenizer of GPT-4 and GPT-3.5.
     pub fn cl100k() -> Self {
-        Self(Vocabulary::BuiltIn(1))
+        Self(Backend::BuiltIn(1))
     }
 
     /// The tokenizer of Llama 3.
     pub fn llama3() -> Self {
-        Self(Vocabulary::BuiltIn(2))
+        Self(Backend::BuiltIn(2))
     }
 
     /// Mistral's Tekken tokenizer.
     pub fn mistral() -> Self {
-        Self(Vocabulary::BuiltIn(3))
+        Self(Backend::BuiltIn(3))
     }
 
     /// Reads the text of a Hugging Face `tokenizer.json`.
@@ -69,7 +69,7 @@ impl Tokenizer {
             tokenizer.with_padding(None).with_truncation(None)?;
             Ok(tokenizer)
         })?;
-        Ok(Self(Vocabulary::File(tokenizer.into())))
+        Ok(Self(Backend::File(tokenizer.into())))
     }
 
     /// The number of tokens in a text, with no start or end token added.
@@ -79,7 +79,7 @@ impl Tokenizer {
     /// Only a tokenizer from a file can fail, as when it has no token for a character.
     pub fn count(&self, text: &str) -> Result<usize> {
         match &self.0 {
-            Vocabulary::BuiltIn(index) => {
+            Backend::BuiltIn(index) => {
                 let (_, tiktoken_name) = BUILT_IN[*index];
                 let Some(encoding) = tiktoken::get_encoding(tiktoken_name) else {
                     let message = format!("{self} is not in this build");
@@ -88,7 +88,7 @@ impl Tokenizer {
                 Ok(encoding.count(text))
             }
             #[cfg(feature = "tokenizer-file")]
-            Vocabulary::File(tokenizer) => guarded("the tokenizer failed on this text", || {
+            Backend::File(tokenizer) => guarded("the tokenizer failed on this text", || {
                 Ok(tokenizer.encode_fast(text, false)?.len())
             }),
         }
@@ -97,7 +97,7 @@ impl Tokenizer {
     /// Whether it is one of those whose ways of splitting text we know.
     #[doc(hidden)]
     pub fn is_built_in(&self) -> bool {
-        matches!(self.0, Vocabulary::BuiltIn(_))
+        matches!(self.0, Backend::BuiltIn(_))
     }
 }
 
@@ -128,7 +128,7 @@ impl FromStr for Tokenizer {
         if let Some(index) =
             BUILT_IN.iter().position(|&(ours, theirs)| name == ours || name == theirs)
         {
-            return Ok(Self(Vocabulary::BuiltIn(index)));
+            return Ok(Self(Backend::BuiltIn(index)));
         }
 
         let message = format!("no tokenizer is called {}", excerpt(name));
@@ -140,9 +140,9 @@ impl FromStr for Tokenizer {
 impl fmt::Display for Tokenizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match &self.0 {
-            Vocabulary::BuiltIn(index) => BUILT_IN[*index].0,
+            Backend::BuiltIn(index) => BUILT_IN[*index].0,
             #[cfg(feature = "tokenizer-file")]
-            Vocabulary::File(_) => "tokenizer.json",
+            Backend::File(_) => "tokenizer.json",
         })
     }
 }

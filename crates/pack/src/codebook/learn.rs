@@ -16,17 +16,17 @@ use crate::tokenizer::Tokenizer;
 use crate::write::write_top;
 
 /// One sample in this many is held back.
-const HELD_BACK: usize = 4;
+const HELD_BACK_ONE_IN: usize = 4;
 
 /// More samples than this teach little more, so a larger set is thinned evenly.
-const MOST_SAMPLES: usize = 4000;
+const MAX_SAMPLES: usize = 4000;
 
 /// Messages of one shape get a template of their own if there are this many, and one in this many.
-const FEWEST_OF_A_KIND: usize = 6;
-const RAREST_KIND: usize = 50;
+const MIN_SAMPLES_PER_SHAPE: usize = 6;
+const COMMON_SHAPE_ONE_IN: usize = 50;
 
 /// A book must save this share of the tokens to be worth keeping in step on both sides.
-const LEAST_SHARE_SAVED: f64 = 0.05;
+const MIN_SHARE_SAVED: f64 = 0.05;
 
 /// Collects sample messages, and learns a [`Codebook`] from them.
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl Learned {
     /// Whether it saves a twentieth of the tokens or more.
     pub fn is_worth_having(&self) -> bool {
         self.pays_after().is_some()
-            && self.tokens_with as f64 <= (1.0 - LEAST_SHARE_SAVED) * self.tokens_without as f64
+            && self.tokens_with as f64 <= (1.0 - MIN_SHARE_SAVED) * self.tokens_without as f64
     }
 }
 
@@ -148,7 +148,7 @@ impl Learner {
         check_size(bytes)?;
 
         let total = self.training.len() + self.held_back.len() + samples.len();
-        let held = (total / HELD_BACK - self.held_back.len()).min(samples.len());
+        let held = (total / HELD_BACK_ONE_IN - self.held_back.len()).min(samples.len());
         self.held_back.extend(samples.drain(samples.len() - held..));
         self.training.extend(samples);
         self.bytes = bytes;
@@ -219,9 +219,9 @@ impl Learner {
     }
 }
 
-/// At most `MOST_SAMPLES`, in runs, as a fixed step could miss one of the kinds that take turns.
+/// At most `MAX_SAMPLES`, in runs, as a fixed step could miss one of the kinds that take turns.
 fn thinned(samples: &[Sample]) -> impl Iterator<Item = &Sample> {
-    samples.chunks(100).step_by(samples.len().div_ceil(MOST_SAMPLES).max(1)).flatten()
+    samples.chunks(100).step_by(samples.len().div_ceil(MAX_SAMPLES).max(1)).flatten()
 }
 
 /// All the definitions that the samples suggest: first for each common kind of message, then for all together.
@@ -231,7 +231,7 @@ fn draft(samples: &[String]) -> String {
         kinds.entry(shape(sample)).or_default().push(sample);
     }
 
-    let min_group = FEWEST_OF_A_KIND.max(samples.len() / RAREST_KIND);
+    let min_group = MIN_SAMPLES_PER_SHAPE.max(samples.len() / COMMON_SHAPE_ONE_IN);
     let mut groups: Vec<_> = kinds.into_values().filter(|kind| kind.len() >= min_group).collect();
     groups.sort_by_key(|kind| std::cmp::Reverse(kind.len()));
     groups.push(samples.iter().map(String::as_str).collect());

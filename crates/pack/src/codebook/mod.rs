@@ -1,8 +1,8 @@
 //! Codebooks: definitions that stand in a system prompt, for all the messages that follow it.
 
+pub(crate) mod blank;
 mod contacts;
 pub(crate) mod learn;
-pub(crate) mod outline;
 pub(crate) mod secrets;
 mod selection;
 

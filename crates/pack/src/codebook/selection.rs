@@ -15,10 +15,10 @@ use crate::tokenizer::Tokenizer;
 use crate::write::write_top;
 
 /// What only one message has is that message's data, and not worth a definition.
-const FEWEST_USERS: usize = 2;
+const MIN_USERS: usize = 2;
 
 /// A value is named only if one message in this many has it, as a rarer one is unlikely to return.
-const RAREST_VALUE: usize = 30;
+const COMMON_VALUE_ONE_IN: usize = 30;
 
 struct Entry<'t> {
     text: &'t str,
@@ -34,7 +34,7 @@ struct Entry<'t> {
 impl Entry<'_> {
     fn is_common(&self, samples: usize) -> bool {
         let is_value = self.text.starts_with('$');
-        self.users >= FEWEST_USERS && (!is_value || self.users >= samples / RAREST_VALUE)
+        self.users >= MIN_USERS && (!is_value || self.users >= samples / COMMON_VALUE_ONE_IN)
     }
 }
 

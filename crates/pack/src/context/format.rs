@@ -1,6 +1,6 @@
 //! What a file was, so that it can be that again.
 
-use super::{table, yaml};
+use super::{csv, yaml};
 use crate::encoding::{Encoding, text_from_bytes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::escape::unescape;
@@ -60,7 +60,7 @@ impl Format {
         match self {
             Self::Json => Ok(format!("{json}\n").into()),
             Self::Yaml => Ok(yaml::from_json(json).into()),
-            Self::Csv(delimiter) => table::from_json(json, delimiter).ok_or_else(|| {
+            Self::Csv(delimiter) => csv::from_json(json, delimiter).ok_or_else(|| {
                 wrong_content("a list of objects with the same keys and no nesting")
             }),
             Self::Text { encoding, has_bom } => match inner(json) {
@@ -96,7 +96,7 @@ pub(super) fn data_of(name: &str, text: &str) -> Result<Option<(Format, String)>
         Some("json" | "jsonl" | "ndjson" | "geojson") => Some((Format::Json, minify(text)?.into())),
         Some("yaml" | "yml") => yaml::to_json(text)?.map(|json| (Format::Yaml, json)),
         Some("csv" | "tsv") => {
-            table::to_json(text).map(|(delimiter, json)| (Format::Csv(delimiter), json))
+            csv::to_json(text).map(|(delimiter, json)| (Format::Csv(delimiter), json))
         }
         _ => None,
     })

@@ -1,8 +1,8 @@
 //! One block of many files, with definitions and long passages stated once.
 
+pub mod csv;
 mod format;
 mod passages;
-pub mod table;
 pub mod yaml;
 
 use std::fmt;

@@ -13,17 +13,17 @@ use crate::syntax::REPEAT;
 use crate::write::{Construct, Constructs, Written, push_text};
 
 /// A passage shorter than this is easier to read again than to look up.
-const SHORTEST_PASSAGE: usize = 200;
+const MIN_PASSAGE_BYTES: usize = 200;
 
 /// Passages are found by runs of this many bytes, and their first and last words take about as many.
 const WINDOW: usize = 32;
-const LONGEST_ANCHOR: usize = 120;
+const MAX_ANCHOR_BYTES: usize = 120;
 
 /// How many bytes a passage may lose at each end, so as to begin and end with a whole line or word.
 const MAX_TRIMMED: usize = 48;
 
 /// Each reference is searched for from the start, so a file makes no more once that has read this much.
-const MOST_SEARCHED: u64 = 1 << 32;
+const MAX_SEARCHED_BYTES: u64 = 1 << 32;
 
 /// Ends each piece in `Passages::text`. UTF-8 never has this byte, so no passage spans two pieces.
 const BETWEEN: u8 = 0xFF;
@@ -48,7 +48,7 @@ impl Passages {
     pub(crate) fn add_piece(&mut self, span: Range<usize>, value: &str) {
         let start = self.text.len();
         self.push_piece(value);
-        if value.len() >= SHORTEST_PASSAGE {
+        if value.len() >= MIN_PASSAGE_BYTES {
             self.long_pieces.push((span, start..start + value.len()));
         }
     }
@@ -130,7 +130,7 @@ impl Passages {
         let mut resume_at = 0;
         while at < value.len() {
             self.index();
-            let may_search = at >= resume_at && self.searched < MOST_SEARCHED;
+            let may_search = at >= resume_at && self.searched < MAX_SEARCHED_BYTES;
             if may_search && let Some(matched) = self.longest_match(value, from, at) {
                 if let Some((passage, reference)) = self.reference(value, matched.clone(), at) {
                     self.text.truncate(self.text.len() - (at - from));
@@ -222,7 +222,7 @@ impl Passages {
         at: usize,
     ) -> Option<(Range<usize>, String)> {
         let own = trimmed(value, matched)?;
-        if own.len() < SHORTEST_PASSAGE || own.end <= at {
+        if own.len() < MIN_PASSAGE_BYTES || own.end <= at {
             return None;
         }
         let passage = &value[own.clone()];
@@ -230,7 +230,7 @@ impl Passages {
         let known = (self.text.len() + own.start).saturating_sub(at).min(self.text.len());
 
         // Short anchors may match an earlier place, so longer ones are tried until they lead here.
-        for steps in 1..=LONGEST_ANCHOR / WINDOW {
+        for steps in 1..=MAX_ANCHOR_BYTES / WINDOW {
             let reach = (steps * WINDOW).min(passage.len() / 4);
             let first = first_words(passage, reach);
             let last = last_words(passage, reach);

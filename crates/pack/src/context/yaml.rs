@@ -137,9 +137,9 @@ fn is_filled(json: &str) -> bool {
 /// Writes a value whose first line is indented already.
 fn node(out: &mut String, json: &str, indent: usize) {
     /// Deeper values are written in flow style, which JSON is.
-    const DEEPEST_INDENT: usize = 64;
+    const MAX_BLOCK_INDENT: usize = 64;
 
-    if !is_filled(json) || indent > DEEPEST_INDENT {
+    if !is_filled(json) || indent > MAX_BLOCK_INDENT {
         out.push_str(&spelled(json));
         return;
     }

@@ -7,7 +7,7 @@ use crate::estimate::Cost;
 use crate::tree::{ABSENT, Counts, Id, Kind, Tree};
 
 /// Objects deeper than this within a row are never folded into it.
-const DEEPEST_FOLD: usize = 5;
+const MAX_FOLD_DEPTH: usize = 5;
 
 pub(super) struct Column {
     /// The keys that lead to it from the row.
@@ -18,7 +18,7 @@ pub(super) struct Column {
     pub(super) item: Option<usize>,
     /// For each row: a node, or `ABSENT`.
     pub(super) cells: Vec<Id>,
-    pub(super) census: Census,
+    pub(super) stats: ColumnStats,
     pub(super) is_identity: bool,
     pub(super) role: Role,
     /// What it costs in that role, over all rows.
@@ -35,7 +35,7 @@ pub(super) enum Role {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Census {
+pub(super) struct ColumnStats {
     pub(super) present: usize,
     pub(super) distinct: usize,
     /// The commonest value that is present, and its count.
@@ -48,10 +48,10 @@ pub(super) struct Census {
 
 /// Counts the values of a column, in scratch space that it leaves clean.
 #[derive(Default)]
-pub(super) struct Tally(Counts);
+pub(super) struct ValueCounter(Counts);
 
-impl Tally {
-    pub(super) fn census(&mut self, tree: &Tree, cells: &[Id]) -> Census {
+impl ValueCounter {
+    pub(super) fn stats(&mut self, tree: &Tree, cells: &[Id]) -> ColumnStats {
         self.0.cover(tree);
         for &cell in cells {
             if cell != ABSENT {
@@ -59,7 +59,7 @@ impl Tally {
             }
         }
 
-        let mut census = Census { mode: ABSENT, ..Census::default() };
+        let mut stats = ColumnStats { mode: ABSENT, ..ColumnStats::default() };
         for &cell in cells {
             if cell == ABSENT {
                 continue;
@@ -71,16 +71,16 @@ impl Tally {
             }
 
             let cost = cell_cost(tree, cell);
-            census.present += count;
-            census.distinct += 1;
-            census.cost += cost * count as Cost;
-            if count > census.mode_count {
-                census.mode = cell;
-                census.mode_count = count;
-                census.mode_cost = cost;
+            stats.present += count;
+            stats.distinct += 1;
+            stats.cost += cost * count as Cost;
+            if count > stats.mode_count {
+                stats.mode = cell;
+                stats.mode_count = count;
+                stats.mode_cost = cost;
             }
         }
-        census
+        stats
     }
 }
 
@@ -89,13 +89,13 @@ pub(super) fn cell_cost(tree: &Tree, cell: Id) -> Cost {
 }
 
 impl Column {
-    pub(super) fn new(path: Vec<Id>, cells: Vec<Id>, census: Census) -> Self {
+    pub(super) fn new(path: Vec<Id>, cells: Vec<Id>, stats: ColumnStats) -> Self {
         let mut column = Self {
             path,
             part_name: None,
             item: None,
             cells,
-            census,
+            stats,
             is_identity: false,
             role: Role::Position,
             cost: 0.0,
@@ -106,7 +106,7 @@ impl Column {
 
     /// What it costs with a value, or a `-`, in every row.
     pub(super) fn positional_cost(&self) -> Cost {
-        self.census.cost + (self.cells.len() - self.census.present) as Cost
+        self.stats.cost + (self.cells.len() - self.stats.present) as Cost
     }
 
     pub(super) fn make_positional(&mut self) {
@@ -123,7 +123,7 @@ impl Column {
     }
 
     pub(super) fn is_constant(&self) -> bool {
-        self.census.mode_count == self.cells.len()
+        self.stats.mode_count == self.cells.len()
     }
 
     pub(super) fn is_positional(&self) -> bool {
@@ -152,7 +152,7 @@ impl Column {
     pub(super) fn sample(&self) -> impl Iterator<Item = Id> + Clone {
         const SIZE: usize = 8;
         let present = self.cells.iter().copied().filter(|&cell| cell != ABSENT);
-        present.step_by(self.census.present.div_ceil(SIZE).max(1))
+        present.step_by(self.stats.present.div_ceil(SIZE).max(1))
     }
 }
 
@@ -163,10 +163,10 @@ pub(super) enum Outline {
     Column(usize),
 }
 
-pub(super) struct Cutter<'c, 'a> {
+pub(super) struct ColumnCutter<'c, 'a> {
     pub(super) tree: &'c Tree<'a>,
     pub(super) families: &'c Families,
-    pub(super) tally: &'c mut Tally,
+    pub(super) counter: &'c mut ValueCounter,
     /// The keys of the row under which nothing is folded; `None` for all of them.
     pub(super) kept_whole: Option<&'c [Id]>,
     /// Whether short lists of one length are folded in too, a column for each item.
@@ -176,14 +176,14 @@ pub(super) struct Cutter<'c, 'a> {
     pub(super) folded: Vec<Id>,
 }
 
-impl Cutter<'_, '_> {
+impl ColumnCutter<'_, '_> {
     pub(super) fn cut(&mut self, objects: &[Id], family: usize, path: &[Id]) -> Outline {
         let keys = &self.families.all[family].keys;
         let mut outline = Vec::with_capacity(keys.len());
         for (&key, cells) in keys.iter().zip(transpose(self.tree, objects, keys)) {
-            let census = self.tally.census(self.tree, &cells);
-            if census.present > 0 {
-                let column = Column::new([path, &[key]].concat(), cells, census);
+            let stats = self.counter.stats(self.tree, &cells);
+            if stats.present > 0 {
+                let column = Column::new([path, &[key]].concat(), cells, stats);
                 outline.push((key, self.fold_or_keep(column)));
             }
         }
@@ -204,8 +204,8 @@ impl Cutter<'_, '_> {
     fn fold(&mut self, column: &Column) -> Option<Outline> {
         let tree = self.tree;
         let is_open =
-            column.path.len() < DEEPEST_FOLD && !self.kept_whole?.contains(&column.path[0]);
-        if !is_open || column.is_constant() || column.census.present < column.cells.len() {
+            column.path.len() < MAX_FOLD_DEPTH && !self.kept_whole?.contains(&column.path[0]);
+        if !is_open || column.is_constant() || column.stats.present < column.cells.len() {
             return None;
         }
 
@@ -221,7 +221,7 @@ impl Cutter<'_, '_> {
 
         let family = self.families.of(tree, objects[0])?;
         if !objects.iter().all(|&object| self.families.of(tree, object) == Some(family))
-            || !self.pays_to_fold(&objects, family, &column.census)
+            || !self.pays_to_fold(&objects, family, &column.stats)
         {
             return None;
         }
@@ -257,8 +257,8 @@ impl Cutter<'_, '_> {
         for place in 0..len {
             let cells: Vec<Id> =
                 column.cells.iter().map(|&cell| tree.children(cell)[place]).collect();
-            let census = self.tally.census(tree, &cells);
-            let item = Column::new(column.path.clone(), cells, census);
+            let stats = self.counter.stats(tree, &cells);
+            let item = Column::new(column.path.clone(), cells, stats);
             if len == 1
                 && tree.cost(item.cells[0]) < 64.0
                 && let Some(inner) = self.fold_tuple(&item)
@@ -276,7 +276,7 @@ impl Cutter<'_, '_> {
         Outline::Column(self.columns.len() - 1)
     }
 
-    fn pays_to_fold(&mut self, objects: &[Id], family: usize, census: &Census) -> bool {
+    fn pays_to_fold(&mut self, objects: &[Id], family: usize, stats: &ColumnStats) -> bool {
         let tree = self.tree;
         let family = &self.families.all[family];
         let same_keys = objects.iter().all(|&object| tree.shape(object) == tree.shape(objects[0]));
@@ -286,24 +286,24 @@ impl Cutter<'_, '_> {
 
         // A family that is also used elsewhere has a template anyway; don't state it twice.
         let is_small = family.keys.len() <= 2;
-        if family.members.len() > census.distinct + 1 && !is_small {
+        if family.members.len() > stats.distinct + 1 && !is_small {
             return false;
         }
 
-        if census.distinct * 4 > objects.len() * 3 {
+        if stats.distinct * 4 > objects.len() * 3 {
             return true;
         }
 
         // Objects that repeat are better named, unless little in them varies.
         let mut varying_cost = 0.0;
         for cells in transpose(tree, objects, &family.keys) {
-            let census = self.tally.census(tree, &cells);
-            if census.distinct > 1 || census.present < cells.len() {
-                varying_cost += census.cost;
+            let stats = self.counter.stats(tree, &cells);
+            if stats.distinct > 1 || stats.present < cells.len() {
+                varying_cost += stats.cost;
             }
         }
         let per_row = varying_cost / objects.len() as Cost;
-        let named = NAME_COST + (per_row + 8.0) * census.distinct as Cost / objects.len() as Cost;
+        let named = NAME_COST + (per_row + 8.0) * stats.distinct as Cost / objects.len() as Cost;
         per_row < named
     }
 }

@@ -1,12 +1,12 @@
 //! Decides which columns go by position, and which get a default that rows override by name.
 
 use super::columns::{Column, Role};
-use super::template::{Fill, MOST_POSITIONS};
+use super::template::{Fill, MAX_POSITIONS};
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Tree};
 
 /// What a default must save to be worth a reader's keeping it in mind.
-const LEAST_DEFAULT_SAVING: Cost = 3.0;
+const MIN_DEFAULT_SAVING: Cost = 3.0;
 
 /// In a call, with no header in sight, a `-` is harder to read than its one token.
 const ABSENCE_PENALTY: Cost = 2.0;
@@ -15,23 +15,23 @@ const ABSENCE_PENALTY: Cost = 2.0;
 ///
 /// A value must be that of most rows to be the default; absence may always be.
 fn best_default(tree: &Tree, column: &Column) -> (Id, Cost) {
-    let census = column.census;
+    let stats = column.stats;
     let rows = column.cells.len();
     let naming = tree.cost(column.key()) + 1.0;
-    let if_absent = 1.0 + census.cost + naming * census.present as Cost;
-    if census.mode_count < 2 || census.mode_count * 5 < rows * 3 {
+    let if_absent = 1.0 + stats.cost + naming * stats.present as Cost;
+    if stats.mode_count < 2 || stats.mode_count * 5 < rows * 3 {
         return (ABSENT, if_absent);
     }
 
-    let others = column.positional_cost() - census.mode_cost * census.mode_count as Cost;
-    let if_mode = 1.0 + census.mode_cost + others + naming * (rows - census.mode_count) as Cost;
-    if if_mode < if_absent { (census.mode, if_mode) } else { (ABSENT, if_absent) }
+    let others = column.positional_cost() - stats.mode_cost * stats.mode_count as Cost;
+    let if_mode = 1.0 + stats.mode_cost + others + naming * (rows - stats.mode_count) as Cost;
+    if if_mode < if_absent { (stats.mode, if_mode) } else { (ABSENT, if_absent) }
 }
 
 pub(super) fn try_default(tree: &Tree, column: &mut Column, is_in_table: bool) {
     let (value, cost) = best_default(tree, column);
-    let absences = if is_in_table { 0 } else { column.cells.len() - column.census.present };
-    if cost + LEAST_DEFAULT_SAVING < column.cost + ABSENCE_PENALTY * absences as Cost {
+    let absences = if is_in_table { 0 } else { column.cells.len() - column.stats.present };
+    if cost + MIN_DEFAULT_SAVING < column.cost + ABSENCE_PENALTY * absences as Cost {
         set_default(column, value, cost);
     }
 }
@@ -53,7 +53,7 @@ pub(super) fn limit_positions(tree: &Tree, columns: &mut [Column]) {
         loss_b.total_cmp(&loss_a)
     });
 
-    for ((value, cost), column) in ranked.into_iter().skip(MOST_POSITIONS) {
+    for ((value, cost), column) in ranked.into_iter().skip(MAX_POSITIONS) {
         set_default(column, value, cost);
     }
 }

@@ -2,26 +2,26 @@
 
 use std::cmp::Reverse;
 
-use super::columns::{Cutter, Role, Tally};
+use super::classify::holds_records;
+use super::column_set::ColumnSet;
+use super::columns::{ColumnCutter, Role, ValueCounter};
 use super::defaults::{keep_a_position, limit_positions};
 use super::families::{Families, is_map};
 use super::matching::Fits;
-use super::roles::Caster;
-use super::rows::{Places, Rows};
-use super::signature::Draft;
-use super::template::{Home, MOST_POSITIONS, Templates};
-use super::traits::holds_records;
-use super::words::Namer;
-use super::{LEAST_SAVING, Reach, Setting, headings};
+use super::naming::Namer;
+use super::roles::RoleChooser;
+use super::rows::{LiveCounts, Rows};
+use super::template::{Home, MAX_POSITIONS, Templates};
+use super::{MIN_SAVING, Reach, Setting, headings};
 use crate::estimate::Cost;
 use crate::packer::Level;
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// What each call must save to be worth hiding its keys.
-const LEAST_SAVING_PER_CALL: Cost = 1.5;
+const MIN_SAVING_PER_CALL: Cost = 1.5;
 
 /// From this cost on, a table's template is worth a name for later texts to call it by.
-const LEAST_LASTING_DEFINITION: Cost = 12.0;
+const MIN_LASTING_DEFINITION_COST: Cost = 12.0;
 
 pub(super) fn draft_templates(tree: &mut Tree, setting: Setting, namer: &mut Namer) -> Templates {
     let families = Families::new(tree);
@@ -31,7 +31,7 @@ pub(super) fn draft_templates(tree: &mut Tree, setting: Setting, namer: &mut Nam
         families: &families,
         fits,
         reach: setting.reach,
-        tally: Tally::default(),
+        counter: ValueCounter::default(),
         templates: Templates::default(),
         namer,
     };
@@ -49,7 +49,7 @@ struct Drafter<'d, 'a> {
     families: &'d Families,
     fits: Fits<'d>,
     reach: Reach,
-    tally: Tally,
+    counter: ValueCounter,
     templates: Templates,
     namer: &'d mut Namer,
 }
@@ -58,34 +58,35 @@ impl Drafter<'_, '_> {
     fn draft_plain_tables(&mut self) {
         for holder in self.tree.containers() {
             let Some(rows) = Rows::held_by(self.tree, self.families, holder) else { continue };
-            let draft = self.cut(&rows, None);
-            if self.pays(&draft, &rows) {
-                let template = draft.into_template(self.tree, Home::Table(holder), rows.objects);
+            let column_set = self.cut(&rows, None);
+            if self.pays(&column_set, &rows) {
+                let template =
+                    column_set.into_template(self.tree, Home::Table(holder), rows.objects);
                 self.templates.add(template);
             }
         }
     }
 
     fn draft_families(&mut self) {
-        let mut places = Places::new(self.tree);
+        let mut live_counts = LiveCounts::new(self.tree);
 
         // Outer families first: what they fold in or hold constant needs no template.
         let mut order: Vec<usize> = (0..self.families.all.len()).collect();
         order.sort_by_key(|&family| Reverse(self.families.all[family].members.last()));
 
         for family in order {
-            let has_template = match places.rows(self.tree, self.families, family) {
-                Some(rows) => self.draft_family(rows, &mut places),
+            let has_template = match live_counts.rows(self.tree, self.families, family) {
+                Some(rows) => self.draft_family(rows, &mut live_counts),
                 None => false,
             };
             if !has_template {
-                self.fits.retire(&self.families.all[family].members, &mut places);
+                self.fits.retire(&self.families.all[family].members, &mut live_counts);
             }
         }
     }
 
     /// Adds a template for some rows if it beats writing them out and calling known ones, and says whether it did.
-    fn draft_family(&mut self, mut rows: Rows, places: &mut Places) -> bool {
+    fn draft_family(&mut self, mut rows: Rows, live_counts: &mut LiveCounts) -> bool {
         if self.reach.is_for_calls() {
             rows.holder = None;
             rows.are_tabular = false;
@@ -94,17 +95,17 @@ impl Drafter<'_, '_> {
             return false;
         }
 
-        let mut draft = self.best_draft(&rows);
-        if !self.pays(&draft, &rows) {
+        let mut column_set = self.best_column_set(&rows);
+        if !self.pays(&column_set, &rows) {
             return false;
         }
-        let Some(home) = self.home(&rows, &draft) else { return false };
+        let Some(home) = self.home(&rows, &column_set) else { return false };
 
-        places.retire(&draft);
+        live_counts.retire(&column_set);
         if matches!(self.reach, Reach::Codebook | Reach::Results) {
-            draft.loosen(self.tree);
+            column_set.loosen(self.tree);
         }
-        self.templates.add(draft.into_template(self.tree, home, rows.objects));
+        self.templates.add(column_set.into_template(self.tree, home, rows.objects));
         true
     }
 
@@ -127,10 +128,10 @@ impl Drafter<'_, '_> {
     }
 
     /// Where a template is defined. `None` if it needs a name and none is left.
-    fn home(&mut self, rows: &Rows, draft: &Draft) -> Option<Home> {
+    fn home(&mut self, rows: &Rows, column_set: &ColumnSet) -> Option<Home> {
         let is_lasting = self.reach == Reach::Later
-            && draft.definition_cost(self.tree) >= LEAST_LASTING_DEFINITION
-            && draft.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
+            && column_set.definition_cost(self.tree) >= MIN_LASTING_DEFINITION_COST
+            && column_set.columns.iter().all(|column| !matches!(column.role, Role::Heading(_)));
         if let Some(holder) = rows.holder
             && !is_lasting
         {
@@ -140,7 +141,7 @@ impl Drafter<'_, '_> {
         // A whole message stands under no key, so its name comes from its constants.
         let mut hints = Vec::new();
         if self.reach.is_for_messages() && self.tree.label(rows.objects[0]) == ABSENT {
-            for string in draft.constant_strings(self.tree) {
+            for string in column_set.constant_strings(self.tree) {
                 hints.push(self.tree.text(string));
             }
             hints.extend(["message", "event"]);
@@ -153,48 +154,48 @@ impl Drafter<'_, '_> {
         }
     }
 
-    fn best_draft(&mut self, rows: &Rows) -> Draft {
-        let mut draft = self.cast(rows, &[]);
-        if !self.may_be_wide(&draft, rows) {
-            let unfolded = widest_folds(&draft);
+    fn best_column_set(&mut self, rows: &Rows) -> ColumnSet {
+        let mut column_set = self.choose_roles(rows, &[]);
+        if !self.may_be_wide(&column_set, rows) {
+            let unfolded = widest_folds(&column_set);
             if !unfolded.is_empty() {
-                draft = self.cast(rows, &unfolded);
+                column_set = self.choose_roles(rows, &unfolded);
             }
         }
 
         if rows.holder.is_some_and(|holder| self.tree.kind(holder) == Kind::List) {
-            headings::group(self.tree, &mut draft.columns);
+            headings::group(self.tree, &mut column_set.columns);
         }
 
-        let may_be_wide = self.may_be_wide(&draft, rows);
+        let may_be_wide = self.may_be_wide(&column_set, rows);
         if !may_be_wide {
-            limit_positions(self.tree, &mut draft.columns);
+            limit_positions(self.tree, &mut column_set.columns);
         }
-        keep_a_position(&mut draft.columns);
+        keep_a_position(&mut column_set.columns);
 
         let has_gaps =
-            draft.columns.iter().any(|column| column.census.present < column.cells.len());
-        if (may_be_wide || draft.columns.len() <= MOST_POSITIONS)
+            column_set.columns.iter().any(|column| column.stats.present < column.cells.len());
+        if (may_be_wide || column_set.columns.len() <= MAX_POSITIONS)
             && (rows.are_in_table() || !has_gaps)
         {
-            draft.flatten_if_cheaper(self.tree);
+            column_set.flatten_if_cheaper(self.tree);
         }
-        draft
+        column_set
     }
 
     /// Only a long table whose rows each fit on a line has more values by position than a call.
-    fn may_be_wide(&self, draft: &Draft, rows: &Rows) -> bool {
+    fn may_be_wide(&self, column_set: &ColumnSet, rows: &Rows) -> bool {
         rows.are_tabular
-            && !draft.columns.iter().any(|column| {
+            && !column_set.columns.iter().any(|column| {
                 column.is_positional() && column.sample().any(|cell| holds_records(self.tree, cell))
             })
     }
 
-    fn cut(&mut self, rows: &Rows, kept_whole: Option<&[Id]>) -> Draft {
-        let mut cutter = Cutter {
+    fn cut(&mut self, rows: &Rows, kept_whole: Option<&[Id]>) -> ColumnSet {
+        let mut cutter = ColumnCutter {
             tree: self.tree,
             families: self.families,
-            tally: &mut self.tally,
+            counter: &mut self.counter,
             kept_whole,
             folds_tuples: self.reach.is_for_messages(),
             columns: Vec::new(),
@@ -202,34 +203,34 @@ impl Drafter<'_, '_> {
         };
 
         let outline = cutter.cut(&rows.objects, rows.family, &[]);
-        Draft { outline, columns: cutter.columns, folded: cutter.folded }
+        ColumnSet { outline, columns: cutter.columns, folded: cutter.folded }
     }
 
-    fn cast(&mut self, rows: &Rows, kept_whole: &[Id]) -> Draft {
-        let mut draft = self.cut(rows, Some(kept_whole));
-        let chooser = Caster {
+    fn choose_roles(&mut self, rows: &Rows, kept_whole: &[Id]) -> ColumnSet {
+        let mut column_set = self.cut(rows, Some(kept_whole));
+        let chooser = RoleChooser {
             tree: self.tree,
-            tally: &mut self.tally,
-            columns: &mut draft.columns,
+            counter: &mut self.counter,
+            columns: &mut column_set.columns,
             rows,
             sources: Vec::new(),
         };
-        chooser.cast();
-        draft
+        chooser.choose_roles();
+        column_set
     }
 
     /// Whether a template could pay even if it took all of each row but the first.
     fn might_pay(&self, rows: &Rows) -> bool {
         let at_best: Cost =
             rows.objects[1..].iter().map(|&object| self.tree.cost(object) - 1.0).sum();
-        at_best > rows_overhead(rows) && (rows.holder.is_some() || !self.namer.is_spent())
+        at_best > rows_overhead(rows) && (rows.holder.is_some() || !self.namer.is_full())
     }
 
-    fn pays(&self, draft: &Draft, rows: &Rows) -> bool {
+    fn pays(&self, column_set: &ColumnSet, rows: &Rows) -> bool {
         // The keys of a map are data, so they stay in sight unless most of the map goes with them.
         let share = if self.are_maps(rows) { 0.4 } else { 1.0 };
-        let cost = draft.cost(self.tree) + rows_overhead(rows);
-        let literal = draft.literal_cost(self.tree);
+        let cost = column_set.cost(self.tree) + rows_overhead(rows);
+        let literal = column_set.literal_cost(self.tree);
         cost < share * literal && self.fits.cost(rows, literal).is_none_or(|known| cost < known)
     }
 }
@@ -238,27 +239,27 @@ impl Drafter<'_, '_> {
 fn rows_overhead(rows: &Rows) -> Cost {
     let (once, per_row) = match rows.holder {
         Some(_) => (2.0, 0.8),
-        None if rows.are_tabular => (LEAST_SAVING, 1.0),
-        None => (LEAST_SAVING, 2.2 + LEAST_SAVING_PER_CALL),
+        None if rows.are_tabular => (MIN_SAVING, 1.0),
+        None => (MIN_SAVING, 2.2 + MIN_SAVING_PER_CALL),
     };
     once + per_row * rows.objects.len() as Cost
 }
 
 /// The keys of the folded objects to give up so that few enough values go by position.
-fn widest_folds(draft: &Draft) -> Vec<Id> {
+fn widest_folds(column_set: &ColumnSet) -> Vec<Id> {
     const MAX_UNFOLDED: usize = 16;
 
     let folded =
-        draft.columns.iter().filter(|column| column.is_positional() && column.path.len() > 1);
+        column_set.columns.iter().filter(|column| column.is_positional() && column.path.len() > 1);
     let mut keys: Vec<Id> = folded.map(|column| column.path[0]).collect();
     keys.sort_unstable();
     let mut widths: Vec<_> = keys.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect();
     widths.sort_unstable_by_key(|&fold| Reverse(fold));
 
-    let mut positions = draft.positions();
+    let mut positions = column_set.positions();
     let mut unfolded = Vec::new();
     for (width, key) in widths.into_iter().take(MAX_UNFOLDED) {
-        if positions <= MOST_POSITIONS || width <= 2 {
+        if positions <= MAX_POSITIONS || width <= 2 {
             break;
         }
         // The object's columns become one.

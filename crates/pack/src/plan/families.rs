@@ -8,15 +8,15 @@ use foldhash::{HashMap, HashSet};
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// How many sites of a shape, and how many families of a site, are looked at.
-const MOST_PLACES: usize = 4;
-const MOST_CANDIDATES: usize = 8;
-const MOST_KNOWN_PLACES: usize = 1 << 14;
+const MAX_SITES: usize = 4;
+const MAX_CANDIDATES: usize = 8;
+const MAX_KNOWN_SITES: usize = 1 << 14;
 
 /// An object with more keys than this is a map, and never a row.
-const MOST_KEYS: usize = 4096;
+const MAX_KEYS: usize = 4096;
 
 /// How often a family's keys are sorted anew to admit a shape.
-const MOST_REORDERINGS: usize = 64;
+const MAX_REORDERINGS: usize = 64;
 
 pub(super) struct Family {
     /// Every member's keys are a subsequence of these.
@@ -37,33 +37,33 @@ pub(super) struct Families {
 
 /// Where an object stands: under a key, or as an entry of a map under that key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum Site {
     Under(Id),
     InMapUnder(Id),
 }
 
 #[derive(Clone, Copy, Default)]
-struct Sightings {
+struct ShapeUsage {
     /// How many places hold an object of the shape.
     refs: u32,
-    places: [Option<Place>; MOST_PLACES],
+    sites: [Option<Site>; MAX_SITES],
 }
 
 impl Families {
     pub(super) fn new(tree: &Tree) -> Self {
-        let sightings = sight_shapes(tree);
+        let usages = shape_usages(tree);
 
         // The commonest shapes go first, so that they found the families.
-        let mut shapes: Vec<u32> = (0..sightings.len() as u32).collect();
-        shapes.sort_by_key(|&shape| Reverse(sightings[shape as usize].refs));
+        let mut shapes: Vec<u32> = (0..usages.len() as u32).collect();
+        shapes.sort_by_key(|&shape| Reverse(usages[shape as usize].refs));
 
         let mut families = Self { all: Vec::new(), of_shape: vec![None; shapes.len()] };
-        let mut by_place = HashMap::default();
+        let mut by_site = HashMap::default();
         let mut positions = HashMap::default();
         for shape in shapes.into_iter().map(|shape| shape as usize) {
             let keys = tree.keys_of_shape(shape);
-            let seen = &sightings[shape];
-            if keys.is_empty() || keys.len() > MOST_KEYS {
+            let usage = &usages[shape];
+            if keys.is_empty() || keys.len() > MAX_KEYS {
                 continue;
             }
 
@@ -74,7 +74,7 @@ impl Families {
 
             // A shape with a duplicate key has fewer positions than keys, and joins no family.
             if positions.len() == keys.len() {
-                let family = families.assign(keys, &positions, seen, &mut by_place);
+                let family = families.assign(keys, &positions, usage, &mut by_site);
                 families.of_shape[shape] = family.map(|family| family as u32);
             }
         }
@@ -99,11 +99,11 @@ impl Families {
         &mut self,
         keys: &[Id],
         positions: &HashMap<Id, usize>,
-        seen: &Sightings,
-        by_place: &mut HashMap<Place, Vec<usize>>,
+        usage: &ShapeUsage,
+        by_site: &mut HashMap<Site, Vec<usize>>,
     ) -> Option<usize> {
-        let places = seen.places.iter().flatten();
-        let candidates = places.clone().filter_map(|place| by_place.get(place)).flatten();
+        let sites = usage.sites.iter().flatten();
+        let candidates = sites.clone().filter_map(|site| by_site.get(site)).flatten();
         let mut ranked: Vec<_> = candidates
             .filter_map(|&family| Some((self.all[family].distance(positions)?, family)))
             .collect();
@@ -114,20 +114,19 @@ impl Families {
             .map(|(_, family)| family)
             .find(|&family| self.all[family].admit(keys, positions));
 
-        let with_room: Vec<Place> =
-            places.copied().filter(|place| has_room(by_place, place)).collect();
+        let with_room: Vec<Site> = sites.copied().filter(|site| has_room(by_site, site)).collect();
         let family = match admitting {
             Some(family) => family,
             // No later shape could find a lone object's family to join it.
-            None if seen.refs <= 1 && with_room.is_empty() => return None,
+            None if usage.refs <= 1 && with_room.is_empty() => return None,
             None => {
                 self.all.push(Family::new(keys));
                 self.all.len() - 1
             }
         };
 
-        for place in with_room {
-            let known = by_place.entry(place).or_default();
+        for site in with_room {
+            let known = by_site.entry(site).or_default();
             if !known.contains(&family) {
                 known.push(family);
             }
@@ -137,40 +136,40 @@ impl Families {
 }
 
 /// Whether one more family may be listed for a site.
-fn has_room(by_place: &HashMap<Place, Vec<usize>>, place: &Place) -> bool {
-    match by_place.get(place) {
-        Some(families) => families.len() < MOST_CANDIDATES,
-        None => by_place.len() < MOST_KNOWN_PLACES,
+fn has_room(by_site: &HashMap<Site, Vec<usize>>, site: &Site) -> bool {
+    match by_site.get(site) {
+        Some(families) => families.len() < MAX_CANDIDATES,
+        None => by_site.len() < MAX_KNOWN_SITES,
     }
 }
 
-impl Sightings {
+impl ShapeUsage {
     /// Notes a site, unless it is known already or all slots are taken.
-    fn add(&mut self, place: Place) {
-        let slot = self.places.iter_mut().find(|slot| slot.is_none_or(|known| known == place));
+    fn add(&mut self, site: Site) {
+        let slot = self.sites.iter_mut().find(|slot| slot.is_none_or(|known| known == site));
         if let Some(slot) = slot {
-            *slot = Some(place);
+            *slot = Some(site);
         }
     }
 }
 
-fn sight_shapes(tree: &Tree) -> Vec<Sightings> {
-    let mut sightings = vec![Sightings::default(); tree.shape_count()];
+fn shape_usages(tree: &Tree) -> Vec<ShapeUsage> {
+    let mut usages = vec![ShapeUsage::default(); tree.shape_count()];
     let mut maps = vec![false; tree.containers().len()];
 
     // Parents come first, so that each is known to be a map before its values are reached.
     for id in tree.containers().rev().filter(|&id| tree.kind(id) == Kind::Object) {
         maps[id as usize] = is_map(tree, id);
-        let seen = &mut sightings[tree.shape(id)];
-        seen.refs += tree.refs(id).max(1);
+        let usage = &mut usages[tree.shape(id)];
+        usage.refs += tree.refs(id).max(1);
 
         let parent = tree.parent(id);
         if parent != ABSENT && maps[parent as usize] {
-            seen.add(Place::InMapUnder(tree.label(parent)));
+            usage.add(Site::InMapUnder(tree.label(parent)));
         }
-        seen.add(Place::Under(tree.label(id)));
+        usage.add(Site::Under(tree.label(id)));
     }
-    sightings
+    usages
 }
 
 /// Whether an object is a collection of records, each under its own key.
@@ -255,7 +254,7 @@ impl Family {
     /// before any shape had both.
     fn reorder(&mut self, keys: &[Id]) -> Option<Vec<Id>> {
         self.reorderings += 1;
-        if self.reorderings > MOST_REORDERINGS {
+        if self.reorderings > MAX_REORDERINGS {
             return None;
         }
 

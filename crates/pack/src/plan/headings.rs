@@ -2,25 +2,25 @@
 
 use super::columns::{Column, Role};
 use super::template::Fill;
-use super::{LEAST_SAVING, LONG_LIST};
+use super::{LONG_LIST, MIN_SAVING};
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Tree};
 
 /// More levels than this are hard to keep in mind.
-const MOST_LEVELS: usize = 2;
+const MAX_LEVELS: usize = 2;
 
-const MOST_CANDIDATES: usize = 8;
+const MAX_CANDIDATES: usize = 8;
 
 /// One level of headings. Each states all of the level's columns, so that a reader looks back once.
 #[derive(Clone)]
-struct Level {
+struct HeadingLevel {
     /// The rows that a heading stands before.
     starts: Vec<bool>,
     /// What one heading costs.
     line: Cost,
 }
 
-impl Level {
+impl HeadingLevel {
     fn heading_count(&self) -> usize {
         self.starts.iter().filter(|&&starts| starts).count()
     }
@@ -48,7 +48,7 @@ impl Level {
 
 /// One way to move a column into the headings.
 struct Placement {
-    level: Level,
+    level: HeadingLevel,
     /// What it adds to the cost of the headings.
     cost: Cost,
     /// Whether `level` replaces the innermost level, or else is a new one within it.
@@ -58,13 +58,13 @@ struct Placement {
 pub(super) fn group(tree: &Tree, columns: &mut [Column]) {
     // A value in its own row is the easiest to find, so a new level must save a good part of the table.
     let new_level_saving =
-        LEAST_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
+        MIN_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
 
-    let mut levels: Vec<Level> = Vec::new();
+    let mut levels: Vec<HeadingLevel> = Vec::new();
     for number in candidates(tree, columns) {
         let column = &mut columns[number];
         let Placement { level, cost, joins_last } = cheapest_placement(tree, &levels, column);
-        let min_saving = if joins_last { LEAST_SAVING } else { new_level_saving };
+        let min_saving = if joins_last { MIN_SAVING } else { new_level_saving };
         if cost + min_saving < column.cost && level.is_sparse() {
             if joins_last {
                 levels.pop();
@@ -76,7 +76,7 @@ pub(super) fn group(tree: &Tree, columns: &mut [Column]) {
     }
 }
 
-fn cheapest_placement(tree: &Tree, levels: &[Level], column: &Column) -> Placement {
+fn cheapest_placement(tree: &Tree, levels: &[HeadingLevel], column: &Column) -> Placement {
     let Some(last) = levels.last() else {
         let first_row_only = (0..column.cells.len()).map(|row| row == 0).collect();
         return new_level(tree, first_row_only, column);
@@ -84,7 +84,7 @@ fn cheapest_placement(tree: &Tree, levels: &[Level], column: &Column) -> Placeme
 
     let level = last.clone().with(tree, column);
     let joined = Placement { cost: level.cost() - last.cost(), level, joins_last: true };
-    if levels.len() >= MOST_LEVELS {
+    if levels.len() >= MAX_LEVELS {
         return joined;
     }
 
@@ -94,8 +94,8 @@ fn cheapest_placement(tree: &Tree, levels: &[Level], column: &Column) -> Placeme
 }
 
 fn new_level(tree: &Tree, starts: Vec<bool>, column: &Column) -> Placement {
-    let level = Level { starts, line: 2.0 }.with(tree, column);
-    Placement { cost: level.cost() + 2.0 * LEAST_SAVING, level, joins_last: false }
+    let level = HeadingLevel { starts, line: 2.0 }.with(tree, column);
+    Placement { cost: level.cost() + 2.0 * MIN_SAVING, level, joins_last: false }
 }
 
 /// The columns of plain values that change least often, steadiest first.
@@ -104,7 +104,7 @@ fn candidates(tree: &Tree, columns: &[Column]) -> Vec<usize> {
     for (number, column) in columns.iter().enumerate() {
         let rows = column.cells.len();
         let is_free = matches!(column.role, Role::Position | Role::Default(Fill::Value(_), _));
-        if !is_free || rows < LONG_LIST || column.census.distinct * 2 > rows {
+        if !is_free || rows < LONG_LIST || column.stats.distinct * 2 > rows {
             continue;
         }
 
@@ -115,7 +115,7 @@ fn candidates(tree: &Tree, columns: &[Column]) -> Vec<usize> {
     }
 
     ranked.sort_unstable();
-    ranked.into_iter().take(MOST_CANDIDATES).map(|(_, number)| number).collect()
+    ranked.into_iter().take(MAX_CANDIDATES).map(|(_, number)| number).collect()
 }
 
 fn fits_a_line(tree: &Tree, cell: Id) -> bool {

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 use foldhash::{HashMap, HashSet};
 
 use super::NAME_COST;
-use super::trie::{MOST_CUTS, next_cut};
-use super::words::Namer;
+use super::naming::Namer;
+use super::trie::{MAX_CUTS, next_cut};
 use crate::json::parts::{inner, is_scalar};
 use crate::read::template::{Expr, Template};
 use crate::scope::{Definition, Meaning};
@@ -120,7 +120,7 @@ impl Known {
 
         let mut longest = None;
         let mut len = 0;
-        for _ in 0..MOST_CUTS {
+        for _ in 0..MAX_CUTS {
             len = next_cut(text.as_bytes(), len);
             if len == text.len() {
                 break;

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Known;
+use super::classify::{is_url, may_identify};
 use super::columns::cell_cost;
 use super::forms::CALL_COST;
 use super::known::key_of;
-use super::rows::{Places, Rows};
+use super::rows::{LiveCounts, Rows};
 use super::template::{DEFAULTED, Fill, Home, Param, Pass, Template, Templates};
-use super::traits::{is_url, may_identify};
 use crate::estimate::{Cost, estimate};
 use crate::json::parts::key_text;
 use crate::read::template::{self as read, Expr, Hole};
 use crate::tree::{ABSENT, Id, Kind, Tree, is_container};
 
 /// How many templates are tried for one object.
-const MOST_CANDIDATES: usize = 24;
+const MAX_CANDIDATES: usize = 24;
 
 /// An object as a call of a known template.
 struct Fit {
@@ -45,7 +45,7 @@ impl<'k> Fits<'k> {
         for id in tree.containers() {
             let Some(&key) = tree.keys(id).first() else { continue };
             let candidates: Vec<_> =
-                known.templates_with(tree.text(key)).take(MOST_CANDIDATES).collect();
+                known.templates_with(tree.text(key)).take(MAX_CANDIDATES).collect();
             let fits = candidates
                 .into_iter()
                 .filter_map(|number| Matcher::fit(tree, &known.templates[number].1, number, id));
@@ -71,10 +71,10 @@ impl<'k> Fits<'k> {
         Some(costs.sum())
     }
 
-    pub(super) fn retire(&self, objects: &[Id], places: &mut Places) {
+    pub(super) fn retire(&self, objects: &[Id], live_counts: &mut LiveCounts) {
         for &object in objects {
             if let Some(fit) = self.of_object.get(&object) {
-                places.retire_within(object, &fit.covered);
+                live_counts.retire_within(object, &fit.covered);
             }
         }
     }

@@ -8,6 +8,8 @@
 //!
 //! Every step is linear in the input. A poor choice here costs tokens, never exactness.
 
+mod classify;
+mod column_set;
 mod columns;
 mod defaults;
 mod drafting;
@@ -16,16 +18,14 @@ mod forms;
 mod headings;
 mod known;
 mod matching;
+mod naming;
 mod patterns;
 mod prefixes;
 mod roles;
 mod rows;
 mod sharing;
-mod signature;
 pub(crate) mod template;
-mod traits;
 mod trie;
-mod words;
 
 use foldhash::HashMap;
 
@@ -34,12 +34,12 @@ use crate::packer::Level;
 use crate::tree::{Id, Tree};
 pub(crate) use forms::Form;
 pub(crate) use known::{Known, Namers};
+pub(crate) use naming::split_camel_case;
 pub(crate) use prefixes::Prefixes;
 use template::Templates;
-pub(crate) use words::split_camel_case;
 
 /// What a definition must save to be worth a reader's looking it up.
-const LEAST_SAVING: Cost = 10.0;
+const MIN_SAVING: Cost = 10.0;
 
 /// What a `$name` costs where it is used.
 const NAME_COST: Cost = 2.3;
@@ -129,7 +129,7 @@ fn saving_by_name(cost: Cost, uses: u32) -> Cost {
 
 /// What one use of a value costs, allowing for the name that it will get if it repeats.
 fn shared_cost(tree: &Tree, id: Id, cost: Cost) -> Cost {
-    if saving_by_name(cost, tree.refs(id)) < LEAST_SAVING || !traits::may_be_named(tree, id, cost) {
+    if saving_by_name(cost, tree.refs(id)) < MIN_SAVING || !classify::may_be_named(tree, id, cost) {
         return cost;
     }
     NAME_COST + (cost + 2.0 * NAME_COST) / Cost::from(tree.refs(id))

@@ -31,7 +31,7 @@ pub(super) struct Sources<'c, 'a> {
 }
 
 /// A column that is one pattern around a part of its own in each row.
-pub(super) struct Framing {
+pub(super) struct Affixes {
     pub(super) before: Guess,
     pub(super) after: Guess,
     /// For each row, where its part is. `None` for an absent key, or a value that doesn't fit.
@@ -120,8 +120,8 @@ impl Sources<'_, '_> {
 
     /// Whether a hole's source is nearly constant, and the guess mostly fails where it differs from `row`.
     fn is_chance(&self, guess: &Guess, column: &Column, row: usize, source: usize) -> bool {
-        let Column { cells, census, .. } = &self.columns[source];
-        if census.mode_count * 2 <= cells.len() {
+        let Column { cells, stats, .. } = &self.columns[source];
+        if stats.mode_count * 2 <= cells.len() {
             return false;
         }
 
@@ -202,7 +202,7 @@ impl Sources<'_, '_> {
     }
 
     /// The longest beginning and end that nearly all of a column's strings share, cut at separators.
-    pub(super) fn frame(&self, guess: &Guess, column: &Column) -> Option<Framing> {
+    pub(super) fn affixes(&self, guess: &Guess, column: &Column) -> Option<Affixes> {
         let model = self.tree.text(guess.model);
         let atoms = guess.split_at_separators(model);
         let head_len =
@@ -228,8 +228,8 @@ impl Sources<'_, '_> {
                     self.part_between(model, before, after, row, self.plain_string(column, row)?)
                 })
                 .collect();
-            if parts.iter().flatten().count() * 5 >= column.census.present * 4 {
-                return Some(Framing {
+            if parts.iter().flatten().count() * 5 >= column.stats.present * 4 {
+                return Some(Affixes {
                     before: guess.rejoined(before),
                     after: guess.rejoined(after),
                     parts,

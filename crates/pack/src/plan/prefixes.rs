@@ -3,11 +3,11 @@
 //! The shared beginnings form a trie. Which of them to name is solved exactly over it, since
 //! what a name saves depends only on the nearest named beginning above it.
 
+use super::classify::{MIN_NAMED_COST, may_name_text};
+use super::naming::Namer;
 use super::sharing::StringUses;
-use super::traits::{SHORTEST_NAMED, may_name_text};
-use super::trie::{Branch, MOST_CUTS, Trie};
-use super::words::Namer;
-use super::{Known, LEAST_SAVING, NAME_COST};
+use super::trie::{Branch, MAX_CUTS, Trie};
+use super::{Known, MIN_SAVING, NAME_COST};
 use crate::estimate::{Cost, estimate};
 use crate::tree::{Counts, Id, Tree};
 
@@ -35,7 +35,7 @@ pub(crate) struct Prefix {
 }
 
 /// For a branch, by the depth of the nearest named branch above it (0 for none).
-type ByBase<T> = [T; MOST_CUTS + 1];
+type ByBase<T> = [T; MAX_CUTS + 1];
 
 pub(super) fn name_prefixes(
     tree: &Tree,
@@ -112,11 +112,8 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
             let base_gain =
                 if base.depth == 0 { 0.0 } else { base.cost - NAME_COST }.max(known_gain);
             let unnamed = own_uses * base_gain + Cost::from(below[number][base.depth]);
-            let definition = if is_known {
-                0.0
-            } else {
-                branch.cost - base_gain + 2.0 * NAME_COST + LEAST_SAVING
-            };
+            let definition =
+                if is_known { 0.0 } else { branch.cost - base_gain + 2.0 * NAME_COST + MIN_SAVING };
             let named = if_named - definition;
 
             let is_better = is_known || (may_be_named && named > unnamed);
@@ -131,6 +128,6 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
 impl Branch {
     fn may_be_named(&self, tree: &Tree) -> bool {
         let text = &tree.text(self.string)[..self.len];
-        self.cost >= SHORTEST_NAMED - 1.0 && may_name_text(text, self.cost + 2.0)
+        self.cost >= MIN_NAMED_COST - 1.0 && may_name_text(text, self.cost + 2.0)
     }
 }

@@ -2,36 +2,36 @@
 
 use std::ops::Range;
 
-use super::LEAST_SAVING;
-use super::columns::{Column, Role, Tally, cell_cost};
+use super::MIN_SAVING;
+use super::classify::{MIN_NAMED_COST, is_locator, is_timestamp, is_url, may_identify};
+use super::columns::{Column, Role, ValueCounter, cell_cost};
 use super::defaults::try_default;
 use super::patterns::{Guess, Sources};
 use super::rows::Rows;
 use super::template::{Fill, Piece};
-use super::traits::{SHORTEST_NAMED, is_locator, is_timestamp, is_url, may_identify};
 use crate::estimate::{Cost, estimate};
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// How many columns are tried as the values of holes.
-const MOST_SOURCES: usize = 32;
+const MAX_SOURCES: usize = 32;
 
-pub(super) struct Caster<'c, 'a> {
+pub(super) struct RoleChooser<'c, 'a> {
     pub(super) tree: &'c mut Tree<'a>,
-    pub(super) tally: &'c mut Tally,
+    pub(super) counter: &'c mut ValueCounter,
     pub(super) columns: &'c mut Vec<Column>,
     pub(super) rows: &'c Rows,
     /// The columns that may fill holes, shortest values first.
     pub(super) sources: Vec<usize>,
 }
 
-impl Caster<'_, '_> {
-    pub(super) fn cast(mut self) {
+impl RoleChooser<'_, '_> {
+    pub(super) fn choose_roles(mut self) {
         let first_identity = self.mark_identities();
         let mut order = Vec::new();
         for (number, column) in self.columns.iter_mut().enumerate() {
             if column.is_constant() {
-                column.role = Role::Fixed(Fill::Value(column.census.mode));
-                column.cost = self.tree.cost(column.census.mode);
+                column.role = Role::Fixed(Fill::Value(column.stats.mode));
+                column.cost = self.tree.cost(column.stats.mode);
             } else {
                 let lens = column.sample().map(|cell| self.tree.text(cell).len());
                 let mean_len = lens.clone().sum::<usize>() / lens.count();
@@ -42,7 +42,7 @@ impl Caster<'_, '_> {
         // Short values go first, as only a column that has its role may fill the holes of others.
         order.sort_unstable();
         for (.., number) in order {
-            self.cast_column(number, first_identity == Some(number));
+            self.choose_role(number, first_identity == Some(number));
         }
     }
 
@@ -54,9 +54,9 @@ impl Caster<'_, '_> {
         let rows = self.rows;
         let mut first_url = None;
         for (number, column) in self.columns.iter_mut().enumerate() {
-            let census = column.census;
-            let tells_apart = census.distinct > 1
-                && census.distinct * 10 >= census.present.min(rows.distinct) * 9
+            let stats = column.stats;
+            let tells_apart = stats.distinct > 1
+                && stats.distinct * 10 >= stats.present.min(rows.distinct) * 9
                 && column.sample().all(|cell| may_identify(tree, cell));
             if !tells_apart {
                 continue;
@@ -74,7 +74,7 @@ impl Caster<'_, '_> {
         Some(first)
     }
 
-    fn cast_column(&mut self, number: usize, is_first_identity: bool) {
+    fn choose_role(&mut self, number: usize, is_first_identity: bool) {
         try_default(self.tree, &mut self.columns[number], self.rows.are_in_table());
         self.try_copy(number);
 
@@ -97,7 +97,7 @@ impl Caster<'_, '_> {
     }
 
     fn add_source(&mut self, number: usize) {
-        if self.sources.len() < MOST_SOURCES {
+        if self.sources.len() < MAX_SOURCES {
             self.sources.push(number);
         }
     }
@@ -113,8 +113,7 @@ impl Caster<'_, '_> {
     /// Tries the column as a copy of another.
     fn try_copy(&mut self, number: usize) {
         let column = &self.columns[number];
-        if column.census.cost < SHORTEST_NAMED * column.census.present as Cost
-            && !column.is_identity
+        if column.stats.cost < MIN_NAMED_COST * column.stats.present as Cost && !column.is_identity
         {
             return;
         }
@@ -142,7 +141,7 @@ impl Caster<'_, '_> {
 
         let cost = self.cost_with_exceptions(number, &fits, guess.cost(self.tree));
         let is_exact = !fits.contains(&false);
-        if !is_exact && may_split && self.try_framing(number, &guess, cost) {
+        if !is_exact && may_split && self.try_affixes(number, &guess, cost) {
             return;
         }
         if let Some(cost) = cost {
@@ -156,7 +155,7 @@ impl Caster<'_, '_> {
         let column = &self.columns[number];
         let cells = column.cells.iter().zip(fits);
         let hits = cells.clone().filter(|&(&cell, &fits)| fits && cell != ABSENT).count();
-        if hits < 2 || hits * 5 < column.census.present * 3 {
+        if hits < 2 || hits * 5 < column.stats.present * 3 {
             return None;
         }
 
@@ -168,35 +167,35 @@ impl Caster<'_, '_> {
     }
 
     /// Tries the column as a fixed pattern around a new column of its varying parts.
-    fn try_framing(&mut self, number: usize, guess: &Guess, rival: Option<Cost>) -> bool {
+    fn try_affixes(&mut self, number: usize, guess: &Guess, rival: Option<Cost>) -> bool {
         let tree = &*self.tree;
         let column = &self.columns[number];
         let sources = Sources { tree, columns: self.columns, usable: &self.sources };
-        let Some(framing) = sources.frame(guess, column) else { return false };
+        let Some(affixes) = sources.affixes(guess, column) else { return false };
 
         let mut parts_cost = 0.0;
-        for (&cell, part) in column.cells.iter().zip(&framing.parts) {
+        for (&cell, part) in column.cells.iter().zip(&affixes.parts) {
             parts_cost += match part {
                 Some(part) => estimate(&tree.text(cell)[part.clone()]) + 0.5,
                 None if cell == ABSENT => 1.0,
                 None => 2.0 + tree.cost(column.key()) + cell_cost(tree, cell),
             };
         }
-        let frame_cost = framing.before.cost(tree) + framing.after.cost(tree);
-        if frame_cost < SHORTEST_NAMED
-            || frame_cost + parts_cost + LEAST_SAVING > rival.unwrap_or(column.cost)
+        let affixes_cost = affixes.before.cost(tree) + affixes.after.cost(tree);
+        if affixes_cost < MIN_NAMED_COST
+            || affixes_cost + parts_cost + MIN_SAVING > rival.unwrap_or(column.cost)
         {
             return false;
         }
 
-        let parts: Vec<_> = column.cells.iter().copied().zip(framing.parts).collect();
+        let parts: Vec<_> = column.cells.iter().copied().zip(affixes.parts).collect();
         let fits = parts.iter().map(|(cell, part)| *cell == ABSENT || part.is_some()).collect();
-        let part = self.part_column(number, framing.before.query_key(self.tree), parts);
-        let cost = frame_cost + (parts_cost - part.positional_cost()).max(0.0);
+        let part = self.part_column(number, affixes.before.query_key(self.tree), parts);
+        let cost = affixes_cost + (parts_cost - part.positional_cost()).max(0.0);
 
-        let mut pieces = framing.before.into_pieces(self.tree);
+        let mut pieces = affixes.before.into_pieces(self.tree);
         pieces.push(Piece::Hole(self.columns.len()));
-        pieces.extend(framing.after.into_pieces(self.tree));
+        pieces.extend(affixes.after.into_pieces(self.tree));
         self.columns[number].derive(pieces, fits, cost);
         self.add_source(self.columns.len());
         self.columns.push(part);
@@ -217,9 +216,9 @@ impl Caster<'_, '_> {
             });
         }
 
-        let census = self.tally.census(self.tree, &cells);
+        let stats = self.counter.stats(self.tree, &cells);
         let whole = &self.columns[whole];
-        let mut part = Column::new(whole.path.clone(), cells, census);
+        let mut part = Column::new(whole.path.clone(), cells, stats);
         part.part_name =
             Some(name.unwrap_or_else(|| format!("{}_part", self.tree.text(whole.key()))));
         try_default(self.tree, &mut part, self.rows.are_in_table());

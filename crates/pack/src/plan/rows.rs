@@ -1,9 +1,9 @@
 //! Which of a family's objects will be written, how often, and whether one table holds them all.
 
 use super::LONG_LIST;
+use super::column_set::ColumnSet;
 use super::columns::Role;
 use super::families::{Families, is_map};
-use super::signature::Draft;
 use super::template::Fill;
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Kind, Tree};
@@ -50,13 +50,13 @@ impl Rows {
 }
 
 /// For each container, the places that still need it written, after the templates so far.
-pub(super) struct Places {
+pub(super) struct LiveCounts {
     live: Vec<u32>,
     /// How many of all its places are in long lists or maps.
     in_tables: Vec<u32>,
 }
 
-impl Places {
+impl LiveCounts {
     pub(super) fn new(tree: &Tree) -> Self {
         let mut live: Vec<u32> = tree.containers().map(|id| tree.refs(id)).collect();
 
@@ -171,17 +171,17 @@ impl Places {
     }
 
     /// Notes that a draft's rows no longer write what its template states for them.
-    pub(super) fn retire(&mut self, draft: &Draft) {
-        for &id in &draft.folded {
+    pub(super) fn retire(&mut self, column_set: &ColumnSet) {
+        for &id in &column_set.folded {
             self.release(id, 1, 0);
         }
 
-        for column in &draft.columns {
+        for column in &column_set.columns {
             if let Role::Fixed(Fill::Value(value)) | Role::Default(Fill::Value(value), _) =
                 column.role
             {
                 // The definition still writes it once.
-                self.release(value, column.census.mode_count - 1, 1);
+                self.release(value, column.stats.mode_count - 1, 1);
             }
         }
     }

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use super::classify::may_be_named;
+use super::naming::Namer;
 use super::template::{Fill, Piece, Template};
-use super::traits::may_be_named;
-use super::words::Namer;
-use super::{Form, LEAST_SAVING, Plan, saving_by_name};
+use super::{Form, MIN_SAVING, Plan, saving_by_name};
 use crate::estimate::Cost;
 use crate::tree::{Counts, Id, Kind, Tree, is_container};
 
@@ -66,7 +66,7 @@ struct Repeat {
 fn naming_saving(tree: &Tree, costs: &[f32], id: Id, uses: u32) -> Option<Cost> {
     let cost = Cost::from(costs[id as usize]);
     let saving = saving_by_name(cost, uses);
-    if saving >= LEAST_SAVING && may_be_named(tree, id, cost) { Some(saving) } else { None }
+    if saving >= MIN_SAVING && may_be_named(tree, id, cost) { Some(saving) } else { None }
 }
 
 struct Uses<'t> {

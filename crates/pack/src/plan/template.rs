@@ -8,7 +8,7 @@ use crate::tree::{ABSENT, Id};
 pub(crate) const DEFAULTED: Id = ABSENT - 1;
 
 /// A reader loses count of more values than this without their names.
-pub(crate) const MOST_POSITIONS: usize = 12;
+pub(crate) const MAX_POSITIONS: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Templates {
@@ -78,7 +78,7 @@ pub(crate) struct Template {
     /// In the order of the signature.
     pub(crate) params: Vec<Param>,
     /// `None` when the parameters are the fields, in order.
-    pub(crate) body: Option<Body>,
+    pub(crate) body: Option<TemplateBody>,
     /// The object that each row stands for.
     pub(crate) objects: Vec<Id>,
 }
@@ -116,9 +116,9 @@ impl Template {
         let mut open: Vec<_> = self.body.iter().collect();
         while let Some(body) = open.pop() {
             match body {
-                Body::Object(fields) => open.extend(fields.iter().map(|field| &field.1)),
-                Body::List(items) => open.extend(items),
-                Body::Fill(fill) => fills.push(fill),
+                TemplateBody::Object(fields) => open.extend(fields.iter().map(|field| &field.1)),
+                TemplateBody::List(items) => open.extend(items),
+                TemplateBody::Fill(fill) => fills.push(fill),
             }
         }
         fills
@@ -176,8 +176,8 @@ pub(crate) enum Piece {
     Hole(usize),
 }
 
-pub(crate) enum Body {
-    Object(Vec<(Id, Body)>),
-    List(Vec<Body>),
+pub(crate) enum TemplateBody {
+    Object(Vec<(Id, TemplateBody)>),
+    List(Vec<TemplateBody>),
     Fill(Fill),
 }

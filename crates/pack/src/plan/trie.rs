@@ -10,7 +10,7 @@ use crate::index::Index;
 use crate::tree::{Id, Tree};
 
 /// A string is cut this often at most; the last cut is its end.
-pub(super) const MOST_CUTS: usize = 12;
+pub(super) const MAX_CUTS: usize = 12;
 
 /// A beginning that is written more than once.
 #[derive(Default)]
@@ -33,14 +33,14 @@ pub(super) struct Trie {
 }
 
 /// A string, how often it is written, and the branch that it has reached.
-struct Shoot {
+struct Walker {
     string: Id,
     uses: u32,
     branch: u32,
 }
 
-/// Strings that go on alike from one branch.
-struct Step {
+/// The next piece that some strings share, from one branch.
+struct Edge {
     from: u32,
     /// It ends after `len` bytes of this string.
     string: Id,
@@ -53,56 +53,56 @@ struct Step {
 impl Trie {
     /// Grows a level at a time, so that no string is followed past what it shares.
     pub(super) fn new(tree: &Tree, uses: StringUses) -> Self {
-        let mut growing: Vec<_> =
-            uses.into_iter().map(|(string, uses)| Shoot { string, uses, branch: 0 }).collect();
+        let mut walkers: Vec<_> =
+            uses.into_iter().map(|(string, uses)| Walker { string, uses, branch: 0 }).collect();
         let mut trie = Self { branches: vec![Branch::default()], strings: Vec::new() };
 
-        for depth in 1..=MOST_CUTS {
-            let (mut steps, taken) = trie.next_steps(tree, &growing, depth == MOST_CUTS);
+        for depth in 1..=MAX_CUTS {
+            let (mut edges, taken) = trie.next_edges(tree, &walkers, depth == MAX_CUTS);
             let mut taken = taken.into_iter();
-            growing.retain_mut(|shoot| {
-                let step = taken.next().flatten().map(|step| &mut steps[step as usize]);
-                let Some(step) = step.filter(|step| step.uses > 1) else {
-                    trie.settle(shoot);
+            walkers.retain_mut(|walker| {
+                let edge = taken.next().flatten().map(|edge| &mut edges[edge as usize]);
+                let Some(edge) = edge.filter(|edge| edge.uses > 1) else {
+                    trie.settle(walker);
                     return false;
                 };
 
-                shoot.branch = *step
+                walker.branch = *edge
                     .branch
-                    .get_or_insert_with(|| trie.add_branch(tree, step.from, step.string, step.len));
+                    .get_or_insert_with(|| trie.add_branch(tree, edge.from, edge.string, edge.len));
                 true
             });
         }
 
-        for shoot in &growing {
-            trie.settle(shoot);
+        for walker in &walkers {
+            trie.settle(walker);
         }
         trie
     }
 
     /// Notes that a string shares nothing past its branch.
-    fn settle(&mut self, shoot: &Shoot) {
-        if shoot.branch > 0 {
-            let own_uses = &mut self.branches[shoot.branch as usize].own_uses;
-            *own_uses = own_uses.saturating_add(shoot.uses);
-            self.strings.push((shoot.string, shoot.branch));
+    fn settle(&mut self, walker: &Walker) {
+        if walker.branch > 0 {
+            let own_uses = &mut self.branches[walker.branch as usize].own_uses;
+            *own_uses = own_uses.saturating_add(walker.uses);
+            self.strings.push((walker.string, walker.branch));
         }
     }
 
-    /// The distinct steps that strings take next, and which one each takes.
-    fn next_steps(
+    /// The distinct edges that strings take next, and which one each takes.
+    fn next_edges(
         &self,
         tree: &Tree,
-        growing: &[Shoot],
+        walkers: &[Walker],
         is_last: bool,
-    ) -> (Vec<Step>, Vec<Option<u32>>) {
-        let mut steps: Vec<Step> = Vec::new();
-        let mut taken = Vec::with_capacity(growing.len());
+    ) -> (Vec<Edge>, Vec<Option<u32>>) {
+        let mut edges: Vec<Edge> = Vec::new();
+        let mut taken = Vec::with_capacity(walkers.len());
         let hasher = RandomState::default();
-        let mut index = Index::with_capacity(growing.len().min(1024));
+        let mut index = Index::with_capacity(walkers.len().min(1024));
         let mut previous = None;
 
-        for &Shoot { string, uses, branch } in growing {
+        for &Walker { string, uses, branch } in walkers {
             let text = tree.text(string).as_bytes();
             let from = self.branches[branch as usize].len;
             let end = if is_last { text.len() } else { next_cut(text, from) };
@@ -114,9 +114,9 @@ impl Trie {
 
             let piece = &text[from..end];
             let is_same = |number: u32| {
-                let step = &steps[number as usize];
-                step.from == branch
-                    && tree.text(step.string).as_bytes()[from..step.len as usize] == *piece
+                let edge = &edges[number as usize];
+                edge.from == branch
+                    && tree.text(edge.string).as_bytes()[from..edge.len as usize] == *piece
             };
             let number = match previous {
                 // Neighbours mostly go the same way, which spares the look-up.
@@ -124,9 +124,9 @@ impl Trie {
                 _ => {
                     let hash = hasher.hash_one((branch, piece)) as u32;
                     index.find(hash, is_same).unwrap_or_else(|| {
-                        let number = steps.len() as u32;
+                        let number = edges.len() as u32;
                         index.insert(hash, number);
-                        steps.push(Step {
+                        edges.push(Edge {
                             from: branch,
                             string,
                             len: end as u32,
@@ -138,12 +138,12 @@ impl Trie {
                 }
             };
 
-            let step = &mut steps[number as usize];
-            step.uses = step.uses.saturating_add(uses);
+            let edge = &mut edges[number as usize];
+            edge.uses = edge.uses.saturating_add(uses);
             previous = Some(number);
             taken.push(Some(number));
         }
-        (steps, taken)
+        (edges, taken)
     }
 
     fn add_branch(&mut self, tree: &Tree, parent: u32, string: Id, len: u32) -> u32 {

@@ -20,7 +20,7 @@ pub(super) enum Slot {
 }
 
 /// A call or a row whose arguments are being read.
-pub(super) struct Frame<'t> {
+pub(super) struct Call<'t> {
     template: &'t Template,
     /// Where it begins in the packed text, in the output and among the slots.
     at: usize,
@@ -34,9 +34,9 @@ impl Reader<'_> {
     pub(super) fn call(&mut self, name_len: usize) -> Result<Height> {
         let at = self.cursor.at;
         let template = self.template_named(name_len)?;
-        let mut frame = self.open_frame(&template, at)?;
-        self.items(b')', |reader| reader.argument(&mut frame, Delimiter::Space))?;
-        self.close_frame(frame)
+        let mut call = self.open_call(&template, at)?;
+        self.items(b')', |reader| reader.argument(&mut call, Delimiter::Space))?;
+        self.close_call(call)
     }
 
     pub(super) fn template_named(&mut self, len: usize) -> Result<Arc<Template>> {
@@ -46,54 +46,50 @@ impl Reader<'_> {
         self.template_defined(name).cloned().ok_or_else(|| self.undefined(at, name, hint))
     }
 
-    pub(super) fn open_frame<'t>(
-        &mut self,
-        template: &'t Template,
-        at: usize,
-    ) -> Result<Frame<'t>> {
+    pub(super) fn open_call<'t>(&mut self, template: &'t Template, at: usize) -> Result<Call<'t>> {
         let out_start = self.out.len();
         let first_slot = self.slots.len();
 
         // Parameters cost time and memory even when they write nothing.
         self.spend(template.params.len() * size_of::<Slot>())?;
         self.slots.resize(first_slot + template.params.len(), Slot::Unset);
-        Ok(Frame { template, at, out_start, first_slot, positions_taken: 0, has_named: false })
+        Ok(Call { template, at, out_start, first_slot, positions_taken: 0, has_named: false })
     }
 
-    pub(super) fn argument(&mut self, frame: &mut Frame, delimiter: Delimiter) -> Result<()> {
+    pub(super) fn argument(&mut self, call: &mut Call, delimiter: Delimiter) -> Result<()> {
         let at = self.cursor.at;
-        let param = match self.named_param(frame.template)? {
+        let param = match self.named_param(call.template)? {
             Some(param) => {
-                frame.has_named = true;
+                call.has_named = true;
                 param
             }
-            None => self.next_position(frame)?,
+            None => self.next_position(call)?,
         };
 
-        if !self.is_unset(frame, param) {
-            let message = format!("{} is given twice", param_excerpt(frame.template, param));
+        if !self.is_unset(call, param) {
+            let message = format!("{} is given twice", param_excerpt(call.template, param));
             let error = self.cursor.error_at(at, ErrorKind::Name, message);
             return Err(error.with_hint("give each parameter one value"));
         }
 
         let start = self.out.len();
-        self.slots[frame.first_slot + param] = match self.cell(delimiter)? {
+        self.slots[call.first_slot + param] = match self.cell(delimiter)? {
             Some(height) => Slot::Set(start..self.out.len(), height),
             None => Slot::Absent,
         };
         Ok(())
     }
 
-    fn next_position(&self, frame: &mut Frame) -> Result<usize> {
-        let positional = &frame.template.positional;
-        frame.positions_taken += 1;
-        if !frame.has_named
-            && let Some(&param) = positional.get(frame.positions_taken - 1)
+    fn next_position(&self, call: &mut Call) -> Result<usize> {
+        let positional = &call.template.positional;
+        call.positions_taken += 1;
+        if !call.has_named
+            && let Some(&param) = positional.get(call.positions_taken - 1)
         {
             return Ok(param);
         }
 
-        let expected = if frame.has_named {
+        let expected = if call.has_named {
             "`name=value`, as the value before it has a name".into()
         } else {
             format!("no more than {} by position", count_of_values(positional.len()))
@@ -101,7 +97,7 @@ impl Reader<'_> {
         // A word at the very end may be a name that lost its `=`, so the text counts as cut off.
         let mut ahead = self.cursor;
         ahead.at += self.key_len();
-        let place = if ahead.is_spent() { ahead } else { self.cursor };
+        let place = if ahead.is_exhausted() { ahead } else { self.cursor };
         Err(place.expected(&expected).with_hint("put text that holds a delimiter in double quotes"))
     }
 
@@ -178,43 +174,43 @@ impl Reader<'_> {
     }
 
     /// Replaces the arguments in the output with the value that they make.
-    pub(super) fn close_frame(&mut self, frame: Frame) -> Result<Height> {
-        let template = frame.template;
+    pub(super) fn close_call(&mut self, call: Call) -> Result<Height> {
+        let template = call.template;
         for (number, param) in template.params.iter().enumerate() {
-            if param.default.is_none() && self.is_unset(&frame, number) {
-                return Err(self.missing_argument(&frame, number));
+            if param.default.is_none() && self.is_unset(&call, number) {
+                return Err(self.missing_argument(&call, number));
             }
         }
-        self.fill_defaults(&frame)?;
+        self.fill_defaults(&call)?;
 
         let body_start = self.out.len();
-        let Some(height) = self.fill(&template.body, &frame)? else {
+        let Some(height) = self.fill(&template.body, &call)? else {
             let message = "this call has no value, as its template's only hole is absent".into();
-            let error = self.cursor.error_at(frame.at, ErrorKind::Syntax, message);
+            let error = self.cursor.error_at(call.at, ErrorKind::Syntax, message);
             return Err(error.with_hint("`-` leaves out a field or an item, never a whole call"));
         };
 
-        self.out.drain(frame.out_start..body_start);
-        self.slots.truncate(frame.first_slot);
+        self.out.drain(call.out_start..body_start);
+        self.slots.truncate(call.first_slot);
         Ok(height)
     }
 
-    fn slot(&self, frame: &Frame, param: usize) -> Slot {
-        self.slots[frame.first_slot + param].clone()
+    fn slot(&self, call: &Call, param: usize) -> Slot {
+        self.slots[call.first_slot + param].clone()
     }
 
-    pub(super) fn is_unset(&self, frame: &Frame, param: usize) -> bool {
-        matches!(self.slots[frame.first_slot + param], Slot::Unset)
+    pub(super) fn is_unset(&self, call: &Call, param: usize) -> bool {
+        matches!(self.slots[call.first_slot + param], Slot::Unset)
     }
 
     /// Gives its default to each parameter that got no argument.
-    fn fill_defaults(&mut self, frame: &Frame) -> Result<()> {
-        for &param in &frame.template.defaulted {
-            if let Some(default) = &frame.template.params[param].default
-                && self.is_unset(frame, param)
+    fn fill_defaults(&mut self, call: &Call) -> Result<()> {
+        for &param in &call.template.defaulted {
+            if let Some(default) = &call.template.params[param].default
+                && self.is_unset(call, param)
             {
                 let start = self.out.len();
-                self.slots[frame.first_slot + param] = match self.fill(default, frame)? {
+                self.slots[call.first_slot + param] = match self.fill(default, call)? {
                     Some(height) => Slot::Set(start..self.out.len(), height),
                     None => Slot::Absent,
                 };
@@ -223,37 +219,37 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn missing_argument(&self, frame: &Frame, param: usize) -> Error {
-        let name = param_excerpt(frame.template, param);
-        let (message, hint) = if frame.template.positional.contains(&param) {
-            let wanted = count_of_values(frame.template.positional.len());
-            let found = frame.positions_taken;
+    fn missing_argument(&self, call: &Call, param: usize) -> Error {
+        let name = param_excerpt(call.template, param);
+        let (message, hint) = if call.template.positional.contains(&param) {
+            let wanted = count_of_values(call.template.positional.len());
+            let found = call.positions_taken;
             let message = format!("expected {wanted}, found {found}: {name} is missing");
             (message, "write `-` for an absent key")
         } else {
             (format!("expected a heading that gives {name} before this row"), "write # name=value")
         };
-        self.cursor.error_at(frame.at, ErrorKind::Syntax, message).with_hint(hint)
+        self.cursor.error_at(call.at, ErrorKind::Syntax, message).with_hint(hint)
     }
 
     /// Writes a value with its holes filled. `None`, with nothing written, if it is absent.
-    fn fill(&mut self, expr: &Expr, frame: &Frame) -> Result<Option<Height>> {
+    fn fill(&mut self, expr: &Expr, call: &Call) -> Result<Option<Height>> {
         match expr {
             Expr::Absent => Ok(None),
             Expr::Fixed(value) => {
                 self.copy(&value.json)?;
                 Ok(Some(value.height))
             }
-            Expr::Hole(hole) => match self.slot(frame, hole.param) {
+            Expr::Hole(hole) => match self.slot(call, hole.param) {
                 Slot::Set(range, height) => {
                     self.copy_within(range)?;
                     Ok(Some(height))
                 }
                 Slot::Unset | Slot::Absent => Ok(None),
             },
-            Expr::Pattern(pieces, end) => self.fill_pattern(pieces, end, frame),
+            Expr::Pattern(pieces, end) => self.fill_pattern(pieces, end, call),
             Expr::Container(brackets, items) => {
-                self.fill_container(*brackets, items, frame).map(Some)
+                self.fill_container(*brackets, items, call).map(Some)
             }
         }
     }
@@ -262,18 +258,18 @@ impl Reader<'_> {
         &mut self,
         pieces: &[(String, Hole)],
         end: &str,
-        frame: &Frame,
+        call: &Call,
     ) -> Result<Option<Height>> {
         self.spend(pieces.len())?;
-        if pieces.iter().any(|(_, hole)| matches!(self.slot(frame, hole.param), Slot::Absent)) {
+        if pieces.iter().any(|(_, hole)| matches!(self.slot(call, hole.param), Slot::Absent)) {
             return Ok(None);
         }
 
         for (before, hole) in pieces {
             self.copy(before)?;
-            if let Slot::Set(range, _) = self.slot(frame, hole.param) {
+            if let Slot::Set(range, _) = self.slot(call, hole.param) {
                 let json = &self.out[range.clone()];
-                let text = as_text(json).ok_or_else(|| self.not_text(frame.at, json))?;
+                let text = as_text(json).ok_or_else(|| self.not_text(call.at, json))?;
 
                 // A string loses its two quotes, and a number has none.
                 let quote = (json.len() - text.len()) / 2;
@@ -288,7 +284,7 @@ impl Reader<'_> {
         &mut self,
         brackets: [char; 2],
         items: &[(String, Expr)],
-        frame: &Frame,
+        call: &Call,
     ) -> Result<Height> {
         self.spend(2 + items.len())?;
         self.out.push(brackets[0]);
@@ -301,7 +297,7 @@ impl Reader<'_> {
                 self.out.push(',');
             }
             self.copy(key)?;
-            match self.fill(item, frame)? {
+            match self.fill(item, call)? {
                 Some(item_height) => height = height.max(item_height),
                 // An absent item takes its comma and its key with it.
                 None => self.out.truncate(before),

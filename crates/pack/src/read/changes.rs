@@ -161,7 +161,7 @@ impl Reader<'_> {
         let json = self.json()?;
         match inner(&json) {
             Some(text) => Ok(unescape(text).into()),
-            None if self.cursor.is_spent() => Err(self.cursor.cut_off("`)`")),
+            None if self.cursor.is_exhausted() => Err(self.cursor.cut_off("`)`")),
             None => Err(start.expected("a string")),
         }
     }

@@ -22,7 +22,7 @@ pub(crate) struct Head {
     end: usize,
 }
 
-pub(crate) struct Body {
+pub(crate) struct FrameBody {
     pub(crate) uses_codebook: bool,
     pub(crate) definitions: Vec<Definition>,
     pub(crate) content: Content,
@@ -69,7 +69,7 @@ pub(crate) fn body(
     scope: &Scope,
     codebook: Option<&Codebook>,
     is_spelled: bool,
-) -> Result<Body> {
+) -> Result<FrameBody> {
     let mut reader = Reader::new(frame, if head.is_full { Scope::none() } else { scope })?;
     reader.cursor.at = head.end;
     if head.is_full {
@@ -85,7 +85,7 @@ pub(crate) fn body(
         let error = reader.cursor.expected("the end of the frame");
         return Err(error.with_hint("a frame holds one value"));
     }
-    Ok(Body { uses_codebook, definitions: reader.added, content })
+    Ok(FrameBody { uses_codebook, definitions: reader.added, content })
 }
 
 impl Reader<'_> {

@@ -258,7 +258,7 @@ impl<'a> Reader<'a> {
 
         // A last word is a cut-off value only if something has shown that the text is packed.
         let has_begun = !self.added.is_empty() || self.cursor.text[..self.cursor.at].contains('@');
-        if ahead.is_spent() && (has_begun || word == "record" || self.is_marked()) {
+        if ahead.is_exhausted() && (has_begun || word == "record" || self.is_marked()) {
             return Err(ahead.cut_off("a value"));
         }
 
@@ -309,7 +309,7 @@ impl<'a> Reader<'a> {
 
     /// The error for a name that ends at the cursor, which may be only the start of a known one.
     fn undefined(&self, at: usize, name: &str, hint: &str) -> Error {
-        if self.cursor.is_spent() {
+        if self.cursor.is_exhausted() {
             return self.cursor.cut_off(&format!("more after {}", excerpt(name)));
         }
         let message = format!("{} is not defined", excerpt(name));

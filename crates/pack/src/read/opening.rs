@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
     pub(super) fn misplaced(&self, word: &str) -> Error {
         let mut ahead = self.cursor;
         ahead.at += word.len();
-        if ahead.is_spent() && [BEGIN, BOOK, FILE].iter().any(|known| known.starts_with(word)) {
+        if ahead.is_exhausted() && [BEGIN, BOOK, FILE].iter().any(|known| known.starts_with(word)) {
             return ahead.cut_off("a value");
         }
 

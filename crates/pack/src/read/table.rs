@@ -181,7 +181,7 @@ impl Reader<'_> {
             };
 
             // If the text ends here, the missing rows matter more than a fault in the last one.
-            if self.cursor.is_spent()
+            if self.cursor.is_exhausted()
                 && line.as_ref().err().is_none_or(|error| self.blames_last_line(error))
             {
                 let expected = format!("{count} rows and `{closer}`, but it ends after {found}");
@@ -218,9 +218,9 @@ impl Reader<'_> {
             }
         };
 
-        let mut frame = self.open_frame(template, self.cursor.at)?;
+        let mut call = self.open_call(template, self.cursor.at)?;
         loop {
-            self.argument(&mut frame, header.delimiter)?;
+            self.argument(&mut call, header.delimiter)?;
             if !self.next_cell(header.delimiter)? {
                 break;
             }
@@ -228,11 +228,11 @@ impl Reader<'_> {
 
         // A row's own argument overrides its heading.
         for (&param, value) in headings {
-            if self.is_unset(&frame, param) {
-                self.slots[frame.first_slot + param] = self.slot_for(value.as_ref())?;
+            if self.is_unset(&call, param) {
+                self.slots[call.first_slot + param] = self.slot_for(value.as_ref())?;
             }
         }
-        self.close_frame(frame)
+        self.close_call(call)
     }
 
     fn slot_for(&mut self, value: Option<&Fixed>) -> Result<Slot> {
@@ -273,7 +273,7 @@ impl Reader<'_> {
             else {
                 let hint =
                     "a heading sets columns listed after `by`; quote a cell that begins with #";
-                if named.is_none() && self.key().is_ok() && self.cursor.is_spent() {
+                if named.is_none() && self.key().is_ok() && self.cursor.is_exhausted() {
                     return Err(self.cursor.cut_off("`=`"));
                 }
                 return Err(start.expected("`name=value` in the heading").with_hint(hint));

@@ -173,7 +173,7 @@ impl Reader<'_> {
         let name = self.owned_key()?;
 
         // A name at the very end may be cut off, and so only look like an earlier one.
-        if template.index.insert(name.clone(), number).is_some() && !self.cursor.is_spent() {
+        if template.index.insert(name.clone(), number).is_some() && !self.cursor.is_exhausted() {
             return Err(self.defined_twice(at, name.trim_matches('"')));
         }
 
@@ -271,7 +271,7 @@ impl Reader<'_> {
 
     /// Points each hole at its parameter, and orders the defaults.
     pub(super) fn link(&self, mut template: Template) -> Result<Template> {
-        if self.needs_value && self.cursor.is_spent() {
+        if self.needs_value && self.cursor.is_exhausted() {
             return Err(self.cursor.cut_off("more after the template"));
         }
 

@@ -70,7 +70,7 @@ impl Reader<'_> {
         // What can't begin a value may be the start of a parameter's name.
         let mut ahead = self.cursor;
         ahead.at += word_len(ahead.rest());
-        if ahead.is_spent() {
+        if ahead.is_exhausted() {
             return ahead.cut_off("a value");
         }
 
@@ -93,7 +93,7 @@ impl Reader<'_> {
             self.out.push_str(text);
         } else if text != "-" {
             self.out.extend(["\"", text, "\""]);
-        } else if self.cursor.is_spent() {
+        } else if self.cursor.is_exhausted() {
             return Err(self.cursor.cut_off("a value"));
         } else {
             let message = "expected a value, found `-`, which stands for an absent key".into();
@@ -270,7 +270,7 @@ impl Reader<'_> {
         let layout = layout_named(option);
 
         ahead.skip_space();
-        let place = if layout.is_some() || ahead.is_spent() { ahead } else { self.cursor };
+        let place = if layout.is_some() || ahead.is_exhausted() { ahead } else { self.cursor };
         if let Some(layout) = layout
             && ahead.eat(b')')
         {

@@ -7,17 +7,17 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use crate::json::parts::{field, is_scalar, parts};
 
 /// How many fields of a row are tried as its id, and how long one may be.
-const MOST_ID_CANDIDATES: usize = 8;
-const LONGEST_ID: usize = 80;
+const MAX_ID_CANDIDATES: usize = 8;
+const MAX_ID_BYTES: usize = 80;
 
 /// For each new item, the place of the old one that it comes from.
-pub(super) type Sources = Vec<Option<usize>>;
+pub(super) type Pairing = Vec<Option<usize>>;
 
 /// Pairs equal keys. `None` if one side has a key twice.
 pub(super) fn by_key<'a>(
     old: impl Iterator<Item = &'a str>,
     new: impl Iterator<Item = &'a str>,
-) -> Option<Sources> {
+) -> Option<Pairing> {
     let mut places = HashMap::new();
     for (place, key) in old.enumerate() {
         if places.insert(key, place).is_some() {
@@ -37,7 +37,7 @@ pub(super) fn by_key<'a>(
 }
 
 /// Pairs rows by the field that tells them apart and leaves the most other fields as they were.
-pub(super) fn by_id<'a>(old: &[&'a str], new: &[&'a str]) -> Option<(&'a str, Sources)> {
+pub(super) fn by_id<'a>(old: &[&'a str], new: &[&'a str]) -> Option<(&'a str, Pairing)> {
     let first = old.first()?;
     if !first.starts_with('{') || old.len().max(new.len()) < 2 {
         return None;
@@ -45,7 +45,7 @@ pub(super) fn by_id<'a>(old: &[&'a str], new: &[&'a str]) -> Option<(&'a str, So
 
     let mut best = None;
     let mut best_likeness = 0;
-    for (key, _) in parts(first).filter(|(_, value)| may_be_id(value)).take(MOST_ID_CANDIDATES) {
+    for (key, _) in parts(first).filter(|(_, value)| may_be_id(value)).take(MAX_ID_CANDIDATES) {
         let Some(sources) = by_field(old, new, key) else { continue };
         let mut total = 0;
         for (source, row) in sources.iter().zip(new) {
@@ -63,7 +63,7 @@ pub(super) fn by_id<'a>(old: &[&'a str], new: &[&'a str]) -> Option<(&'a str, So
 }
 
 /// Pairs rows by one field. `None` unless it is an id of every row, on both sides.
-fn by_field(old: &[&str], new: &[&str], key: &str) -> Option<Sources> {
+fn by_field(old: &[&str], new: &[&str], key: &str) -> Option<Pairing> {
     by_key(ids(old, key)?.into_iter(), ids(new, key)?.into_iter())
 }
 
@@ -72,7 +72,7 @@ fn ids<'a>(rows: &[&'a str], key: &str) -> Option<Vec<&'a str>> {
 }
 
 fn may_be_id(value: &str) -> bool {
-    is_scalar(value) && value.len() <= LONGEST_ID && !matches!(value, "true" | "false" | "null")
+    is_scalar(value) && value.len() <= MAX_ID_BYTES && !matches!(value, "true" | "false" | "null")
 }
 
 /// The bytes of the fields that two rows have alike in the same places.
@@ -88,7 +88,7 @@ fn likeness(old: &str, new: &str) -> usize {
 }
 
 /// Pairs equal items, and then those that are left between two pairs, in order.
-pub(super) fn by_value(old: &[&str], new: &[&str]) -> Sources {
+pub(super) fn by_value(old: &[&str], new: &[&str]) -> Pairing {
     let mut sources = by_equality(old, new);
     let mut is_taken = taken_places(&sources, old.len());
 
@@ -105,7 +105,7 @@ pub(super) fn by_value(old: &[&str], new: &[&str]) -> Sources {
     sources
 }
 
-fn by_equality(old: &[&str], new: &[&str]) -> Sources {
+fn by_equality(old: &[&str], new: &[&str]) -> Pairing {
     let mut places: HashMap<&str, BTreeSet<usize>> = HashMap::new();
     for (place, item) in old.iter().enumerate() {
         places.entry(item).or_default().insert(place);
@@ -129,7 +129,7 @@ fn by_equality(old: &[&str], new: &[&str]) -> Sources {
 }
 
 /// For each of `len` old items, whether a new one comes from it.
-pub(super) fn taken_places(sources: &Sources, len: usize) -> Vec<bool> {
+pub(super) fn taken_places(sources: &Pairing, len: usize) -> Vec<bool> {
     let mut is_taken = vec![false; len];
     for &place in sources.iter().flatten() {
         is_taken[place] = true;

@@ -9,7 +9,7 @@ use crate::json::parts::{field, inner, parts, tokens};
 use crate::limits::{MAX_DEPTH, MAX_INPUT_BYTES};
 
 /// How many items and bytes the edits of one frame may pass over, beside a few passes over the whole.
-pub(super) const MOST_WORK: usize = 1 << 26;
+pub(super) const MAX_WORK: usize = 1 << 26;
 
 enum Node<'a> {
     Closed(Cow<'a, str>),
@@ -22,7 +22,7 @@ type Item<'a> = (Cow<'a, str>, Node<'a>);
 /// `frame` is the text that the edits were read from.
 pub(super) fn apply(base: &str, edits: &[Edit], frame: &str) -> Result<String> {
     let mut root = Node::Closed(base.into());
-    let mut editor = Editor { frame, work: MOST_WORK + 16 * (base.len() + frame.len()), at: 0 };
+    let mut editor = Editor { frame, work: MAX_WORK + 16 * (base.len() + frame.len()), at: 0 };
     editor.apply_all(&mut root, edits, 0)?;
     let json = root.to_json();
 
@@ -137,20 +137,20 @@ struct Editor<'f> {
 }
 
 impl Editor<'_> {
-    fn misfit(&self, cause: String) -> Error {
+    fn mismatch(&self, cause: String) -> Error {
         Error::new(ErrorKind::Sequence, format!("this edit doesn't fit its base: {cause}"))
             .at(self.frame, self.at)
             .with_hint("the frame belongs to another stream, or has been changed")
     }
 
-    fn too_much(&self) -> Error {
+    fn over_limit(&self) -> Error {
         Error::new(ErrorKind::Limit, "the edits pass the limit on work, size or depth")
             .at(self.frame, self.at)
             .with_hint("send the whole value")
     }
 
     fn spend(&mut self, work: usize) -> Result<()> {
-        self.work = self.work.checked_sub(work).ok_or_else(|| self.too_much())?;
+        self.work = self.work.checked_sub(work).ok_or_else(|| self.over_limit())?;
         Ok(())
     }
 
@@ -177,7 +177,7 @@ impl Editor<'_> {
     ) -> Result<()> {
         let Some((step, rest)) = path.split_first() else { return self.act(node, action, depth) };
         if depth == MAX_DEPTH {
-            return Err(self.too_much());
+            return Err(self.over_limit());
         }
 
         let items = self.items(node, if matches!(step, Step::Key(_)) { '{' } else { '[' })?;
@@ -194,7 +194,7 @@ impl Editor<'_> {
             (None, Step::Key(key), Action::Set(value)) if rest.is_empty() => {
                 items.push((key.into(), Node::Closed(value.into())));
             }
-            (None, ..) => return Err(self.misfit(absence(step, len))),
+            (None, ..) => return Err(self.mismatch(why_missing(step, len))),
             (Some(place), _, Action::Remove) if rest.is_empty() => drop(items.remove(place)),
             (Some(place), _, Action::Move(to)) if rest.is_empty() && *to < len => {
                 let item = items.remove(place);
@@ -214,7 +214,7 @@ impl Editor<'_> {
     ) -> Result<&'n mut Vec<Item<'a>>> {
         self.spend(node.unread())?;
         let wanted = if opener == '{' { "an object" } else { "a list" };
-        node.open(opener).ok_or_else(|| self.misfit(format!("the value there is not {wanted}")))
+        node.open(opener).ok_or_else(|| self.mismatch(format!("the value there is not {wanted}")))
     }
 
     fn find(&mut self, items: &[Item], step: &Step) -> Result<Option<usize>> {
@@ -243,7 +243,7 @@ impl Editor<'_> {
             (Action::Append(more), Node::Closed(text)) if text.starts_with('"') => {
                 let string = if let [only] = &more[..] { inner(only) } else { None };
                 let Some(more) = string else {
-                    return Err(self.misfit("only a string is appended to a string".into()));
+                    return Err(self.mismatch("only a string is appended to a string".into()));
                 };
                 let text = text.to_mut();
                 text.insert_str(text.len() - 1, more);
@@ -252,25 +252,25 @@ impl Editor<'_> {
             (Action::Insert(place, more), _) => {
                 let items = self.items(node, '[')?;
                 if *place > items.len() {
-                    return Err(self.misfit(absence(&Step::Place(*place), items.len())));
+                    return Err(self.mismatch(why_missing(&Step::Place(*place), items.len())));
                 }
                 items.splice(place..place, list_items(more));
                 self.spend(items.len() / 8)?;
             }
             (Action::Replace(old, new), _) => {
-                let json = replaced(&node.to_json(), old, new).ok_or_else(|| self.too_much())?;
+                let json = replaced(&node.to_json(), old, new).ok_or_else(|| self.over_limit())?;
                 self.spend(json.len())?;
                 *node = Node::Closed(json.into());
             }
             (Action::Move(_) | Action::Remove, _) => {
-                return Err(self.misfit("there is no such place to move it to".into()));
+                return Err(self.mismatch("there is no such place to move it to".into()));
             }
         }
         Ok(())
     }
 }
 
-fn absence(step: &Step, len: usize) -> String {
+fn why_missing(step: &Step, len: usize) -> String {
     match step {
         Step::Key(key) => format!("there is no key {}", excerpt(key)),
         Step::Row(key, value) => format!("no row has {} as {}", excerpt(value), excerpt(key)),

@@ -9,11 +9,11 @@ use foldhash::fast::FixedState;
 use crate::json::parts::{is_scalar, tokens};
 
 /// How many values are kept, and how many bytes of them. The last is kept whatever its size.
-const MOST_BASES: usize = 256;
-const MOST_BASE_BYTES: usize = 64 << 20;
+const MAX_BASES: usize = 256;
+const MAX_BASE_BYTES: usize = 64 << 20;
 
 /// How many fields of a value are looked at to find its series.
-const MOST_SIGNS: usize = 64;
+const MAX_FINGERPRINTS: usize = 64;
 
 /// The values since the last full frame, as far back as the limits allow.
 #[derive(Clone, Default)]
@@ -27,8 +27,8 @@ impl Bases {
         self.bytes += json.len();
         self.values.push_back((number, json));
 
-        while self.values.len() > MOST_BASES
-            || (self.bytes > MOST_BASE_BYTES && self.values.len() > 1)
+        while self.values.len() > MAX_BASES
+            || (self.bytes > MAX_BASE_BYTES && self.values.len() > 1)
         {
             if let Some((_, evicted)) = self.values.pop_front() {
                 self.bytes -= evicted.len();
@@ -56,16 +56,17 @@ pub(super) struct Series(HashMap<u64, u64>);
 
 impl Series {
     pub(super) fn add(&mut self, number: u64, json: &str) {
-        self.0.extend(signs(json).map(|sign| (sign, number)));
-        if self.0.len() > 2 * MOST_BASES * MOST_SIGNS {
-            self.0.retain(|_, last| number - *last < MOST_BASES as u64);
+        self.0.extend(fingerprints(json).map(|fingerprint| (fingerprint, number)));
+        if self.0.len() > 2 * MAX_BASES * MAX_FINGERPRINTS {
+            self.0.retain(|_, last| number - *last < MAX_BASES as u64);
         }
     }
 
     /// The frames that were the last to have some field of a value, those that have the most such first.
     pub(super) fn candidates(&self, json: &str) -> Vec<u64> {
-        let mut frames: Vec<u64> =
-            signs(json).filter_map(|sign| self.0.get(&sign).copied()).collect();
+        let mut frames: Vec<u64> = fingerprints(json)
+            .filter_map(|fingerprint| self.0.get(&fingerprint).copied())
+            .collect();
         frames.sort_unstable();
 
         let mut votes: Vec<_> =
@@ -76,9 +77,9 @@ impl Series {
 }
 
 /// A hash of each of a value's first keys, and of each scalar with its key.
-fn signs(json: &str) -> impl Iterator<Item = u64> {
+fn fingerprints(json: &str) -> impl Iterator<Item = u64> {
     tokens(json)
         .filter(|(_, token)| is_scalar(token))
-        .take(MOST_SIGNS)
-        .map(|sign| FixedState::default().hash_one(sign))
+        .take(MAX_FINGERPRINTS)
+        .map(|fingerprint| FixedState::default().hash_one(fingerprint))
 }

@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::decoder::StreamDecoder;
 use super::diff::{Edits, diff};
-use super::history::Kind;
+use super::history::ShapeSamples;
 use super::render::render;
 use crate::json::parts::{field, parts};
 use crate::packer::Packer;
@@ -13,10 +13,10 @@ use crate::scope::Scope;
 use crate::write::{Construct, Constructs, Written, push_text, write_top};
 
 /// How many earlier frames a value is compared with.
-const MOST_COMPARED: usize = 4;
+const MAX_COMPARED: usize = 4;
 
 /// A template must pay within this many frames, however far off the next full one is.
-const LONGEST_OUTLOOK: u64 = 200;
+const MAX_PAYBACK_FRAMES: u64 = 200;
 
 /// A frame that may be sent.
 pub(super) struct Candidate {
@@ -70,7 +70,7 @@ impl<'d> FrameWriter<'d> {
     }
 
     /// The newest value of a kind with templates for all of that kind, if the frames that are left should pay for them.
-    pub(super) fn with_template(&self, kind: &Kind, frames_left: u64) -> Option<Candidate> {
+    pub(super) fn with_template(&self, kind: &ShapeSamples, frames_left: u64) -> Option<Candidate> {
         let [.., previous, newest] = &kind.values[..] else { return None };
         let drafted =
             write_top(&kind.values.join("\n"), Setting { reach: Reach::Messages, ..self.setting });
@@ -86,7 +86,7 @@ impl<'d> FrameWriter<'d> {
 
         let saving_per_frame =
             self.tokens_without_template(previous, newest)? - self.tokens(&call.value)?;
-        let saving = saving_per_frame * kind.share * frames_left.min(LONGEST_OUTLOOK) as f64;
+        let saving = saving_per_frame * kind.share * frames_left.min(MAX_PAYBACK_FRAMES) as f64;
         // One value is a rough guide to the next ones, so the saving must be clear.
         if saving <= 1.5 * self.tokens(&drafted.definitions)? {
             return None;
@@ -121,7 +121,7 @@ impl<'d> FrameWriter<'d> {
         frames.retain(|&frame| frame != last && bases.get(frame).is_some());
         frames.insert(0, last);
 
-        let diffs = frames.into_iter().take(MOST_COMPARED).filter_map(|frame| {
+        let diffs = frames.into_iter().take(MAX_COMPARED).filter_map(|frame| {
             let edits = self.diff(bases.get(frame)?, minified)?;
             // Naming another base than the last costs two tokens.
             let naming = if frame == last { 0.0 } else { 2.0 };

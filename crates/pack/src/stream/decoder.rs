@@ -57,7 +57,7 @@ pub struct Frame {
 }
 
 /// A frame that has been read, and not yet taken into the decoder's state.
-pub(super) struct Read {
+pub(super) struct PendingFrame {
     head: Head,
     pub(super) uses_codebook: bool,
     pub(super) definitions: Vec<Definition>,
@@ -162,7 +162,7 @@ impl StreamDecoder {
         })
     }
 
-    pub(super) fn read(&self, frame: &str, head: Head) -> Result<Read> {
+    pub(super) fn read(&self, frame: &str, head: Head) -> Result<PendingFrame> {
         let body =
             frame::body(frame, head, &self.scope, self.codebook.as_ref(), self.dialect.is_some())?;
         if !head.is_full && self.scope.bytes > MAX_INPUT_BYTES {
@@ -187,7 +187,12 @@ impl StreamDecoder {
         };
 
         self.verify(frame, head, &json)?;
-        Ok(Read { head, uses_codebook: body.uses_codebook, definitions: body.definitions, json })
+        Ok(PendingFrame {
+            head,
+            uses_codebook: body.uses_codebook,
+            definitions: body.definitions,
+            json,
+        })
     }
 
     fn verify(&self, frame: &str, head: Head, json: &str) -> Result<()> {
@@ -215,7 +220,7 @@ impl StreamDecoder {
         }
     }
 
-    pub(super) fn commit(&mut self, read: Read) {
+    pub(super) fn commit(&mut self, read: PendingFrame) {
         if read.head.is_full {
             self.scope = match &self.codebook {
                 Some(codebook) if read.uses_codebook => codebook.memory().scope.clone(),

@@ -1,21 +1,21 @@
 //! Finds the cheapest edits that turn one value into another.
 
-use super::align::{self, Sources};
-use super::apply::{MOST_WORK, replaced};
+use super::align::{self, Pairing};
+use super::apply::{MAX_WORK, replaced};
 use super::edit::{Action, Edit, Step};
 use crate::estimate::{Cost, estimate};
 use crate::json::escape::unescape;
 use crate::json::parts::{field, inner, key_text, parts};
 
 /// Below this depth a changed value is written whole, which bounds how often it is read.
-const DEEPEST_EDIT: usize = 24;
+const MAX_EDIT_DEPTH: usize = 24;
 
 /// What packing leaves of a value's estimate, at a guess.
 const PACKED_SHARE: Cost = 0.8;
 
 /// A text is replaced throughout only if it is this long, and stands this often.
-const SHORTEST_REPLACED: usize = 6;
-const FEWEST_REPLACED: usize = 3;
+const MIN_REPLACED_BYTES: usize = 6;
+const MIN_REPLACED_COUNT: usize = 3;
 
 /// Edits, and what they cost.
 #[derive(Default)]
@@ -86,7 +86,7 @@ impl Search {
         if old == new {
             return Some(Edits::default());
         }
-        if self.depth == DEEPEST_EDIT {
+        if self.depth == MAX_EDIT_DEPTH {
             return None;
         }
 
@@ -178,7 +178,7 @@ impl Search {
 
         // Each pairing is searched to the bottom, so a second is tried only for scalars.
         let is_flat = !new.iter().any(|item| item.starts_with(['[', '{']));
-        let mut in_place: Sources = (0..old.len()).map(Some).collect();
+        let mut in_place: Pairing = (0..old.len()).map(Some).collect();
         in_place.resize(new.len(), None);
         if !is_flat || in_place == by_value {
             return edits;
@@ -191,7 +191,7 @@ impl Search {
         self,
         old: &[&str],
         new: &[&str],
-        sources: &Sources,
+        sources: &Pairing,
         id: Option<&str>,
     ) -> Option<Edits> {
         let mut edits = Edits::default();
@@ -204,7 +204,7 @@ impl Search {
         }
 
         // A decoder searches the list for each row that is named by its id.
-        if id.is_some() && edits.all.len().saturating_mul(new.len()) >= MOST_WORK / 4 {
+        if id.is_some() && edits.all.len().saturating_mul(new.len()) >= MAX_WORK / 4 {
             return None;
         }
         Some(edits)
@@ -220,13 +220,13 @@ fn widespread_change<'j>(old: &'j str, new: &'j str) -> Option<(&'j str, &'j str
             return None;
         }
         let text = inner(before)?;
-        if text.len() < SHORTEST_REPLACED || text.contains('\\') {
+        if text.len() < MIN_REPLACED_BYTES || text.contains('\\') {
             return None;
         }
         Some((key, text, after))
     });
     changed.take(MAX_TRIED).find(|&(_, text, _)| {
-        old.matches(text).nth(FEWEST_REPLACED - 1).is_some() && !new.contains(text)
+        old.matches(text).nth(MIN_REPLACED_COUNT - 1).is_some() && !new.contains(text)
     })
 }
 
@@ -240,7 +240,7 @@ fn row_step(row: &str, id: Option<&str>, place: usize) -> Step {
     Step::Place(place)
 }
 
-fn remove_rows(edits: &mut Edits, old: &[&str], sources: &Sources, id: Option<&str>) {
+fn remove_rows(edits: &mut Edits, old: &[&str], sources: &Pairing, id: Option<&str>) {
     let removed = removed_places(sources, old.len());
     // Without ids, neighbours go as one range. The last go first, so that earlier places hold.
     for run in removed.chunk_by(|a, b| id.is_none() && a + 1 == *b).rev() {
@@ -257,7 +257,7 @@ fn arrange_rows(
     edits: &mut Edits,
     mut order: Order,
     new: &[&str],
-    sources: &Sources,
+    sources: &Pairing,
     id: Option<&str>,
 ) {
     let items: Vec<_> = (0..new.len()).collect();
@@ -313,7 +313,7 @@ fn text_edit(old: &str, new: &str) -> Option<Action> {
 }
 
 /// The places of the old items that no new one comes from.
-fn removed_places(sources: &Sources, len: usize) -> Vec<usize> {
+fn removed_places(sources: &Pairing, len: usize) -> Vec<usize> {
     let is_kept = align::taken_places(sources, len);
     (0..len).filter(|&place| !is_kept[place]).collect()
 }
@@ -326,7 +326,7 @@ struct Order {
 
 impl Order {
     /// After the removals. `None` if so much moves that a decoder would refuse the work.
-    fn new(sources: &Sources, len: usize) -> Option<Self> {
+    fn new(sources: &Pairing, len: usize) -> Option<Self> {
         let stays = align::unmoved(sources);
 
         // Each move, and each run of new items, is one edit that may shift the whole list.
@@ -342,7 +342,7 @@ impl Order {
             }
         }
 
-        if shifts.saturating_mul(sources.len()) >= MOST_WORK / 4 {
+        if shifts.saturating_mul(sources.len()) >= MAX_WORK / 4 {
             return None;
         }
         Some(Self { items: by_source.into_iter().flatten().collect(), stays })

@@ -6,7 +6,7 @@ use super::bases::Series;
 use super::begins_frame;
 use super::candidates::{Candidate, FrameWriter, whole_spelled};
 use super::check::Check;
-use super::decoder::{Read, StreamDecoder};
+use super::decoder::{PendingFrame, StreamDecoder};
 use super::dialect::Dialect;
 use super::history::History;
 use crate::error::{Error, ErrorKind, Result};
@@ -18,7 +18,7 @@ use crate::read::frame;
 use crate::write::{Constructs, Written};
 
 /// With more definitions than this, the next frame is full.
-const MOST_SCOPE_BYTES: usize = 16 << 20;
+const MAX_SCOPE_BYTES: usize = 16 << 20;
 
 /// Packs a series of JSON values, each as the changes from an earlier one where that is cheaper.
 ///
@@ -102,7 +102,7 @@ impl StreamEncoder {
         let since_full = match self.last_full {
             Some(full)
                 if number - full < self.full_every
-                    && self.decoder.scope.bytes <= MOST_SCOPE_BYTES =>
+                    && self.decoder.scope.bytes <= MAX_SCOPE_BYTES =>
             {
                 number - full
             }
@@ -166,7 +166,7 @@ impl StreamEncoder {
         candidates: Vec<Candidate>,
         last_resort: Candidate,
         minified: &str,
-    ) -> Result<(Candidate, Read)> {
+    ) -> Result<(Candidate, PendingFrame)> {
         for candidate in self.rank(candidates, last_resort)? {
             let text = &candidate.text;
             let read = frame::head(text).and_then(|head| self.decoder.read(text, head));
@@ -215,7 +215,7 @@ impl StreamEncoder {
         Ok(rivals)
     }
 
-    fn commit(&mut self, read: Read, is_full: bool, minified: &str) {
+    fn commit(&mut self, read: PendingFrame, is_full: bool, minified: &str) {
         self.number += 1;
         if is_full {
             self.known = match &self.decoder.codebook {

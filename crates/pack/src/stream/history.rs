@@ -8,11 +8,11 @@ use foldhash::HashSet;
 
 use crate::json::parts::shape;
 
-const MOST_VALUES: usize = 48;
-const LARGEST_VALUE: usize = 2048;
+const MAX_VALUES: usize = 48;
+const MAX_VALUE_BYTES: usize = 2048;
 
 /// Fewer values than this can't tell a constant from chance.
-const FEWEST_OF_A_KIND: usize = 3;
+const MIN_SAMPLES_PER_SHAPE: usize = 3;
 
 #[derive(Clone, Default)]
 pub(super) struct History {
@@ -23,24 +23,24 @@ pub(super) struct History {
 }
 
 /// The recent values of one shape, the newest last, and their share of all recent ones.
-pub(super) struct Kind {
+pub(super) struct ShapeSamples {
     pub(super) values: Vec<String>,
     pub(super) share: f64,
 }
 
 impl History {
     /// Adds a value, and returns its kind the first time since a full frame that it is common.
-    pub(super) fn add(&mut self, minified: &str, is_full: bool) -> Option<Kind> {
-        if is_full || self.considered.len() > MOST_VALUES {
+    pub(super) fn add(&mut self, minified: &str, is_full: bool) -> Option<ShapeSamples> {
+        if is_full || self.considered.len() > MAX_VALUES {
             self.considered.clear();
         }
-        if minified.len() > LARGEST_VALUE {
+        if minified.len() > MAX_VALUE_BYTES {
             return None;
         }
 
         let own_shape = shape(minified);
         self.values.push_back((own_shape.clone(), minified.into()));
-        if self.values.len() > MOST_VALUES {
+        if self.values.len() > MAX_VALUES {
             self.values.pop_front();
         }
         if self.considered.contains(&own_shape) {
@@ -48,12 +48,12 @@ impl History {
         }
 
         let alike = self.values.iter().filter(|(shape, _)| *shape == own_shape);
-        if alike.clone().count() < FEWEST_OF_A_KIND {
+        if alike.clone().count() < MIN_SAMPLES_PER_SHAPE {
             return None;
         }
         let values: Vec<String> = alike.map(|(_, json)| json.clone()).collect();
         let share = values.len() as f64 / self.values.len() as f64;
         self.considered.insert(own_shape);
-        Some(Kind { values, share })
+        Some(ShapeSamples { values, share })
     }
 }

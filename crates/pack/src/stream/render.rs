@@ -7,7 +7,7 @@ use crate::plan::{Namers, Setting};
 use crate::write::{Construct, Spot, Written, is_bare_key, is_bare_string, write};
 
 /// With more edited rows or objects than this, each gets a line.
-const MOST_ON_ONE_LINE: usize = 3;
+const MAX_ON_ONE_LINE: usize = 3;
 
 pub(super) fn render(edits: &[Edit], setting: Setting) -> Written {
     let mut renderer = Renderer { setting, namers: None, written: Written::default() };
@@ -29,7 +29,7 @@ impl Renderer<'_> {
 
     fn edits(&mut self, edits: &[Edit]) {
         let records = edits.iter().filter(|edit| edits_a_record(edit)).count();
-        let separator = if records > MOST_ON_ONE_LINE { "\n " } else { " " };
+        let separator = if records > MAX_ON_ONE_LINE { "\n " } else { " " };
 
         self.push("{");
         for (index, edit) in edits.iter().enumerate() {

@@ -11,10 +11,10 @@ use crate::json::layout::{Layout, MAX_INDENT, token_len};
 use crate::json::minify;
 
 /// JSON within a string is left alone below this depth, which bounds the recursion.
-const DEEPEST_EMBEDDING: usize = 32;
+const MAX_EMBEDDING_DEPTH: usize = 32;
 
 /// With fewer quotes to escape, `json(…)` costs more than it saves.
-const FEWEST_EMBEDDED_QUOTES: usize = 6;
+const MIN_EMBEDDED_QUOTES: usize = 6;
 
 /// The slots of the cache that guesses each key from the one before it.
 const KEY_GUESSES: usize = 512;
@@ -210,9 +210,9 @@ impl<'a> Builder<'a> {
 
     /// Adds the JSON that a string holds, if some layout writes it back to the same bytes.
     fn embed(&mut self, escaped: &str, label: Id) -> Option<(Layout, Id)> {
-        let has_quotes = escaped.matches('"').nth(FEWEST_EMBEDDED_QUOTES - 1).is_some();
+        let has_quotes = escaped.matches('"').nth(MIN_EMBEDDED_QUOTES - 1).is_some();
         let has_room = self.tree.embedded.len() + escaped.len() <= 4 * self.tree.source.len();
-        if !self.opens_strings || self.depth > DEEPEST_EMBEDDING || !has_quotes || !has_room {
+        if !self.opens_strings || self.depth > MAX_EMBEDDING_DEPTH || !has_quotes || !has_room {
             return None;
         }
 

@@ -2,7 +2,7 @@
 
 use super::Writer;
 use super::quoting::{Spot, is_bare_key, is_bare_string};
-use super::table::FEWEST_ROWS_WITH_COLUMNS;
+use super::table::MIN_ROWS_WITH_COLUMNS;
 use crate::estimate::Cost;
 use crate::plan::template::{Home, Param, Pass, Template};
 use crate::syntax::Delimiter;
@@ -84,7 +84,7 @@ impl Writer<'_> {
 
         // A short table of a named template shows its columns only to state another delimiter.
         let restating =
-            if matches!(template.home, Home::Named(_)) && items.len() < FEWEST_ROWS_WITH_COLUMNS {
+            if matches!(template.home, Home::Named(_)) && items.len() < MIN_ROWS_WITH_COLUMNS {
                 3.0
             } else {
                 0.7
@@ -101,7 +101,7 @@ impl Writer<'_> {
                 let is_first = index == 0;
                 let is_last = index + 1 == count;
                 for (delimiter, cost) in &mut costs {
-                    *cost += self.framing_cost(arg, *delimiter, is_named, is_first, is_last);
+                    *cost += self.punctuation_cost(arg, *delimiter, is_named, is_first, is_last);
                 }
             }
         }
@@ -110,7 +110,7 @@ impl Writer<'_> {
     }
 
     /// What the delimiter before a cell and the quotes around it cost.
-    fn framing_cost(
+    fn punctuation_cost(
         &self,
         arg: Id,
         delimiter: Delimiter,

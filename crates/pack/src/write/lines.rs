@@ -4,7 +4,7 @@ use crate::plan::{Form, Plan};
 use crate::tree::{Id, Kind, Tree};
 
 /// With fewer line breaks than this, a block saves little and only breaks up its row.
-pub(super) const FEWEST_BLOCK_BREAKS: usize = 4;
+pub(super) const MIN_BLOCK_BREAKS: usize = 4;
 
 /// For each container, whether it takes several lines where it is used. It may err towards yes.
 pub(super) struct Multiline(Vec<bool>);
@@ -43,10 +43,10 @@ pub(super) fn has_records(tree: &Tree, list: Id) -> bool {
 
 pub(super) fn may_be_block(escaped: &str) -> bool {
     let bytes = escaped.as_bytes();
-    if bytes.len() < 8 * FEWEST_BLOCK_BREAKS {
+    if bytes.len() < 8 * MIN_BLOCK_BREAKS {
         return false;
     }
     let mut breaks =
         memchr::memchr_iter(b'\\', bytes).filter(|&at| bytes.get(at + 1) == Some(&b'n'));
-    breaks.nth(FEWEST_BLOCK_BREAKS - 1).is_some()
+    breaks.nth(MIN_BLOCK_BREAKS - 1).is_some()
 }

@@ -25,10 +25,10 @@ pub(crate) use quoting::{Spot, is_bare_key, is_bare_string};
 pub(crate) use text::push_text;
 
 /// No definition is begun this deep within values and other definitions, which bounds the stack.
-const DEEPEST_DEFINITION: usize = 64;
+const MAX_DEFINITION_DEPTH: usize = 64;
 
 /// A list of this many records states their number even when it is not a table.
-const FEWEST_COUNTED: usize = 5;
+const MIN_COUNTED_RECORDS: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Written {
@@ -71,7 +71,7 @@ pub(crate) fn write(minified: &str, setting: Setting, namers: &mut Namers, spot:
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Definition {
+enum DefinitionId {
     Value(Id),
     Prefix(usize),
     Template(usize),
@@ -84,7 +84,7 @@ struct Writer<'p> {
     out: String,
     definitions: String,
     /// For each definition that was begun, whether it is finished.
-    progress: HashMap<Definition, bool>,
+    progress: HashMap<DefinitionId, bool>,
     constructs: Constructs,
     doubt: usize,
     depth: usize,
@@ -117,7 +117,7 @@ impl Writer<'_> {
 
     fn define_value(&mut self, id: Id, name: &str) -> bool {
         self.plan.known.has_name(name)
-            || self.define(Definition::Value(id), |writer| {
+            || self.define(DefinitionId::Value(id), |writer| {
                 writer.open_name_definition(name);
                 writer.container(id);
             })
@@ -128,11 +128,11 @@ impl Writer<'_> {
     }
 
     /// Writes a definition unless it is there. False if it can't be used here, as within itself.
-    fn define(&mut self, definition: Definition, write: impl FnOnce(&mut Self)) -> bool {
+    fn define(&mut self, definition: DefinitionId, write: impl FnOnce(&mut Self)) -> bool {
         if let Some(&is_finished) = self.progress.get(&definition) {
             return is_finished;
         }
-        if self.depth > DEEPEST_DEFINITION {
+        if self.depth > MAX_DEFINITION_DEPTH {
             return false;
         }
 
@@ -182,7 +182,7 @@ impl Writer<'_> {
     fn list(&mut self, id: Id) {
         let items = self.tree.children(id);
         let has_records = lines::has_records(self.tree, id);
-        if self.is_lines(id) || (has_records && items.len() >= FEWEST_COUNTED) {
+        if self.is_lines(id) || (has_records && items.len() >= MIN_COUNTED_RECORDS) {
             self.open_table(id);
             for &item in items {
                 self.break_line();

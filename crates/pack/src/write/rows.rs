@@ -2,7 +2,7 @@
 
 use super::quoting::Spot;
 use super::{Construct, Writer};
-use crate::plan::template::{Home, MOST_POSITIONS, Param, Pass, Template};
+use crate::plan::template::{Home, MAX_POSITIONS, Param, Pass, Template};
 use crate::syntax::Delimiter;
 use crate::tree::{ABSENT, Id, Kind};
 
@@ -13,7 +13,7 @@ impl Writer<'_> {
             self.out.push('(');
         }
         let separator = self.call_separator(template, row);
-        self.arguments(template, row, (Delimiter::Space, separator), MOST_POSITIONS);
+        self.arguments(template, row, (Delimiter::Space, separator), MAX_POSITIONS);
         self.out.push(')');
     }
 

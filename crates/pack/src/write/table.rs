@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::quoting::Spot;
 use super::{Construct, Writer};
-use crate::plan::template::{Home, MOST_POSITIONS, Template};
+use crate::plan::template::{Home, MAX_POSITIONS, Template};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind};
 
@@ -12,7 +12,7 @@ use crate::tree::{Id, Kind};
 const ROWS_BETWEEN_REMINDERS: usize = 40;
 
 /// A table this long shows its columns even when they are a named template's.
-pub(super) const FEWEST_ROWS_WITH_COLUMNS: usize = 16;
+pub(super) const MIN_ROWS_WITH_COLUMNS: usize = 16;
 
 impl Writer<'_> {
     pub(super) fn open_table(&mut self, id: Id) {
@@ -28,10 +28,10 @@ impl Writer<'_> {
         let template = &templates.all[number];
         let is_keyed = self.tree.kind(id) == Kind::Object;
         let delimiter = self.cheapest_delimiter(number, items);
-        let is_wide = template.positional().count() > MOST_POSITIONS;
+        let is_wide = template.positional().count() > MAX_POSITIONS;
 
         self.open_table(id);
-        self.header(template, delimiter, is_wide || items.len() >= FEWEST_ROWS_WITH_COLUMNS);
+        self.header(template, delimiter, is_wide || items.len() >= MIN_ROWS_WITH_COLUMNS);
         for (index, row) in templates.table_rows(number, items).enumerate() {
             self.break_line();
             if is_wide && index > 0 && index % ROWS_BETWEEN_REMINDERS == 0 {

@@ -1,8 +1,8 @@
 //! Writes templates and their calls.
 
 use super::quoting::Spot;
-use super::{Construct, Definition, Writer};
-use crate::plan::template::{Body, Fill, Home, Param, Pass, Piece, Template};
+use super::{Construct, DefinitionId, Writer};
+use crate::plan::template::{Fill, Home, Param, Pass, Piece, Template, TemplateBody};
 use crate::syntax::Delimiter;
 use crate::tree::ABSENT;
 
@@ -12,7 +12,7 @@ impl Writer<'_> {
         let template = &self.plan.templates.all[number];
         let Home::Named(name) = &template.home else { return true };
         self.plan.known.has_template(name)
-            || self.define(Definition::Template(number), |writer| {
+            || self.define(DefinitionId::Template(number), |writer| {
                 writer.constructs.add(Construct::Template);
                 if template.body.is_none() {
                     writer.out.push_str("record ");
@@ -47,10 +47,10 @@ impl Writer<'_> {
         self.out.push(')');
     }
 
-    pub(super) fn body(&mut self, body: &Body, params: &[Param]) {
+    pub(super) fn body(&mut self, body: &TemplateBody, params: &[Param]) {
         match body {
-            Body::Fill(fill) => self.fill(fill, params),
-            Body::List(items) => {
+            TemplateBody::Fill(fill) => self.fill(fill, params),
+            TemplateBody::List(items) => {
                 self.out.push('[');
                 for (index, item) in items.iter().enumerate() {
                     if index > 0 {
@@ -60,7 +60,7 @@ impl Writer<'_> {
                 }
                 self.out.push(']');
             }
-            Body::Object(fields) => {
+            TemplateBody::Object(fields) => {
                 self.out.push('{');
                 for (index, (key, value)) in fields.iter().enumerate() {
                     if index > 0 {
@@ -73,12 +73,12 @@ impl Writer<'_> {
         }
     }
 
-    fn field(&mut self, key: &str, value: &Body, params: &[Param]) {
+    fn field(&mut self, key: &str, value: &TemplateBody, params: &[Param]) {
         self.key(key);
 
         // A key alone is short for `key:<key>`.
         let is_own_hole = match value {
-            Body::Fill(Fill::Pattern(pieces)) => {
+            TemplateBody::Fill(Fill::Pattern(pieces)) => {
                 matches!(pieces[..], [Piece::Hole(param)] if params[param].name == key)
             }
             _ => false,

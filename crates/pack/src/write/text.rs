@@ -1,8 +1,8 @@
 //! Writes strings: bare, quoted, as a block, or joined from names, holes and text.
 
-use super::lines::{FEWEST_BLOCK_BREAKS, may_be_block};
+use super::lines::{MIN_BLOCK_BREAKS, may_be_block};
 use super::quoting::{Spot, is_bare_key, is_bare_piece, is_bare_string, may_open_text};
-use super::{Construct, Definition, Writer, Written};
+use super::{Construct, DefinitionId, Writer, Written};
 use crate::json::escape::{is_printable, quoted, unescape};
 use crate::packer::Level;
 use crate::plan::template::{Param, Piece};
@@ -41,7 +41,7 @@ impl Writer<'_> {
         let number = number?;
         let prefix = &self.plan.prefixes.all[number];
         let is_defined = self.plan.known.has_name(&prefix.name)
-            || self.define(Definition::Prefix(number), |writer| {
+            || self.define(DefinitionId::Prefix(number), |writer| {
                 let text = &writer.tree.text(prefix.string)[..prefix.len];
                 writer.open_name_definition(&prefix.name);
                 writer.text_with_prefix(text, prefix.base, Spot::Field);
@@ -117,7 +117,7 @@ impl Writer<'_> {
         if self.plan.level == Level::Full && may_be_block(escaped) {
             let value = unescape(escaped);
             // `may_be_block` also counts an escaped backslash before an `n`.
-            if value.matches('\n').count() >= FEWEST_BLOCK_BREAKS
+            if value.matches('\n').count() >= MIN_BLOCK_BREAKS
                 && let Some(construct) = push_block(&mut self.out, &value)
             {
                 self.constructs.add(construct);

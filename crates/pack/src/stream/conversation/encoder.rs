@@ -15,17 +15,17 @@ use crate::stream::render::render;
 use crate::write::{Construct, Written, write_top};
 
 /// A reader follows a longer chain of deltas badly.
-const LONGEST_CHAIN: u32 = 2;
+const MAX_DELTA_CHAIN: u32 = 2;
 /// A delta makes a reader look in two places, so it must be this much of the whole at most.
 const DELTA_WEIGHT: f64 = 0.7;
 /// How many earlier results a value is compared with, and how many of its fields choose them.
-const MOST_COMPARED: usize = 3;
-const MOST_SIGNS: usize = 64;
+const MAX_COMPARED: usize = 3;
+const MAX_FINGERPRINTS: usize = 64;
 /// A template is drafted from this many earlier values at most, none of them larger than this.
-const MOST_SAMPLES: usize = 8;
-const LARGEST_SAMPLE: usize = 8192;
+const MAX_SAMPLES: usize = 8;
+const MAX_SAMPLE_BYTES: usize = 8192;
 /// With more definitions than this, later results make no more that last.
-const MOST_SCOPE_BYTES: usize = 4 << 20;
+const MAX_SCOPE_BYTES: usize = 4 << 20;
 
 impl Values {
     /// Each way to write a minified value as the next one. It changes nothing: [`Values::add`] does.
@@ -33,7 +33,7 @@ impl Values {
         if let Some(same) = self.bases().rfind(|base| base.json == minified) {
             return vec![from_base(plain(format!("same as result {}", same.number)))];
         }
-        if self.scope.bytes >= MOST_SCOPE_BYTES {
+        if self.scope.bytes >= MAX_SCOPE_BYTES {
             return vec![plain(minified.into())];
         }
 
@@ -52,23 +52,25 @@ impl Values {
 
     /// The values that a delta may build on.
     fn bases(&self) -> impl DoubleEndedIterator<Item = &Base> {
-        self.bases.iter().filter(|base| base.depth < LONGEST_CHAIN)
+        self.bases.iter().filter(|base| base.depth < MAX_DELTA_CHAIN)
     }
 
     /// The cheapest changes from one of the results that share the most fields with a value.
     fn changes(&self, minified: &str, setting: Setting) -> Option<Written> {
-        let own: HashSet<_> = signs(minified).collect();
-        let mut likest = Vec::new();
+        let own: HashSet<_> = fingerprints(minified).collect();
+        let mut nearest = Vec::new();
         for base in self.bases() {
-            let base_signs = base.signs.get_or_init(|| signs(&base.json).collect());
-            let shared = base_signs.iter().filter(|sign| own.contains(sign)).count();
+            let base_fingerprints =
+                base.fingerprints.get_or_init(|| fingerprints(&base.json).collect());
+            let shared =
+                base_fingerprints.iter().filter(|fingerprint| own.contains(fingerprint)).count();
             if shared * 3 >= own.len() {
-                likest.push((shared, base));
+                nearest.push((shared, base));
             }
         }
-        likest.sort_by_key(|(shared, base)| std::cmp::Reverse((*shared, base.number)));
+        nearest.sort_by_key(|(shared, base)| std::cmp::Reverse((*shared, base.number)));
 
-        let diffs = likest.iter().take(MOST_COMPARED).filter_map(|(_, base)| {
+        let diffs = nearest.iter().take(MAX_COMPARED).filter_map(|(_, base)| {
             let edits = diff(&base.json, minified)?;
             // A base that is itself a delta gives the reader one more place to look.
             Some((edits.cost + 4.0 * f64::from(base.depth), base, edits))
@@ -93,8 +95,8 @@ impl Values {
             .rev()
             .filter(|base| *base.kind.get_or_init(|| kind_of(&base.json)) == Some(kind));
         let mut samples: Vec<_> =
-            alike.map(|base| base.json.as_str()).take(MOST_SAMPLES + 1).collect();
-        if samples.is_empty() || samples.len() > MOST_SAMPLES {
+            alike.map(|base| base.json.as_str()).take(MAX_SAMPLES + 1).collect();
+        if samples.is_empty() || samples.len() > MAX_SAMPLES {
             return None;
         }
         samples.reverse();
@@ -139,7 +141,7 @@ fn lasting(mut written: Written, weight: f64) -> Body {
 
 /// A hash of the keys of an object, or of a list's first one, if the value may be a sample.
 fn kind_of(minified: &str) -> Option<u64> {
-    if minified.len() > LARGEST_SAMPLE {
+    if minified.len() > MAX_SAMPLE_BYTES {
         return None;
     }
 
@@ -152,7 +154,7 @@ fn kind_of(minified: &str) -> Option<u64> {
 }
 
 /// A hash of each of a value's first scalars, with its key.
-fn signs(json: &str) -> impl Iterator<Item = u64> {
+fn fingerprints(json: &str) -> impl Iterator<Item = u64> {
     let scalars = tokens(json).filter(|(key, token)| key.is_some() && is_scalar(token));
-    scalars.take(MOST_SIGNS).map(|sign| FixedState::default().hash_one(sign))
+    scalars.take(MAX_FINGERPRINTS).map(|fingerprint| FixedState::default().hash_one(fingerprint))
 }

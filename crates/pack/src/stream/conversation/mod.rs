@@ -16,8 +16,8 @@ use crate::read::result::body;
 use crate::scope::{Definition, Scope};
 
 /// How many values a delta may reach back, and how many bytes of them.
-const MOST_BASES: usize = 256;
-const MOST_BASE_BYTES: usize = 64 << 20;
+const MAX_BASES: usize = 256;
+const MAX_BASE_BYTES: usize = 64 << 20;
 
 /// The values so far, and the definitions that came with them.
 #[derive(Default)]
@@ -35,7 +35,7 @@ struct Base {
     /// How many deltas a reader must follow from here to a whole value.
     depth: u32,
     /// What the encoder compares later values by, once it has asked.
-    signs: OnceCell<Vec<u64>>,
+    fingerprints: OnceCell<Vec<u64>>,
     kind: OnceCell<Option<u64>>,
 }
 
@@ -84,8 +84,8 @@ impl Values {
         self.base_bytes += json.len();
         self.bases.push_back(Base { number, json, depth, ..Base::default() });
 
-        while self.bases.len() > MOST_BASES
-            || (self.base_bytes > MOST_BASE_BYTES && self.bases.len() > 1)
+        while self.bases.len() > MAX_BASES
+            || (self.base_bytes > MAX_BASE_BYTES && self.bases.len() > 1)
         {
             if let Some(evicted) = self.bases.pop_front() {
                 self.base_bytes -= evicted.json.len();

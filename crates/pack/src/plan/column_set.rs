@@ -2,21 +2,21 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
+use super::classify::is_timestamp;
 use super::columns::{Column, Outline, Role};
-use super::template::{Body, DEFAULTED, Fill, Home, Param, Pass, Piece, Template};
-use super::traits::is_timestamp;
+use super::template::{DEFAULTED, Fill, Home, Param, Pass, Piece, Template, TemplateBody};
 use crate::estimate::Cost;
 use crate::tree::{Id, Kind, Tree};
 
 /// The columns of a family's rows, and the object that they make.
-pub(super) struct Draft {
+pub(super) struct ColumnSet {
     pub(super) outline: Outline,
     pub(super) columns: Vec<Column>,
     /// The objects and lists that were folded in, once for each row.
     pub(super) folded: Vec<Id>,
 }
 
-impl Draft {
+impl ColumnSet {
     pub(super) fn positions(&self) -> usize {
         self.columns.iter().filter(|column| column.is_positional()).count()
     }
@@ -95,7 +95,7 @@ impl Draft {
             .iter()
             .rev()
             .filter(|column| column.path.len() == 1 && column.is_constant());
-        own.map(|column| column.census.mode).filter(|&value| tree.is(value, Kind::String)).collect()
+        own.map(|column| column.stats.mode).filter(|&value| tree.is(value, Kind::String)).collect()
     }
 
     /// What the definition alone costs, roughly.
@@ -114,7 +114,7 @@ impl Draft {
         let mut fields_cost = 0.0;
         for column in self.fields() {
             let key_cost = tree.cost(column.key()) + 0.6;
-            fields_cost += column.census.cost + key_cost * column.census.present as Cost;
+            fields_cost += column.stats.cost + key_cost * column.stats.present as Cost;
         }
         fields_cost + rows * (1.5 + folded_keys_cost(tree, &self.outline))
     }
@@ -220,15 +220,15 @@ impl Draft {
         ambiguous
     }
 
-    fn body(&self, outline: &Outline, places: &[Option<usize>]) -> Body {
+    fn body(&self, outline: &Outline, places: &[Option<usize>]) -> TemplateBody {
         match outline {
-            Outline::Object(fields) => Body::Object(
+            Outline::Object(fields) => TemplateBody::Object(
                 fields.iter().map(|(key, inner)| (*key, self.body(inner, places))).collect(),
             ),
             Outline::List(items) => {
-                Body::List(items.iter().map(|item| self.body(item, places)).collect())
+                TemplateBody::List(items.iter().map(|item| self.body(item, places)).collect())
             }
-            Outline::Column(number) => Body::Fill(match &self.columns[*number].role {
+            Outline::Column(number) => TemplateBody::Fill(match &self.columns[*number].role {
                 Role::Fixed(fill) if places[*number].is_none() => renumbered(fill, places),
                 _ => renumbered(&Fill::Pattern(vec![Piece::Hole(*number)]), places),
             }),
@@ -256,7 +256,7 @@ enum Rank {
 fn position_rank(tree: &Tree, column: &Column) -> Rank {
     const LONG_TEXT: Cost = 16.0;
 
-    let is_long = column.census.cost > LONG_TEXT * column.census.present as Cost;
+    let is_long = column.stats.cost > LONG_TEXT * column.stats.present as Cost;
     if column.sample().any(|cell| holds_objects(tree, cell)) {
         Rank::Records
     } else if is_long && !column.is_identity {

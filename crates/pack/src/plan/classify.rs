@@ -5,8 +5,8 @@ use crate::syntax::is_number;
 use crate::tree::{Id, Kind, Tree};
 
 /// A value cheaper than this is short, and stays where it is.
-pub(super) const SHORTEST_NAMED: Cost = 5.0;
-const SHORTEST_NAMED_WORDS: Cost = 10.0;
+pub(super) const MIN_NAMED_COST: Cost = 5.0;
+const MIN_NAMED_PHRASE_COST: Cost = 10.0;
 
 /// Whether text is a date or a time: `2024-05-21…`, `21/05/2024`, `Mon, 10 Jul 2017 03:41:31`.
 pub(super) fn is_timestamp(text: &str) -> bool {
@@ -54,11 +54,13 @@ pub(super) fn is_locator(text: &str) -> bool {
 
 /// Whether a value could be what a record is known by: a whole number, a code or a short name.
 pub(super) fn may_identify(tree: &Tree, id: Id) -> bool {
-    const LONGEST_NAME: usize = 48;
+    const MAX_NAME_BYTES: usize = 48;
     let text = tree.text(id);
     match tree.kind(id) {
         Kind::Number => text.bytes().all(|byte| byte.is_ascii_digit()),
-        Kind::String => !is_timestamp(text) && (text.len() <= LONGEST_NAME || !text.contains(' ')),
+        Kind::String => {
+            !is_timestamp(text) && (text.len() <= MAX_NAME_BYTES || !text.contains(' '))
+        }
         _ => false,
     }
 }
@@ -67,14 +69,16 @@ pub(super) fn may_identify(tree: &Tree, id: Id) -> bool {
 pub(super) fn may_be_named(tree: &Tree, id: Id, cost: Cost) -> bool {
     match tree.kind(id) {
         Kind::Keyword | Kind::Number => false,
-        Kind::String => cost >= SHORTEST_NAMED && may_name_text(tree.text(id), cost),
-        Kind::Embedded(_) | Kind::List | Kind::Object => cost >= SHORTEST_NAMED,
+        Kind::String => cost >= MIN_NAMED_COST && may_name_text(tree.text(id), cost),
+        Kind::Embedded(_) | Kind::List | Kind::Object => cost >= MIN_NAMED_COST,
     }
 }
 
 /// A few words are a label that readers search for, and count as short.
 pub(super) fn may_name_text(text: &str, cost: Cost) -> bool {
-    (cost >= SHORTEST_NAMED_WORDS || !text.contains(' ')) && !is_timestamp(text) && !is_number(text)
+    (cost >= MIN_NAMED_PHRASE_COST || !text.contains(' '))
+        && !is_timestamp(text)
+        && !is_number(text)
 }
 
 /// Whether a value is a list of records, and so takes a line for each.

@@ -6,8 +6,8 @@ use std::ops::{Bound, Range};
 
 use foldhash::HashSet;
 
+use super::classify::is_locator;
 use super::families::is_map;
-use super::traits::is_locator;
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
@@ -19,10 +19,10 @@ const SEARCHED_ITEMS: usize = 12;
 const SAVING_FOR_ANY_WORD: Cost = 60.0;
 
 /// Nobody looks up more names than this, and the cap keeps huge inputs as quick as small ones.
-const MOST_NAMES: usize = 2048;
+const MAX_NAMES: usize = 2048;
 
 /// Words that say nothing of what they would name, or that the grammar uses.
-const EMPTY_WORDS: [&str; 27] = [
+const STOP_WORDS: [&str; 27] = [
     "and", "are", "com", "false", "for", "from", "has", "http", "https", "json", "lines", "net",
     "not", "null", "org", "record", "rows", "that", "the", "this", "true", "was", "when", "which",
     "will", "with", "www",
@@ -43,8 +43,8 @@ pub(super) struct Namer {
 }
 
 impl Namer {
-    pub(super) fn is_spent(&self) -> bool {
-        self.taken.len() >= MOST_NAMES
+    pub(super) fn is_full(&self) -> bool {
+        self.taken.len() >= MAX_NAMES
     }
 
     /// Names a template after one of `hints`, the key that its objects stand under, or its own keys.
@@ -145,7 +145,7 @@ impl Namer {
 
     /// Takes the first word that is unlike all names so far, or else the first that is free once qualified.
     fn take_first(&mut self, candidates: impl Iterator<Item = String>) -> Option<String> {
-        if self.is_spent() {
+        if self.is_full() {
             return None;
         }
 
@@ -259,7 +259,7 @@ pub(crate) fn split_camel_case(run: &str) -> impl Iterator<Item = &str> {
 
 fn is_telling(word: &str) -> bool {
     let is_hex = word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    (3..=15).contains(&word.len()) && !is_hex && !EMPTY_WORDS.contains(&word)
+    (3..=15).contains(&word.len()) && !is_hex && !STOP_WORDS.contains(&word)
 }
 
 fn singular(word: &str) -> String {
