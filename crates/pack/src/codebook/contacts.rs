@@ -74,36 +74,3 @@ fn is_national(run: &str) -> bool {
         && (10..=12).contains(&lengths.iter().sum::<usize>());
     is_trunk_call || lengths.windows(3).any(|three| three == [3, 3, 4])
 }
-
-#[cfg(test)]
-mod tests {
-    use super::holds_contact;
-
-    #[test]
-    fn contacts_are_told_from_dates_versions_and_measures() {
-        for contact in [
-            "ada@example.com",
-            "Ada <ada.l+x@mail.example.co.uk>.",
-            "https://example.com/?to=ada%40example.com",
-            "+14155550132",
-            "call +44 20 7946 0958 today",
-            "(415) 555-0132",
-            "1-415-555-0132",
-            "415.555.0132",
-            "06 12 34 56 78",
-        ] {
-            assert!(holds_contact(contact), "{contact}");
-        }
-        for other in [
-            "react@18.2.0",
-            "@scope/pkg.js",
-            "2026-05-13T10:00:00+02:00",
-            "2026-05-13",
-            "192.168.100.200",
-            "+37.7749295",
-            "1715594400000",
-        ] {
-            assert!(!holds_contact(other), "{other}");
-        }
-    }
-}

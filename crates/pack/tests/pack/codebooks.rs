@@ -1,6 +1,7 @@
 //! Codebooks: what they learn, what they keep out, and how text names them.
 
 use serde_json::json;
+use tersely_pack::internal::looks_secret;
 use tersely_pack::{
     Codebook, ErrorKind, Learned, Learner, Packer, StreamDecoder, StreamEncoder, Tokenizer, pack,
     unpack,
@@ -226,5 +227,33 @@ fn a_stream_names_its_book_in_each_full_frame() {
                     .decode(&frame)
                     .is_err_and(|error| error.kind() == ErrorKind::Codebook)
         );
+    }
+}
+
+#[test]
+fn contacts_are_told_from_dates_versions_and_measures() {
+    for contact in [
+        "ada@example.com",
+        "Ada <ada.l+x@mail.example.co.uk>.",
+        "https://example.com/?to=ada%40example.com",
+        "+14155550132",
+        "call +44 20 7946 0958 today",
+        "(415) 555-0132",
+        "1-415-555-0132",
+        "415.555.0132",
+        "06 12 34 56 78",
+    ] {
+        assert!(looks_secret(contact), "{contact}");
+    }
+    for other in [
+        "react@18.2.0",
+        "@scope/pkg.js",
+        "2026-05-13T10:00:00+02:00",
+        "2026-05-13",
+        "192.168.100.200",
+        "+37.7749295",
+        "1715594400000",
+    ] {
+        assert!(!looks_secret(other), "{other}");
     }
 }
