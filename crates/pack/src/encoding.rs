@@ -28,19 +28,14 @@ pub fn text_from_bytes(bytes: Vec<u8>) -> Result<String> {
     let name = decoder.encoding().name();
     let byte = bytes[read - usize::from(length + read_past)];
     let error = if read == bytes.len() && read_past == 0 {
-        Error::new(
-            ErrorKind::Truncated,
-            format!("the text is cut off in the middle of a {name} character"),
-        )
-        .with_hint(
-            "get the whole text again, or save the file as UTF-8 if it is in another encoding",
-        )
+        let message = format!("the text is cut off in the middle of a {name} character");
+        let hint =
+            "get the whole text again, or save the file as UTF-8 if it is in another encoding";
+        Error::new(ErrorKind::Truncated, message).with_hint(hint)
     } else {
-        Error::new(
-            ErrorKind::Encoding,
-            format!("expected {name} text, found the byte 0x{byte:02X}"),
-        )
-        .with_hint("save the file as UTF-8; if it is compressed, decompress it first")
+        let message = format!("expected {name} text, found the byte 0x{byte:02X}");
+        let hint = "save the file as UTF-8; if it is compressed, decompress it first";
+        Error::new(ErrorKind::Encoding, message).with_hint(hint)
     };
     Err(error.at(&text, text.len()))
 }

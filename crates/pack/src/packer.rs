@@ -112,6 +112,7 @@ impl Packer {
         let Some(codebook) = self.usable_codebook() else { return Ok(alone) };
 
         let (text, _) = self.write(&minified, Level::Full, Some(codebook));
+        // A codebook is used only where it beats the text that needs none.
         let is_better = unpacks_to(&text, Some(codebook), &minified)
             && self.tokenizer.count(&text)? < self.tokenizer.count(&alone)?;
         Ok(if is_better { text } else { alone })

@@ -163,25 +163,17 @@ impl Learner {
     ///
     /// There are fewer than two samples.
     pub fn learn(&self) -> Result<Learned> {
-        let (training, held_back) = match (&self.training[..], &self.held_back[..]) {
-            ([list], _) if list.json.starts_with('[') && parts(&list.json).nth(1).is_some() => {
-                let mut items =
-                    Self::new().max_tokens(self.max_tokens).tokenizer(self.tokenizer.clone());
-                items
-                    .add_samples(parts(&list.json).map(|(_, json)| Sample::new(json)).collect())?;
-                return items.learn();
-            }
-            ([] | [_], _) => {
-                return Err(Error::new(
-                    ErrorKind::Value,
-                    "a codebook needs two sample messages or more",
-                )
-                .with_hint("give a message a line, or a file each; some dozens work best"));
-            }
-            // With fewer than four samples none is held back yet, so the last one is.
-            (all, []) => all.split_at(all.len() - 1),
-            both => both,
-        };
+        if let [list] = &self.training[..]
+            && list.json.starts_with('[')
+            && parts(&list.json).nth(1).is_some()
+        {
+            let items = parts(&list.json).map(|(_, json)| Sample::new(json)).collect();
+            let mut learner =
+                Self::new().max_tokens(self.max_tokens).tokenizer(self.tokenizer.clone());
+            learner.add_samples(items)?;
+            return learner.learn();
+        }
+        let (training, held_back) = self.split_samples()?;
 
         let mut scrubber = Scrubber::default();
         let samples: Vec<_> =
@@ -207,6 +199,21 @@ impl Learner {
             tokens_with,
             withheld: scrubber.keys.into_iter().collect(),
         })
+    }
+
+    /// The samples to learn from, and those to test on.
+    fn split_samples(&self) -> Result<(&[Sample], &[Sample])> {
+        if self.training.len() < 2 {
+            let message = "a codebook needs two sample messages or more";
+            let hint = "give a message a line, or a file each; some dozens work best";
+            return Err(Error::new(ErrorKind::Value, message).with_hint(hint));
+        }
+
+        // With fewer than four samples none is held back yet, so the last one is.
+        if self.held_back.is_empty() {
+            return Ok(self.training.split_at(self.training.len() - 1));
+        }
+        Ok((&self.training, &self.held_back))
     }
 
     /// The tokens of a sample in its cheaper form: packed, or as it is spelled.

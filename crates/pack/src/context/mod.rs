@@ -165,6 +165,7 @@ impl Context {
 
     /// Puts a section before the end mark.
     fn append(&mut self, section: &str, constructs: Constructs) {
+        // The end mark moves behind the new section. An empty block has none yet.
         match self.text.len().checked_sub(END.len() + 1) {
             Some(end) => self.text.truncate(end),
             None => self.text.extend([BEGIN, "\n"]),

@@ -38,6 +38,7 @@ impl Layout {
         let mut out = String::with_capacity(minified.len());
         let mut rest = minified;
         let mut depth = 0;
+        // Indents can make deep JSON far larger, so the limit is checked as the text grows.
         while !rest.is_empty() && out.len() <= limit {
             let (token, after) = rest.split_at(token_len(rest.as_bytes()));
             rest = after;

@@ -9,6 +9,7 @@ use crate::tree::{ABSENT, Counts, Id, Kind, Tree};
 /// Objects deeper than this within a row are never folded into it.
 const MAX_FOLD_DEPTH: usize = 5;
 
+/// What the rows have under one path of keys.
 pub(super) struct Column {
     /// The keys that lead to it from the row.
     pub(super) path: Vec<Id>,
@@ -25,6 +26,7 @@ pub(super) struct Column {
     pub(super) cost: Cost,
 }
 
+/// How a column gets its values into the rows.
 pub(super) enum Role {
     Position,
     Heading(u8),
@@ -84,6 +86,7 @@ impl ValueCounter {
     }
 }
 
+/// What one use of a cell costs. An absent one is a `-`.
 pub(super) fn cell_cost(tree: &Tree, cell: Id) -> Cost {
     if cell == ABSENT { 1.0 } else { shared_cost(tree, cell, tree.cost(cell)) }
 }
@@ -163,6 +166,7 @@ pub(super) enum Outline {
     Column(usize),
 }
 
+/// Cuts objects into columns, and collects what it folded in on the way.
 pub(super) struct ColumnCutter<'c, 'a> {
     pub(super) tree: &'c Tree<'a>,
     pub(super) families: &'c Families,
@@ -177,6 +181,7 @@ pub(super) struct ColumnCutter<'c, 'a> {
 }
 
 impl ColumnCutter<'_, '_> {
+    /// Adds a column for each key that some object has. `path` leads to the objects from the row.
     pub(super) fn cut(&mut self, objects: &[Id], family: usize, path: &[Id]) -> Outline {
         let keys = &self.families.all[family].keys;
         let mut outline = Vec::with_capacity(keys.len());
@@ -290,6 +295,7 @@ impl ColumnCutter<'_, '_> {
             return false;
         }
 
+        // Objects that mostly differ gain nothing from names.
         if stats.distinct * 4 > objects.len() * 3 {
             return true;
         }

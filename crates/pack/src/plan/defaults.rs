@@ -28,6 +28,7 @@ fn best_default(tree: &Tree, column: &Column) -> (Id, Cost) {
     if if_mode < if_absent { (stats.mode, if_mode) } else { (ABSENT, if_absent) }
 }
 
+/// Gives a column a default, if that saves enough.
 pub(super) fn try_default(tree: &Tree, column: &mut Column, is_in_table: bool) {
     let (value, cost) = best_default(tree, column);
     let absences = if is_in_table { 0 } else { column.cells.len() - column.stats.present };

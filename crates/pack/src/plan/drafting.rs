@@ -154,6 +154,7 @@ impl Drafter<'_, '_> {
         }
     }
 
+    /// The columns of some rows, each in its cheapest role, with few enough by position.
     fn best_column_set(&mut self, rows: &Rows) -> ColumnSet {
         let mut column_set = self.choose_roles(rows, &[]);
         if !self.may_be_wide(&column_set, rows) {
@@ -167,6 +168,7 @@ impl Drafter<'_, '_> {
             headings::group(self.tree, &mut column_set.columns);
         }
 
+        // Headings take columns out of the rows, so the width is judged again.
         let may_be_wide = self.may_be_wide(&column_set, rows);
         if !may_be_wide {
             limit_positions(self.tree, &mut column_set.columns);
@@ -226,6 +228,7 @@ impl Drafter<'_, '_> {
         at_best > rows_overhead(rows) && (rows.holder.is_some() || !self.namer.is_full())
     }
 
+    /// Whether a new template beats both the rows written out and the known templates.
     fn pays(&self, column_set: &ColumnSet, rows: &Rows) -> bool {
         // The keys of a map are data, so they stay in sight unless most of the map goes with them.
         let share = if self.are_maps(rows) { 0.4 } else { 1.0 };

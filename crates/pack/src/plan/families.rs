@@ -1,4 +1,4 @@
-//! Groups shapes that stand in the same places, share most keys and agree on their order.
+//! Groups shapes that stand at the same sites, share most keys and agree on their order.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -18,6 +18,7 @@ const MAX_KEYS: usize = 4096;
 /// How often a family's keys are sorted anew to admit a shape.
 const MAX_REORDERINGS: usize = 64;
 
+/// Objects that one template could serve.
 pub(super) struct Family {
     /// Every member's keys are a subsequence of these.
     pub(super) keys: Vec<Id>,
@@ -42,6 +43,7 @@ enum Site {
     InMapUnder(Id),
 }
 
+/// How often and where the objects of one shape occur.
 #[derive(Clone, Copy, Default)]
 struct ShapeUsage {
     /// How many places hold an object of the shape.

@@ -45,6 +45,7 @@ pub(super) fn choose(
 
         let (form, cost) = match templates.own_template(id) {
             Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
+            // The plain level has no named templates, so there is nothing to choose.
             None if level == Level::Plain => continue,
             None => chooser.cheapest(id),
         };

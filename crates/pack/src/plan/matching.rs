@@ -123,6 +123,7 @@ fn known_params(tree: &Tree, template: &read::Template, rows: &[(Id, Fit)]) -> V
     params
 }
 
+/// Finds the arguments with which one template gives one object.
 struct Matcher<'m, 'a> {
     tree: &'m mut Tree<'a>,
     /// What each parameter must hold, as far as that is known.

@@ -32,6 +32,7 @@ const STOP_WORDS: [&str; 27] = [
 const PLAIN_NOUNS: [&str; 8] =
     ["item", "entry", "element", "member", "unit", "piece", "node", "object"];
 
+/// Hands out names, and remembers those that are taken.
 #[derive(Clone, Default)]
 pub(super) struct Namer {
     /// In lower case.

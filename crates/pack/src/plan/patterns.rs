@@ -23,7 +23,7 @@ enum Atom {
     Hole(usize),
 }
 
-/// The columns of a draft, and those of them that may fill holes.
+/// The columns of some rows, and those of them that may fill holes.
 pub(super) struct Sources<'c, 'a> {
     pub(super) tree: &'c Tree<'a>,
     pub(super) columns: &'c [Column],

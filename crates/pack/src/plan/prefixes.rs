@@ -23,6 +23,14 @@ impl Prefixes {
     pub(crate) fn of(&self, string: Id) -> Option<usize> {
         (self.of_string.get(string) as usize).checked_sub(1)
     }
+
+    /// A name from an earlier text is free, so it wins wherever it covers more of a string.
+    fn prefer_known(&mut self, string: Id, name: &str, len: usize) {
+        if self.of(string).is_none_or(|own| self.all[own].len < len) {
+            self.all.push(Prefix { name: name.into(), string, len, base: None });
+            *self.of_string.of(string) = self.all.len() as u32;
+        }
+    }
 }
 
 pub(crate) struct Prefix {
@@ -37,6 +45,7 @@ pub(crate) struct Prefix {
 /// For a branch, by the depth of the nearest named branch above it (0 for none).
 type ByBase<T> = [T; MAX_CUTS + 1];
 
+/// Names the prefixes that pay for it, and finds each string's longest named one.
 pub(super) fn name_prefixes(
     tree: &Tree,
     uses: StringUses,
@@ -77,12 +86,8 @@ pub(super) fn name_prefixes(
             nearest[branch as usize].1.map_or(0, |prefix| prefix as u32 + 1);
     }
 
-    // A name from an earlier text is free, so it wins wherever it covers more of a string.
     for (string, (name, len)) in known_prefixes {
-        if prefixes.of(string).is_none_or(|own| prefixes.all[own].len < len) {
-            prefixes.all.push(Prefix { name: name.into(), string, len, base: None });
-            *prefixes.of_string.of(string) = prefixes.all.len() as u32;
-        }
+        prefixes.prefer_known(string, name, len);
     }
     prefixes
 }

@@ -15,6 +15,7 @@ use crate::tree::{ABSENT, Id, Kind, Tree};
 /// How many columns are tried as the values of holes.
 const MAX_SOURCES: usize = 32;
 
+/// Chooses the roles of one set of columns.
 pub(super) struct RoleChooser<'c, 'a> {
     pub(super) tree: &'c mut Tree<'a>,
     pub(super) counter: &'c mut ValueCounter,
@@ -194,6 +195,7 @@ impl RoleChooser<'_, '_> {
         let cost = affixes_cost + (parts_cost - part.positional_cost()).max(0.0);
 
         let mut pieces = affixes.before.into_pieces(self.tree);
+        // The column of parts is pushed below, and gets this number.
         pieces.push(Piece::Hole(self.columns.len()));
         pieces.extend(affixes.after.into_pieces(self.tree));
         self.columns[number].derive(pieces, fits, cost);
@@ -202,6 +204,7 @@ impl RoleChooser<'_, '_> {
         true
     }
 
+    /// The column of the varying parts of column `whole`.
     fn part_column(
         &mut self,
         whole: usize,
@@ -236,6 +239,7 @@ fn equal_cells(left: &Column, right: &Column) -> impl Iterator<Item = bool> {
 }
 
 impl Column {
+    /// Makes the column follow from a pattern, in the rows that `fits` marks.
     fn derive(&mut self, pieces: Vec<Piece>, fits: Vec<bool>, cost: Cost) {
         let fill = Fill::Pattern(pieces);
         self.role =

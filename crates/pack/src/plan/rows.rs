@@ -170,7 +170,7 @@ impl LiveCounts {
         }
     }
 
-    /// Notes that a draft's rows no longer write what its template states for them.
+    /// Notes that some rows no longer write what their new template states for them.
     pub(super) fn retire(&mut self, column_set: &ColumnSet) {
         for &id in &column_set.folded {
             self.release(id, 1, 0);

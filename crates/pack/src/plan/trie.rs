@@ -62,6 +62,7 @@ impl Trie {
             let mut taken = taken.into_iter();
             walkers.retain_mut(|walker| {
                 let edge = taken.next().flatten().map(|edge| &mut edges[edge as usize]);
+                // A piece that is written only once is shared with nothing, so its string stops here.
                 let Some(edge) = edge.filter(|edge| edge.uses > 1) else {
                     trie.settle(walker);
                     return false;

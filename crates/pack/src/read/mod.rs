@@ -88,6 +88,7 @@ pub(crate) struct Fixed {
     height: Height,
 }
 
+/// The state of reading one text. Each file of this module adds the methods for a part of the grammar.
 struct Reader<'a> {
     cursor: Cursor<'a>,
     /// The JSON so far. Its tail also holds the arguments of calls that are still open.

@@ -263,6 +263,7 @@ impl Reader<'_> {
 
     /// Reads `# param=value …`, which holds for the rows below it.
     fn heading(&mut self, template: &Template, headings: &mut Headings) -> Result<()> {
+        // The number of `#` shows the level to a person, and means nothing to the decoder.
         while self.cursor.eat(b'#') {}
         self.cursor.skip_blanks();
         loop {

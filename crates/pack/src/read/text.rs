@@ -62,6 +62,7 @@ impl Reader<'_> {
             _ => return Err(self.no_value()),
         }
 
+        // The string has several pieces, and `text` reads it again from its start.
         self.cursor = start;
         Ok(None)
     }

@@ -11,6 +11,7 @@ use crate::limits::{MAX_DEPTH, MAX_INPUT_BYTES};
 /// How many items and bytes the edits of one frame may pass over, beside a few passes over the whole.
 pub(super) const MAX_WORK: usize = 1 << 26;
 
+/// A value under edit, which stays text until an edit reaches into it.
 enum Node<'a> {
     Closed(Cow<'a, str>),
     /// Its opening bracket, and each item after its key, if it has one.
@@ -236,6 +237,7 @@ impl Editor<'_> {
         }
     }
 
+    /// Carries out an action on the value that its path leads to.
     fn act<'a>(&mut self, node: &mut Node<'a>, action: &'a Action, depth: usize) -> Result<()> {
         match (action, &mut *node) {
             (Action::Set(value), _) => *node = Node::Closed(value.into()),

@@ -57,6 +57,7 @@ pub(super) struct Series(HashMap<u64, u64>);
 impl Series {
     pub(super) fn add(&mut self, number: u64, json: &str) {
         self.0.extend(fingerprints(json).map(|fingerprint| (fingerprint, number)));
+        // Old entries are dropped in batches, as each sweep reads the whole map.
         if self.0.len() > 2 * MAX_BASES * MAX_FINGERPRINTS {
             self.0.retain(|_, last| number - *last < MAX_BASES as u64);
         }

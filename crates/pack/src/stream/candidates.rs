@@ -142,6 +142,7 @@ impl<'d> FrameWriter<'d> {
 
     pub(super) fn on_base(&self, verb: &str, base: u64, mut written: Written) -> Candidate {
         let mut words = String::from(verb);
+        // The frame before is the default base, and needs no name.
         if base + 1 != self.number {
             written.constructs.add(Construct::Base);
             words += &format!(" @{base}");

@@ -99,16 +99,11 @@ impl StreamEncoder {
 
     pub(super) fn next(&mut self, minified: &str, spelled: Option<&str>) -> Result<String> {
         let number = self.number + 1;
-        let since_full = match self.last_full {
-            Some(full)
-                if number - full < self.full_every
-                    && self.decoder.scope.bytes <= MAX_SCOPE_BYTES =>
-            {
-                number - full
-            }
-            _ => 0,
+        let is_full = self.needs_full(number);
+        let frames_left = match self.last_full {
+            Some(full) if !is_full => self.full_every - (number - full),
+            _ => self.full_every,
         };
-        let is_full = since_full == 0;
         let may_define = spelled.is_none() && self.packer.level == Level::Full;
         let kind = if may_define { self.history.add(minified, is_full) } else { None };
 
@@ -124,7 +119,7 @@ impl StreamEncoder {
         let candidates = if !is_full && let Some(base) = self.decoder.bases.find(minified) {
             vec![writer.on_base("same", base, Written::default())]
         } else if let Some(kind) = &kind
-            && let Some(investment) = writer.with_template(kind, self.full_every - since_full)
+            && let Some(investment) = writer.with_template(kind, frames_left)
         {
             vec![investment]
         } else {
@@ -143,6 +138,11 @@ impl StreamEncoder {
             return Ok(self.explained.explain(candidate.constructs) + &candidate.text);
         }
         Ok(candidate.text)
+    }
+
+    fn needs_full(&self, number: u64) -> bool {
+        let is_due = self.last_full.is_none_or(|full| number - full >= self.full_every);
+        is_due || self.decoder.scope.bytes > MAX_SCOPE_BYTES
     }
 
     fn whole_and_changes(

@@ -136,6 +136,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Reads a list or an object.
     fn items_of(&mut self, kind: Kind, source: &mut Source, label: Id) -> Id {
         let start = source.at;
         let first_item = self.items.len();

@@ -2,6 +2,7 @@
 
 use crate::syntax::MARK;
 
+/// A part of the notation that the legend can explain.
 #[derive(Clone, Copy)]
 pub(crate) enum Construct {
     Lasting,

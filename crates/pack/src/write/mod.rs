@@ -136,6 +136,7 @@ impl Writer<'_> {
             return false;
         }
 
+        // The value that needs the definition is set aside while that is written.
         self.progress.insert(definition, false);
         let interrupted = std::mem::take(&mut self.out);
         self.depth += 1;

@@ -83,6 +83,12 @@ pub(super) fn is_all_visible(text: &str) -> bool {
 
 fn is_hidden(c: char) -> bool {
     // The soft hyphen, and the characters of zero width or that set the direction of text.
-    let is_invisible = matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}');
+    let is_invisible = matches!(
+        c,
+        '\u{ad}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+    );
     is_invisible || (!c.is_ascii() && (is_space_or_bom(c) || c.is_control()))
 }

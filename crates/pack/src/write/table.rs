@@ -65,6 +65,7 @@ impl Writer<'_> {
         self.out.push(' ');
         if let Home::Named(name) = &template.home {
             self.out.extend(["of ", name]);
+            // The columns are also the only place where a delimiter can be stated.
             if shows_columns || delimiter != Delimiter::Space {
                 self.out.push(' ');
                 self.signature(template, template.positional(), delimiter);
