@@ -51,7 +51,9 @@ async fn act(folder: &Path, name: &str, each: usize) {
     loop {
         let deliveries = inbox.recv_many(fastrand::usize(1..20), PATIENCE).await.unwrap();
         assert!(!deliveries.is_empty(), "its parent is gone");
-        deliveries.iter().for_each(|delivery| write_down(delivery.id().to_string()));
+        for delivery in &deliveries {
+            write_down(delivery.id().to_string());
+        }
         Delivery::ack_all(&deliveries).await.unwrap();
     }
 }

@@ -68,7 +68,7 @@ async fn follow_model(acts: Vec<Act>, bus: Bus, a: Agent, b: Agent) {
             }
             Act::Ack(_) | Act::Fail(_) if pending.is_empty() => {}
             Act::Ack(index) => {
-                b.ack(&[pending.remove(index.index(pending.len())).id]).await.unwrap()
+                b.ack(&[pending.remove(index.index(pending.len())).id]).await.unwrap();
             }
             Act::Fail(index) => {
                 let place = index.index(pending.len());
@@ -80,7 +80,9 @@ async fn follow_model(acts: Vec<Act>, bus: Bus, a: Agent, b: Agent) {
             }
             Act::Restart => {
                 std::mem::replace(&mut inbox, b.inbox()).close().await.unwrap();
-                pending.iter_mut().for_each(|mail| mail.held = None);
+                for mail in &mut pending {
+                    mail.held = None;
+                }
             }
             Act::Prune => {
                 bus.prune(Duration::ZERO).await.unwrap();
