@@ -23,69 +23,61 @@
 //! # }
 //! ```
 
-mod agent;
-mod bus;
-mod content;
-mod dead;
-mod delivery;
-mod directory;
-mod documents;
-mod error;
-mod folders;
-mod id;
-mod inbox;
-mod ledger;
-mod letter;
-mod log;
-mod mail;
-mod name;
-mod options;
-mod project;
-mod reader;
-mod receive;
-mod repeat;
-mod reply;
-mod request;
-mod route;
-mod serve;
-mod session;
-mod settle;
-mod shown;
-mod store;
-mod stream;
-mod system;
-mod tokens;
-mod util;
-mod whereabouts;
-mod wording;
+// Each module imports only from the groups before its own.
 
-pub use agent::{Agent, AgentInfo, Profile};
-pub use bus::{Bus, Receipt};
-pub use dead::DeadLetter;
-pub use delivery::Delivery;
-pub use error::{Error, ErrorKind};
+// Shared types, and the rules of delivery, with no I/O.
+mod delivery_state;
+mod time;
+mod types;
+
+// Storage.
+mod core;
+mod store;
+
+// The jobs of a bus. They take a `Core`, never a `Bus`.
+mod agents;
+mod dead_letters;
+mod folders;
+mod log;
+mod receiving;
+mod sending;
+mod sessions;
+
+// The handles that users call.
+mod api;
+
+pub use agents::{AgentInfo, Profile};
+pub use api::agent::Agent;
+pub use api::bus::Bus;
+pub use api::project::project_bus;
+pub use api::session::Session;
+pub use api::stream::StreamWriter;
+pub use dead_letters::DeadLetter;
 pub use folders::{Folders, Synced};
-pub use id::MessageId;
-pub use inbox::Inbox;
-pub use letter::Letter;
 pub use log::{Follower, LogEntry, Query};
-pub use mail::{Mail, NoteDraft};
-pub use options::Options;
-pub use project::project_bus;
-pub use session::{Detail, Session, Terms};
-pub use stream::StreamWriter;
+pub use receiving::delivery::Delivery;
+pub use receiving::inbox::Inbox;
+pub use sending::Receipt;
+pub use sessions::{Detail, Terms};
+pub use types::error::{Error, ErrorKind};
+pub use types::id::MessageId;
+pub use types::letter::Letter;
+pub use types::mail::{Mail, NoteDraft};
+pub use types::options::Options;
 
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::api::internal::{delivery_status as whereabouts, is_party_to};
+    pub use crate::api::shown::{Received, Shown, in_english, spelled_time};
+    pub use crate::delivery_state::DeliveryStatus as Whereabouts;
     pub use crate::log::index::Index;
     pub use crate::log::threads::{Standing, Thread, Threads};
-    pub use crate::repeat::says_the_same;
-    pub use crate::reply::{is_party_to, is_reply_in_words};
-    pub use crate::shown::{Received, Shown, in_english, spelled_time};
-    pub use crate::whereabouts::{Whereabouts, still_held, whereabouts};
+    pub use crate::receiving::status::still_held;
+    pub use crate::sending::repeat::says_the_same;
+    pub use crate::sending::reply::is_reply_in_words;
 
     pub mod tokens {
-        pub use crate::tokens::{fresh_holder, hash, holder, issue, list, random, revoke};
+        pub use crate::api::tokens::{fresh_holder, hash, holder, issue, list, random, revoke};
     }
 }

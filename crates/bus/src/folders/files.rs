@@ -1,4 +1,4 @@
-//! The files of an inbox folder: finding those that are whole, and writing new ones at a stroke.
+//! The files of an inbox folder: finding those that are whole, and writing new ones atomically.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -8,16 +8,17 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tersely_message::MAX_MESSAGE_BYTES;
 
-use crate::error::{Error, Result};
-use crate::letter::{Letter, word};
-use crate::util::timestamp;
+use crate::time::timestamp;
+use crate::types::error::{Error, Result};
+use crate::types::fields::field_text;
+use crate::types::letter::Letter;
 
 pub(super) const INBOX: &str = "inbox";
 
 /// A file that was changed more recently may be half written.
-pub(super) const SETTLING: Duration = Duration::from_millis(750);
+pub(super) const QUIET_PERIOD: Duration = Duration::from_millis(750);
 
-/// What tells that a file is as it was, without reading it.
+/// A file's size and time, which show that it is unchanged without reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Stamp {
     size: u64,
@@ -35,13 +36,15 @@ impl Stamp {
         self.size == 0
     }
 
-    /// A time well ahead is another machine's clock, not a write.
+    /// Whether it changed within the quiet period. A time far ahead comes from another machine's
+    /// clock, and doesn't count.
     pub(super) fn is_fresh(&self) -> bool {
-        self.modified.elapsed().unwrap_or_else(|ahead| ahead.duration()) < SETTLING
+        let distance = self.modified.elapsed().unwrap_or_else(|ahead| ahead.duration());
+        distance < QUIET_PERIOD
     }
 }
 
-pub(super) fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
+pub(super) fn io_error(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
     let action = format!("{action} {}", path.display());
     move |error| Error::io(&action, &error)
 }
@@ -50,12 +53,15 @@ pub(super) fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
 pub(super) fn visible(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let entries = fs::read_dir(folder)
         .and_then(Iterator::collect::<io::Result<Vec<_>>>)
-        .map_err(failed("read", folder))?;
-    let named = entries
-        .iter()
-        .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
-    let mut visible: Vec<_> =
-        named.filter(|(name, _)| !name.starts_with(['.', '~', '#'])).collect();
+        .map_err(io_error("read", folder))?;
+
+    let mut visible = Vec::new();
+    for entry in entries {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with(['.', '~', '#']) {
+            visible.push((name, entry.path()));
+        }
+    }
     visible.sort();
     Ok(visible)
 }
@@ -68,37 +74,49 @@ pub(super) fn is_message_file(path: &Path) -> bool {
 }
 
 pub(super) fn read(path: &Path) -> Result<String> {
-    // UTF-16 takes twice the bytes, and one more is enough to be refused.
-    let (mut bytes, most) = (Vec::new(), 2 * MAX_MESSAGE_BYTES as u64 + 4);
+    // UTF-16 takes twice the bytes. Reading a little more lets the parser refuse a larger file.
+    let max = 2 * MAX_MESSAGE_BYTES as u64 + 4;
+    let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(most).read_to_end(&mut bytes))
-        .map_err(failed("read", path))?;
+        .and_then(|file| file.take(max).read_to_end(&mut bytes))
+        .map_err(io_error("read", path))?;
     Ok(tersely_pack::text_from_bytes(bytes).map_err(tersely_message::Problem::from)?)
 }
 
-/// No reader sees it half written. Only with `replaces` does it take the place of another file.
-pub(super) fn write(path: &Path, text: &str, replaces: bool) -> Result<()> {
-    let written =
-        tersely_system::files::draft_in(path.parent().unwrap_or(path)).and_then(|mut file| {
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            if replaces { file.persist(path) } else { file.persist_noclobber(path) }
-                .map_err(|failure| failure.error)
-        });
-    written.map(drop).map_err(failed("write", path))
+/// What a write does if there is a file at its path.
+#[derive(Clone, Copy)]
+pub(super) enum IfExists {
+    Fail,
+    Replace,
+}
+
+/// Writes a file so that no reader sees it half written.
+pub(super) fn write(path: &Path, text: &str, if_exists: IfExists) -> Result<()> {
+    write_and_rename(path, text, if_exists).map_err(io_error("write", path))
+}
+
+fn write_and_rename(path: &Path, text: &str, if_exists: IfExists) -> io::Result<()> {
+    let mut file = tersely_system::files::draft_in(path.parent().unwrap_or(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+
+    match if_exists {
+        IfExists::Fail => file.persist_noclobber(path)?,
+        IfExists::Replace => file.persist(path)?,
+    };
+    Ok(())
 }
 
 /// `2026-05-13-from-builder-login-fix-kfx42.md`, as teams name their own.
 pub(super) fn name_for(letter: &Letter) -> String {
-    let slug = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let slug = words.take(8).collect::<Vec<_>>().join("-").to_lowercase();
-        slug[..slug.floor_char_boundary(60)].to_owned()
-    };
-    let about = word(letter.message(), "topic").unwrap_or(letter.message().command());
-    let (day, ending) = (
-        timestamp(letter.envelope().at).strftime("%Y-%m-%d"),
-        if letter.note().is_some() { "md" } else { "txt" },
-    );
-    format!("{day}-from-{}-{}-{}.{ending}", slug(letter.sender()), slug(about), letter.id())
+    let day = timestamp(letter.envelope().at).strftime("%Y-%m-%d");
+    let subject = field_text(letter.message(), "topic").unwrap_or(letter.message().command());
+    let extension = if letter.note().is_some() { "md" } else { "txt" };
+    format!("{day}-from-{}-{}-{}.{extension}", slug(letter.sender()), slug(subject), letter.id())
+}
+
+fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let slug = words.take(8).collect::<Vec<_>>().join("-").to_lowercase();
+    slug[..slug.floor_char_boundary(60)].to_owned()
 }

@@ -2,77 +2,96 @@
 
 use tersely_message::{Dialect, a2al};
 
-use crate::bus::{Bus, Receipt};
-use crate::content::Content;
-use crate::directory::Directory;
-use crate::error::{Error, Result};
-use crate::letter::Envelope;
-use crate::name::SYS;
-use crate::route;
-use crate::util::now;
+use crate::core::Core;
+use crate::sending;
+use crate::sending::{Receipt, route};
+use crate::store::Outgoing;
+use crate::time::now;
+use crate::types::content::Content;
+use crate::types::directory::Directory;
+use crate::types::error::{Error, Result, refuse_errors};
+use crate::types::fields::sender_of;
+use crate::types::letter::Envelope;
+use crate::types::name::SYS;
 
-/// What a file says. A `;` within a header's free text, which agents often write, is read as `,`.
+/// What a file says.
 pub(super) fn content(text: &str) -> Result<Content> {
-    // A memo that begins `From: Ann` looks like faulty AIL, but a command in a folder has a route.
-    let has_route = text
-        .trim_start()
-        .lines()
-        .next()
-        .is_some_and(|line| line.contains('→') || line.contains("->"));
-    let is_command = has_route && Dialect::of(text) == Some(Dialect::Ail);
-    let repaired = |error: Error| match a2al::decode_lenient(text) {
-        Ok((note, _)) => Ok(Content::of_note(note.with_prose_in_body())),
-        Err(_) if is_command => Err(error),
-        Err(problem) => Err(problem.into()),
+    let content = match Content::read(text) {
+        Ok(content) => content,
+        // Agents often write `;` within a header's free text, which the lenient parser reads as
+        // `,`.
+        Err(error) => match a2al::decode_lenient(text) {
+            Ok((note, _)) => Content::of_note(note.with_prose_in_body()),
+            Err(_) if is_meant_as_command(text) => return Err(error),
+            Err(problem) => return Err(problem.into()),
+        },
     };
-    let content = Content::read(text).or_else(repaired)?;
-    match content.message.sender() {
-        Some(SYS) | None => {
-            Err(Error::invalid("the message names no sender", "begin it with SENDER→RECEIVER:"))
-        }
-        Some(_) => Ok(content),
+
+    if matches!(content.message.sender(), Some(SYS) | None) {
+        return Err(Error::invalid(
+            "the message names no sender",
+            "begin it with SENDER→RECEIVER:",
+        ));
+    }
+    Ok(content)
+}
+
+/// A memo that begins `From: Ann` looks like faulty AIL, but a command in a folder has a route.
+fn is_meant_as_command(text: &str) -> bool {
+    let Some(first_line) = text.trim_start().lines().next() else { return false };
+    let has_route = first_line.contains('→') || first_line.contains("->");
+    has_route && Dialect::of(text) == Some(Dialect::Ail)
+}
+
+/// The name as the bus spells it, if it has such an agent in any case.
+pub(super) fn agent_name(name: &str, directory: &Directory) -> String {
+    if directory.listing.agents.contains_key(name) {
+        return name.into();
+    }
+    match directory.listing.agent_ignoring_case(name) {
+        Some(agent) => agent.clone(),
+        None => name.into(),
     }
 }
 
-/// The agent of this name, whatever its case, or else the name.
-pub(super) fn as_on_bus(name: &str, directory: &Directory) -> String {
-    let lower = name.to_lowercase();
-    let twin =
-        || directory.listing.agents.keys().find(|agent| agent.to_lowercase() == lower).cloned();
-    if directory.agent(name).is_ok() { name.into() } else { twin().unwrap_or_else(|| name.into()) }
-}
-
-impl Bus {
-    /// The folders say who it is for, as a header's names are seldom theirs: `to=Ledger(PM)` in `pm/inbox`.
-    pub(super) async fn import(
-        &self,
-        content: Content,
-        key: String,
-        agents: &[&str],
-    ) -> Result<Receipt> {
-        let envelope = |content: &Content, directory: &Directory| {
-            let (message, at) = (&content.message, now());
-            if content.note.is_none() {
-                route::refuse_errors(directory.checker.check(message))?;
-            }
-            Ok(Envelope {
-                at,
-                sender: as_on_bus(message.sender().unwrap_or_default(), directory).into(),
-                queues: agents
-                    .iter()
-                    .map(|agent| directory.inbox(agent).cloned())
-                    .collect::<Result<_>>()?,
-                priority: route::priority(message)?,
-                expires: route::expiry(message, at)?,
-                form: content.form,
-                answers: None,
-            })
-        };
-        let directory = self.directory().await?;
-        self.append(
-            self.draft(envelope(&content, &directory)?, content, Some(key), &directory),
-            envelope,
-        )
+/// Sends a file's content to the agents in whose folders it lies.
+///
+/// The header doesn't decide, as its names are seldom the folders': `to=Ledger(PM)` in `pm/inbox`.
+pub(super) async fn send(
+    core: &Core,
+    content: Content,
+    key: String,
+    agents: &[&str],
+) -> Result<Receipt> {
+    let directory = core.directory().await?;
+    let outgoing = Outgoing {
+        envelope: envelope_for(&content, agents, &directory)?,
+        content,
+        key: Some(key),
+        directory: directory.version,
+        inbox_limit: core.options.inbox_limit,
+    };
+    sending::append(core, outgoing, |content, directory| envelope_for(content, agents, directory))
         .await
+}
+
+fn envelope_for(content: &Content, agents: &[&str], directory: &Directory) -> Result<Envelope> {
+    let message = &content.message;
+    if content.note.is_none() {
+        refuse_errors(directory.checker.check(message))?;
     }
+
+    let at = now();
+    Ok(Envelope {
+        at,
+        sender: agent_name(sender_of(message)?, directory).into(),
+        queues: agents
+            .iter()
+            .map(|agent| directory.inbox(agent).cloned())
+            .collect::<Result<_>>()?,
+        priority: route::priority(message)?,
+        expires: route::expiry(message, at)?,
+        form: content.form,
+        answers: None,
+    })
 }

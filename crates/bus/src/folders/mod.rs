@@ -11,28 +11,30 @@ mod writers;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use self::files::SETTLING;
-use self::record::Record;
+use self::files::QUIET_PERIOD;
+use self::record::SyncRecord;
 use self::watch::Watch;
-use crate::bus::Bus;
-use crate::error::{Error, Result};
-use crate::id::MessageId;
+use crate::core::Core;
 use crate::store::Signal;
+use crate::types::error::{Error, Result};
+use crate::types::id::MessageId;
 
-/// Keeps a folder of `AGENT/inbox` folders and a bus alike; see [`Bus::folders`].
+/// Keeps a folder of `AGENT/inbox` folders and a bus alike; see
+/// [`Bus::folders`](crate::Bus::folders).
 ///
 /// A file in an agent's folder is mail for that agent, and its unacknowledged mail is a file there.
 /// Taking the file out of the folder acknowledges the message. No file is ever changed or removed.
 pub struct Folders {
-    bus: Bus,
+    core: Arc<Core>,
     root: PathBuf,
-    record: Record,
+    record: SyncRecord,
     /// Whether the last pass left a file that may be half written.
-    is_unsettled: bool,
-    /// The refusals of the last pass, so that each is told once.
+    has_unfinished: bool,
+    /// The refusals of the last pass, so that each is reported once.
     refusals: HashSet<(PathBuf, String)>,
     /// Each inbox folder of the last pass.
     inboxes: Vec<PathBuf>,
@@ -57,30 +59,22 @@ pub struct Synced {
     pub refused: Vec<(PathBuf, Error)>,
 }
 
-impl Bus {
-    /// A bridge to the inbox folders under `root`. It keeps its record in `root/.tersely`.
-    ///
-    /// # Errors
-    ///
-    /// `root` is not a folder that can be written, or another process has this bridge open.
-    pub fn folders(&self, root: impl AsRef<Path>) -> Result<Folders> {
-        let root = root.as_ref();
+impl Folders {
+    pub(crate) fn open(core: Arc<Core>, root: &Path) -> Result<Self> {
+        // A root that can't be read is refused before a state folder is made in it.
         files::visible(root)?;
-        let record = Record::open(root, self.store().tag())?;
-        let (refusals, inboxes) = Default::default();
-        Ok(Folders {
-            bus: self.clone(),
+        let record = SyncRecord::open(root, core.store.tag())?;
+        Ok(Self {
+            core,
             root: root.into(),
             record,
-            is_unsettled: false,
-            refusals,
-            inboxes,
+            has_unfinished: false,
+            refusals: HashSet::default(),
+            inboxes: Vec::new(),
             watch: None,
         })
     }
-}
 
-impl Folders {
     /// Brings both sides up to date. It waits a moment for a file that was just written, and passes
     /// over one that still grows or is open for writing.
     /// Files are read and written on the calling thread.
@@ -91,15 +85,15 @@ impl Folders {
     pub async fn sync(&mut self) -> Result<Synced> {
         let mut synced = Synced::default();
         self.pass(&mut synced).await?;
-        if self.is_unsettled {
-            tokio::time::sleep(SETTLING).await;
+        if self.has_unfinished {
+            tokio::time::sleep(QUIET_PERIOD).await;
             synced.refused.clear();
             self.pass(&mut synced).await?;
         }
-        let refusal = |(path, error): &(PathBuf, Error)| (path.clone(), error.to_string());
-        let told =
-            std::mem::replace(&mut self.refusals, synced.refused.iter().map(refusal).collect());
-        synced.refused.retain(|refused| !told.contains(&refusal(refused)));
+
+        let current = synced.refused.iter().map(refusal_key).collect();
+        let reported = std::mem::replace(&mut self.refusals, current);
+        synced.refused.retain(|refusal| !reported.contains(&refusal_key(refusal)));
         Ok(synced)
     }
 
@@ -110,17 +104,21 @@ impl Folders {
     /// The store fails.
     pub async fn changed(&mut self) -> Result<()> {
         if self.watch.is_none() {
-            self.watch = Some(Watch::new(self.bus.store().listen(vec![Signal::Log]).await?));
+            self.watch = Some(Watch::new(self.core.store.listen(vec![Signal::Log]).await?));
         }
         if let Some(watch) = &mut self.watch {
             // What changed before a folder was watched is found by the next pass.
-            let is_wider = watch.cover(self.inboxes.iter().chain([&self.root]));
-            if !is_wider && !self.is_unsettled {
+            let has_new_folder = watch.cover(self.inboxes.iter().chain([&self.root]));
+            if !has_new_folder && !self.has_unfinished {
                 watch.wait().await;
             }
         }
         Ok(())
     }
+}
+
+fn refusal_key((path, error): &(PathBuf, Error)) -> (PathBuf, String) {
+    (path.clone(), error.to_string())
 }
 
 impl fmt::Debug for Folders {

@@ -1,39 +1,76 @@
 //! One pass over all inbox folders.
 //!
 //! Each step is safe to repeat, so a pass that was killed before it saved its record sends and
-//! writes nothing twice: a new file is looked for in the log, and a written file's name holds its id.
+//! writes nothing twice: a new file is looked for in the log, and a written file's name holds its
+//! id.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::files::{self, INBOX, Stamp, failed};
-use super::import::as_on_bus;
-use super::record::Known;
-use super::scan::{Found, digest_of, scan};
+use super::files::{INBOX, IfExists, Stamp, io_error};
+use super::import::agent_name;
+use super::record::TrackedFile;
+use super::scan::{ScannedFile, digest_of, scan};
 use super::writers::Writers;
-use super::{Folders, Synced};
-use crate::error::{Error, ErrorKind, Result};
-use crate::letter::Letter;
-use crate::name::Queue;
-use crate::system::as_delivered;
+use super::{Folders, Synced, files};
+use crate::receiving::Outcome;
+use crate::sending::topics::as_delivered;
+use crate::types::error::{Error, ErrorKind, Result};
+use crate::types::letter::Letter;
+use crate::types::name::Queue;
+use crate::{agents, dead_letters, receiving};
 
 /// An agent's folder, and its files' messages before this pass and now.
-pub(super) struct Office {
+pub(super) struct Mailbox {
     pub(super) agent: String,
     inbox: PathBuf,
-    pub(super) before: BTreeMap<String, Known>,
-    pub(super) now: BTreeMap<String, Known>,
+    pub(super) before: BTreeMap<String, TrackedFile>,
+    pub(super) now: BTreeMap<String, TrackedFile>,
 }
 
-/// A file's own fault is told and passed over. The store's ends the pass.
+impl Mailbox {
+    /// Records that a file stands for a message.
+    pub(super) fn track(&mut self, file: &ScannedFile, seq: u64) {
+        self.now.insert(file.name.clone(), file.tracked_as(seq));
+    }
+
+    /// Writes a message as a file in this folder.
+    fn export(&mut self, letter: &Letter, synced: &mut Synced) {
+        let name = files::name_for(letter);
+        let path = self.inbox.join(&name);
+        // A file of this name is one that is still being written, and is matched by a later pass.
+        if path.exists() {
+            return;
+        }
+
+        let text = file_text(letter, &self.agent);
+        let written = files::write(&path, &text, IfExists::Fail);
+        match written.and_then(|()| Stamp::of(&path).map_err(io_error("read", &path))) {
+            Ok(stamp) => {
+                self.now.insert(
+                    name,
+                    TrackedFile { seq: letter.seq(), digest: digest_of(&text), stamp },
+                );
+                synced.exported.push((path, letter.id()));
+            }
+            Err(error) => synced.refused.push((path, error)),
+        }
+    }
+}
+
+/// Reports a file's own fault in `synced`, and gives `None`. A failure of the store ends the pass.
 pub(super) fn unless_refused<T>(
     outcome: Result<T>,
     path: PathBuf,
     synced: &mut Synced,
 ) -> Result<Option<T>> {
     match outcome {
+        Ok(value) => Ok(Some(value)),
         Err(error) if error.kind() == ErrorKind::Store => Err(error),
-        outcome => Ok(outcome.map_err(|error| synced.refused.push((path, error))).ok()),
+        Err(error) => {
+            synced.refused.push((path, error));
+            Ok(None)
+        }
     }
 }
 
@@ -44,140 +81,136 @@ pub(super) fn file_text(letter: &Letter, agent: &str) -> String {
 
 impl Folders {
     pub(super) async fn pass(&mut self, synced: &mut Synced) -> Result<()> {
-        let inboxes = self.offices(synced).await?;
-        let (mut offices, found) = self.scan_all(inboxes, synced);
-        self.is_unsettled = !synced.unfinished.is_empty();
-        self.import_all(found, &mut offices, synced).await?;
+        let inboxes = self.find_inboxes(synced).await?;
+        let (mut mailboxes, found) = self.scan_all(inboxes, synced);
+        self.has_unfinished = !synced.unfinished.is_empty();
+        self.import_all(found, &mut mailboxes, synced).await?;
         // A file that was not read may yet turn out to be an earlier message.
-        if !self.is_unsettled {
-            self.record.through = self.bus.store().last().await?;
+        if !self.has_unfinished {
+            self.record.through = self.core.store.last().await?;
         }
 
-        self.inboxes = offices.iter().map(|office| office.inbox.clone()).collect();
-        for mut office in offices {
-            self.settle_and_export(&mut office, synced).await?;
-            self.record.inboxes.insert(office.agent, office.now);
+        self.inboxes = mailboxes.iter().map(|mailbox| mailbox.inbox.clone()).collect();
+        for mut mailbox in mailboxes {
+            self.settle_and_export(&mut mailbox, synced).await?;
+            self.record.inboxes.insert(mailbox.agent, mailbox.now);
         }
         self.record.save()
     }
 
-    /// The folders that can be read, and each new file with its folder's place among them.
+    /// The folders that can be read, and each new file with its folder's index among them.
     fn scan_all(
         &self,
         inboxes: BTreeMap<String, PathBuf>,
         synced: &mut Synced,
-    ) -> (Vec<Office>, Vec<(usize, Found)>) {
-        let mut offices = Vec::new();
+    ) -> (Vec<Mailbox>, Vec<(usize, ScannedFile)>) {
+        let mut mailboxes = Vec::new();
         let mut found = Vec::new();
         let writers = Writers::new();
         synced.unfinished.clear();
 
         for (agent, inbox) in inboxes {
             let before = self.record.inboxes.get(&agent).cloned().unwrap_or_default();
-            let made = std::fs::create_dir_all(&inbox).map_err(failed("make", &inbox));
+            let made = std::fs::create_dir_all(&inbox).map_err(io_error("make", &inbox));
             match made.and_then(|()| scan(&inbox, &before, &writers)) {
                 Ok(scan) => {
                     synced.unfinished.extend(scan.unfinished);
                     synced.refused.extend(scan.unreadable);
-                    found.extend(scan.found.into_iter().map(|found| (offices.len(), found)));
-                    offices.push(Office { agent, inbox, before, now: scan.same });
+                    found.extend(scan.found.into_iter().map(|found| (mailboxes.len(), found)));
+                    mailboxes.push(Mailbox { agent, inbox, before, now: scan.same });
                 }
                 Err(error) => synced.refused.push((inbox, error)),
             }
         }
-        (offices, found)
+        (mailboxes, found)
     }
 
     /// Each agent's inbox folder. A folder's agent is added to the bus if it is new.
-    async fn offices(&mut self, synced: &mut Synced) -> Result<BTreeMap<String, PathBuf>> {
-        let (directory, mut offices) = (self.bus.fresh_directory().await?, BTreeMap::new());
-        for (name, folder) in files::visible(&self.root)?
-            .into_iter()
-            .filter(|(_, folder)| folder.join(INBOX).is_dir())
-        {
-            let agent = as_on_bus(&name, &directory);
-            if directory.agent(&agent).is_err() {
-                let Some(_) = unless_refused(
-                    self.bus.add_agent(agent.as_str()).await,
-                    folder.clone(),
-                    synced,
-                )?
-                else {
+    async fn find_inboxes(&mut self, synced: &mut Synced) -> Result<BTreeMap<String, PathBuf>> {
+        let directory = self.core.fresh_directory().await?;
+        let mut inboxes = BTreeMap::new();
+        for (name, folder) in files::visible(&self.root)? {
+            let inbox = folder.join(INBOX);
+            if !inbox.is_dir() {
+                continue;
+            }
+
+            let agent = agent_name(&name, &directory);
+            if !directory.listing.agents.contains_key(&agent) {
+                let added = agents::add(&self.core, agent.as_str().into()).await;
+                if unless_refused(added, folder.clone(), synced)?.is_none() {
                     continue;
-                };
+                }
                 synced.added.push(agent.clone());
             }
-            if let Some(twin) = offices.insert(agent, folder.join(INBOX)) {
-                let message = format!("it differs from {} only in case", folder.display());
-                synced.refused.push((twin, Error::new(ErrorKind::Conflict, message)));
+            if let Some(other) = inboxes.insert(agent, inbox) {
+                let reason = format!("it differs from {} only in case", folder.display());
+                synced.refused.push((other, Error::new(ErrorKind::Conflict, reason)));
             }
         }
-        for agent in directory
-            .listing
-            .agents
-            .keys()
-            .filter(|agent| !offices.contains_key(*agent))
-            .collect::<Vec<_>>()
-        {
-            // A whole folder that has gone, as on another branch, is no sign that its mail was read.
-            self.record.inboxes.remove(agent);
-            offices.insert(agent.clone(), self.root.join(agent).join(INBOX));
+
+        for agent in directory.listing.agents.keys() {
+            if !inboxes.contains_key(agent) {
+                // A whole folder that has gone, as on another branch, is no sign that its mail was
+                // read.
+                self.record.inboxes.remove(agent);
+                inboxes.insert(agent.clone(), self.root.join(agent).join(INBOX));
+            }
         }
-        Ok(offices)
+        Ok(inboxes)
     }
 
-    async fn settle_and_export(&self, office: &mut Office, synced: &mut Synced) -> Result<()> {
-        let present: BTreeSet<_> = office.now.values().map(|known| known.seq).collect();
-        let earlier: BTreeMap<_, _> =
-            office.before.iter().map(|(name, known)| (known.seq, name)).collect();
-        let queue = Queue::spelled(&office.agent);
-        let mut pending = self.bus.unacknowledged(&queue).await?;
-        if pending.iter().any(|seq| !present.contains(seq)) {
-            // What has expired is not to be written.
-            self.bus.sweep(&queue).await?;
-            pending = self.bus.unacknowledged(&queue).await?;
-        }
-        for seq in pending.into_iter().filter(|seq| !present.contains(seq)).collect::<Vec<_>>() {
-            let Some(letter) = self.bus.store().get(seq).await? else { continue };
-            match earlier.get(&seq) {
+    /// Deals with each unacknowledged message that has no file: it is acknowledged if it had one
+    /// before this pass, and written otherwise.
+    async fn settle_and_export(&self, mailbox: &mut Mailbox, synced: &mut Synced) -> Result<()> {
+        let old_files: BTreeMap<_, _> =
+            mailbox.before.iter().map(|(name, file)| (file.seq, name.clone())).collect();
+        for seq in self.pending_without_file(mailbox).await? {
+            let Some(letter) = self.core.store.get(seq).await? else { continue };
+            match old_files.get(&seq) {
                 // It may be the file that is still being written, under a new name.
-                Some(&name) if self.is_unsettled && !office.now.contains_key(name) => {
-                    office.now.insert(name.clone(), office.before[name].clone());
+                Some(name) if self.has_unfinished && !mailbox.now.contains_key(name) => {
+                    mailbox.now.insert(name.clone(), mailbox.before[name].clone());
                 }
                 Some(name) => {
-                    let (path, id) = (office.inbox.join(name), letter.id());
-                    let settled =
-                        self.bus.agent(&office.agent).await?.settle(vec![letter], None).await;
-                    let settled = unless_refused(settled, path.clone(), synced)?;
-                    synced.acknowledged.extend(settled.map(|()| (path, id)));
+                    self.acknowledge(&mailbox.agent, letter, mailbox.inbox.join(name), synced)
+                        .await?;
                 }
-                None => export(&letter, &office.agent, &office.inbox, &mut office.now, synced),
+                None => mailbox.export(&letter, synced),
             }
         }
         Ok(())
     }
-}
 
-fn export(
-    letter: &Letter,
-    agent: &str,
-    inbox: &std::path::Path,
-    files: &mut BTreeMap<String, Known>,
-    synced: &mut Synced,
-) {
-    let (name, text) = (files::name_for(letter), file_text(letter, agent));
-    let path = inbox.join(&name);
-    // A file of this name is one that is still settling, and is matched by a later pass.
-    if path.exists() {
-        return;
-    }
-    match files::write(&path, &text, false)
-        .and_then(|()| Stamp::of(&path).map_err(failed("read", &path)))
-    {
-        Ok(stamp) => {
-            files.insert(name, Known { seq: letter.seq(), digest: digest_of(&text), stamp });
-            synced.exported.push((path, letter.id()));
+    async fn pending_without_file(&self, mailbox: &Mailbox) -> Result<Vec<u64>> {
+        let with_file: BTreeSet<_> = mailbox.now.values().map(|file| file.seq).collect();
+        let queue = Queue::new(&mailbox.agent);
+        let mut pending = self.core.unacknowledged(&queue).await?;
+        if pending.iter().any(|seq| !with_file.contains(seq)) {
+            // What has expired is not to be written.
+            dead_letters::sweep(&self.core, &queue).await?;
+            pending = self.core.unacknowledged(&queue).await?;
         }
-        Err(error) => synced.refused.push((path, error)),
+
+        pending.retain(|seq| !with_file.contains(seq));
+        Ok(pending)
+    }
+
+    async fn acknowledge(
+        &self,
+        agent: &str,
+        letter: Letter,
+        path: PathBuf,
+        synced: &mut Synced,
+    ) -> Result<()> {
+        let directory = self.core.fresh_directory().await?;
+        let id = letter.id();
+        let settled =
+            receiving::settle(&self.core, directory.agent(agent)?, vec![letter], Outcome::Ack)
+                .await;
+        if unless_refused(settled, path.clone(), synced)?.is_some() {
+            synced.acknowledged.push((path, id));
+        }
+        Ok(())
     }
 }

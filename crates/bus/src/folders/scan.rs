@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use tersely_system::hash::digest;
 
-use super::files::{self, Stamp, failed};
-use super::record::Known;
+use super::files;
+use super::files::{Stamp, io_error};
+use super::record::TrackedFile;
 use super::writers::Writers;
-use crate::error::{Error, Result};
-use crate::util::digest;
+use crate::types::error::{Error, Result};
 
 /// A file that is new, or says something new.
-pub(super) struct Found {
+pub(super) struct ScannedFile {
     pub(super) name: String,
     pub(super) path: PathBuf,
     pub(super) stamp: Stamp,
@@ -20,30 +21,30 @@ pub(super) struct Found {
     pub(super) digest: String,
 }
 
-impl Found {
-    pub(super) fn known_as(&self, seq: u64) -> Known {
-        Known { seq, digest: self.digest.clone(), stamp: self.stamp }
+impl ScannedFile {
+    pub(super) fn tracked_as(&self, seq: u64) -> TrackedFile {
+        TrackedFile { seq, digest: self.digest.clone(), stamp: self.stamp }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Scan {
     /// The files that still say what is known, by their present names.
-    pub(super) same: BTreeMap<String, Known>,
-    pub(super) found: Vec<Found>,
+    pub(super) same: BTreeMap<String, TrackedFile>,
+    pub(super) found: Vec<ScannedFile>,
     pub(super) unreadable: Vec<(PathBuf, Error)>,
     /// The files that may still be being written.
     pub(super) unfinished: Vec<PathBuf>,
 }
 
-/// The same for a text however it was saved.
+/// A digest that ignores the kind of line breaks, and empty lines.
 pub(super) fn digest_of(text: &str) -> String {
     digest(text.trim().split(['\n', '\r']).filter(|line| !line.is_empty()))
 }
 
 pub(super) fn scan(
     folder: &Path,
-    known: &BTreeMap<String, Known>,
+    known: &BTreeMap<String, TrackedFile>,
     writers: &Writers,
 ) -> Result<Scan> {
     let mut present: BTreeMap<_, _> = files::visible(folder)?.into_iter().collect();
@@ -57,44 +58,64 @@ pub(super) fn scan(
 
     let mut scan = Scan::default();
     for (name, path) in present {
-        let mut now = known.get(&name).cloned();
-        match look(name.clone(), &path, now.as_ref(), writers) {
-            Ok(Look::Read(found)) => {
-                let touched = now.as_ref().filter(|earlier| earlier.digest == found.digest);
-                let renamed = || gone.get_mut(&(found.digest.clone(), found.stamp))?.pop();
-                match touched.map(|earlier| earlier.seq).or_else(renamed) {
-                    Some(seq) => now = Some(found.known_as(seq)),
+        let mut tracked = known.get(&name).cloned();
+        match inspect(name.clone(), &path, tracked.as_ref(), writers) {
+            Ok(FileState::Read(found)) => {
+                // The file is an earlier message if it was only touched, or only renamed.
+                let seq = match &tracked {
+                    Some(earlier) if earlier.digest == found.digest => Some(earlier.seq),
+                    _ => gone.get_mut(&(found.digest.clone(), found.stamp)).and_then(Vec::pop),
+                };
+                match seq {
+                    Some(seq) => tracked = Some(found.tracked_as(seq)),
                     None => scan.found.push(found),
                 }
             }
-            Ok(Look::Unsettled) => scan.unfinished.push(path),
-            Ok(Look::Nothing) => {}
+            Ok(FileState::Unfinished) => scan.unfinished.push(path),
+            Ok(FileState::Nothing) => {}
+            // The file was removed after the folder was listed.
             Err(_) if !path.exists() => {}
             Err(error) => scan.unreadable.push((path, error)),
         }
-        scan.same.extend(now.map(|known| (name, known)));
+
+        if let Some(tracked) = tracked {
+            scan.same.insert(name, tracked);
+        }
     }
     Ok(scan)
 }
 
-enum Look {
+enum FileState {
     /// It is as it was, or has nothing in it yet.
     Nothing,
-    Unsettled,
-    Read(Found),
+    Unfinished,
+    Read(ScannedFile),
 }
 
-fn look(name: String, path: &Path, known: Option<&Known>, writers: &Writers) -> Result<Look> {
-    let stamp = Stamp::of(path).map_err(failed("read", path))?;
+fn inspect(
+    name: String,
+    path: &Path,
+    known: Option<&TrackedFile>,
+    writers: &Writers,
+) -> Result<FileState> {
+    let stamp = Stamp::of(path).map_err(io_error("read", path))?;
     if stamp.is_empty() || known.is_some_and(|known| known.stamp == stamp) {
-        return Ok(Look::Nothing);
+        return Ok(FileState::Nothing);
     }
     if stamp.is_fresh() || writers.have_open(path) {
-        return Ok(Look::Unsettled);
+        return Ok(FileState::Unfinished);
     }
+
     let text = files::read(path)?;
+    // A file that changed or vanished during the read is left for a later pass.
     if Stamp::of(path).ok() != Some(stamp) {
-        return Ok(Look::Unsettled);
+        return Ok(FileState::Unfinished);
     }
-    Ok(Look::Read(Found { name, path: path.into(), stamp, digest: digest_of(&text), text }))
+    Ok(FileState::Read(ScannedFile {
+        name,
+        path: path.into(),
+        stamp,
+        digest: digest_of(&text),
+        text,
+    }))
 }

@@ -10,11 +10,11 @@ use tokio::sync::Notify;
 
 use crate::store::Listener;
 
-/// Network drives tell of no changes, so the folders are also read this often.
-const POLL: Duration = Duration::from_secs(5);
+/// Network drives report no changes, so the folders are also read this often.
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-/// One pass then serves a whole burst of changes.
-const GATHERING: Duration = Duration::from_millis(50);
+/// The pause after a change, so that one pass serves a whole burst of them.
+const DEBOUNCE: Duration = Duration::from_millis(50);
 
 pub(super) struct Watch {
     mail: Listener,
@@ -26,20 +26,28 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) fn new(mail: Listener) -> Self {
         let files = Arc::new(Notify::new());
-        let (rung, config) =
-            (files.clone(), Config::default().with_event_kinds(EventKindMask::CORE));
-        let watcher = RecommendedWatcher::new(move |_| rung.notify_one(), config).ok();
+        let on_change = files.clone();
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let watcher = match RecommendedWatcher::new(move |_| on_change.notify_one(), config) {
+            Ok(watcher) => Some(watcher),
+            Err(error) => {
+                tracing::warn!(%error, "can't watch the inbox folders, so they are polled");
+                None
+            }
+        };
         Self { mail, files, watcher, covered: HashSet::default() }
     }
 
     /// Watches these folders too, and says whether any is new.
     pub(super) fn cover<'p>(&mut self, folders: impl Iterator<Item = &'p PathBuf>) -> bool {
         let count = self.covered.len();
-        for folder in folders.filter(|folder| self.covered.insert(folder.to_path_buf())) {
-            _ = self
-                .watcher
-                .as_mut()
-                .map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
+        for folder in folders {
+            if self.covered.insert(folder.clone())
+                && let Some(watcher) = &mut self.watcher
+                && let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive)
+            {
+                tracing::warn!(%error, "can't watch an inbox folder, so it is polled");
+            }
         }
         self.covered.len() > count
     }
@@ -48,8 +56,8 @@ impl Watch {
         tokio::select! {
             () = self.mail.wait() => {}
             () = self.files.notified() => {}
-            () = tokio::time::sleep(POLL) => {}
+            () = tokio::time::sleep(POLL_INTERVAL) => {}
         }
-        tokio::time::sleep(GATHERING).await;
+        tokio::time::sleep(DEBOUNCE).await;
     }
 }

@@ -18,12 +18,14 @@ impl Writers {
     }
 }
 
-/// Linux lists the open files of this user's processes, each as a link with the mode that it was opened in.
+/// Linux lists the open files of this user's processes, each as a link with the mode that it was
+/// opened in.
 #[cfg(target_os = "linux")]
 fn open_for_writing() -> HashSet<PathBuf> {
     let mut files = HashSet::default();
     let Ok(processes) = std::fs::read_dir("/proc") else { return files };
     for process in processes.flatten() {
+        // Another user's process can't be read, nor one that has just ended.
         let Ok(descriptors) = process.path().join("fd").read_dir() else { continue };
         for descriptor in descriptors.flatten() {
             if descriptor.metadata().is_ok_and(|link| !link.permissions().readonly()) {
@@ -34,7 +36,7 @@ fn open_for_writing() -> HashSet<PathBuf> {
     files
 }
 
-/// Here a file's stillness is all that tells.
+/// Other systems have no such list, so only a file's quiet period shows that it is whole.
 #[cfg(not(target_os = "linux"))]
 fn open_for_writing() -> HashSet<PathBuf> {
     HashSet::default()

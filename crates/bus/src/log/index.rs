@@ -1,27 +1,33 @@
 //! Keeps [`Threads`] up with the log.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
-use super::threads::{MOST_MESSAGES, Threads};
-use crate::bus::Bus;
-use crate::error::Result;
-use crate::id::MessageId;
-use crate::letter::Letter;
+use super::threads::{MAX_MESSAGES, Threads};
+use crate::core::Core;
 use crate::store::{Listener, Signal};
-use crate::util::deadline;
+use crate::time::deadline;
+use crate::types::error::Result;
+use crate::types::id::MessageId;
+use crate::types::letter::Letter;
 
+/// How many messages are loaded at a time.
+const MAX_CONCURRENT: usize = 64;
 /// A busy log is read in batches, so that its senders hardly notice.
 const PAUSE: Duration = Duration::from_millis(20);
 /// How often a quiet store is asked, to learn that it has failed.
 const PROBE: Duration = Duration::from_secs(5);
 
-/// While one is open, its bus also hears at once of another process's change to the directory.
+/// An index of the end of the log, in memory.
+///
+/// It listens to the store, so while it is open, its bus also learns at once of another process's
+/// change to the directory.
 pub struct Index {
-    bus: Bus,
+    core: Arc<Core>,
     listener: Listener,
     threads: Mutex<Threads>,
     through: watch::Sender<u64>,
@@ -30,16 +36,11 @@ pub struct Index {
 }
 
 impl Index {
-    /// An index that has read nothing yet.
-    ///
-    /// # Errors
-    ///
-    /// The store fails.
-    pub async fn open(bus: Bus) -> Result<Self> {
-        let (listener, threads) =
-            (bus.store().listen(vec![Signal::Log]).await?, Threads::new(bus.store().tag()));
+    pub(crate) async fn new(core: Arc<Core>) -> Result<Self> {
+        let listener = core.store.listen(vec![Signal::Log]).await?;
+        let threads = Threads::new(core.store.tag());
         Ok(Self {
-            bus,
+            core,
             listener,
             threads: threads.into(),
             through: watch::Sender::new(0),
@@ -48,14 +49,22 @@ impl Index {
         })
     }
 
-    /// Reads what is sent, for ever. It begins with the first question, so a server that only carries mail doesn't pay for it.
+    /// Follows the log for ever.
+    ///
+    /// Reading begins with the first call of [`current`](Self::current), so a server that only
+    /// carries mail doesn't pay for it.
     pub async fn keep_up(&self) {
         loop {
-            let has_failed = match self.is_used.load(Ordering::Relaxed) {
-                true => self.current().await.is_err(),
-                false => self.bus.store().last().await.is_err(),
+            let failure = if self.is_used.load(Ordering::Relaxed) {
+                self.current().await.err()
+            } else {
+                self.core.store.last().await.err()
             };
-            self.has_failed.store(has_failed, Ordering::Relaxed);
+            let had_failed = self.has_failed.swap(failure.is_some(), Ordering::Relaxed);
+            if !had_failed && let Some(error) = failure {
+                tracing::warn!(kind = ?error.kind(), "the bus's store has failed");
+            }
+
             tokio::time::sleep(PAUSE).await;
             self.listener.wait_until(deadline(PROBE)).await;
         }
@@ -83,35 +92,46 @@ impl Index {
     /// The store fails.
     pub async fn current(&self) -> Result<MutexGuard<'_, Threads>> {
         self.is_used.store(true, Ordering::Relaxed);
-        let end = self.bus.store().last().await?;
+        let end = self.core.store.last().await?;
         let mut threads = self.known().await;
-        let start = end.saturating_sub(MOST_MESSAGES as u64);
+
+        // Older messages would only be evicted again.
+        let start = end.saturating_sub(MAX_MESSAGES as u64);
         if start > threads.through {
-            (threads.through, threads.is_partial) = (start, true);
+            threads.through = start;
+            threads.is_partial = true;
         }
+
         while threads.through < end {
-            let page = self.bus.store().page(threads.through).await?;
-            page.letters.iter().for_each(|letter| threads.add(letter));
+            let page = self.core.store.page(threads.through).await?;
+            for letter in &page.letters {
+                threads.add(letter);
+            }
             threads.through = page.through.max(threads.through + 1);
         }
-        self.through
-            .send_if_modified(|told| std::mem::replace(told, threads.through) != threads.through);
+
+        if *self.through.borrow() != threads.through {
+            self.through.send_replace(threads.through);
+        }
         Ok(threads)
     }
 
-    /// Those of some listed messages that are still in the log. If one is pruned, the log is read anew.
+    /// Those of some listed messages that are still in the log. If one is pruned, the log is read
+    /// anew.
     ///
     /// # Errors
     ///
     /// The store fails.
     pub async fn letters(&self, ids: &[MessageId]) -> Result<Vec<Letter>> {
         let mut letters = Vec::new();
-        for some in ids.chunks(64) {
-            let gets: Vec<_> = some.iter().map(|id| self.bus.store().get(id.seq)).collect();
+        for batch in ids.chunks(MAX_CONCURRENT) {
+            let gets: Vec<_> = batch.iter().map(|id| self.core.store.get(id.seq)).collect();
             letters.extend(try_join_all(gets).await?.into_iter().flatten());
         }
+
         if letters.len() < ids.len() {
-            *self.known().await = Threads::new(self.bus.store().tag());
+            tracing::debug!("the log was pruned, so its index is built again");
+            *self.known().await = Threads::new(self.core.store.tag());
             drop(self.current().await?);
         }
         Ok(letters)

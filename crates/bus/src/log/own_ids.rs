@@ -5,9 +5,11 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
-use crate::letter::{Letter, word};
+use crate::types::fields::field_text;
+use crate::types::letter::Letter;
 
-/// A message's `id` under its route, under its sender, and alone. They are hashes, as a whole log may have ids.
+/// The three keys of a message's own `id`: with its sender and recipient, with its sender, and
+/// alone. They are hashes to save memory, as every message of a log may have an id.
 pub(super) type Keys = [u64; 3];
 
 #[derive(Default)]
@@ -16,14 +18,17 @@ pub(super) struct OwnIds {
     hasher: RandomState,
 }
 
+/// A letter's sender and first recipient. A message to the bus has no recipient.
 fn route_of(letter: &Letter) -> (&str, &str) {
-    (letter.sender(), letter.recipients().next().unwrap_or_default())
+    (letter.sender(), letter.recipients().next().unwrap_or(""))
 }
 
 impl OwnIds {
     pub(super) fn add(&mut self, letter: &Letter) -> Option<Keys> {
-        let (id, route) = (letter.own_id()?, route_of(letter));
-        let keys = [route, (route.0, ""), ("", "")].map(|route| self.hasher.hash_one((route, id)));
+        let id = letter.own_id()?;
+        let (sender, recipient) = route_of(letter);
+        let routes = [(sender, recipient), (sender, ""), ("", "")];
+        let keys = routes.map(|route| self.hasher.hash_one((route, id)));
         self.latest.extend(keys.map(|key| (key, letter.seq())));
         Some(keys)
     }
@@ -40,20 +45,28 @@ impl OwnIds {
         self.latest.get(&self.hasher.hash_one((route, id))).copied()
     }
 
-    /// Agents may choose the same `id`, so a message between the same two comes first. One cancels only its own.
+    /// The message that a name in a letter means.
+    ///
+    /// Agents may choose the same `id`, so a message between the same two comes first. A reply
+    /// looks first among the other side's messages, and a `CANCEL` among its sender's own.
     pub(super) fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
+        if let Some(id) = letter.exact_link(name) {
+            return Some(id.seq);
+        }
+
         let (own, other) = route_of(letter);
         let routes = match letter.message().command() {
             "CANCEL" => [(own, other), (own, ""), (other, own), ("", "")],
             _ => [(other, own), (other, ""), (own, other), ("", "")],
         };
-        let exact = letter.exact_link(name).map(|id| id.seq);
-        exact.or_else(|| routes.into_iter().find_map(|route| self.find(route, name)))
+        routes.into_iter().find_map(|route| self.find(route, name))
     }
 
     /// The `STREAM` that a `CHUNK` or an `END` is part of.
     pub(super) fn stream_of(&self, letter: &Letter) -> Option<u64> {
-        let is_part = matches!(letter.message().command(), "CHUNK" | "END");
-        self.find(route_of(letter), word(letter.message(), "sid").filter(|_| is_part)?)
+        if !matches!(letter.message().command(), "CHUNK" | "END") {
+            return None;
+        }
+        self.find(route_of(letter), field_text(letter.message(), "sid")?)
     }
 }

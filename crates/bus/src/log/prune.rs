@@ -6,70 +6,69 @@ use foldhash::HashSet;
 
 use super::own_ids::OwnIds;
 use super::questions::{Questions, is_question};
-use crate::bus::Bus;
-use crate::error::Result;
+use crate::core::Core;
+use crate::dead_letters;
 use crate::store::Prune;
-use crate::util::{millis, now};
+use crate::time::{millis, now};
+use crate::types::error::Result;
 
-impl Bus {
-    /// Removes the messages of at least this age from the log, with their keys, and says how many.
-    ///
-    /// Those that a recipient hasn't acknowledged stay. So do dead letters, and the replies to both.
-    ///
-    /// # Errors
-    ///
-    /// The store fails.
-    pub async fn prune(&self, age: Duration) -> Result<usize> {
-        let through = self.store().last().await?;
-        let accepted_by = now().saturating_sub(millis(age));
-        let mut prune = Prune { accepted_by, through, keep: self.open_messages().await? };
-        self.keep_replies(&mut prune).await?;
+/// Removes the settled messages of at least this age, and says how many.
+pub(crate) async fn prune(core: &Core, age: Duration) -> Result<usize> {
+    let through = core.store.last().await?;
+    let accepted_by = now().saturating_sub(millis(age));
+    let mut prune = Prune { accepted_by, through, keep: unsettled_messages(core).await? };
+    keep_replies(core, &mut prune).await?;
 
-        let count = self.store().prune(prune).await?;
-        self.forget_pruned_discards().await?;
-        Ok(count)
+    let kept = prune.keep.len();
+    let count = core.store.prune(prune).await?;
+    tracing::debug!(count, kept, "pruned the log");
+    dead_letters::forget_pruned_discards(core).await?;
+    Ok(count)
+}
+
+/// The messages that are unacknowledged or dead for some recipient.
+async fn unsettled_messages(core: &Core) -> Result<HashSet<u64>> {
+    // A message may die or be replayed meanwhile. Reading the dead letters both before and after
+    // the queues finds it either way.
+    let dead_before = dead_letters::records(core, None).await?;
+    let mut unsettled = HashSet::default();
+    for queue in core.store.queues().await? {
+        unsettled.extend(core.unacknowledged(&queue).await?);
+    }
+    let dead_after = dead_letters::records(core, None).await?;
+
+    unsettled.extend(dead_before.iter().chain(&dead_after).map(|record| record.seq));
+    Ok(unsettled)
+}
+
+/// Keeps the replies to each message that stays. Without them it would look unanswered for ever.
+async fn keep_replies(core: &Core, prune: &mut Prune) -> Result<()> {
+    if prune.keep.is_empty() {
+        return Ok(());
     }
 
-    /// The messages that are unacknowledged or dead for some recipient.
-    async fn open_messages(&self) -> Result<HashSet<u64>> {
-        // A message may die or be replayed meanwhile. With the dead read before and after, it is still met.
-        let mut open: HashSet<_> = self.graves(None).await?.iter().map(|grave| grave.seq).collect();
-        for queue in self.store().queues().await? {
-            open.extend(self.unacknowledged(&queue).await?);
-        }
-        open.extend(self.graves(None).await?.iter().map(|grave| grave.seq));
-        Ok(open)
-    }
-
-    /// Keeps the replies to each message that stays. Without them it would look unanswered for ever.
-    async fn keep_replies(&self, prune: &mut Prune) -> Result<()> {
-        if prune.keep.is_empty() {
-            return Ok(());
-        }
-
-        let mut own_ids = OwnIds::default();
-        let mut questions = Questions::default();
-        let mut after = 0;
-        while after < prune.through {
-            let page = self.store().page(after).await?;
-            for letter in &page.letters {
-                let resolve = |name: &str| own_ids.resolve(name, letter);
-                let answered = questions.answered_by(letter, resolve);
-                let named = letter.answers().filter_map(resolve).chain(own_ids.stream_of(letter));
-                if named.chain(answered.clone()).any(|parent| prune.keep.contains(&parent)) {
-                    prune.keep.insert(letter.seq());
-                }
-
-                for question in answered {
-                    questions.close(question);
-                }
-                if is_question(letter) {
-                    questions.ask(letter);
-                }
-                own_ids.add(letter);
+    let mut own_ids = OwnIds::default();
+    let mut questions = Questions::default();
+    let mut after = 0;
+    while after < prune.through {
+        let page = core.store.page(after).await?;
+        for letter in &page.letters {
+            let answered = questions.answered_by(letter, |name| own_ids.resolve(name, letter));
+            let linked = letter.reply_links().filter_map(|name| own_ids.resolve(name, letter));
+            let parents = linked.chain(own_ids.stream_of(letter));
+            if parents.chain(answered.iter().copied()).any(|parent| prune.keep.contains(&parent)) {
+                prune.keep.insert(letter.seq());
             }
-            after = page.through.max(after + 1);
+
+            for question in answered {
+                questions.close(question);
+            }
+            if is_question(letter) {
+                questions.ask(letter);
+            }
+            own_ids.add(letter);
         }
-        Ok(())
+        after = page.through.max(after + 1);
     }
+    Ok(())
 }

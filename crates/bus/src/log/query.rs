@@ -1,6 +1,7 @@
 //! Which messages of the log are wanted.
 
-use crate::letter::{Letter, word};
+use crate::types::fields::field_equals;
+use crate::types::letter::Letter;
 
 /// Chooses messages of the log. One must pass every filter that is set.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +22,8 @@ impl Query {
         Self::default()
     }
 
-    /// Those whose `thread` or `sid` is this, and the replies to them. A message's id stands for its thread.
+    /// Those whose `thread` or `sid` is this, and the replies to them. A message's id stands for
+    /// its thread.
     pub fn thread(self, thread: impl Into<String>) -> Self {
         Self { thread: Some(thread.into()), ..self }
     }
@@ -46,7 +48,8 @@ impl Query {
         Self { text: Some(text.to_lowercase()), ..self }
     }
 
-    /// Only `REQ`, `GET` and notes that ask something, which no other agent has answered and nothing supersedes.
+    /// Only `REQ`, `GET` and notes that ask something, which no other agent has answered and
+    /// nothing supersedes.
     pub fn unanswered(self, only_unanswered: bool) -> Self {
         Self { only_unanswered, ..self }
     }
@@ -56,24 +59,25 @@ impl Query {
         Self { last: Some(count), ..self }
     }
 
-    /// The filters that need no other message. `queues` are those of the agent.
-    pub(super) fn admits(&self, letter: &Letter, queues: &[String]) -> bool {
-        let involves = |agent: &String| {
-            letter.sender() == agent
-                || letter.recipients().any(|own| queues.iter().any(|queue| queue == own))
-        };
-        let mentions = |id: &String| {
-            let mut named =
-                letter.answers().chain(letter.ids("refs")).chain(letter.ids("supersedes"));
-            let id = id.trim_start_matches('#');
-            letter.is_called(id) || named.any(|own| own == id)
-        };
-        let has_status = |status: &String| {
-            word(letter.message(), "status").is_some_and(|own| own.eq_ignore_ascii_case(status))
-        };
-        self.agent.as_ref().is_none_or(involves)
-            && self.reference.as_ref().is_none_or(mentions)
-            && self.status.as_ref().is_none_or(has_status)
+    /// Applies the filters that need no other message. `queues` are those of the agent.
+    pub(super) fn matches(&self, letter: &Letter, queues: &[String]) -> bool {
+        self.agent.as_ref().is_none_or(|agent| involves(letter, agent, queues))
+            && self.reference.as_ref().is_none_or(|id| mentions(letter, id))
+            && self
+                .status
+                .as_ref()
+                .is_none_or(|status| field_equals(letter.message(), "status", status))
             && self.text.as_ref().is_none_or(|text| letter.text().to_lowercase().contains(text))
     }
+}
+
+fn involves(letter: &Letter, agent: &str, queues: &[String]) -> bool {
+    letter.sender() == agent
+        || letter.recipients().any(|recipient| queues.iter().any(|queue| queue == recipient))
+}
+
+fn mentions(letter: &Letter, id: &str) -> bool {
+    let id = id.trim_start_matches('#');
+    let mut named = letter.reply_links().chain(letter.ids("refs")).chain(letter.ids("supersedes"));
+    letter.has_name(id) || named.any(|name| name == id)
 }

@@ -7,27 +7,43 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tersely_message::a2al::Pattern;
 
-use crate::letter::Letter;
-use crate::name::Queue;
+use crate::types::letter::Letter;
+use crate::types::name::Queue;
 
 pub(super) fn is_question(letter: &Letter) -> bool {
-    let (message, asks) = (letter.message(), |text: &str| {
-        text.trim_end_matches([' ', '*', '_', ')']).ends_with(['?', '？'])
-    });
-    let Some(note) = letter.note().filter(|_| message.command() == "NOTE") else {
-        return matches!(message.command(), "REQ" | "GET");
+    let command = letter.message().command();
+    let note = match letter.note() {
+        Some(note) if command == "NOTE" => note,
+        _ => return matches!(command, "REQ" | "GET"),
     };
-    let (facts, body) = (note.facts(), note.body().unwrap_or_default());
-    note.get("topic").is_some_and(asks)
-        || facts.iter().any(|fact| matches!(fact.pattern, Pattern::Question | Pattern::TermRequest))
-        || (facts.is_empty() && prose_lines(body).any(|line| asks(line) || line.contains("? ")))
+    if note.get("topic").is_some_and(ends_with_question_mark) {
+        return true;
+    }
+
+    let facts = note.facts();
+    if !facts.is_empty() {
+        return facts
+            .iter()
+            .any(|fact| matches!(fact.pattern, Pattern::Question | Pattern::TermRequest));
+    }
+
+    // A body with no facts is prose.
+    let Some(body) = note.body() else { return false };
+    prose_lines(body).any(|line| ends_with_question_mark(line) || line.contains("? "))
+}
+
+/// Markdown's emphasis or a bracket may close after the mark.
+fn ends_with_question_mark(text: &str) -> bool {
+    text.trim_end_matches([' ', '*', '_', ')']).ends_with(['?', '？'])
 }
 
 /// The lines of Markdown that are its writer's own words: not code, a quote or a heading.
 fn prose_lines(markdown: &str) -> impl Iterator<Item = &str> {
     let mut is_code = false;
     markdown.lines().map(str::trim).filter(move |line| {
-        is_code ^= line.starts_with("```") || line.starts_with("~~~");
+        if line.starts_with("```") || line.starts_with("~~~") {
+            is_code = !is_code;
+        }
         !is_code && !line.starts_with(['>', '#'])
     })
 }
@@ -42,8 +58,8 @@ pub(super) struct Questions {
 
 impl Questions {
     pub(super) fn ask(&mut self, letter: &Letter) {
-        let (sender, is_request) =
-            (&letter.envelope().sender, letter.message().command() != "NOTE");
+        let sender = &letter.envelope().sender;
+        let is_request = letter.message().command() != "NOTE";
         let asked = if is_request { letter.envelope().queues.clone() } else { Vec::new() };
         for queue in &asked {
             self.by_route.entry((sender.clone(), queue.clone())).or_default().insert(letter.seq());
@@ -71,19 +87,24 @@ impl Questions {
     ) -> Vec<u64> {
         match letter.message().command() {
             "WAIT" => Vec::new(),
-            "RES" if letter.answers().next().is_none() => {
-                let oldest = |asker: &str| {
-                    let route = (asker.into(), Queue::spelled(letter.sender()));
-                    self.by_route.get(&route)?.first().copied()
-                };
-                letter.recipients().filter_map(oldest).collect()
-            }
+            // A `RES` with no link answers each recipient's oldest request to its sender.
+            "RES" if letter.reply_links().next().is_none() => letter
+                .recipients()
+                .filter_map(|asker| self.oldest_request(asker, letter.sender()))
+                .collect(),
             _ => {
-                let is_others = |seq: &u64| {
-                    self.open.get(seq).is_some_and(|(asker, _)| **asker != *letter.sender())
-                };
-                letter.answers().filter_map(resolve).filter(is_others).collect()
+                let linked = letter.reply_links().filter_map(resolve);
+                linked.filter(|&seq| self.is_open_to(seq, letter.sender())).collect()
             }
         }
+    }
+
+    fn oldest_request(&self, asker: &str, asked: &str) -> Option<u64> {
+        self.by_route.get(&(asker.into(), Queue::new(asked)))?.first().copied()
+    }
+
+    /// Whether an agent can answer a question: it is open, and not the agent's own.
+    fn is_open_to(&self, seq: u64, agent: &str) -> bool {
+        self.open.get(&seq).is_some_and(|(asker, _)| **asker != *agent)
     }
 }

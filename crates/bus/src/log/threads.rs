@@ -1,4 +1,4 @@
-//! The end of the log in memory, by thread, for questions that can't wait for a reading of the store.
+//! The end of the log in memory, by thread, for lookups that can't wait for a scan of the store.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -7,20 +7,20 @@ use foldhash::HashMap;
 
 use super::own_ids::{Keys, OwnIds};
 use super::questions::{Questions, is_question};
-use super::sieve::thread_named_by;
-use crate::id::{MessageId, Tag};
-use crate::letter::Letter;
-use crate::name::Queue;
+use super::{parent_names, thread_named_by};
+use crate::types::id::{MessageId, Tag};
+use crate::types::letter::Letter;
+use crate::types::name::Queue;
 
-/// The oldest messages make room beyond these.
-pub(super) const MOST_MESSAGES: usize = 200_000;
-const MOST_BYTES: usize = 128 << 20;
+/// Beyond either of these limits, the oldest messages are evicted.
+pub(super) const MAX_MESSAGES: usize = 200_000;
+const MAX_BYTES: usize = 128 << 20;
 /// How much of one message a search reads.
 const SEARCHED_BYTES: usize = 64 << 10;
-/// How many of the messages that one answers know of it.
-const MOST_LINKS: usize = 16;
+/// How many of one message's reply links are recorded.
+const MAX_LINKS: usize = 16;
 /// How many of the last replies to one message are followed.
-const MOST_REPLIES: usize = 1000;
+const MAX_REPLIES: usize = 1000;
 
 /// What is known of the last messages. Each list has the newest first.
 pub struct Threads {
@@ -31,7 +31,9 @@ pub struct Threads {
     pub is_partial: bool,
     records: BTreeMap<u64, Record>,
     bytes: usize,
+    /// Each thread's messages, oldest first.
     members: HashMap<Arc<str>, VecDeque<u64>>,
+    /// Each thread's name, by its last message.
     by_last: BTreeMap<u64, Arc<str>>,
     own_ids: OwnIds,
     questions: Questions,
@@ -43,6 +45,7 @@ struct Record {
     /// Its one recipient, if it begins an exchange with that.
     opens: Option<Queue>,
     keys: Option<Keys>,
+    /// Its id and the start of its text, in lower case.
     searched: Box<str>,
     replies: Vec<u64>,
     superseded_by: Option<u64>,
@@ -74,112 +77,138 @@ pub struct Standing {
 
 impl Threads {
     pub(super) fn new(tag: Tag) -> Self {
-        let (records, members, by_last, own_ids, questions) = Default::default();
         Self {
             tag,
             through: 0,
             is_partial: false,
-            records,
+            records: BTreeMap::new(),
             bytes: 0,
-            members,
-            by_last,
-            own_ids,
-            questions,
+            members: HashMap::default(),
+            by_last: BTreeMap::new(),
+            own_ids: OwnIds::default(),
+            questions: Questions::default(),
         }
     }
 
+    /// The name of the thread that a new letter joins or begins.
     fn thread_for(&self, letter: &Letter) -> Arc<str> {
-        let of =
-            |name| Some(self.records.get(&self.own_ids.resolve(name, letter)?)?.thread.clone());
-        let known = |name| Some(self.members.get_key_value(name)?.0.clone());
-        match thread_named_by(letter) {
-            Some(name) => known(name).or_else(|| of(name)).unwrap_or_else(|| name.into()),
-            None => letter
-                .answers()
-                .chain(letter.ids("supersedes"))
-                .find_map(|name| of(name).or_else(|| known(name)))
-                .or_else(|| {
-                    Some(
-                        self.records
-                            .get(self.questions.answered_by(letter, |_| None).first()?)?
-                            .thread
-                            .clone(),
-                    )
-                })
-                .unwrap_or_else(|| letter.id().to_string().into()),
+        if let Some(name) = thread_named_by(letter) {
+            let existing = self.thread_named(name).or_else(|| self.thread_of_link(name, letter));
+            return existing.unwrap_or_else(|| name.into());
         }
+
+        for name in parent_names(letter) {
+            if let Some(thread) =
+                self.thread_of_link(name, letter).or_else(|| self.thread_named(name))
+            {
+                return thread;
+            }
+        }
+
+        // A `RES` can answer a request without naming it.
+        if let Some(request) = self.questions.answered_by(letter, |_| None).first()
+            && let Some(record) = self.records.get(request)
+        {
+            return record.thread.clone();
+        }
+        letter.id().to_string().into()
+    }
+
+    fn thread_named(&self, name: &str) -> Option<Arc<str>> {
+        self.members.get_key_value(name).map(|(name, _)| name.clone())
+    }
+
+    /// The thread of the message that a name in a letter means.
+    fn thread_of_link(&self, name: &str, letter: &Letter) -> Option<Arc<str>> {
+        let seq = self.own_ids.resolve(name, letter)?;
+        Some(self.records.get(&seq)?.thread.clone())
     }
 
     /// Marks the messages that a letter answers or replaces, and says whether it answers any.
-    fn note_effects(&mut self, letter: &Letter) -> bool {
-        let resolved = |name| self.own_ids.resolve(name, letter);
-        let answered =
-            self.questions.answered_by(letter, |name| self.own_ids.resolve(name, letter));
-        let replaced: Vec<_> = letter.ids("supersedes").filter_map(resolved).collect();
-        let parents: BTreeSet<_> = letter
-            .answers()
-            .take(MOST_LINKS)
-            .filter_map(resolved)
-            .chain(answered.clone())
-            .chain(self.own_ids.stream_of(letter))
-            .collect();
-        answered.iter().chain(&replaced).for_each(|&seq| self.questions.close(seq));
-        for seq in replaced {
-            self.records.entry(seq).and_modify(|record| record.superseded_by = Some(letter.seq()));
+    fn apply_effects(&mut self, letter: &Letter) -> bool {
+        let resolve = |name: &str| self.own_ids.resolve(name, letter);
+        let answered = self.questions.answered_by(letter, resolve);
+        let superseded: Vec<_> = letter.ids("supersedes").filter_map(resolve).collect();
+        let mut parents: BTreeSet<_> =
+            letter.reply_links().take(MAX_LINKS).filter_map(resolve).collect();
+        parents.extend(&answered);
+        parents.extend(self.own_ids.stream_of(letter));
+
+        for &seq in answered.iter().chain(&superseded) {
+            self.questions.close(seq);
         }
-        for &seq in &parents {
-            self.records.entry(seq).and_modify(|record| record.replies.push(letter.seq()));
+        for seq in &superseded {
+            if let Some(record) = self.records.get_mut(seq) {
+                record.superseded_by = Some(letter.seq());
+            }
+        }
+        for seq in &parents {
+            if let Some(record) = self.records.get_mut(seq) {
+                record.replies.push(letter.seq());
+            }
         }
         !parents.is_empty()
     }
 
     pub(super) fn add(&mut self, letter: &Letter) {
-        let (seq, thread, envelope) = (letter.seq(), self.thread_for(letter), letter.envelope());
-        let is_reply = self.note_effects(letter);
+        let seq = letter.seq();
+        let thread = self.thread_for(letter);
+        let is_reply = self.apply_effects(letter);
         if is_question(letter) {
             self.questions.ask(letter);
         }
+
         let members = self.members.entry(thread.clone()).or_default();
-        members.back().map(|last| self.by_last.remove(last));
+        if let Some(previous) = members.back() {
+            self.by_last.remove(previous);
+        }
         members.push_back(seq);
         self.by_last.insert(seq, thread.clone());
-        let (text, keys) = (letter.text(), self.own_ids.add(letter));
-        let searched =
-            format!("{} {}", letter.id(), &text[..text.floor_char_boundary(SEARCHED_BYTES)])
-                .to_lowercase();
+
+        let opens = match &letter.envelope().queues[..] {
+            [only] if !is_reply => Some(only.clone()),
+            _ => None,
+        };
         let record = Record {
             thread,
-            sender: envelope.sender.clone(),
-            opens: envelope
-                .queues
-                .first()
-                .filter(|_| !is_reply && envelope.queues.len() == 1)
-                .cloned(),
-            keys,
-            searched: searched.into(),
+            sender: letter.envelope().sender.clone(),
+            opens,
+            keys: self.own_ids.add(letter),
+            searched: searched_text(letter),
             replies: Vec::new(),
             superseded_by: None,
         };
         self.bytes += record.bytes();
         self.records.insert(seq, record);
-        while self.records.len() > MOST_MESSAGES || self.bytes > MOST_BYTES {
+
+        while self.records.len() > MAX_MESSAGES || self.bytes > MAX_BYTES {
             self.forget_oldest();
         }
     }
 
     fn forget_oldest(&mut self) {
         let Some((seq, record)) = self.records.pop_first() else { return };
-        (self.bytes, self.is_partial) = (self.bytes - record.bytes(), true);
+        self.bytes -= record.bytes();
+        self.is_partial = true;
         self.questions.close(seq);
-        self.members.get_mut(&record.thread).map(VecDeque::pop_front);
+        if let Some(keys) = record.keys {
+            self.own_ids.forget(keys, seq);
+        }
+
+        if let Some(members) = self.members.get_mut(&record.thread) {
+            members.pop_front();
+        }
+        // If the oldest message was its thread's last, the thread is empty.
         if self.by_last.remove(&seq).is_some() {
             self.members.remove(&record.thread);
         }
-        record.keys.into_iter().for_each(|keys| self.own_ids.forget(keys, seq));
     }
 
     fn record(&self, id: MessageId) -> Option<&Record> {
-        self.records.get(&id.seq).filter(|_| id.tag == self.tag)
+        if id.tag != self.tag {
+            return None;
+        }
+        self.records.get(&id.seq)
     }
 
     fn ids(&self, seqs: impl Iterator<Item = u64>) -> Vec<MessageId> {
@@ -191,26 +220,25 @@ impl Threads {
         [self.records.len(), self.members.len(), self.questions.open.len()]
     }
 
-    /// Up to `most` threads, by their last message.
-    pub fn threads(&self, before: Option<MessageId>, most: usize) -> Vec<Thread> {
-        let thread = |(&last, name): (&u64, &Arc<str>)| {
-            let members = self.members.get(name)?;
-            Some(Thread {
-                name: name.clone(),
-                first: self.tag.id(*members.front()?),
-                last: self.tag.id(last),
-                count: members.len(),
-                is_unanswered: members
-                    .iter()
-                    .rev()
-                    .any(|seq| self.questions.open.contains_key(seq)),
-            })
-        };
-        self.by_last.range(..end(before)).rev().take(most).filter_map(thread).collect()
+    /// Up to `max` threads, by their last message.
+    pub fn threads(&self, before: Option<MessageId>, max: usize) -> Vec<Thread> {
+        let newest = self.by_last.range(..end(before)).rev().take(max);
+        newest.filter_map(|(&last, name)| self.summary(name, last)).collect()
     }
 
-    /// Up to `most` messages that have every word of a text, in any case.
-    pub fn search(&self, text: &str, before: Option<MessageId>, most: usize) -> Vec<MessageId> {
+    fn summary(&self, name: &Arc<str>, last: u64) -> Option<Thread> {
+        let members = self.members.get(name)?;
+        Some(Thread {
+            name: name.clone(),
+            first: self.tag.id(*members.front()?),
+            last: self.tag.id(last),
+            count: members.len(),
+            is_unanswered: members.iter().rev().any(|seq| self.questions.open.contains_key(seq)),
+        })
+    }
+
+    /// Up to `max` messages that have every word of a text, in any case.
+    pub fn search(&self, text: &str, before: Option<MessageId>, max: usize) -> Vec<MessageId> {
         let text = text.to_lowercase();
         let words: Vec<_> = text.split_whitespace().collect();
         let found = self
@@ -218,51 +246,42 @@ impl Threads {
             .range(..end(before))
             .rev()
             .filter(|(_, record)| words.iter().all(|word| record.searched.contains(word)));
-        self.ids(found.map(|(&seq, _)| seq).take(most))
+        self.ids(found.map(|(&seq, _)| seq).take(max))
     }
 
-    /// Up to `most` messages of a thread.
-    pub fn thread(&self, name: &str, before: Option<MessageId>, most: usize) -> Vec<MessageId> {
+    /// Up to `max` messages of a thread.
+    pub fn thread(&self, name: &str, before: Option<MessageId>, max: usize) -> Vec<MessageId> {
         let members = self.members.get(name).into_iter().flatten().rev();
-        self.ids(members.copied().filter(|&seq| seq < end(before)).take(most))
+        self.ids(members.copied().filter(|&seq| seq < end(before)).take(max))
     }
 
-    /// Up to `most` open questions.
-    pub fn unanswered(&self, before: Option<MessageId>, most: usize) -> Vec<MessageId> {
-        self.ids(self.questions.open.range(..end(before)).rev().map(|(&seq, _)| seq).take(most))
+    /// Up to `max` open questions.
+    pub fn unanswered(&self, before: Option<MessageId>, max: usize) -> Vec<MessageId> {
+        self.ids(self.questions.open.range(..end(before)).rev().map(|(&seq, _)| seq).take(max))
     }
 
-    /// Up to `most` messages from one agent to another alone, which answer nothing.
-    pub fn openers(&self, sender: &str, recipient: &str, most: usize) -> Vec<MessageId> {
-        let is_wanted = |record: &Record| {
+    /// Up to `max` messages from one agent to another alone, which answer nothing.
+    pub fn openers(&self, sender: &str, recipient: &str, max: usize) -> Vec<MessageId> {
+        let found = self.records.iter().rev().filter(|(_, record)| {
             *record.sender == *sender
                 && record.opens.as_ref().is_some_and(|queue| queue.as_str() == recipient)
-        };
-        self.ids(
-            self.records
-                .iter()
-                .rev()
-                .filter(|(_, record)| is_wanted(record))
-                .map(|(&seq, _)| seq)
-                .take(most),
-        )
+        });
+        self.ids(found.map(|(&seq, _)| seq).take(max))
     }
 
     /// The last replies to a message, and the replies to those, oldest first.
     pub fn replies(&self, id: MessageId) -> Vec<MessageId> {
-        let last_of = |seq: u64| {
-            self.records
-                .get(&seq)
-                .into_iter()
-                .flat_map(|record| record.replies.iter().rev().take(MOST_REPLIES))
-        };
-        let (mut found, mut next) = (
-            Vec::new(),
-            BTreeSet::from_iter(self.record(id).into_iter().flat_map(|_| last_of(id.seq))),
-        );
-        while let Some(&seq) = next.pop_first().filter(|_| found.len() < 2 * MOST_REPLIES) {
+        let Some(record) = self.record(id) else { return Vec::new() };
+
+        let mut found = Vec::new();
+        let mut pending: BTreeSet<_> = record.last_replies().collect();
+        while found.len() < 2 * MAX_REPLIES
+            && let Some(seq) = pending.pop_first()
+        {
             found.push(self.tag.id(seq));
-            next.extend(last_of(seq));
+            if let Some(reply) = self.records.get(&seq) {
+                pending.extend(reply.last_replies());
+            }
         }
         found
     }
@@ -278,9 +297,19 @@ impl Threads {
 }
 
 impl Record {
+    fn last_replies(&self) -> impl Iterator<Item = u64> {
+        self.replies.iter().rev().take(MAX_REPLIES).copied()
+    }
+
     fn bytes(&self) -> usize {
         self.searched.len() + self.thread.len()
     }
+}
+
+fn searched_text(letter: &Letter) -> Box<str> {
+    let text = letter.text();
+    let start = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
+    format!("{} {start}", letter.id()).to_lowercase().into()
 }
 
 fn end(before: Option<MessageId>) -> u64 {
@@ -300,8 +329,10 @@ mod tests {
         for text in ["A→B:REQ:id:m1", "B→A:WAIT:ref:m1", "A→B:GET:id:m1|thread:t"] {
             bus.send(text).await.unwrap();
         }
-        let mut threads = Threads::new(bus.store().tag());
-        bus.log(&Query::new()).await.unwrap().iter().for_each(|entry| threads.add(&entry.letter));
+        let mut threads = Threads::new(bus.core.store.tag());
+        for entry in bus.log(&Query::new()).await.unwrap() {
+            threads.add(&entry.letter);
+        }
         for counts in [[3, 2, 2], [2, 2, 1], [1, 1, 1]] {
             assert_eq!(threads.counts(), counts);
             threads.forget_oldest();

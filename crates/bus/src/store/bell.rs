@@ -1,14 +1,14 @@
 //! Wakes the tasks of this process that wait for mail.
 
-use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use crate::name::Queue;
+use crate::types::name::Queue;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Signal {
@@ -23,11 +23,11 @@ pub(crate) struct Bell {
     listeners: Mutex<HashMap<Signal, Vec<Arc<Notify>>>>,
     /// How many there are, so that ringing takes no lock while none listens.
     count: AtomicUsize,
-    /// The latest version of the directory that the store has told of.
+    /// The latest version of the directory that the store has announced.
     directory: AtomicU64,
 }
 
-/// Hears what rings from its making on, also between two waits.
+/// Hears every ring since it was made, also one that comes between two waits.
 pub(crate) struct Listener {
     bell: Arc<Bell>,
     signals: Vec<Signal>,
@@ -36,23 +36,26 @@ pub(crate) struct Listener {
 
 impl Bell {
     pub(crate) fn listen(self: &Arc<Self>, signals: Vec<Signal>) -> Listener {
-        let (rung, mut listeners) = (Arc::new(Notify::new()), self.listeners.lock());
-        signals
-            .iter()
-            .for_each(|signal| listeners.entry(signal.clone()).or_default().push(rung.clone()));
+        let rung = Arc::new(Notify::new());
+        let mut listeners = self.listeners.lock();
+        for signal in &signals {
+            listeners.entry(signal.clone()).or_default().push(rung.clone());
+        }
         self.count.fetch_add(1, Ordering::SeqCst);
         Listener { bell: self.clone(), signals, rung }
     }
 
-    pub(crate) fn is_heard(&self) -> bool {
+    pub(crate) fn has_listeners(&self) -> bool {
         self.count.load(Ordering::SeqCst) > 0
     }
 
     pub(crate) fn ring(&self, signals: impl IntoIterator<Item = Signal>) {
-        if self.is_heard() {
-            let listeners = self.listeners.lock();
-            let rung = signals.into_iter().filter_map(|signal| listeners.get(&signal));
-            rung.flatten().for_each(|listener| listener.notify_one());
+        if !self.has_listeners() {
+            return;
+        }
+        let listeners = self.listeners.lock();
+        for listener in signals.into_iter().filter_map(|signal| listeners.get(&signal)).flatten() {
+            listener.notify_one();
         }
     }
 
@@ -61,15 +64,17 @@ impl Bell {
     }
 
     pub(crate) fn ring_all(&self) {
-        self.listeners.lock().values().flatten().for_each(|listener| listener.notify_one());
+        for listener in self.listeners.lock().values().flatten() {
+            listener.notify_one();
+        }
     }
 
     pub(crate) fn directory(&self) -> u64 {
         self.directory.load(Ordering::SeqCst)
     }
 
-    /// Any listener may have other queues to read by a new directory.
-    pub(crate) fn tell_of_directory(&self, version: u64) {
+    /// Wakes every listener if the version is new, as an agent may have joined or left a group.
+    pub(crate) fn announce_directory(&self, version: u64) {
         if self.directory.fetch_max(version, Ordering::SeqCst) < version {
             self.ring_all();
         }
@@ -82,6 +87,7 @@ impl Listener {
     }
 
     pub(crate) async fn wait_until(&self, deadline: Instant) {
+        // Callers look at the store and the clock again either way.
         _ = tokio::time::timeout_at(deadline, self.wait()).await;
     }
 }

@@ -1,0 +1,93 @@
+//! A message as the command line and the HTTP server show it.
+
+use std::time::SystemTime;
+
+use serde::Serialize;
+use tersely_message::a2al::{Traffic, Vocabulary};
+use tersely_message::ail::{self, Extensions};
+
+use crate::receiving::delivery::Delivery;
+use crate::types::letter::Letter;
+
+/// The JSON fields that every message has.
+#[derive(Serialize)]
+pub struct Shown {
+    id: String,
+    from: String,
+    to: Vec<String>,
+    time: String,
+    text: String,
+}
+
+/// The JSON fields of a delivery.
+#[derive(Serialize)]
+pub struct Received {
+    #[serde(flatten)]
+    letter: Shown,
+    attempt: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
+    /// The first and the last chunk that are missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<(u64, u64)>,
+}
+
+/// A time in ISO 8601, to the millisecond.
+pub fn spelled_time(time: SystemTime) -> String {
+    // Only a time beyond the year ±9999 fails, and the bus gives out none.
+    let timestamp = jiff::Timestamp::try_from(time).unwrap_or(jiff::Timestamp::UNIX_EPOCH);
+    format!("{timestamp:.3}")
+}
+
+impl Shown {
+    /// A letter, with this for its text.
+    pub fn new(letter: &Letter, text: impl Into<String>) -> Self {
+        Self {
+            id: letter.id().to_string(),
+            from: letter.sender().into(),
+            to: letter.recipients().map(String::from).collect(),
+            time: spelled_time(letter.accepted_at()),
+            text: text.into(),
+        }
+    }
+}
+
+impl From<&Delivery> for Received {
+    fn from(delivery: &Delivery) -> Self {
+        Self {
+            letter: Shown::new(delivery.letter(), delivery.text()),
+            attempt: delivery.attempt(),
+            group: delivery.group().map(String::from),
+            gap: delivery.gap().map(|gap| (gap.start, gap.end - 1)),
+        }
+    }
+}
+
+/// Each letter in plain English. The notes are rendered together, so that a term defined in one is
+/// known in its thread.
+pub fn in_english(
+    letters: &[&Letter],
+    vocabulary: &Vocabulary,
+    extensions: &Extensions,
+) -> Vec<String> {
+    let notes = letters.iter().filter(|letter| letter.note().is_some());
+    let notes: Vec<_> = notes.map(|note| (note.id().to_string(), note.text())).collect();
+    let mut traffic = Traffic::new();
+    for (id, text) in &notes {
+        // A note with a fault is added all the same, and is expanded as far as it can be read.
+        _ = traffic.add(id, text);
+    }
+
+    let mut expanded_notes = traffic.expand(vocabulary).into_iter();
+    let mut texts = Vec::new();
+    for letter in letters {
+        if letter.note().is_none() {
+            texts.push(ail::expand(letter.message(), extensions));
+        } else {
+            let paragraphs =
+                expanded_notes.next().expect("traffic expands each text that was added");
+            texts.push(paragraphs.join("\n\n"));
+        }
+    }
+    texts
+}

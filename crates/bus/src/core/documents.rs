@@ -1,0 +1,71 @@
+//! Changes a stored document that other processes may be changing too.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Core;
+use crate::store::{Backoff, Document, from_json, to_json};
+use crate::types::error::{Error, ErrorKind, Result};
+
+/// It fits the usual `max_payload` of NATS, and holds on all stores so that they behave alike.
+const MAX_DOCUMENT_BYTES: usize = 1000 * 1000;
+
+/// Takes back a change whose message wasn't sent.
+pub(crate) struct Undo {
+    key: String,
+    before: Arc<str>,
+    version: u64,
+}
+
+impl Core {
+    /// Reads a document, both parsed and as it is stored. A missing one reads as `{}`.
+    pub(crate) async fn document<T: DeserializeOwned>(&self, key: &str) -> Result<(T, Document)> {
+        let stored = match self.store.read(key).await? {
+            Some(stored) => stored,
+            None => Document { text: "{}".into(), version: 0 },
+        };
+        Ok((from_json(key, &stored.text)?, stored))
+    }
+
+    /// Runs `change` until its result is stored. There is nothing to undo if it changed nothing.
+    pub(crate) async fn change<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        mut change: impl FnMut(&mut T) -> Result<()>,
+    ) -> Result<Option<Undo>> {
+        let mut backoff = Backoff::new();
+        loop {
+            let (text, before) = {
+                let (mut value, before) = self.document(key).await?;
+                change(&mut value)?;
+                (to_json(&value)?, before)
+            };
+            if text == before.text {
+                return Ok(None);
+            }
+            // A document that is over the limit already may still shrink.
+            if text.len() > MAX_DOCUMENT_BYTES.max(before.text.len()) {
+                return Err(Error::new(
+                    ErrorKind::Full,
+                    format!("the stored {key} would pass its limit of 1 MB"),
+                ));
+            }
+            if let Some(version) = self.store.write(key, text, before.version).await? {
+                return Ok(Some(Undo { key: key.into(), before: before.text, version }));
+            }
+            backoff.wait().await?;
+        }
+    }
+
+    /// Restores the document, unless a later change has built on this one.
+    pub(crate) async fn undo(&self, undo: Undo) {
+        if let Err(error) = self.store.write(&undo.key, undo.before, undo.version).await {
+            tracing::warn!(
+                kind = ?error.kind(),
+                "can't undo the effect of a message that was not sent"
+            );
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Acknowledges and fails messages by their ids, which any process of an agent may do.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+
+use crate::core::Core;
+use crate::dead_letters;
+use crate::delivery_state::Refusal;
+use crate::store::Offer;
+use crate::time::now;
+use crate::types::error::{Error, ErrorKind, Result, quoted};
+use crate::types::id::MessageId;
+use crate::types::letter::Letter;
+use crate::types::name::Queue;
+
+/// A cause is kept in a queue's delivery state, which must stay small.
+const MAX_CAUSE_BYTES: usize = 200;
+
+/// How many messages are loaded at a time.
+const MAX_CONCURRENT: usize = 16;
+
+/// How a message is settled.
+#[derive(Clone)]
+pub(crate) enum Outcome {
+    Ack,
+    Fail { cause: String },
+}
+
+impl Outcome {
+    pub(crate) fn failure(cause: &str) -> Self {
+        Self::Fail { cause: short_cause(cause) }
+    }
+}
+
+pub(super) fn short_cause(cause: &str) -> String {
+    cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)].replace(char::is_control, " ")
+}
+
+pub(crate) async fn settle_ids(
+    core: &Core,
+    agent: &Arc<str>,
+    ids: &[MessageId],
+    outcome: Outcome,
+) -> Result<()> {
+    let directory = core.directory().await?;
+    let queues = directory.queues(agent)?;
+
+    // Ids are cheap to send and messages may be large. So each is loaded once, and loading
+    // stops at the first that isn't the agent's.
+    let unique = Vec::from_iter(BTreeSet::from_iter(ids));
+    let mut letters = Vec::new();
+    for batch in unique.chunks(MAX_CONCURRENT) {
+        let reads: Vec<_> = batch.iter().map(|&&id| core.letter(id)).collect();
+        for letter in try_join_all(reads).await? {
+            if !letter.is_in_any(queues) {
+                return Err(not_sent_to(agent, &letter));
+            }
+            letters.push(letter);
+        }
+    }
+    settle(core, agent, letters, outcome).await
+}
+
+pub(crate) async fn settle(
+    core: &Core,
+    agent: &Arc<str>,
+    letters: Vec<Letter>,
+    outcome: Outcome,
+) -> Result<()> {
+    let directory = core.directory().await?;
+    let queues = directory.queues(agent)?;
+    let inbox = &queues[0];
+
+    let mut by_queue = BTreeMap::<&Queue, Vec<Letter>>::new();
+    for letter in letters {
+        if !letter.is_in_any(queues) {
+            return Err(not_sent_to(agent, &letter));
+        }
+        for queue in queues {
+            if letter.envelope().queues.contains(queue) {
+                by_queue.entry(queue).or_default().push(letter.clone());
+            }
+        }
+    }
+
+    let mut first_error = None;
+    for (queue, letters) in by_queue {
+        for (letter, refusal) in settle_in(core, agent, queue, letters, outcome.clone()).await? {
+            // A copy in its own inbox was the agent's to settle, whoever has the group's.
+            if first_error.is_none() && !letter.envelope().queues.contains(inbox) {
+                first_error = Some(refusal_error(agent, letter.id(), &refusal));
+            }
+        }
+    }
+    match first_error {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
+}
+
+/// Settles letters in one queue, and gives those that the agent may not settle.
+async fn settle_in(
+    core: &Core,
+    agent: &Arc<str>,
+    queue: &Queue,
+    letters: Vec<Letter>,
+    outcome: Outcome,
+) -> Result<Vec<(Letter, Refusal)>> {
+    let agent = agent.clone();
+    let rules = core.rules();
+    let is_shared = queue.group().is_some();
+    let offer = Offer::These(letters.clone());
+
+    let (refused, dead) = core
+        .store
+        .update(queue, offer, move |state, offered| {
+            // An agent may settle its own mail without having received it.
+            if !is_shared {
+                state.admit_all(offered, now());
+            }
+
+            let mut refused = Vec::new();
+            for letter in &letters {
+                if is_shared && let Some(refusal) = state.refusal(letter.seq(), &agent, offered) {
+                    refused.push((letter.clone(), refusal));
+                    continue;
+                }
+                match &outcome {
+                    Outcome::Ack => state.ack(letter.seq()),
+                    Outcome::Fail { cause } => state.fail(letter.seq(), None, cause, now(), rules),
+                }
+            }
+            (refused, state.dead_entries())
+        })
+        .await?;
+
+    dead_letters::move_from_queue(core, queue, dead).await?;
+    Ok(refused)
+}
+
+fn not_sent_to(agent: &str, letter: &Letter) -> Error {
+    let reason = format!("`{}` was not sent to {}", letter.id(), quoted(agent));
+    Error::new(ErrorKind::Forbidden, reason)
+}
+
+fn refusal_error(agent: &str, id: MessageId, refusal: &Refusal) -> Error {
+    match refusal {
+        Refusal::HeldBy(other) => {
+            Error::new(ErrorKind::Conflict, format!("`{id}` is held by {}", quoted(other)))
+                .with_hint("a group's message passes on when its lease ends")
+        }
+        Refusal::NotReceived => {
+            Error::new(ErrorKind::Conflict, format!("{} has not received `{id}`", quoted(agent)))
+                .with_hint("a group's message is received first")
+        }
+    }
+}
