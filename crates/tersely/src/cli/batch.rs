@@ -1,9 +1,9 @@
 //! Work on many inputs, which one bad input doesn't stop.
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::Found;
-use crate::cli::input::Input;
+use crate::cli::find_files::Found;
 use crate::cli::output::counted;
+use crate::cli::read_input::Input;
 
 pub(crate) struct Batch {
     noun: &'static str,

@@ -8,8 +8,8 @@ use tersely::{Codebook, Level, Packer, Tokenizer};
 use tersely_rewrite::Rewriter;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::{MESSAGES, YAML};
-use crate::cli::input::Input;
+use crate::cli::find_files::{MESSAGES, YAML};
+use crate::cli::read_input::Input;
 use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use tersely::Place;
 use tersely_system::project::SETTINGS_FILE;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
+use crate::cli::read_input::Input;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -8,10 +8,10 @@ use sha2::{Digest, Sha256};
 use tersely::a2al::{Attestation, AttestationState, Finding};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::MESSAGES;
-use crate::cli::input::unreadable;
+use crate::cli::find_files::MESSAGES;
 use crate::cli::output;
-use crate::cli::reading::traffic;
+use crate::cli::read_input::unreadable;
+use crate::cli::read_message::traffic;
 
 /// Verify a thread in which two agents commit to something before a witness
 #[derive(clap::Args)]

@@ -7,10 +7,10 @@ use tersely::Dialect;
 use tersely::a2al::Audience;
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
 use crate::cli::options::ThreadOption;
 use crate::cli::output;
-use crate::cli::reading::traffic;
+use crate::cli::read_input::Input;
+use crate::cli::read_message::traffic;
 
 /// Say whether to write A2AL or Markdown, and by which rule
 #[derive(clap::Args)]

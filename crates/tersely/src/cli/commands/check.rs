@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use tersely::{Problem, a2al, ail};
 
 use crate::cli::failure::Result;
-use crate::cli::files::PROGRAMS_AND_MESSAGES;
+use crate::cli::find_files::PROGRAMS_AND_MESSAGES;
 use crate::cli::options::{ExtensionOption, Language, TokenizerOption, VocabularyOption};
-use crate::cli::reading::{ReadOptions, traffic};
-use crate::cli::report::Report;
-use crate::cli::workflow::current_runner;
+use crate::cli::problem_report::Report;
+use crate::cli::read_message::{ReadOptions, traffic};
+use crate::cli::workflow_options::current_runner;
 
 /// Report every problem in messages and workflows
 ///

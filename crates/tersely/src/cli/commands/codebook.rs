@@ -6,10 +6,10 @@ use serde::Serialize;
 use tersely::{Codebook, Learned, Learner, ail};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::SAMPLES;
-use crate::cli::input::Input;
+use crate::cli::find_files::SAMPLES;
 use crate::cli::options::TokenizerOption;
 use crate::cli::output::{self, counted};
+use crate::cli::read_input::Input;
 
 /// Learn the templates and names of your traffic once, for a system prompt
 #[derive(clap::Args)]

@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 use tersely::{Context, ErrorKind};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::{ANY, Found};
-use crate::cli::input::Input;
+use crate::cli::find_files::{ANY, Found};
 use crate::cli::options::PackOptions;
 use crate::cli::output;
-use crate::cli::stats::StatsOptions;
+use crate::cli::pack_stats::StatsOptions;
+use crate::cli::read_input::Input;
 
 /// Build one block of context from data and text files
 ///

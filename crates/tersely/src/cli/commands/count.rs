@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
 use crate::cli::options::TokenizerOption;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 /// Count the tokens of a text, offline
 ///

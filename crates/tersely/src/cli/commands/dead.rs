@@ -5,8 +5,8 @@ use tersely::bus::{Bus, DeadLetter, MessageId};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::mail::{Shown, block_quote, heading};
 use crate::cli::output::{self, counted};
+use crate::cli::show_letter::{Shown, block_quote, heading};
 
 /// List and replay what expired or kept failing
 #[derive(clap::Args)]

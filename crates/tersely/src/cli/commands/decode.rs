@@ -8,13 +8,13 @@ use tersely::{Codebook, Message, a2al};
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::MESSAGES;
-use crate::cli::frames::read_frames;
-use crate::cli::input::Input;
-use crate::cli::lines::convert_lines;
+use crate::cli::find_files::MESSAGES;
 use crate::cli::options::{CodebookOption, unpack_with};
 use crate::cli::output;
-use crate::cli::reading::{Read, ReadOptions};
+use crate::cli::read_input::Input;
+use crate::cli::read_lines::convert_lines;
+use crate::cli::read_message::{Read, ReadOptions};
+use crate::cli::stream_frames::read_frames;
 
 /// Turn a message into its JSON form
 ///

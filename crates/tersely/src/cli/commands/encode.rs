@@ -7,12 +7,12 @@ use tersely::ail::{Encoder, StreamEncoder};
 use tersely::{Message, Packer, Tokenizer};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::frames::{StreamOptions, write_frames};
-use crate::cli::input::Input;
-use crate::cli::lines::convert_lines;
 use crate::cli::options::{CodebookOption, Dialect, TokenizerOption};
 use crate::cli::output;
-use crate::cli::reading::{Read, ReadOptions};
+use crate::cli::read_input::Input;
+use crate::cli::read_lines::convert_lines;
+use crate::cli::read_message::{Read, ReadOptions};
+use crate::cli::stream_frames::{StreamOptions, write_frames};
 
 /// Write a message in a dialect, from its JSON form or from the other dialect
 ///

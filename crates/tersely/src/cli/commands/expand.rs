@@ -7,12 +7,12 @@ use tersely::ail::{self, Extensions};
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::Result;
-use crate::cli::files::MESSAGES;
-use crate::cli::input::Input;
-use crate::cli::lines::convert_lines;
+use crate::cli::find_files::MESSAGES;
 use crate::cli::options::{ExtensionOption, ThreadOption, VocabularyOption};
 use crate::cli::output;
-use crate::cli::reading::{Read, ReadOptions, traffic};
+use crate::cli::read_input::Input;
+use crate::cli::read_lines::convert_lines;
+use crate::cli::read_message::{Read, ReadOptions, traffic};
 
 /// Render messages as plain English
 ///

@@ -7,9 +7,9 @@ use tersely::bus::{Bus, LogEntry, Query};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
-use crate::cli::mail::{Shown, block_quote, heading};
 use crate::cli::options::VocabularyOption;
 use crate::cli::output;
+use crate::cli::show_letter::{Shown, block_quote, heading};
 
 /// They are all in memory at once, as a later note may supersede any of them.
 const MOST_BY_DEFAULT: usize = 100_000;

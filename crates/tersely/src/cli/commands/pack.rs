@@ -6,11 +6,11 @@ use tersely::{Packer, StreamEncoder};
 use tersely_rewrite::Language;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::frames::{StreamOptions, write_frames};
-use crate::cli::input::Input;
 use crate::cli::options::{CodebookOption, PackOptions};
 use crate::cli::output;
-use crate::cli::stats::StatsOptions;
+use crate::cli::pack_stats::StatsOptions;
+use crate::cli::read_input::Input;
+use crate::cli::stream_frames::{StreamOptions, write_frames};
 
 /// Pack JSON, YAML, CSV, a Python literal or any tool's output into fewer tokens
 ///

@@ -5,7 +5,7 @@ use crate::cli::options::{
     CodebookOption, DomainOption, ExtensionOption, Language, TokenizerOption, VocabularyOption,
 };
 use crate::cli::output;
-use crate::cli::workflow::current_runner;
+use crate::cli::workflow_options::current_runner;
 
 /// Print the system prompt that teaches a model a language or a codebook, and its cost on stderr
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use tersely::acl::Answer;
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
-use crate::cli::workflow::RunOptions;
+use crate::cli::read_input::Input;
+use crate::cli::workflow_options::RunOptions;
 
 /// Go on with a run that waits for you to do a task, or to answer its agent
 ///

@@ -10,8 +10,8 @@ use tersely_rewrite::request::{self, Report};
 use tersely_rewrite::{Kind, Reason, Rewriter};
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
 use crate::cli::output::{self, counted};
+use crate::cli::read_input::Input;
 use crate::cli::savings::Shrinking;
 
 /// Say the tool results of a request in fewer tokens, and leave every other byte

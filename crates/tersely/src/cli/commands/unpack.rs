@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use tersely::StreamDecoder;
 
 use crate::cli::failure::Result;
-use crate::cli::frames::read_frames;
-use crate::cli::input::Input;
 use crate::cli::options::{CodebookOption, unpack_with};
+use crate::cli::read_input::Input;
+use crate::cli::stream_frames::read_frames;
 use crate::cli::{out_dir, output};
 
 /// Get back what was packed

@@ -9,12 +9,12 @@ use tersely_agents::live::{Budget, Live, Spent};
 
 use crate::cli::connect::{self, BusOption};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
-use crate::cli::model::ModelOptions;
+use crate::cli::model_options::ModelOptions;
 use crate::cli::options::{
     CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption, positive,
 };
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 /// How long mail stays held if this process is killed.
 const HOLD: Duration = Duration::from_secs(5);

@@ -12,10 +12,10 @@ use serde::Serialize;
 use tersely_rewrite::Rewriter;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::{JSON, MEASURED};
-use crate::cli::input::Input;
+use crate::cli::find_files::{JSON, MEASURED};
 use crate::cli::options::PackOptions;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 use series::{Block, Meter, Series, inexact, ratio};
 
 /// Show what Tersely saves on a folder of JSON, requests and tool output

@@ -5,7 +5,7 @@ use tersely_rewrite::{Call, Rewriter, ToolResult};
 
 use super::{Kind, Row};
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
+use crate::cli::read_input::Input;
 
 /// None if the file is not a request that has tool results.
 pub(super) fn request(rewriter: &Rewriter, path: &str, file: &Input) -> Result<Option<Row>> {

@@ -4,8 +4,8 @@ use serde::Serialize;
 use tersely::{Context, Learner, Packer, StreamEncoder, Tokenizer};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 /// A codebook is measured on series of this many lines or more.
 const FEWEST_FOR_A_BOOK: usize = 8;

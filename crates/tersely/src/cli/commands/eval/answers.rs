@@ -10,9 +10,9 @@ use tersely_system::hash::short_hash;
 use tersely_system::state::StateFolder;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
-use crate::cli::model::ModelOptions;
+use crate::cli::model_options::ModelOptions;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 pub(super) fn read(path: &Path, tasks: &[Task]) -> Result<HashMap<String, Answer>> {
     let (input, mut answers) = (Input::read(Some(path))?, HashMap::new());

@@ -1,7 +1,7 @@
 //! `tersely eval`
 
 mod answers;
-mod shown;
+mod table;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -12,11 +12,11 @@ use indicatif::ProgressBar;
 use tersely_agents::eval::{self, Answer, Form, Plan, Task};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::JSON;
-use crate::cli::input::Input;
-use crate::cli::model::ModelOptions;
+use crate::cli::find_files::JSON;
+use crate::cli::model_options::ModelOptions;
 use crate::cli::options::TokenizerOption;
 use crate::cli::output::{self, counted};
+use crate::cli::read_input::Input;
 use answers::Log;
 
 /// Measure whether a model reads your data as well packed as it does as JSON
@@ -109,7 +109,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     match (report.forms.is_empty(), args.json) {
         (true, _) => {}
         (_, true) => output::json(&report)?,
-        _ => output::data(&shown::table(&report, &plan.tokenizer))?,
+        _ => output::data(&table::table(&report, &plan.tokenizer))?,
     }
     failure.map_or(Ok(()), |cause| {
         Err(Failure::new(cause)

@@ -14,7 +14,7 @@ use crate::cli::connect::{self, BusOption, runtime};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{AgentOption, VocabularyOption};
 use crate::cli::savings::Packing;
-use crate::cli::workflow::named_session;
+use crate::cli::workflow_options::named_session;
 
 /// How long mail stays held if the host kills us.
 const HOLD: Duration = Duration::from_secs(2);

@@ -8,7 +8,7 @@ use super::budget;
 use tersely_system::process::command_for;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::model::key_in;
+use crate::cli::model_options::key_in;
 use crate::cli::savings::{Packing, SelectionOption};
 
 /// Stand in for an MCP server, and rewrite its tool results in fewer tokens

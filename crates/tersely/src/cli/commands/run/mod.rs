@@ -1,15 +1,15 @@
 //! `tersely run`
 
-mod prompt;
+mod repl;
 
 use std::path::{Path, PathBuf};
 
 use tersely::acl::{Outcome, Runner};
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
 use crate::cli::output;
-use crate::cli::workflow::RunOptions;
+use crate::cli::read_input::Input;
+use crate::cli::workflow_options::RunOptions;
 
 /// Run a workflow, and hand what needs judgement to an agent
 ///
@@ -59,7 +59,7 @@ pub(crate) fn run(args: Args) -> Result<u8> {
     if args.fresh {
         runner.forget()?;
     }
-    input.map_or_else(|| prompt::converse(&args, &runner), |input| run_one(&args, &runner, &input))
+    input.map_or_else(|| repl::converse(&args, &runner), |input| run_one(&args, &runner, &input))
 }
 
 fn run_one(args: &Args, runner: &Runner, input: &Input) -> Result<u8> {

@@ -13,9 +13,9 @@ use tersely_system::http;
 
 use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
-use crate::cli::model::key_in;
+use crate::cli::model_options::key_in;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "An agent outside the bus")]

@@ -10,8 +10,8 @@ use tersely_message::internal::as_body;
 
 use crate::cli::connect::{self, BusOption};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 /// Send a command or a note, and print its id
 ///

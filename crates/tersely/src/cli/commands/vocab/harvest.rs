@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use tersely::a2al::{Harvest, Harvester};
 
 use crate::cli::failure::Result;
-use crate::cli::files::MESSAGES;
+use crate::cli::find_files::MESSAGES;
 use crate::cli::options::{TokenizerOption, VocabularyOption};
 use crate::cli::output::{self, counted};
-use crate::cli::reading::traffic;
+use crate::cli::read_message::traffic;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use tersely::a2al::{Term, Vocabulary};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::files::YAML;
+use crate::cli::find_files::YAML;
 use crate::cli::options::{DomainOption, VocabularyOption};
 use crate::cli::output;
-use crate::cli::report::Report;
+use crate::cli::problem_report::Report;
 
 /// List, search, check and grow the vocabulary of A2AL
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use serde::Serialize;
 use tersely::{Problem, Severity};
 
 use crate::cli::failure::{Failure, Fault, Result};
-use crate::cli::files::Found;
-use crate::cli::input::Input;
+use crate::cli::find_files::Found;
 use crate::cli::output::{self, counted};
+use crate::cli::read_input::Input;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Report {

@@ -9,10 +9,10 @@ use tersely_message::internal::block_quote;
 
 use super::{Args, attempt, run_one};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::{Input, unreadable};
-use crate::cli::lines::{Source, as_utf8};
 use crate::cli::output;
-use crate::cli::workflow::{INTERRUPTED, WAITING};
+use crate::cli::read_input::{Input, unreadable};
+use crate::cli::read_lines::{Source, as_utf8};
+use crate::cli::workflow_options::{INTERRUPTED, WAITING};
 
 const LONGEST: u64 = 4 << 20;
 

@@ -8,9 +8,9 @@ use tersely_pack::internal::Encoding;
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::Result;
-use crate::cli::files::MESSAGES;
-use crate::cli::input::{Input, unreadable};
+use crate::cli::find_files::MESSAGES;
 use crate::cli::output;
+use crate::cli::read_input::{Input, unreadable};
 
 /// Writes what `step` makes of each line that isn't blank, of some files or else of stdin.
 ///

@@ -5,8 +5,8 @@ use tersely::a2al::{self, Note, Traffic};
 use tersely::{Message, Problem, ail};
 
 use crate::cli::failure::Result;
-use crate::cli::input::Input;
 use crate::cli::options::{Dialect, Language};
+use crate::cli::read_input::Input;
 
 pub(crate) enum Read {
     Command(Message),

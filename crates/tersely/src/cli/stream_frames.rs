@@ -6,9 +6,9 @@ use tersely::{Error, ErrorKind, MAX_INPUT_BYTES, begins_frame};
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::{Input, open};
-use crate::cli::lines::{Lines, convert_lines};
 use crate::cli::output;
+use crate::cli::read_input::{Input, open};
+use crate::cli::read_lines::{Lines, convert_lines};
 
 /// The line of input that asks for a full frame. It is neither JSON nor AIL.
 const REQUEST: &str = "full";

@@ -9,8 +9,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::cli::batch::Batch;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::{Input, open, read_bytes, unreadable};
 use crate::cli::output;
+use crate::cli::read_input::{Input, open, read_bytes, unreadable};
 
 /// The files that count within a folder.
 pub(crate) struct Kind {

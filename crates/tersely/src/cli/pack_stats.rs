@@ -4,9 +4,9 @@ use serde::Serialize;
 use tersely::Tokenizer;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::input::Input;
 use crate::cli::options::PackOptions;
 use crate::cli::output;
+use crate::cli::read_input::Input;
 
 #[derive(clap::Args)]
 pub(crate) struct StatsOptions {
