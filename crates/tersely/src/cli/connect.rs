@@ -1,15 +1,16 @@
 //! Finds and opens the bus for a command.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 
-use tersely::Value;
 use tersely::bus::{self, Bus, Options};
-use tokio::runtime::{Builder, Runtime};
+use tracing::debug;
 
-use crate::cli::failure::{Failure, Result};
+use crate::cli::failure::Result;
+pub(crate) use crate::cli::flag_values::duration;
 use crate::cli::output;
+pub(crate) use crate::cli::runtime::runtime;
 use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]
@@ -26,73 +27,61 @@ pub(crate) struct BusOption {
     bus: Option<OsString>,
 }
 
-pub(crate) fn runtime() -> Result<Runtime> {
-    started(Builder::new_current_thread())
-}
-
-pub(crate) fn started(mut builder: Builder) -> Result<Runtime> {
-    builder.enable_all().build().map_err(|error| Failure::new(format!("can't start: {error}")))
-}
-
-pub(crate) fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
-    runtime()?.block_on(command)
-}
-
-/// Comes with Ctrl-C or SIGTERM, so that a server can end in order.
-pub(crate) fn interrupt() -> Result<impl Future<Output = ()>> {
-    let notice = std::sync::Arc::new(tokio::sync::Notify::new());
-    let signal = notice.clone();
-    ctrlc::set_handler(move || signal.notify_one())
-        .map_err(|error| Failure::new(format!("can't handle signals: {error}")))?;
-    Ok(async move { notice.notified().await })
-}
-
-/// The options that `tersely.toml` sets.
-pub(crate) fn options() -> Result<Options> {
-    let settings = Settings::load()?.bus;
-    let options = Options::new().strict(settings.strict);
-    let options = settings
-        .inbox_limit
-        .into_iter()
-        .fold(options, |options, limit| options.inbox_limit(limit.get()));
-    Ok(settings
-        .max_attempts
-        .into_iter()
-        .fold(options, |options, attempts| options.max_attempts(attempts.get())))
-}
-
 impl BusOption {
+    /// The location from `--bus` or `TERSELY_BUS`. An empty one counts as absent.
     pub(crate) fn given(&self) -> Option<&OsString> {
         self.bus.as_ref().filter(|location| !location.is_empty())
     }
 
     fn location(&self) -> OsString {
-        self.given().cloned().unwrap_or_else(|| bus::project_bus(Path::new(".")).into())
+        match self.given() {
+            Some(location) => location.clone(),
+            None => bus::project_bus(Path::new(".")).into(),
+        }
     }
 
-    pub(crate) async fn create(&self) -> Result<Bus> {
-        self.create_with(options()?).await
-    }
-
-    pub(crate) async fn create_with(&self, options: Options) -> Result<Bus> {
-        Ok(options.open(self.location()).await?)
-    }
-
+    /// False only for a file that is known to be absent. Opening the bus reports any other trouble.
     pub(crate) fn exists(&self) -> bool {
         let location = self.location();
-        location.to_string_lossy().contains("://")
-            || Path::new(&location).try_exists().unwrap_or(true)
+        is_url(&location) || Path::new(&location).try_exists().unwrap_or(true)
     }
 
+    /// Opens the bus, and creates it if there is none.
+    pub(crate) async fn create(&self) -> Result<Bus> {
+        self.create_with(options_from_settings()?).await
+    }
+
+    /// Like `create`. If this process is killed, the mail that it has taken is free again after `lease`.
+    pub(crate) async fn create_with_lease(&self, lease: Duration) -> Result<Bus> {
+        self.create_with(options_from_settings()?.lease(lease)).await
+    }
+
+    /// Opens the bus. If there is none it gives an empty one, so that a mistyped path leaves no file behind.
     pub(crate) async fn open(&self) -> Result<Bus> {
-        self.open_with(options()?).await
+        self.open_with(options_from_settings()?).await
     }
 
-    /// Where there is no bus yet it gives an empty one, so that a mistyped path leaves no file behind.
-    pub(crate) async fn open_with(&self, options: Options) -> Result<Bus> {
+    /// Like `open`, with the lease of `create_with_lease`.
+    pub(crate) async fn open_with_lease(&self, lease: Duration) -> Result<Bus> {
+        self.open_with(options_from_settings()?.lease(lease)).await
+    }
+
+    async fn create_with(&self, options: Options) -> Result<Bus> {
+        let location = self.location();
+
+        // A URL may hold a password, so the location stays out of the log.
+        let store = if is_url(&location) { "nats" } else { "sqlite" };
+        debug!(store, is_default = self.given().is_none(), "opening the bus");
+
+        Ok(options.open(location).await?)
+    }
+
+    async fn open_with(&self, options: Options) -> Result<Bus> {
         if self.exists() {
             return self.create_with(options).await;
         }
+
+        debug!(store = "memory", "the bus has no file yet");
         output::note(&format!(
             "There is no bus at {} yet; `tersely agent add NAME` makes it.",
             self.location().display()
@@ -101,10 +90,20 @@ impl BusOption {
     }
 }
 
-/// Reads a flag's value: seconds, or a number with a unit.
-pub(crate) fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
-    let mut readings = [text.to_owned(), format!("{text}s")].into_iter();
-    readings
-        .find_map(|text| Value::from(text).as_duration())
-        .ok_or("write seconds, or a number and ms, s, m, h or d")
+fn is_url(location: &OsStr) -> bool {
+    location.to_string_lossy().contains("://")
+}
+
+/// The options that `tersely.toml` sets.
+fn options_from_settings() -> Result<Options> {
+    let settings = Settings::load()?.bus;
+
+    let mut options = Options::new().strict(settings.strict);
+    if let Some(limit) = settings.inbox_limit {
+        options = options.inbox_limit(limit.get());
+    }
+    if let Some(attempts) = settings.max_attempts {
+        options = options.max_attempts(attempts.get());
+    }
+    Ok(options)
 }

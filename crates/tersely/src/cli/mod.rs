@@ -5,8 +5,10 @@
 mod batch;
 mod commands;
 mod connect;
+mod exit_status;
 mod failure;
 mod find_files;
+mod flag_values;
 mod listen;
 mod logging;
 mod model_options;
@@ -18,6 +20,8 @@ mod problem_report;
 mod read_input;
 mod read_lines;
 mod read_message;
+mod rewrite_options;
+mod runtime;
 mod savings;
 mod settings;
 mod show_letter;
@@ -28,14 +32,16 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracing::debug;
 
 use commands::{
     ack, agent, attest, audience, bench, check, codebook, completions, context, count, dead,
     decode, demo, doctor, encode, eval, expand, gateway, hook, inbox, install, log, mcp, pack,
-    prompt, prune, recv, resume, run, send, serve, shrink, tools, uninstall, unpack, vocab,
+    prompt, prune, recv, resume, run, send, serve, shrink, stats, tools, uninstall, unpack, vocab,
 };
 
-use connect::block_on;
+use failure::Result;
+use runtime::block_on;
 
 // clap lists commands in one block, so the grouping by task is written out.
 const HELP: &str = "\
@@ -159,7 +165,7 @@ enum Command {
     Demo(demo::Args),
     Run(run::Args),
     Resume(resume::Args),
-    Stats(commands::stats::Args),
+    Stats(stats::Args),
     Count(count::Args),
     Bench(bench::Args),
     Eval(Box<eval::Args>),
@@ -168,54 +174,66 @@ enum Command {
 
 /// Runs the command, and gives its exit status. `program` starts it, if that isn't this process's own file.
 pub fn run(arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
-    program.into_iter().for_each(tersely_hosts::entry::set_program);
+    if let Some(program) = program {
+        tersely_hosts::entry::set_program(program);
+    }
+
     let cli = Cli::parse_from(arguments);
     if let Err(failure) = logging::start(cli.verbose) {
         return failure.report();
     }
+    logging::log_project_root();
 
-    let result = match cli.command {
-        Command::Pack(args) => pack::run(args),
-        Command::Unpack(args) => unpack::run(args),
-        Command::Context(args) => context::run(args),
-        Command::Codebook(args) => codebook::run(args),
-        Command::Install(args) => block_on(install::run(args)),
-        Command::Uninstall(args) => uninstall::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Mcp(args) => mcp::run(*args),
-        Command::Hook(args) => return hook::run(args).unwrap_or_else(|failure| failure.report()),
-        Command::Shrink(args) => shrink::run(args),
-        Command::Gateway(args) => block_on(gateway::run(args)),
-        Command::Tools(args) => tools::run(args),
-        Command::Decode(args) => decode::run(args),
-        Command::Encode(args) => encode::run(args),
-        Command::Check(args) => check::run(args),
-        Command::Expand(args) => expand::run(args),
-        Command::Prompt(args) => prompt::run(args),
-        Command::Audience(args) => audience::run(args),
-        Command::Vocab(args) => vocab::run(args),
-        Command::Attest(args) => attest::run(args),
-        Command::Agent(args) => block_on(agent::run(args)),
-        Command::Send(args) => return send::run(*args).unwrap_or_else(|failure| failure.report()),
-        Command::Recv(args) => block_on(recv::run(args)),
-        Command::Ack(args) => block_on(ack::run(args)),
-        Command::Log(args) => block_on(log::run(args)),
-        Command::Dead(args) => block_on(dead::run(args)),
-        Command::Prune(args) => block_on(prune::run(args)),
-        Command::Inbox(args) => block_on(inbox::run(args)),
-        Command::Serve(args) => serve::run(args),
-        Command::Demo(args) => block_on(demo::run(args)),
-        Command::Run(args) => return run::run(args).unwrap_or_else(|failure| failure.report()),
-        Command::Resume(args) => {
-            return resume::run(args).unwrap_or_else(|failure| failure.report());
-        }
-        Command::Stats(args) => commands::stats::run(args),
-        Command::Count(args) => count::run(args),
-        Command::Bench(args) => bench::run(args),
-        Command::Completions(args) => completions::run(&args, Cli::command()),
-        Command::Eval(args) => block_on(eval::run(*args)),
-    };
-    result.map_or_else(|failure| failure.report(), |()| 0)
+    // A failure's text may quote the input, so the log gets only the status.
+    let status = dispatch(cli.command).unwrap_or_else(|failure| failure.report());
+    debug!(status, "exiting");
+    status
+}
+
+/// Runs one command, and gives its exit status.
+fn dispatch(command: Command) -> Result<u8> {
+    match command {
+        // These four choose their own status, such as 3 while an agent has yet to answer.
+        Command::Hook(args) => return hook::run(args),
+        Command::Send(args) => return send::run(*args),
+        Command::Run(args) => return run::run(args),
+        Command::Resume(args) => return resume::run(args),
+
+        Command::Pack(args) => pack::run(args)?,
+        Command::Unpack(args) => unpack::run(args)?,
+        Command::Context(args) => context::run(args)?,
+        Command::Codebook(args) => codebook::run(args)?,
+        Command::Install(args) => block_on(install::run(args))?,
+        Command::Uninstall(args) => uninstall::run(args)?,
+        Command::Doctor(args) => doctor::run(args)?,
+        Command::Mcp(args) => mcp::run(*args)?,
+        Command::Shrink(args) => shrink::run(args)?,
+        Command::Gateway(args) => block_on(gateway::run(args))?,
+        Command::Tools(args) => tools::run(args)?,
+        Command::Decode(args) => decode::run(args)?,
+        Command::Encode(args) => encode::run(args)?,
+        Command::Check(args) => check::run(args)?,
+        Command::Expand(args) => expand::run(args)?,
+        Command::Prompt(args) => prompt::run(args)?,
+        Command::Audience(args) => audience::run(args)?,
+        Command::Vocab(args) => vocab::run(args)?,
+        Command::Attest(args) => attest::run(args)?,
+        Command::Agent(args) => block_on(agent::run(args))?,
+        Command::Recv(args) => block_on(recv::run(args))?,
+        Command::Ack(args) => block_on(ack::run(args))?,
+        Command::Log(args) => block_on(log::run(args))?,
+        Command::Dead(args) => block_on(dead::run(args))?,
+        Command::Prune(args) => block_on(prune::run(args))?,
+        Command::Inbox(args) => block_on(inbox::run(args))?,
+        Command::Serve(args) => serve::run(args)?,
+        Command::Demo(args) => block_on(demo::run(args))?,
+        Command::Stats(args) => stats::run(args)?,
+        Command::Count(args) => count::run(args)?,
+        Command::Bench(args) => bench::run(args)?,
+        Command::Completions(args) => completions::run(&args, Cli::command())?,
+        Command::Eval(args) => block_on(eval::run(*args))?,
+    }
+    Ok(exit_status::SUCCESS)
 }
 
 #[cfg(test)]

@@ -6,9 +6,10 @@ use tersely::Tokenizer;
 use tersely::llm::Provider;
 use tersely_agents::model::{Model, Observer, Options};
 use tersely_system::http;
+use tracing::debug;
 
-use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
+use crate::cli::flag_values::duration;
 use crate::cli::savings::Recording;
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub(crate) struct ModelOptions {
     recording: Recording,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Api {
     /// Chat Completions, which most servers speak
     Openai,
@@ -54,44 +55,45 @@ enum Api {
     Anthropic,
 }
 
-/// The key in a variable that the user has named.
-pub(crate) fn key_in(variable: &str) -> Result<String> {
+/// The key in an environment variable that the user has named.
+pub(crate) fn key_from_env(variable: &str) -> Result<String> {
+    if let Ok(key) = std::env::var(variable) {
+        return Ok(key.trim().into());
+    }
+
     // What doesn't look like a variable's name may be the key itself, given by mistake.
-    let is_name = variable.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-    std::env::var(variable).map(|key| key.trim().into()).map_err(|_| {
-        Failure::new(format!(
-            "the variable {} is not set",
-            if is_name { variable } else { "that you name" }
-        ))
-        .with_hint("give the name of a variable that reaches this process, and not its value")
-    })
+    let is_name = variable.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
+    let name = if is_name { variable } else { "that you name" };
+    Err(Failure::new(format!("the variable {name} is not set"))
+        .with_hint("give the name of a variable that reaches this process, and not its value"))
 }
 
 impl ModelOptions {
+    /// `source` is the name under which the model's usage is recorded.
     pub(crate) fn connect(
         &self,
         source: &'static str,
         tokenizer: &Tokenizer,
         observer: Observer,
     ) -> Result<Model> {
-        let (name, url) = self
-            .model
-            .as_ref()
-            .zip(self.base_url.as_ref())
-            .ok_or_else(|| Failure::usage("give --model and --base-url"))?;
+        let (Some(name), Some(url)) = (&self.model, &self.base_url) else {
+            return Err(Failure::usage("give --model and --base-url"));
+        };
         let base_url = http::url(url).map_err(Failure::usage)?;
-        let (provider, variable) =
-            match self.api.map_or(url.contains("anthropic"), |api| api == Api::Anthropic) {
-                true => (Provider::Anthropic, "ANTHROPIC_API_KEY"),
-                false => (Provider::OpenAi, "OPENAI_API_KEY"),
-            };
-        let key =
-            self.key_env.as_deref().map(key_in).transpose()?.or_else(|| key_in(variable).ok());
+
+        let api = match self.api {
+            Some(api) => api,
+            None if url.contains("anthropic") => Api::Anthropic,
+            None => Api::Openai,
+        };
+        let key = self.key(api)?;
+        debug!(?api, has_key = key.is_some(), "chose the model's API");
+
         let options = Options {
             name: name.clone(),
             base_url,
-            provider,
-            key: key.filter(|key| !key.is_empty()),
+            provider: api.provider(),
+            key,
             max_output: self.max_output.into(),
             timeout: self.timeout,
             retries: self.retries,
@@ -99,5 +101,30 @@ impl ModelOptions {
             observer,
         };
         Model::new(options).map_err(Failure::new)
+    }
+
+    fn key(&self, api: Api) -> Result<Option<String>> {
+        let key = match &self.key_env {
+            Some(variable) => Some(key_from_env(variable)?),
+            // A local server needs no key, so the default variable may be unset.
+            None => key_from_env(api.default_key_variable()).ok(),
+        };
+        Ok(key.filter(|key| !key.is_empty()))
+    }
+}
+
+impl Api {
+    fn provider(self) -> Provider {
+        match self {
+            Self::Openai => Provider::OpenAi,
+            Self::Anthropic => Provider::Anthropic,
+        }
+    }
+
+    fn default_key_variable(self) -> &'static str {
+        match self {
+            Self::Openai => "OPENAI_API_KEY",
+            Self::Anthropic => "ANTHROPIC_API_KEY",
+        }
     }
 }

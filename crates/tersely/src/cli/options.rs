@@ -6,6 +6,7 @@ use tersely::a2al::Vocabulary;
 use tersely::ail::Extensions;
 use tersely::{Codebook, Level, Packer, Tokenizer};
 use tersely_rewrite::Rewriter;
+use tracing::debug;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::{MESSAGES, YAML};
@@ -25,27 +26,49 @@ impl TokenizerOption {
     }
 
     pub(crate) fn load(&self) -> Result<Tokenizer> {
+        let not_built_in = match self.name().parse::<Tokenizer>() {
+            Ok(tokenizer) => {
+                debug!(%tokenizer, "chose a built-in tokenizer");
+                return Ok(tokenizer);
+            }
+            Err(error) => error,
+        };
+
+        // A bare word that names no file is most likely a misspelled name.
         let path: &Path = &self.tokenizer;
-        let is_plain_word = path.extension().is_none() && path.components().count() == 1;
-        match self.name().parse::<Tokenizer>() {
-            Ok(tokenizer) => Ok(tokenizer),
-            Err(error) if is_plain_word && !path.exists() => Err(Failure::usage(error.message())
-                .with_hint("use o200k, cl100k, llama3, mistral, or the path of a tokenizer.json")),
-            Err(_) if path.is_dir() => load_file(&path.join("tokenizer.json")),
-            Err(_) => load_file(path),
+        let is_bare_word = path.extension().is_none() && path.components().count() == 1;
+        if is_bare_word && !path.exists() {
+            return Err(Failure::usage(not_built_in.message())
+                .with_hint("use o200k, cl100k, llama3, mistral, or the path of a tokenizer.json"));
+        }
+
+        debug!("loading a tokenizer from a file");
+        if path.is_dir() {
+            load_tokenizer(&path.join("tokenizer.json"))
+        } else {
+            load_tokenizer(path)
         }
     }
 }
 
-fn load_file(path: &Path) -> Result<Tokenizer> {
-    // The library turns the `tokenizers` crate's panics into errors, which say it better.
-    let report = std::panic::take_hook();
+fn load_tokenizer(path: &Path) -> Result<Tokenizer> {
+    hide_panics_of_tokenizers();
+    Input::read(Some(path))?.apply(Tokenizer::from_json)
+}
+
+/// The library catches the panics of the `tokenizers` crate and returns them as errors, so they needn't be printed too.
+fn hide_panics_of_tokenizers() {
+    let print_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !panic.location().is_some_and(|location| location.file().contains("tokenizers-")) {
-            report(panic);
+            print_panic(panic);
         }
     }));
-    Input::read(Some(path))?.apply(Tokenizer::from_json)
+}
+
+/// Counts the tokens of a text that belongs to no input in particular.
+pub(crate) fn count_tokens(tokenizer: &Tokenizer, text: &str) -> Result<usize> {
+    tokenizer.count(text).map_err(|error| Failure::new(error.message()))
 }
 
 #[derive(clap::Args)]
@@ -66,9 +89,8 @@ impl PackOptions {
         Rewriter { level: self.level.level(), tokenizer, ..Rewriter::default() }
     }
 
-    pub(crate) fn load(&self) -> Result<(Packer, Tokenizer)> {
-        let tokenizer = self.tokenizer.load()?;
-        Ok((self.level.packer().legend(self.legend).tokenizer(tokenizer.clone()), tokenizer))
+    pub(crate) fn packer(&self, tokenizer: Tokenizer) -> Packer {
+        Packer::new().level(self.level.level()).legend(self.legend).tokenizer(tokenizer)
     }
 }
 
@@ -94,16 +116,12 @@ impl LevelOption {
             LevelName::Full => Level::Full,
         }
     }
-
-    pub(crate) fn packer(&self) -> Packer {
-        Packer::new().level(self.level())
-    }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct AgentOption {
     /// The agent's name on the bus
-    #[arg(long = "as", value_name = "NAME", env = AGENT, required = true)]
+    #[arg(long = "as", value_name = "NAME", env = AGENT_VARIABLE, required = true)]
     name: Option<String>,
 
     /// Marks what `tersely install` wrote
@@ -111,13 +129,23 @@ pub(crate) struct AgentOption {
     installed: bool,
 }
 
-const AGENT: &str = "TERSELY_AGENT";
+const AGENT_VARIABLE: &str = "TERSELY_AGENT";
 
 impl AgentOption {
-    /// The agents of one project share its settings, so in an install the variable wins, and then `installed`.
+    /// The agent's name.
+    ///
+    /// All agents of a project share the command line that `tersely install` wrote. So there,
+    /// `TERSELY_AGENT` comes first, then `installed`, and only then `--as`.
     pub(crate) fn name_or(&self, installed: Option<String>) -> String {
-        let own = std::env::var(AGENT).ok().filter(|name| !name.is_empty());
-        own.or(installed).filter(|_| self.installed).or(self.name.clone()).unwrap_or_default()
+        if self.installed {
+            let from_variable = std::env::var(AGENT_VARIABLE).ok().filter(|name| !name.is_empty());
+            if let Some(name) = from_variable.or(installed) {
+                return name;
+            }
+        }
+
+        // clap requires `--as` of each command that asks for the name, and the bus refuses an empty one.
+        self.name.clone().unwrap_or_default()
     }
 }
 
@@ -137,6 +165,15 @@ pub(crate) enum Language {
     A2al,
     /// Workflows, like project.build() && test()
     Acl,
+}
+
+impl From<Dialect> for tersely::Dialect {
+    fn from(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Ail => Self::Ail,
+            Dialect::A2al => Self::A2al,
+        }
+    }
 }
 
 impl From<Dialect> for Language {
@@ -178,18 +215,21 @@ pub(crate) struct VocabularyOption {
 
 impl VocabularyOption {
     pub(crate) fn load(&self) -> Result<Vocabulary> {
-        load_vocabulary(
-            Vocabulary::new(),
-            &[&Settings::load()?.vocab[..], &self.vocabularies].concat(),
-        )
+        let mut vocabulary = Vocabulary::new();
+        let settings = Settings::load()?;
+        for path in settings.vocab.iter().chain(&self.vocabularies) {
+            add_terms(&mut vocabulary, path)?;
+        }
+        Ok(vocabulary)
     }
 }
 
-pub(crate) fn load_vocabulary(mut vocabulary: Vocabulary, paths: &[PathBuf]) -> Result<Vocabulary> {
-    for file in paths.chunks(1).flat_map(|path| YAML.find(path)) {
+/// Adds the terms of a YAML file, or of a folder of them.
+pub(crate) fn add_terms(vocabulary: &mut Vocabulary, path: &Path) -> Result<()> {
+    for file in YAML.find_at(path) {
         file.read()?.apply(|yaml| vocabulary.load(yaml))?;
     }
-    Ok(vocabulary)
+    Ok(())
 }
 
 #[derive(clap::Args)]
@@ -214,7 +254,11 @@ pub(crate) struct ThreadOption {
 
 impl ThreadOption {
     pub(crate) fn load(&self) -> Result<Vec<Input>> {
-        if self.threads.is_empty() { Ok(Vec::new()) } else { MESSAGES.read_readable(&self.threads) }
+        // With no paths, `read_readable` would read stdin.
+        if self.threads.is_empty() {
+            return Ok(Vec::new());
+        }
+        MESSAGES.read_readable(&self.threads)
     }
 }
 
@@ -225,21 +269,21 @@ pub(crate) struct CodebookOption {
     codebook: Option<PathBuf>,
 }
 
+impl CodebookOption {
+    pub(crate) fn load(&self) -> Result<Option<Codebook>> {
+        let Some(path) = &self.codebook else { return Ok(None) };
+        let codebook = Input::read(Some(path))?.apply(str::parse)?;
+        Ok(Some(codebook))
+    }
+}
+
 /// Unpacks a text, with the book that `--codebook` gave if there is one.
 pub(crate) fn unpack_with(
     codebook: Option<&Codebook>,
     packed: &str,
 ) -> std::result::Result<String, tersely::Error> {
-    codebook.map_or_else(|| tersely::unpack(packed), |codebook| codebook.unpack(packed))
-}
-
-impl CodebookOption {
-    pub(crate) fn load(&self) -> Result<Option<Codebook>> {
-        self.codebook.as_deref().map(|path| Input::read(Some(path))?.apply(str::parse)).transpose()
+    match codebook {
+        Some(codebook) => codebook.unpack(packed),
+        None => tersely::unpack(packed),
     }
-}
-
-/// Reads a flag's count.
-pub(crate) fn positive(text: &str) -> std::result::Result<std::num::NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "write a whole number, 1 or more")
 }

@@ -1,11 +1,11 @@
-//! `--stats`: the tokens before and after.
+//! The `--stats` flag of `pack` and `context`: the tokens before and after packing.
 
 use serde::Serialize;
 use tersely::Tokenizer;
 
-use crate::cli::failure::{Failure, Result};
-use crate::cli::options::PackOptions;
-use crate::cli::output;
+use crate::cli::failure::Result;
+use crate::cli::options::{PackOptions, count_tokens};
+use crate::cli::output::{self, percent_saved};
 use crate::cli::read_input::Input;
 
 #[derive(clap::Args)]
@@ -20,75 +20,82 @@ pub(crate) struct StatsOptions {
 }
 
 impl StatsOptions {
-    pub(crate) fn begin(&self, options: &PackOptions, counter: Tokenizer) -> Stats {
-        Stats {
-            counter: self.stats.then_some(counter),
+    pub(crate) fn begin(&self, options: &PackOptions, tokenizer: Tokenizer) -> PackStats {
+        PackStats {
+            tokenizer: if self.stats { Some(tokenizer) } else { None },
             is_json: self.json,
-            tokenizer: options.tokenizer.name(),
-            ..Stats::default()
+            tokenizer_name: options.tokenizer.name(),
+            ..PackStats::default()
         }
     }
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Stats {
-    /// Without one, nothing is counted or reported.
+pub(crate) struct PackStats {
+    /// `None` without `--stats`. Then nothing is counted or reported.
     #[serde(skip)]
-    counter: Option<Tokenizer>,
+    tokenizer: Option<Tokenizer>,
     #[serde(skip)]
     is_json: bool,
     #[serde(skip)]
-    has_json: bool,
-    tokenizer: String,
-    #[serde(rename = "before")]
-    input: usize,
+    has_json_input: bool,
+    #[serde(rename = "tokenizer")]
+    tokenizer_name: String,
+    before: usize,
     minified: usize,
-    #[serde(rename = "after")]
-    packed: usize,
+    after: usize,
 }
 
-impl Stats {
-    fn count(&self, text: &str) -> Result<usize> {
-        self.counter
-            .as_ref()
-            .map_or(Ok(0), |counter| counter.count(text))
-            .map_err(|error| Failure::new(error.message()))
-    }
-
-    /// An input that isn't JSON counts as minified already.
+impl PackStats {
     pub(crate) fn add_input(&mut self, input: &Input) -> Result<()> {
-        if self.counter.is_some() {
-            self.input += self.count(&input.text)?;
-            let minified = tersely::minify(&input.text).ok();
-            self.has_json |= minified.is_some();
-            self.minified += self.count(minified.as_deref().unwrap_or(&input.text))?;
+        let Some(tokenizer) = &self.tokenizer else { return Ok(()) };
+
+        let tokens = count_tokens(tokenizer, &input.text)?;
+        self.before += tokens;
+
+        match tersely::minify(&input.text) {
+            Ok(minified) => {
+                self.has_json_input = true;
+                self.minified += count_tokens(tokenizer, &minified)?;
+            }
+            // An input that isn't JSON counts as minified already.
+            Err(_) => self.minified += tokens,
         }
         Ok(())
     }
 
     pub(crate) fn add_packed(&mut self, packed: &str) -> Result<()> {
-        self.packed += self.count(packed)?;
+        if let Some(tokenizer) = &self.tokenizer {
+            self.after += count_tokens(tokenizer, packed)?;
+        }
         Ok(())
     }
 
     pub(crate) fn report(&self) -> Result<()> {
-        let Self { tokenizer, input, minified, packed, .. } = self;
-        let saved = |before: usize| 100.0 * (before as f64 - *packed as f64) / before.max(1) as f64;
-        let width = input.max(minified).to_string().len();
-        match (&self.counter, self.is_json) {
-            (None, _) => {}
-            (_, true) => output::note(&output::to_json(self)?),
-            (_, false) if !self.has_json => output::note(&format!(
-                "input     {input:width$} tokens ({tokenizer})\npacked    {packed:width$} tokens: saves {:.0}%",
-                saved(*input)
-            )),
-            (_, false) => output::note(&format!(
-                "input     {input:width$} tokens ({tokenizer})\nminified  {minified:width$} tokens\n\
-                 packed    {packed:width$} tokens: saves {:.0}% of the input, {:.0}% of minified JSON",
-                saved(*input),
-                saved(*minified)
-            )),
+        if self.tokenizer.is_none() {
+            return Ok(());
         }
+
+        let report = if self.is_json { output::to_json(self)? } else { self.describe() };
+        output::note(&report);
         Ok(())
+    }
+
+    fn describe(&self) -> String {
+        let &Self { before, minified, after, .. } = self;
+        let width = before.max(minified).to_string().len();
+        let input_line = format!("input     {before:width$} tokens ({})", self.tokenizer_name);
+        let saved = percent_saved(before, after);
+        let packed_line = format!("packed    {after:width$} tokens: saves {saved}");
+        if !self.has_json_input {
+            return format!("{input_line}\n{packed_line}");
+        }
+
+        let saved_of_minified = percent_saved(minified, after);
+        format!(
+            "{input_line}\n\
+             minified  {minified:width$} tokens\n\
+             {packed_line} of the input, {saved_of_minified} of minified JSON"
+        )
     }
 }

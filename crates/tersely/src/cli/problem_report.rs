@@ -5,13 +5,16 @@ use std::path::Path;
 use serde::Serialize;
 use tersely::{Problem, Severity};
 
-use crate::cli::failure::{Failure, Fault, Result};
-use crate::cli::find_files::Found;
+use crate::cli::failure::{Failure, Fault, ProblemKind, Result};
+use crate::cli::find_files::FoundFile;
 use crate::cli::output::{self, counted};
 use crate::cli::read_input::Input;
 
+/// The kind of a fault that has no code of its own.
+const UNREADABLE: ProblemKind = ProblemKind { code: "unreadable", severity: Severity::Error };
+
 #[derive(Default, Serialize)]
-pub(crate) struct Report {
+pub(crate) struct ProblemReport {
     #[serde(skip)]
     is_json: bool,
     files: usize,
@@ -20,6 +23,7 @@ pub(crate) struct Report {
     advice: usize,
     /// The tokens that all the advice would save.
     saves: usize,
+    /// Empty unless `is_json`, as a person is shown each problem at once.
     problems: Vec<Entry>,
 }
 
@@ -36,95 +40,103 @@ struct Entry {
     saves: Option<usize>,
 }
 
-impl Report {
+impl ProblemReport {
     pub(crate) fn new(is_json: bool) -> Self {
         Self { is_json, ..Self::default() }
     }
 
-    /// The files that can be read. Each other one is an error.
-    pub(crate) fn read(&mut self, files: Vec<Found>) -> Vec<Input> {
+    /// Reads the files. Each that can't be read counts as an error.
+    pub(crate) fn read(&mut self, files: Vec<FoundFile>) -> Vec<Input> {
         self.files += files.len();
-        let read = |file: Found| {
+
+        let mut inputs = Vec::new();
+        for file in files {
             let path = file.path.clone();
-            file.read().map_err(|failure| self.unreadable(&path, &failure)).ok()
-        };
-        files.into_iter().filter_map(read).collect()
+            match file.read() {
+                Ok(input) => inputs.push(input),
+                Err(failure) => self.add_unreadable(&path, &failure),
+            }
+        }
+        inputs
     }
 
-    fn unreadable(&mut self, file: &Path, failure: &Failure) {
+    fn add_unreadable(&mut self, file: &Path, failure: &Failure) {
         self.errors += 1;
+
         if !self.is_json {
             failure.report();
             return;
         }
-        let (file, message) = (file.display().to_string(), failure.message().into());
-        let hint = "name a text file that can be read".into();
         self.problems.push(Entry {
-            file,
+            file: file.display().to_string(),
             line: None,
             column: None,
-            severity: Severity::Error.to_string(),
-            code: "unreadable",
-            message,
-            hint,
+            severity: UNREADABLE.severity.to_string(),
+            code: UNREADABLE.code,
+            message: failure.message().into(),
+            hint: "name a text file that can be read".into(),
             saves: None,
         });
     }
 
-    pub(crate) fn add(&mut self, input: &Input, problem: &Problem) {
-        self.add_fault(input, problem, problem.saving());
+    pub(crate) fn add_all(&mut self, input: &Input, problems: &[Problem]) {
+        for problem in problems {
+            self.add(input, problem, problem.saving());
+        }
     }
 
-    pub(crate) fn add_fault(&mut self, input: &Input, problem: &dyn Fault, saves: Option<usize>) {
-        let (message, hint, kind) = problem.details();
-        let (code, severity) = kind.unwrap_or(("unreadable", Severity::Error));
-        let count = match severity {
-            Severity::Error => &mut self.errors,
-            Severity::Advice => &mut self.advice,
-            _ => &mut self.warnings,
-        };
-        *count += 1;
+    /// `saves` is the number of tokens that following a piece of advice would save.
+    pub(crate) fn add(&mut self, input: &Input, fault: &dyn Fault, saves: Option<usize>) {
+        let ProblemKind { code, severity } = fault.kind().unwrap_or(UNREADABLE);
+        match severity {
+            Severity::Error => self.errors += 1,
+            Severity::Advice => self.advice += 1,
+            _ => self.warnings += 1,
+        }
         self.saves += saves.unwrap_or(0);
+
         if !self.is_json {
-            input.blame(problem).report();
+            input.blame(fault).report();
             return;
         }
         self.problems.push(Entry {
             file: input.name().into(),
-            line: problem.place().map(|place| place.line),
-            column: problem.place().map(|place| place.column),
+            line: fault.place().map(|place| place.line),
+            column: fault.place().map(|place| place.column),
             severity: severity.to_string(),
             code,
-            message: message.into(),
-            hint: hint.unwrap_or_default().into(),
+            message: fault.message().into(),
+            hint: fault.hint().unwrap_or_default().into(),
             saves,
         });
     }
 
     /// Writes the report or its summary, and fails if there was an error.
     pub(crate) fn finish(self) -> Result<()> {
-        let mut summary = format!(
-            "{} and {} in {}",
-            counted(self.errors, "error"),
-            counted(self.warnings, "warning"),
-            counted(self.files, "file")
-        );
-        if self.advice > 0 {
-            summary += &format!(
-                "; {} of advice would save {}",
-                counted(self.advice, "piece"),
-                counted(self.saves, "token")
-            );
-        }
         if self.is_json {
             output::json(&self)?;
         }
+
         if self.errors > 0 {
-            return Err(Failure::new(summary));
+            return Err(Failure::new(self.summary()));
         }
         if !self.is_json {
-            output::note(&summary);
+            output::note(&self.summary());
         }
         Ok(())
+    }
+
+    fn summary(&self) -> String {
+        let errors = counted(self.errors, "error");
+        let warnings = counted(self.warnings, "warning");
+        let files = counted(self.files, "file");
+        let mut summary = format!("{errors} and {warnings} in {files}");
+
+        if self.advice > 0 {
+            let pieces = counted(self.advice, "piece");
+            let tokens = counted(self.saves, "token");
+            summary += &format!("; {pieces} of advice would save {tokens}");
+        }
+        summary
     }
 }

@@ -1,14 +1,15 @@
-//! The one place that reads users' files and stdin.
+//! Reads a file or stdin as text, and ties a failure to its place there.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use tersely::{MAX_INPUT_BYTES, Place};
+use tersely::{MAX_INPUT_BYTES, Place, Tokenizer};
 
 use crate::cli::failure::{Failure, Fault, Result};
 use crate::cli::output;
 
+/// The text of a file, of stdin or of an argument, or a part of one.
 pub(crate) struct Input {
     name: String,
     /// The lines before it, if it is a part of its file.
@@ -20,16 +21,23 @@ impl Input {
     /// Reads a file, or stdin when the path is `-` or absent.
     pub(crate) fn read(path: Option<&Path>) -> Result<Self> {
         let (name, source) = open(path)?;
-        Self::read_from(
-            name,
-            source,
-            path.and_then(|path| path.metadata().ok()).map_or(0, |metadata| metadata.len()),
-        )
+
+        // The size only reserves memory, so it may be unknown.
+        let size = match path.map(Path::metadata) {
+            Some(Ok(metadata)) => metadata.len(),
+            _ => 0,
+        };
+        Self::read_from(name, source, size)
     }
 
-    pub(crate) fn read_from(name: String, source: impl Read, size: u64) -> Result<Self> {
-        let bytes = read_bytes(&name, source, size)?;
+    pub(crate) fn read_from(name: String, source: impl Read, size_hint: u64) -> Result<Self> {
+        let bytes = read_bytes(&name, source, size_hint)?;
         Self::from_bytes(name, None, bytes)
+    }
+
+    /// A text that the user typed. `name` stands for it in messages.
+    pub(crate) fn from_text(name: &str, text: &str) -> Result<Self> {
+        Self::from_bytes(name.into(), None, text.into())
     }
 
     pub(crate) fn from_bytes(
@@ -54,18 +62,29 @@ impl Input {
         step(&self.text).map_err(|fault| self.blame(&fault))
     }
 
-    /// Slices of the text, in order, as inputs of their own.
+    /// Counts the tokens of a text that was made from this input, and blames this input if that fails.
+    pub(crate) fn count_tokens(&self, tokenizer: &Tokenizer, text: &str) -> Result<usize> {
+        tokenizer.count(text).map_err(|error| self.blame(&error))
+    }
+
+    /// Makes an input of each slice. The slices must be of `self.text`, and in order.
     pub(crate) fn parts(&self, slices: &[&str]) -> Vec<Self> {
+        let mut parts = Vec::with_capacity(slices.len());
         let mut place = Place::START;
-        let part = |slice: &&str| {
-            place = place.moved_to(&self.text, slice.as_ptr().addr() - self.text.as_ptr().addr());
-            Self {
+        for &slice in slices {
+            let offset = slice.as_ptr().addr() - self.text.as_ptr().addr();
+            place = place.moved_to(&self.text, offset);
+            parts.push(Self {
                 name: self.name.clone(),
                 lines_before: Some(place.line - 1),
-                text: (*slice).into(),
-            }
-        };
-        slices.iter().map(part).collect()
+                text: slice.into(),
+            });
+        }
+        parts
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
     }
 
     pub(crate) fn is_line(&self) -> bool {
@@ -86,11 +105,14 @@ impl Input {
     }
 }
 
-/// One byte past the limit is enough to be refused, however long the input goes on.
-pub(crate) fn read_bytes(name: &str, source: impl Read, size: u64) -> Result<Vec<u8>> {
-    let most = MAX_INPUT_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(size.min(most) as usize);
-    source.take(most).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
+/// Reads at most one byte past the limit, which is enough for the input to be refused.
+pub(crate) fn read_bytes(name: &str, source: impl Read, size_hint: u64) -> Result<Vec<u8>> {
+    let max_bytes = MAX_INPUT_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(size_hint.min(max_bytes) as usize);
+    source
+        .take(max_bytes)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Failure::unreadable(name, &error))?;
     Ok(bytes)
 }
 
@@ -102,17 +124,8 @@ pub(crate) fn open(path: Option<&Path>) -> Result<(String, Box<dyn Read>)> {
         }
         return Ok(("stdin".into(), Box::new(io::stdin())));
     };
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
-    Ok((name, Box::new(file)))
-}
 
-pub(crate) fn unreadable(name: &str, error: &io::Error) -> Failure {
-    let failure = Failure::new(format!("can't read {name}: {error}"));
-    match error.kind() {
-        io::ErrorKind::IsADirectory => {
-            failure.with_hint("name one file; `tersely context` and `tersely bench` take folders")
-        }
-        _ => failure,
-    }
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| Failure::unreadable(&name, &error))?;
+    Ok((name, Box::new(file)))
 }

@@ -3,12 +3,14 @@
 use clap::ValueEnum;
 use tersely::a2al::{self, Note, Traffic};
 use tersely::{Message, Problem, ail};
+use tracing::debug;
 
-use crate::cli::failure::Result;
+use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{Dialect, Language};
 use crate::cli::read_input::Input;
 
-pub(crate) enum Read {
+/// A message in either dialect.
+pub(crate) enum Parsed {
     Command(Message),
     Note(Note),
 }
@@ -31,68 +33,92 @@ impl ReadOptions {
 }
 
 impl<D: ValueEnum + Copy + Into<Language> + Send + Sync> ReadOptions<D> {
-    /// A text in neither dialect is most likely a note without its header, or a reply with AIL in it.
     pub(crate) fn is_note(&self, input: &Input) -> bool {
-        match self.dialect {
-            Some(dialect) => dialect.into() == Language::A2al,
-            None => match tersely::Dialect::of(&input.text) {
-                Some(dialect) => dialect == tersely::Dialect::A2al,
-                None => {
-                    !self.lenient
-                        && !input.text.trim().is_empty()
-                        && !input.is_json()
-                        && !input.is_line()
-                        && !input.name().ends_with(".ail")
-                }
-            },
+        if let Some(dialect) = self.dialect {
+            return dialect.into() == Language::A2al;
         }
+        if let Some(dialect) = tersely::Dialect::of(&input.text) {
+            return dialect == tersely::Dialect::A2al;
+        }
+
+        // With `--lenient`, a text in neither dialect is most likely a reply that has AIL in it.
+        if self.lenient {
+            return false;
+        }
+        // Otherwise it is most likely a note that lacks its header.
+        !input.is_blank() && !input.is_json() && !input.is_line() && !input.name().ends_with(".ail")
     }
 
-    /// A note may quote a workflow, and stays a note.
     pub(crate) fn is_acl(&self, input: &Input) -> bool {
-        let is_like = || {
-            tersely::acl::is_acl(&input.text)
-                && tersely::Dialect::of(&input.text) != Some(tersely::Dialect::A2al)
-        };
-        match self.dialect {
-            Some(dialect) => dialect.into() == Language::Acl,
-            None => input.name().ends_with(".acl") || is_like(),
+        if let Some(dialect) = self.dialect {
+            return dialect.into() == Language::Acl;
         }
+        if input.name().ends_with(".acl") {
+            return true;
+        }
+
+        // A note that quotes a workflow is still a note.
+        tersely::acl::is_acl(&input.text)
+            && tersely::Dialect::of(&input.text) != Some(tersely::Dialect::A2al)
     }
 
-    pub(crate) fn read(&self, input: &Input) -> Result<Read> {
-        if input.text.trim().is_empty() {
+    pub(crate) fn read(&self, input: &Input) -> Result<Parsed> {
+        if input.is_blank() {
             return Err(input
                 .refuse("the input is empty")
                 .with_hint("give a message in AIL or A2AL"));
         }
-        match (self.is_note(input), self.lenient) {
-            (true, true) => repaired(input, a2al::decode_lenient).map(Read::Note),
-            (true, false) => input.apply(a2al::decode).map(Read::Note),
-            (false, true) => repaired(input, ail::decode_lenient).map(Read::Command),
-            (false, false) => ail::decode(&input.text).map(Read::Command).map_err(|problem| {
-                match problem.code() {
-                    "several-messages" => input.blame(&problem).with_hint(
-                        "read them with --lines, or add a line of --- and a body that they share",
-                    ),
-                    _ => input.blame(&problem),
-                }
-            }),
+
+        if self.is_note(input) {
+            self.read_note(input).map(Parsed::Note)
+        } else {
+            self.read_command(input).map(Parsed::Command)
         }
+    }
+
+    fn read_note(&self, input: &Input) -> Result<Note> {
+        if !self.lenient {
+            return input.apply(a2al::decode);
+        }
+        let (note, repairs) = input.apply(a2al::decode_lenient)?;
+        report_repairs(input, &repairs);
+        Ok(note)
+    }
+
+    fn read_command(&self, input: &Input) -> Result<Message> {
+        if !self.lenient {
+            return ail::decode(&input.text).map_err(|problem| blame_command(input, &problem));
+        }
+        let (message, repairs) = input.apply(ail::decode_lenient)?;
+        report_repairs(input, &repairs);
+        Ok(message)
     }
 }
 
-type Repaired<T> = std::result::Result<(T, Vec<Problem>), Problem>;
-
-fn repaired<T>(input: &Input, decode: fn(&str) -> Repaired<T>) -> Result<T> {
-    let (read, repairs) = input.apply(decode)?;
-    repairs.iter().for_each(|repair| _ = input.blame(repair).report());
-    Ok(read)
+/// The library's hint can't name a flag, so this one does.
+fn blame_command(input: &Input, problem: &Problem) -> Failure {
+    let failure = input.blame(problem);
+    if problem.code() == "several-messages" {
+        return failure
+            .with_hint("read them with --lines, or add a line of --- and a body that they share");
+    }
+    failure
 }
 
-/// The notes of some inputs. What is wrong with one is for the traffic's reader to report, or to pass over.
+fn report_repairs(input: &Input, repairs: &[Problem]) {
+    for repair in repairs {
+        input.blame(repair).report();
+    }
+}
+
+/// Gathers the notes of some inputs.
 pub(crate) fn traffic<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Traffic<'a> {
     let mut traffic = Traffic::new();
-    inputs.into_iter().for_each(|input| _ = traffic.add(input.name(), &input.text));
+    for input in inputs {
+        // The traffic keeps a faulty text too. `check` reports it, and other commands may skip it.
+        if let Err(problem) = traffic.add(input.name(), &input.text) {
+            debug!(code = problem.code(), "an input is not a valid note");
+        }
+    }
     traffic
 }

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use tersely::Place;
 use tersely_system::project::SETTINGS_FILE;
+use tracing::debug;
 
 use crate::cli::failure::{Failure, Result};
+use crate::cli::find_files::current_dir;
 use crate::cli::read_input::Input;
 
 #[derive(Default, Deserialize)]
@@ -15,12 +17,12 @@ use crate::cli::read_input::Input;
 pub(crate) struct Settings {
     /// The project's vocabulary files, or folders of them.
     pub(crate) vocab: Vec<PathBuf>,
-    /// Files of 0.1 may have it, and it has no effect.
+    /// Ignored. It is accepted so that the files of version 0.1 still open.
     encoder: Option<serde::de::IgnoredAny>,
     pub(crate) bus: BusSettings,
 }
 
-/// Where the bus is can't be set here, or a cloned project could have its agents' mail sent anywhere.
+/// The bus's location is not among them, or a cloned project could send its agents' mail anywhere.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct BusSettings {
@@ -30,24 +32,32 @@ pub(crate) struct BusSettings {
 }
 
 impl Settings {
-    /// Reads the file in the current folder or the nearest one above. Its paths are from its own folder.
+    /// Reads the file in the current folder or the nearest one above.
     pub(crate) fn load() -> Result<Self> {
-        let current = std::env::current_dir().unwrap_or_default();
-        let Some(root) = current.ancestors().find(|dir| dir.join(SETTINGS_FILE).is_file()) else {
+        let current = current_dir();
+        let Some(folder) = current.ancestors().find(|dir| dir.join(SETTINGS_FILE).is_file()) else {
+            debug!("there is no settings file, so the defaults apply");
             return Ok(Self::default());
         };
-        let input = Input::read(Some(&root.join(SETTINGS_FILE)))?;
-        let mut settings: Self = toml::from_str(&input.text).map_err(|error| {
-            let Place { line, column, .. } =
-                Place::START.moved_to(&input.text, error.span().map_or(0, |span| span.start));
-            Failure::new(format!(
-                "{}, line {line}, column {column}: {}",
-                input.name(),
-                error.message()
-            ))
-            .with_hint(r#"a setting looks like vocab = ["vocabulary"]"#)
-        })?;
-        settings.vocab.iter_mut().for_each(|path| *path = root.join(&*path));
+
+        let path = folder.join(SETTINGS_FILE);
+        debug!(?path, "reading the settings file");
+        let input = Input::read(Some(&path))?;
+        let mut settings: Self =
+            toml::from_str(&input.text).map_err(|error| blame(&input, &error))?;
+
+        // Paths in the file are relative to its own folder, wherever the command runs.
+        for vocabulary in &mut settings.vocab {
+            *vocabulary = folder.join(&*vocabulary);
+        }
         Ok(settings)
     }
+}
+
+fn blame(input: &Input, error: &toml::de::Error) -> Failure {
+    let offset = error.span().map_or(0, |span| span.start);
+    let Place { line, column, .. } = Place::START.moved_to(&input.text, offset);
+
+    Failure::new(format!("{}, line {line}, column {column}: {}", input.name(), error.message()))
+        .with_hint(r#"a setting looks like vocab = ["vocabulary"]"#)
 }

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use tersely::{Error, ErrorKind, MAX_INPUT_BYTES, begins_frame};
 
 use crate::cli::batch::Batch;
-use crate::cli::failure::{Failure, Result};
+use crate::cli::failure::Result;
 use crate::cli::output;
 use crate::cli::read_input::{Input, open};
 use crate::cli::read_lines::{Lines, convert_lines};
 
 /// The line of input that asks for a full frame. It is neither JSON nor AIL.
-const REQUEST: &str = "full";
+const FULL_FRAME_REQUEST: &str = "full";
+
+/// Decoding a longer frame again after each read would take quadratic time.
+const MAX_SHORT_FRAME_BYTES: usize = 1 << 18;
 
 #[derive(clap::Args)]
 pub(crate) struct StreamOptions {
@@ -24,99 +27,154 @@ pub(crate) struct StreamOptions {
     pub(crate) full_every: u64,
 }
 
-/// Writes the frame that `encode` makes of each line, telling it whether a full one was asked for.
+/// Writes the frame that `encode` makes of each line. Its second argument says whether a full frame was asked for.
 pub(crate) fn write_frames(
     file: &[PathBuf],
     mut encode: impl FnMut(&Input, bool) -> Result<String>,
 ) -> Result<()> {
     let mut wants_full = false;
     convert_lines(file, |line| {
-        if line.text.trim() == REQUEST {
+        if line.text.trim() == FULL_FRAME_REQUEST {
             wants_full = true;
             return Ok(None);
         }
-        encode(line, wants_full).inspect(|_| wants_full = false).map(Some)
+
+        // A bad line returns early, which leaves the request open for the next one.
+        let frame = encode(line, wants_full)?;
+        wants_full = false;
+        Ok(Some(frame))
     })
 }
 
-/// A frame's value as text, and the gap before it.
-pub(crate) type Decoded = std::result::Result<(String, Option<Error>), Error>;
+pub(crate) struct DecodedFrame {
+    /// The frame's value.
+    pub(crate) json: String,
+    /// Set if frames were lost before this one.
+    pub(crate) gap: Option<Error>,
+}
 
-/// Writes the value of each frame. A frame that can't be read is reported, and the next full one ends the damage.
-pub(crate) fn read_frames(file: Option<&Path>, decode: impl FnMut(&str) -> Decoded) -> Result<()> {
+type DecodeResult = std::result::Result<DecodedFrame, Error>;
+
+/// Writes the value of each frame. A frame that can't be read is reported, and decoding resumes at the next full one.
+pub(crate) fn read_frames(
+    file: Option<&Path>,
+    decode: impl FnMut(&str) -> DecodeResult,
+) -> Result<()> {
     let (name, source) = open(file)?;
     let mut lines = Lines::new(name, source)?;
+
     let mut reader = FrameReader {
         decode,
         batch: Batch::new("frame", true),
         pending: None,
-        has_number: false,
+        is_past_legend: false,
         is_skipping: false,
     };
-    while let Some(line) = lines.next()? {
-        let Some(line) = reader.batch.passed(line)? else {
-            (reader.pending, reader.is_skipping) = (None, true);
-            continue;
-        };
-        let (begins, may_end) =
-            (begins_frame(&line.text), line.text.trim_end().ends_with([']', '}', ')', '"']));
-        if begins && reader.has_number && !reader.attempt(true)? {
-            return reader.batch.finish();
-        }
-        reader.push(line, begins);
-        // Only the grammar says where a frame ends, so it is tried whenever no further line has arrived.
-        let is_worth_trying =
-            lines.is_drained() && (reader.is_short() || may_end && lines.is_empty());
-        if is_worth_trying && !reader.attempt(false)? {
-            return reader.batch.finish();
-        }
-    }
-    reader.attempt(true)?;
+    reader.read_all(&mut lines)?;
     reader.batch.finish()
 }
 
 struct FrameReader<D> {
     decode: D,
     batch: Batch,
+    /// The lines so far of the frame that is arriving.
     pending: Option<Input>,
-    /// Whether the pending lines have more than a legend.
-    has_number: bool,
-    /// Whether the lines now are the rest of a frame that was refused.
+    /// Whether the pending lines hold more than a legend.
+    is_past_legend: bool,
+    /// Whether the arriving lines are the rest of a frame that was refused.
     is_skipping: bool,
 }
 
-impl<D: FnMut(&str) -> Decoded> FrameReader<D> {
-    /// Trying a long frame again at each read would take quadratic time.
-    fn is_short(&self) -> bool {
-        self.pending.as_ref().is_none_or(|frame| frame.text.len() < 1 << 18)
+#[derive(Clone, Copy, PartialEq)]
+enum MoreLines {
+    /// A frame that is cut off waits for them.
+    MayFollow,
+    /// A frame that is cut off is an error.
+    CannotFollow,
+}
+
+impl<D: FnMut(&str) -> DecodeResult> FrameReader<D> {
+    /// Reads until the input ends, or stdout is closed.
+    fn read_all(&mut self, lines: &mut Lines) -> Result<()> {
+        while let Some(line) = lines.next()? {
+            let Some(line) = self.batch.keep_going(line)? else {
+                // A line that isn't text spoils the frame that it is in.
+                self.pending = None;
+                self.is_skipping = true;
+                continue;
+            };
+
+            let is_first_line = begins_frame(&line.text);
+            if is_first_line && self.is_past_legend && !self.flush(MoreLines::CannotFollow)? {
+                return Ok(());
+            }
+
+            let may_be_last_line = line.text.trim_end().ends_with([']', '}', ')', '"']);
+            self.push(line, is_first_line);
+
+            // Only the grammar says where a frame ends, so it is tried whenever no further line has arrived.
+            let is_worth_trying = lines.next_may_block()
+                && (self.is_short() || (may_be_last_line && lines.is_buffer_empty()));
+            if is_worth_trying && !self.flush(MoreLines::MayFollow)? {
+                return Ok(());
+            }
+        }
+
+        self.flush(MoreLines::CannotFollow)?;
+        Ok(())
     }
 
-    fn push(&mut self, line: Input, begins: bool) {
-        self.is_skipping &= !begins;
-        self.has_number |= !line.text.starts_with('#') && !line.text.trim().is_empty();
-        match &mut self.pending {
-            Some(frame) if frame.text.len() <= MAX_INPUT_BYTES => {
-                frame.text.extend(["\n", &line.text])
+    fn is_short(&self) -> bool {
+        self.pending.as_ref().is_none_or(|frame| frame.text.len() < MAX_SHORT_FRAME_BYTES)
+    }
+
+    fn push(&mut self, line: Input, is_first_line: bool) {
+        let is_blank = line.text.trim().is_empty();
+        if is_first_line {
+            self.is_skipping = false;
+        }
+        if !is_blank && !line.text.starts_with('#') {
+            self.is_past_legend = true;
+        }
+
+        if let Some(frame) = &mut self.pending {
+            // A frame over the limit will be refused, so the rest of it needn't be kept.
+            if frame.text.len() <= MAX_INPUT_BYTES {
+                frame.text.push('\n');
+                frame.text.push_str(&line.text);
             }
-            None if !self.is_skipping && !line.text.trim().is_empty() => self.pending = Some(line),
-            _ => {}
+        } else if !self.is_skipping && !is_blank {
+            self.pending = Some(line);
         }
     }
 
-    /// Writes the pending frame, if it is whole or `is_over`. False once nobody is reading.
-    fn attempt(&mut self, is_over: bool) -> Result<bool> {
-        let result = match self.pending.as_ref().map(|frame| (self.decode)(&frame.text)) {
-            Some(Err(error)) if error.kind() == ErrorKind::Truncated && !is_over => {
-                return Ok(true);
-            }
-            result => result,
+    /// Decodes and writes the pending frame. Gives false once stdout is closed.
+    fn flush(&mut self, more: MoreLines) -> Result<bool> {
+        let Some(frame) = self.pending.take() else {
+            self.is_past_legend = false;
+            return Ok(true);
         };
-        self.has_number = false;
-        let (Some(result), Some(frame)) = (result, self.pending.take()) else { return Ok(true) };
-        let (text, fault) =
-            result.map_or_else(|error| (None, Some(error)), |(text, gap)| (Some(text), gap));
-        self.is_skipping = text.is_none();
-        self.batch.passed(fault.map_or(Ok::<_, Failure>(()), |error| Err(frame.blame(&error))))?;
-        text.map_or(Ok(true), |text| output::streamed(&text))
+
+        let result = (self.decode)(&frame.text);
+        let is_cut_off = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Truncated);
+        if is_cut_off && more == MoreLines::MayFollow {
+            self.pending = Some(frame);
+            return Ok(true);
+        }
+
+        self.is_past_legend = false;
+        self.is_skipping = result.is_err();
+        match result {
+            Ok(DecodedFrame { json, gap }) => {
+                if let Some(gap) = gap {
+                    self.batch.fail(frame.blame(&gap))?;
+                }
+                output::streamed(&json)
+            }
+            Err(error) => {
+                self.batch.fail(frame.blame(&error))?;
+                Ok(true)
+            }
+        }
     }
 }

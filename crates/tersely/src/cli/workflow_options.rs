@@ -7,15 +7,15 @@ use serde::Serialize;
 use tersely::acl::{Event, Outcome, Runner, Stop, Task};
 use tersely_agents::bus_steps::BusAgent;
 use tersely_message::internal::block_quote;
+use tracing::debug;
 
-use crate::cli::connect::{BusOption, duration, runtime};
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::output;
+use crate::cli::flag_values::duration;
+use crate::cli::runtime::runtime;
+use crate::cli::{exit_status, output};
 
-const SESSION: &str = "TERSELY_SESSION";
-
-pub(crate) const WAITING: u8 = 3;
-pub(crate) const INTERRUPTED: u8 = 130;
+const SESSION_VARIABLE: &str = "TERSELY_SESSION";
 
 #[derive(clap::Args)]
 pub(crate) struct RunOptions {
@@ -28,7 +28,7 @@ pub(crate) struct RunOptions {
     agent: Option<String>,
 
     /// Which session keeps the variables, handlers and last failure [default: default]
-    #[arg(long, value_name = "NAME", env = SESSION)]
+    #[arg(long, value_name = "NAME", env = SESSION_VARIABLE)]
     session: Option<String>,
 
     /// How long one command or task may take
@@ -43,23 +43,14 @@ pub(crate) struct RunOptions {
     bus: BusOption,
 }
 
-#[derive(Serialize)]
-struct Ending<'o> {
-    status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<&'o str>,
-    output: &'o str,
-    tasks: &'o [Task],
-}
-
 /// The session that the environment names.
-pub(crate) fn named_session() -> Option<String> {
-    std::env::var(SESSION).ok().filter(|name| !name.is_empty())
+pub(crate) fn session_from_env() -> Option<String> {
+    std::env::var(SESSION_VARIABLE).ok().filter(|name| !name.is_empty())
 }
 
-/// For commands that only read a project's methods.
+/// A runner for commands that only read a project's methods.
 pub(crate) fn current_runner() -> Runner {
-    match named_session() {
+    match session_from_env() {
         Some(name) => Runner::new(".").session(name),
         None => Runner::new("."),
     }
@@ -68,30 +59,75 @@ pub(crate) fn current_runner() -> Runner {
 impl RunOptions {
     /// A runner that can plan, and has no agent yet.
     pub(crate) fn planner(&self) -> Runner {
-        self.session
-            .iter()
-            .filter(|name| !name.is_empty())
-            .fold(Runner::new("."), Runner::session)
-            .timeout(self.timeout)
+        let runner = Runner::new(".").timeout(self.timeout);
+        match &self.session {
+            Some(name) if !name.is_empty() => runner.session(name),
+            _ => runner,
+        }
     }
 
+    /// A runner that shows its steps, and stops on Ctrl-C.
     pub(crate) fn runner(&self) -> Result<Runner> {
-        let (stop, is_json) = (Stop::default(), self.json);
-        let runner = self.planner().stop_on(&stop).observe(move |event| show(event, is_json));
+        let stop = Stop::default();
+        let is_json = self.json;
+        let runner =
+            self.planner().stop_on(&stop).observe(move |event| print_event(event, is_json));
+
         ctrlc::set_handler(move || stop.request())
             .map_err(|error| Failure::new(format!("can't handle Ctrl-C: {error}")))?;
-        Ok(match (&self.agent_cmd, &self.agent) {
-            (Some(command), _) if command.trim().is_empty() => {
+
+        self.with_agent(runner)
+    }
+
+    fn with_agent(&self, runner: Runner) -> Result<Runner> {
+        if let Some(command) = &self.agent_cmd {
+            if command.trim().is_empty() {
                 return Err(Failure::usage("--agent-cmd is empty"));
             }
-            (Some(command), _) => runner.agent_command(command),
-            (_, Some(name)) => {
-                let runtime = runtime()?;
-                let bus = runtime.block_on(self.bus.open())?;
-                runner.agent(BusAgent::new(runtime, bus, name, self.timeout)?)
+            debug!("tasks go to a command");
+            return Ok(runner.agent_command(command));
+        }
+
+        if let Some(name) = &self.agent {
+            debug!("tasks go to an agent on the bus");
+            let runtime = runtime()?;
+            let bus = runtime.block_on(self.bus.open())?;
+            return Ok(runner.agent(BusAgent::new(runtime, bus, name, self.timeout)?));
+        }
+
+        debug!("tasks go to the caller");
+        Ok(runner)
+    }
+
+    /// Shows how a run ended, and gives the exit status for it.
+    pub(crate) fn print_outcome(&self, outcome: &Outcome) -> Result<u8> {
+        if self.json {
+            output::json(&OutcomeJson::new(outcome))?;
+        } else {
+            self.print_for_person(outcome)?;
+        }
+        Ok(exit_status_of(outcome))
+    }
+
+    fn print_for_person(&self, outcome: &Outcome) -> Result<()> {
+        match outcome {
+            Outcome::Done(_) => {}
+            Outcome::Failed { reason, .. } => {
+                Failure::new(reason).report();
             }
-            _ => runner,
-        })
+            Outcome::Alerted(message) => {
+                Failure::new(format!("alert: {message}"))
+                    .with_hint("all work has stopped; correct nothing until the user has approved")
+                    .report();
+            }
+            Outcome::Waiting(tasks) => {
+                for task in tasks {
+                    output::data(&self.instructions_for(task))?;
+                }
+            }
+            _ => output::note("Interrupted."),
+        }
+        Ok(())
     }
 
     /// What the caller is to do about a task that the run waits for.
@@ -102,54 +138,65 @@ impl RunOptions {
             return format!("Task {id}\n{prompt}\n\nThen go on with: {settle}");
         };
 
+        let quoted = block_quote("Its agent waits for you:", [], question);
         let agent = if self.agent.is_some() { "--agent NAME" } else { "--agent-cmd CMD" };
         format!(
-            "Task {id}\n{}\n\nAnswer it with: tersely resume {id} --answer TEXT {agent}\nOr settle the task with: {settle}",
-            block_quote("Its agent waits for you:", [], question)
+            "Task {id}\n{quoted}\n\n\
+             Answer it with: tersely resume {id} --answer TEXT {agent}\n\
+             Or settle the task with: {settle}"
         )
-    }
-
-    /// Shows how a run ended, and gives the exit status for it.
-    pub(crate) fn conclude(&self, outcome: &Outcome) -> Result<u8> {
-        let (status, code, reason, output, tasks) = match outcome {
-            Outcome::Done(output) => ("done", 0, None, output.as_str(), &[][..]),
-            Outcome::Failed { reason, output, .. } => {
-                ("failed", 1, Some(reason.as_str()), output.as_str(), &[][..])
-            }
-            Outcome::Alerted(message) => ("alerted", 1, Some(message.as_str()), "", &[][..]),
-            Outcome::Waiting(tasks) => ("waiting", WAITING, None, "", &tasks[..]),
-            _ => ("interrupted", INTERRUPTED, None, "", &[][..]),
-        };
-        if self.json {
-            return output::json(&Ending { status, reason, output, tasks }).map(|()| code);
-        }
-        for task in tasks {
-            output::data(&self.instructions_for(task))?;
-        }
-        match (outcome, reason) {
-            (Outcome::Alerted(_), Some(message)) => {
-                Failure::new(format!("alert: {message}"))
-                    .with_hint("all work has stopped; correct nothing until the user has approved")
-                    .report();
-            }
-            (_, Some(reason)) => _ = Failure::new(reason).report(),
-            _ if code == INTERRUPTED => output::note("Interrupted."),
-            _ => {}
-        }
-        Ok(code)
     }
 }
 
-/// A reader that has gone away doesn't stop the work.
-fn show(event: Event, is_json: bool) {
-    match event {
-        Event::Stdout(_) | Event::Stderr(_) if is_json => {}
-        Event::Stdout(bytes) => {
-            _ = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+fn exit_status_of(outcome: &Outcome) -> u8 {
+    match outcome {
+        Outcome::Done(_) => exit_status::SUCCESS,
+        Outcome::Failed { .. } | Outcome::Alerted(_) => exit_status::FAILURE,
+        Outcome::Waiting(_) => exit_status::WAITING,
+        _ => exit_status::INTERRUPTED,
+    }
+}
+
+/// What `--json` writes.
+#[derive(Default, Serialize)]
+struct OutcomeJson<'o> {
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'o str>,
+    output: &'o str,
+    tasks: &'o [Task],
+}
+
+impl<'o> OutcomeJson<'o> {
+    fn new(outcome: &'o Outcome) -> Self {
+        let empty = Self::default();
+        match outcome {
+            Outcome::Done(output) => Self { status: "done", output, ..empty },
+            Outcome::Failed { reason, output, .. } => {
+                Self { status: "failed", reason: Some(reason), output, ..empty }
+            }
+            Outcome::Alerted(message) => Self { status: "alerted", reason: Some(message), ..empty },
+            Outcome::Waiting(tasks) => Self { status: "waiting", tasks, ..empty },
+            _ => Self { status: "interrupted", ..empty },
         }
-        Event::Stderr(bytes) => _ = io::stderr().write_all(bytes),
+    }
+}
+
+fn print_event(event: Event, is_json: bool) {
+    match event {
+        // With `--json`, only the outcome is written.
+        Event::Stdout(_) | Event::Stderr(_) if is_json => {}
+        Event::Stdout(bytes) => relay(io::stdout(), bytes),
+        Event::Stderr(bytes) => relay(io::stderr(), bytes),
         Event::Step(step) => output::note(step),
         Event::Notice(notice) => output::note(&format!("note: {notice}")),
         _ => {}
+    }
+}
+
+/// Passes on the output of a step. A closed pipe must not stop the workflow.
+fn relay(mut stream: impl Write, bytes: &[u8]) {
+    if let Err(error) = stream.write_all(bytes).and_then(|()| stream.flush()) {
+        debug!(%error, "can't pass on the output of a step");
     }
 }

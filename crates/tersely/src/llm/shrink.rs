@@ -16,11 +16,14 @@ pub fn shrink(request: &str) -> Result<String, Error> {
 
 /// Rewrites the tool results of requests to OpenAI, Anthropic, Gemini and Bedrock into fewer tokens.
 ///
-/// A result's text follows from what stands before it alone, so a longer conversation begins with the
-/// same bytes, and a prompt cache holds.
+/// A result's new text depends only on what comes before it. So a longer conversation begins with the
+/// same bytes, and the provider's prompt cache stays valid.
+
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Shrinker(Rewriter);
+pub struct Shrinker {
+    rewriter: Rewriter,
+}
 
 impl Shrinker {
     /// All tools, the full level and the `o200k` tokenizer.
@@ -30,25 +33,25 @@ impl Shrinker {
 
     /// Sets how much of the notation may be used.
     pub fn level(mut self, level: Level) -> Self {
-        self.0.level = level;
+        self.rewriter.level = level;
         self
     }
 
-    /// Sets the tokenizer under which a result never gets longer.
+    /// Sets the tokenizer that measures the saving. No result gets more tokens by its count.
     pub fn tokenizer(mut self, tokenizer: Tokenizer) -> Self {
-        self.0.tokenizer = tokenizer;
+        self.rewriter.tokenizer = tokenizer;
         self
     }
 
-    /// Rewrites the results of the tools named so alone. `*` stands for any text, and it may be called again.
+    /// Rewrites only the results of tools that match this name, in which `*` is any text. Call it again to add a name.
     pub fn only(mut self, tools: impl Into<String>) -> Self {
-        self.0.selection.only.push(tools.into());
+        self.rewriter.selection.only.push(tools.into());
         self
     }
 
-    /// Leaves the results of the tools named so. `*` stands for any text, and it may be called again.
+    /// Leaves the results of tools that match this name, in which `*` is any text. Call it again to add a name.
     pub fn skip(mut self, tools: impl Into<String>) -> Self {
-        self.0.selection.skip.push(tools.into());
+        self.rewriter.selection.skip.push(tools.into());
         self
     }
 
@@ -56,17 +59,17 @@ impl Shrinker {
     ///
     /// # Errors
     ///
-    /// The text is not such a request. Or it was shrunk before, and a result has lost one that it builds on.
+    /// The text is not such a request. Or it was shrunk before, and a result builds on an earlier one that is gone.
     pub fn shrink(&self, request: &str) -> Result<String, Error> {
-        Ok(request::shrink(&self.0, request)?.request)
+        Ok(request::shrink(&self.rewriter, request)?.request)
     }
 
     /// The request with its results as they were, but for the layout of data, padding and colour.
     ///
     /// # Errors
     ///
-    /// The text is not such a request, or a result has lost one that it builds on.
+    /// The text is not such a request, or a result builds on an earlier one that is gone.
     pub fn restore(&self, request: &str) -> Result<String, Error> {
-        Ok(request::restore(&self.0, request)?)
+        Ok(request::restore(&self.rewriter, request)?)
     }
 }

@@ -26,14 +26,18 @@ pub(crate) struct Args {
     bus: BusOption,
 }
 
-pub(crate) fn parsed(ids: &[String]) -> Result<Vec<MessageId>> {
-    ids.iter().map(|id| Ok(id.parse()?)).collect()
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let bus = args.bus.open().await?;
+    let agent = bus.agent(&args.name).await?;
+    let ids = parse_ids(&args.ids)?;
+
+    match args.fail {
+        Some(cause) => agent.fail(&ids, &cause).await?,
+        None => agent.ack(&ids).await?,
+    }
+    Ok(())
 }
 
-pub(crate) async fn run(args: Args) -> Result<()> {
-    let (agent, ids) = (args.bus.open().await?.agent(&args.name).await?, parsed(&args.ids)?);
-    match args.fail {
-        Some(cause) => Ok(agent.fail(&ids, &cause).await?),
-        None => Ok(agent.ack(&ids).await?),
-    }
+pub(super) fn parse_ids(ids: &[String]) -> Result<Vec<MessageId>> {
+    ids.iter().map(|id| Ok(id.parse()?)).collect()
 }

@@ -1,7 +1,7 @@
 //! `tersely attest`
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -10,7 +10,7 @@ use tersely::a2al::{Attestation, AttestationState, Finding};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::MESSAGES;
 use crate::cli::output;
-use crate::cli::read_input::unreadable;
+use crate::cli::read_input::Input;
 use crate::cli::read_message::traffic;
 
 /// Verify a thread in which two agents commit to something before a witness
@@ -47,63 +47,106 @@ enum Command {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let Command::Verify { files, record, json } = args.command;
-    // The record may lie among the notes.
-    let record_path = record.as_deref().and_then(|path| path.canonicalize().ok());
-    let notes = MESSAGES
-        .find(&files)
-        .into_iter()
-        .filter(|file| record_path.is_none() || file.path.canonicalize().ok() != record_path);
-    let inputs = notes.map(|file| file.read()).collect::<Result<Vec<_>>>()?;
-    let attestation =
-        Attestation::verify(&traffic(&inputs), record.as_deref().map(sha256).transpose()?);
-    if json { output::json(&attestation) } else { output::data(&describe(&attestation)) }?;
-    match attestation.state {
-        AttestationState::Broken => {
-            let cause =
-                attestation.at.map_or("there are no notes".into(), |finding| finding.message);
-            Err(Failure::new(format!("the attestation is broken: {cause}")))
+    let notes = read_notes(&files, record.as_deref())?;
+    let record_hash = match &record {
+        Some(path) => {
+            Some(sha256(path).map_err(|error| Failure::unreadable(path.display(), &error))?)
         }
-        _ => Ok(()),
+        None => None,
+    };
+
+    let attestation = Attestation::verify(&traffic(&notes), record_hash);
+
+    if json {
+        output::json(&attestation)?;
+    } else {
+        output::data(&describe(&attestation))?;
+    }
+    fail_if_broken(&attestation)
+}
+
+/// The record may lie among the notes, and is left out.
+fn read_notes(paths: &[PathBuf], record: Option<&Path>) -> Result<Vec<Input>> {
+    let mut notes = Vec::new();
+    for file in MESSAGES.find(paths) {
+        if !record.is_some_and(|record| is_same_file(record, &file.path)) {
+            notes.push(file.read()?);
+        }
+    }
+    Ok(notes)
+}
+
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    match (first.canonicalize(), second.canonicalize()) {
+        (Ok(first), Ok(second)) => first == second,
+        // A missing file is reported when it is read.
+        _ => false,
     }
 }
 
-fn sha256(path: &Path) -> Result<[u8; 32]> {
-    let hash = || {
-        let (mut file, mut hasher) = (BufReader::new(File::open(path)?), Sha256::new());
-        while let bytes @ [_, ..] = file.fill_buf()? {
-            hasher.update(bytes);
-            let read = bytes.len();
-            file.consume(read);
+fn sha256(path: &Path) -> io::Result<[u8; 32]> {
+    let mut file = BufReader::new(File::open(path)?);
+    let mut hasher = Sha256::new();
+    loop {
+        let bytes = file.fill_buf()?;
+        if bytes.is_empty() {
+            return Ok(hasher.finalize().into());
         }
-        Ok(hasher.finalize().into())
+        hasher.update(bytes);
+        let len = bytes.len();
+        file.consume(len);
+    }
+}
+
+fn fail_if_broken(attestation: &Attestation) -> Result<()> {
+    if !matches!(attestation.state, AttestationState::Broken) {
+        return Ok(());
+    }
+    let cause = match &attestation.at {
+        Some(finding) => finding.message.as_str(),
+        None => "there are no notes",
     };
-    hash().map_err(|error| unreadable(&path.display().to_string(), &error))
+    Err(Failure::new(format!("the attestation is broken: {cause}")))
 }
 
 fn describe(attestation: &Attestation) -> String {
-    let found = |finding: &Finding| {
-        format!(
-            "{}, line {}, column {}: {} [{}]",
-            finding.file, finding.line, finding.column, finding.message, finding.code
-        )
-    };
-    let names = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));
-    let record = attestation
-        .record_matches
-        .map(|matches| if matches { "has the cited hash" } else { "has another hash" });
-    let rows = [
-        ("state", Some(output::name_of(&attestation.state))),
-        ("at", attestation.at.as_ref().map(found)),
-        ("next", attestation.at.as_ref().map(|finding| finding.hint.clone())),
-        ("thread", attestation.thread.clone()),
-        ("parties", names(&attestation.parties)),
-        ("witness", names(&attestation.witnesses)),
-        ("covers", attestation.covers.clone()),
-        ("excludes", attestation.excludes.clone()),
-        ("evidence", attestation.evidence.clone()),
-        ("record", record.map(String::from)),
+    let mut rows = vec![output::row(&["state", &output::name_of(&attestation.state)])];
+    if let Some(finding) = &attestation.at {
+        rows.push(output::row(&["at", &describe_finding(finding)]));
+        rows.push(output::row(&["next", &finding.hint]));
+    }
+    if let Some(thread) = &attestation.thread {
+        rows.push(output::row(&["thread", thread]));
+    }
+
+    for (label, names) in [("parties", &attestation.parties), ("witness", &attestation.witnesses)] {
+        if !names.is_empty() {
+            rows.push(output::row(&[label, &names.join(", ")]));
+        }
+    }
+
+    let claims = [
+        ("covers", &attestation.covers),
+        ("excludes", &attestation.excludes),
+        ("evidence", &attestation.evidence),
     ];
-    let rows = rows.into_iter().filter_map(|(label, text)| Some((label, text?)));
-    let rows = rows.chain(attestation.warnings.iter().map(|warning| ("warning", found(warning))));
-    output::table(rows.map(|(label, text)| vec![label.into(), text]).collect())
+    for (label, claim) in claims {
+        if let Some(claim) = claim {
+            rows.push(output::row(&[label, claim]));
+        }
+    }
+
+    if let Some(matches) = attestation.record_matches {
+        let verdict = if matches { "has the cited hash" } else { "has another hash" };
+        rows.push(output::row(&["record", verdict]));
+    }
+    for warning in &attestation.warnings {
+        rows.push(output::row(&["warning", &describe_finding(warning)]));
+    }
+    output::table(rows)
+}
+
+fn describe_finding(finding: &Finding) -> String {
+    let Finding { file, line, column, message, code, .. } = finding;
+    format!("{file}, line {line}, column {column}: {message} [{code}]")
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tersely::Dialect;
 use tersely::a2al::Audience;
+use tracing::debug;
 
 use crate::cli::failure::Result;
 use crate::cli::options::ThreadOption;
@@ -45,32 +46,63 @@ struct Answer {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let mut audience = if args.human { Audience::new().human_reader() } else { Audience::new() };
-    let path = args.path.as_deref().filter(|&path| path != "-");
-    if let Some(path) = path {
-        // A path from within an agent-only folder doesn't name that folder.
-        audience =
-            audience.path(&std::path::absolute(path).unwrap_or(path.into()).to_string_lossy());
-    }
-    let answered = match (&args.reply_to, path) {
-        (None, Some(path)) => message_at(path),
-        (None, None) if args.human => None,
-        (file, _) => Some(Input::read(file.as_deref())?),
-    };
+    let answered = args.answered_message()?;
     let earlier = args.thread.load()?;
+
+    let mut audience = Audience::new();
+    if args.human {
+        audience = audience.human_reader();
+    }
+    if let Some(path) = args.destination() {
+        // A relative path from within an agent-only folder doesn't name that folder.
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        audience = audience.path(&path.to_string_lossy());
+    }
     if let Some(input) = &answered {
         audience = input.apply(|text| audience.reply_to(text, traffic(&earlier)))?;
     }
-    let rule = audience.rule();
-    let (format, title) =
-        if rule.wants_a2al() { ("a2al", "A2AL") } else { ("markdown", "Markdown") };
-    match args.json {
-        true => output::json(&Answer { format, rule: rule.name(), reason: rule.reason() }),
-        false => output::data(&format!("{title} (rule {}: {})", rule.name(), rule.reason())),
+
+    print(&audience, args.json)
+}
+
+impl Args {
+    fn destination(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|&path| path != "-")
+    }
+
+    fn answered_message(&self) -> Result<Option<Input>> {
+        if self.reply_to.is_none() {
+            if let Some(path) = self.destination() {
+                return Ok(message_at(path));
+            }
+            // `--human` settles the answer, so there is no need to wait for stdin.
+            if self.human {
+                return Ok(None);
+            }
+        }
+        Input::read(self.reply_to.as_deref()).map(Some)
     }
 }
 
+/// The message in the file at `path`, if there is one.
 fn message_at(path: &Path) -> Option<Input> {
-    let input = path.is_file().then(|| Input::read(Some(path)).ok())??;
-    Dialect::of(&input.text).map(|_| input)
+    if !path.is_file() {
+        return None;
+    }
+    let Ok(input) = Input::read(Some(path)) else {
+        debug!("the file at the destination can't be read as text, so it is no message");
+        return None;
+    };
+    if Dialect::of(&input.text).is_some() { Some(input) } else { None }
+}
+
+fn print(audience: &Audience, is_json: bool) -> Result<()> {
+    let rule = audience.rule();
+    if is_json {
+        let format = if rule.wants_a2al() { "a2al" } else { "markdown" };
+        return output::json(&Answer { format, rule: rule.name(), reason: rule.reason() });
+    }
+
+    let format = if rule.wants_a2al() { "A2AL" } else { "Markdown" };
+    output::data(&format!("{format} (rule {}: {})", rule.name(), rule.reason()))
 }

@@ -7,7 +7,8 @@ use tersely::{Problem, a2al, ail};
 use crate::cli::failure::Result;
 use crate::cli::find_files::PROGRAMS_AND_MESSAGES;
 use crate::cli::options::{ExtensionOption, Language, TokenizerOption, VocabularyOption};
-use crate::cli::problem_report::Report;
+use crate::cli::problem_report::ProblemReport;
+use crate::cli::read_input::Input;
 use crate::cli::read_message::{ReadOptions, traffic};
 use crate::cli::workflow_options::current_runner;
 
@@ -46,49 +47,88 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let for_commands = ail::Checker::new().strict(args.strict).extensions(args.extensions.load()?);
-    let for_notes = a2al::Checker::new()
-        .strict(args.strict)
-        .vocabulary(args.vocabulary.load()?)
-        .tokenizer(args.tokenizer.load()?);
-    let mut report = Report::new(args.json);
+    let checkers = Checkers::load(&args)?;
+    let mut report = ProblemReport::new(args.json);
+
     let inputs = report.read(PROGRAMS_AND_MESSAGES.find(&args.files));
-    let (programs, inputs): (Vec<_>, Vec<_>) =
+    let (workflows, messages): (Vec<_>, Vec<_>) =
         inputs.into_iter().partition(|input| args.options.is_acl(input));
-    for program in &programs {
-        current_runner()
-            .check(&program.text)
-            .iter()
-            .for_each(|problem| report.add_fault(program, problem, None));
-    }
-    let are_notes: Vec<_> = inputs.iter().map(|input| args.options.is_note(input)).collect();
-    let notes = traffic(
-        inputs.iter().zip(&are_notes).filter_map(|(input, is_note)| is_note.then_some(input)),
-    );
-    let mut of_notes = for_notes.check_traffic(&notes).into_iter();
-    for (input, is_note) in inputs.iter().zip(are_notes) {
-        let problems = match (is_note, args.options.lenient) {
-            (true, true) => with_repairs(of_notes.next().unwrap_or_default(), &input.text),
-            (true, false) => of_notes.next().unwrap_or_default(),
-            (false, true) => of_recovered(&for_commands, &input.text),
-            (false, false) => for_commands.check_text(&input.text),
-        };
-        problems.iter().for_each(|problem| report.add(input, problem));
-    }
+
+    check_workflows(&workflows, &mut report);
+    checkers.check_messages(&messages, &args.options, &mut report);
     report.finish()
+}
+
+fn check_workflows(workflows: &[Input], report: &mut ProblemReport) {
+    for workflow in workflows {
+        for problem in current_runner().check(&workflow.text) {
+            report.add(workflow, &problem, None);
+        }
+    }
+}
+
+struct Checkers {
+    commands: ail::Checker,
+    notes: a2al::Checker,
+}
+
+impl Checkers {
+    fn load(args: &Args) -> Result<Self> {
+        let commands = ail::Checker::new().strict(args.strict).extensions(args.extensions.load()?);
+        let notes = a2al::Checker::new()
+            .strict(args.strict)
+            .vocabulary(args.vocabulary.load()?)
+            .tokenizer(args.tokenizer.load()?);
+        Ok(Self { commands, notes })
+    }
+
+    fn check_messages(
+        &self,
+        inputs: &[Input],
+        options: &ReadOptions<Language>,
+        report: &mut ProblemReport,
+    ) {
+        let classified: Vec<_> =
+            inputs.iter().map(|input| (input, options.is_note(input))).collect();
+
+        // Notes are checked together, as a definition holds across its thread.
+        let notes = classified.iter().filter(|(_, is_note)| *is_note).map(|(input, _)| *input);
+        let mut problems_by_note = self.notes.check_traffic(&traffic(notes)).into_iter();
+
+        for (input, is_note) in classified {
+            let problems = if is_note {
+                let problems = problems_by_note.next().expect("the checker answers for each text");
+                if options.lenient { with_repairs(problems, &input.text) } else { problems }
+            } else if options.lenient {
+                self.check_recovered_command(&input.text)
+            } else {
+                self.commands.check_text(&input.text)
+            };
+            report.add_all(input, &problems);
+        }
+    }
+
+    /// The repairs that `--lenient` makes to a command, and then the problems that remain.
+    fn check_recovered_command(&self, text: &str) -> Vec<Problem> {
+        match ail::decode_lenient(text) {
+            Ok((_, repairs)) if repairs.is_empty() => self.commands.check_text(text),
+            Ok((message, mut problems)) => {
+                problems.extend(self.commands.check(&message));
+                problems
+            }
+            Err(problem) => vec![problem],
+        }
+    }
 }
 
 /// A note's problems, with a warning in place of each fault that `--lenient` repairs.
 fn with_repairs(mut problems: Vec<Problem>, text: &str) -> Vec<Problem> {
-    let repairs = a2al::decode_lenient(text).map(|(_, repairs)| repairs).unwrap_or_default();
-    problems.retain(|problem| repairs.first().is_none_or(|repair| repair.code() != problem.code()));
-    [repairs, problems].concat()
-}
+    // If the note is beyond repair, `problems` already says why.
+    let Ok((_, mut repairs)) = a2al::decode_lenient(text) else { return problems };
 
-fn of_recovered(checker: &ail::Checker, text: &str) -> Vec<Problem> {
-    match ail::decode_lenient(text) {
-        Ok((_, repairs)) if repairs.is_empty() => checker.check_text(text),
-        Ok((message, repairs)) => [repairs, checker.check(&message)].concat(),
-        Err(problem) => vec![problem],
+    if let Some(repair) = repairs.first() {
+        problems.retain(|problem| problem.code() != repair.code());
     }
+    repairs.append(&mut problems);
+    repairs
 }

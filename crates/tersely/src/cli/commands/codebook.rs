@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tersely::{Codebook, Learned, Learner, ail};
+use tersely::{Codebook, Learned, Learner, Message, ail};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::SAMPLES;
@@ -76,22 +76,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
         return Err(Failure::usage("a book goes to a file")
             .with_hint("text that is packed with it needs that very book, so name one"));
     }
-    let mut learner = Learner::new().max_tokens(args.max_tokens).tokenizer(args.tokenizer.load()?);
-    SAMPLES
-        .find(&args.samples)
-        .into_iter()
-        .try_for_each(|file| add(&mut learner, &file.read()?))?;
-    let learned = learner.learn().map_err(|error| {
-        Failure::new(error.message()).with_hint(error.hint().unwrap_or_default())
-    })?;
-    if learned.prompt_tokens > args.max_tokens {
-        let message = format!(
-            "even an empty book takes {} tokens, which is over --max-tokens",
-            learned.prompt_tokens
-        );
-        return Err(Failure::new(message).with_hint("allow a few hundred at least"));
-    }
-    save(&learned.codebook, &args.output)?;
+
+    let learned = learn(&args)?;
+    keep_earlier_book(&args.output, &learned.codebook)?;
+    output::file(&args.output, &learned.codebook.to_string())?;
+
     let report = Report::new(&learned, args.tokenizer.name());
     if args.json {
         return output::json(&report);
@@ -100,47 +89,70 @@ pub(crate) fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn add(learner: &mut Learner, input: &Input) -> Result<()> {
+fn learn(args: &Learn) -> Result<Learned> {
+    let mut learner = Learner::new().max_tokens(args.max_tokens).tokenizer(args.tokenizer.load()?);
+    for file in SAMPLES.find(&args.samples) {
+        add_samples(&mut learner, &file.read()?)?;
+    }
+
+    let learned = learner.learn().map_err(|error| Failure::from_fault(&error))?;
+    if learned.prompt_tokens > args.max_tokens {
+        let message = format!(
+            "even an empty book takes {} tokens, which is over --max-tokens",
+            learned.prompt_tokens
+        );
+        return Err(Failure::new(message).with_hint("allow a few hundred at least"));
+    }
+    Ok(learned)
+}
+
+fn add_samples(learner: &mut Learner, input: &Input) -> Result<()> {
     if input.is_json() || tersely::Dialect::of(&input.text).is_none() {
         return input.apply(|json| learner.add(json));
     }
-    let whole = ail::decode(&input.text).map(|message| vec![message]);
-    let lines = || {
-        input.parts(&input.text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>())
-    };
-    let messages =
-        whole.or_else(|_| lines().iter().map(|line| line.apply(ail::decode)).collect())?;
+
+    // The book packs a message's JSON form, and has to beat its AIL.
+    let messages = read_commands(input)?;
     let forms: Vec<_> =
         messages.iter().map(|message| (message.to_json(), message.to_string())).collect();
-    input.apply(|_| {
-        tersely_pack::internal::add_spelled(
-            learner,
-            forms.iter().map(|(json, text)| (json.as_str(), text.as_str())),
-        )
-    })
+    let samples = forms.iter().map(|(json, ail)| (json.as_str(), ail.as_str()));
+    tersely_pack::internal::add_spelled(learner, samples).map_err(|error| input.blame(&error))
 }
 
-/// Text that was packed with a book needs that very book, so an old one is kept under its name.
-fn save(codebook: &Codebook, path: &Path) -> Result<()> {
-    let old = path
-        .is_file()
-        .then(|| Input::read(Some(path)))
-        .transpose()?
-        .filter(|old| !old.text.trim().is_empty());
-    if let Some(old) = old {
-        let old: Codebook = old.apply(str::parse).map_err(|failure| {
-            failure.with_hint("only a codebook is replaced; name another file")
-        })?;
-        let kept = path.with_added_extension(old.name());
-        if old.name() != codebook.name() && !kept.exists() {
-            output::new_file(&kept, &old.to_string())?;
-            output::note(&format!(
-                "The earlier book is now {}, for the text that was packed with it.",
-                kept.display()
-            ));
-        }
+/// Reads the input as one message or, failing that, as a message a line.
+fn read_commands(input: &Input) -> Result<Vec<Message>> {
+    if let Ok(message) = ail::decode(&input.text) {
+        return Ok(vec![message]);
     }
-    output::file(path, &codebook.to_string())
+
+    let lines: Vec<_> = input.text.lines().filter(|line| !line.trim().is_empty()).collect();
+    input.parts(&lines).iter().map(|line| line.apply(ail::decode)).collect()
+}
+
+/// Copies the book at `path` to a file with its name, as text that was packed with it needs that very book.
+fn keep_earlier_book(path: &Path, new: &Codebook) -> Result<()> {
+    if !path.is_file() {
+        return Ok(());
+    }
+    let file = Input::read(Some(path))?;
+    if file.is_blank() {
+        return Ok(());
+    }
+
+    let earlier: Codebook = file
+        .apply(str::parse)
+        .map_err(|failure| failure.with_hint("only a codebook is replaced; name another file"))?;
+    let copy = path.with_added_extension(earlier.name());
+    if earlier.name() == new.name() || copy.exists() {
+        return Ok(());
+    }
+
+    output::new_file(&copy, &earlier.to_string())?;
+    output::note(&format!(
+        "The earlier book is now {}, for the text that was packed with it.",
+        copy.display()
+    ));
+    Ok(())
 }
 
 impl<'l> Report<'l> {
@@ -164,63 +176,46 @@ impl<'l> Report<'l> {
     }
 
     fn describe(&self, path: &Path) -> String {
-        let quoted = |texts: &[String]| {
-            texts.iter().map(|text| format!("{text:?}")).collect::<Vec<_>>().join(" ")
-        };
-        let saved = 100.0 * (1.0 - self.tokens_with as f64 / self.tokens_without.max(1) as f64);
-        let verdict = match self.pays_after.filter(|_| self.worth_having) {
-            Some(messages) => {
+        let Self { name, tokenizer, prompt_tokens, learned_from, tested_on, .. } = self;
+        let book =
+            format!("{}: {name}, {prompt_tokens} tokens in a prompt ({tokenizer})", path.display());
+        let samples = format!("learned from {learned_from}, tested on {tested_on} held back");
+        let values = if self.literals.is_empty() { "none".into() } else { quoted(&self.literals) };
+
+        let mut rows = vec![
+            output::row(&["book", &book]),
+            output::row(&["samples", &samples]),
+            output::row(&["saving", &self.saving()]),
+            output::row(&["verdict", &self.verdict()]),
+            output::row(&["values", &values]),
+        ];
+        if !self.withheld.is_empty() {
+            let withheld = format!(
+                "what looks like a credential, an e-mail address or a phone number, under {}",
+                quoted(self.withheld)
+            );
+            rows.push(output::row(&["kept out", &withheld]));
+        }
+        output::table(rows)
+    }
+
+    fn saving(&self) -> String {
+        let &Self { tokens_with, tokens_without, .. } = self;
+        let percent = 100.0 * (1.0 - tokens_with as f64 / tokens_without.max(1) as f64);
+        format!("{percent:.0}%: {tokens_with} tokens with the book, {tokens_without} without")
+    }
+
+    fn verdict(&self) -> String {
+        match self.pays_after {
+            Some(messages) if self.worth_having => {
                 format!("the book pays for itself after {}", counted(messages, "message"))
             }
-            None => "this book is not worth having: the messages have too little in common".into(),
-        };
-        let rows = [
-            (
-                "book",
-                format!(
-                    "{}: {}, {} tokens in a prompt ({})",
-                    path.display(),
-                    self.name,
-                    self.prompt_tokens,
-                    self.tokenizer
-                ),
-            ),
-            (
-                "samples",
-                format!(
-                    "learned from {}, tested on {} held back",
-                    self.learned_from, self.tested_on
-                ),
-            ),
-            (
-                "saving",
-                format!(
-                    "{saved:.0}%: {} tokens with the book, {} without",
-                    self.tokens_with, self.tokens_without
-                ),
-            ),
-            ("verdict", verdict),
-            (
-                "values",
-                if self.literals.is_empty() { "none".into() } else { quoted(&self.literals) },
-            ),
-            (
-                "kept out",
-                if self.withheld.is_empty() {
-                    String::new()
-                } else {
-                    format!(
-                        "what looks like a credential, an e-mail address or a phone number, under {}",
-                        quoted(self.withheld)
-                    )
-                },
-            ),
-        ];
-        output::table(
-            rows.into_iter()
-                .filter(|row| !row.1.is_empty())
-                .map(|(label, text)| vec![label.into(), text])
-                .collect(),
-        )
+            _ => "this book is not worth having: the messages have too little in common".into(),
+        }
     }
+}
+
+fn quoted(texts: &[String]) -> String {
+    let quoted: Vec<_> = texts.iter().map(|text| format!("{text:?}")).collect();
+    quoted.join(" ")
 }

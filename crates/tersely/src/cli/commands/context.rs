@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use tersely::{Context, ErrorKind};
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::find_files::{ANY, Found};
+use crate::cli::find_files::{ANY, FoundFile, current_dir};
 use crate::cli::options::PackOptions;
 use crate::cli::output;
 use crate::cli::pack_stats::StatsOptions;
@@ -37,60 +37,72 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let (packer, tokenizer) = args.options.load()?;
-    let (mut context, mut stats) =
-        (Context::new(packer), args.stats.begin(&args.options, tokenizer));
+    let tokenizer = args.options.tokenizer.load()?;
+    let mut context = Context::new(args.options.packer(tokenizer.clone()));
+    let mut stats = args.stats.begin(&args.options, tokenizer);
+
     for root in &args.files {
-        for file in ANY.find(std::slice::from_ref(root)) {
+        for file in ANY.find_at(root) {
             let name = name_in_block(root, &file.path);
-            match add(&mut context, &name, file, args.lenient) {
+            match add_file(&mut context, &name, file, args.lenient) {
                 Ok(input) => stats.add_input(&input)?,
                 Err(failure) if args.lenient => {
-                    output::note(&format!("Left out: {}", failure.message()))
+                    output::note(&format!("Left out: {}", failure.message()));
                 }
                 Err(failure) => return Err(failure),
             }
         }
     }
     stats.add_packed(context.text())?;
-    output::data(
-        context.text().strip_suffix('\n').ok_or_else(|| Failure::new("no file could be added"))?,
-    )?;
+
+    // A block ends with a line break, unless it is empty.
+    let Some(block) = context.text().strip_suffix('\n') else {
+        return Err(Failure::new("no file could be added"));
+    };
+    output::data(block)?;
+
     stats.report()
 }
 
 /// Adds a file, and returns its text.
-pub(crate) fn add(
-    context: &mut Context,
-    name: &str,
-    file: Found,
-    is_lenient: bool,
-) -> Result<Input> {
-    let (shown, bytes) = file.bytes()?;
-    let input = Input::from_bytes(shown, None, bytes.clone())?;
-    match context.add(name, bytes.clone()) {
-        Err(error) if is_lenient && error.kind() != ErrorKind::File => {
-            output::note(&format!("Kept as text: {}", input.blame(&error).message()));
-            context.add_text(name, bytes)
-        }
-        result => result,
+fn add_file(context: &mut Context, name: &str, file: FoundFile, is_lenient: bool) -> Result<Input> {
+    // The block gets the bytes, so that it can restore their encoding. Messages and stats need the text.
+    let (path, bytes) = file.bytes()?;
+    let input = Input::from_bytes(path, None, bytes.clone())?;
+
+    let Err(error) = context.add(name, bytes.clone()) else { return Ok(input) };
+    let failure = input.blame(&error);
+    if !is_lenient || error.kind() == ErrorKind::File {
+        return Err(failure);
     }
-    .map_err(|error| input.blame(&error))?;
+
+    output::note(&format!("Kept as text: {}", failure.message()));
+    context.add_text(name, bytes).map_err(|error| input.blame(&error))?;
     Ok(input)
 }
 
-/// A file's path from the current folder or, if it lies outside that, from where `root` lies.
-///
-/// It depends on no other file, so that adding one changes no earlier name.
+/// A file's name in the block. It depends on no other file, so that adding one changes no earlier name.
 fn name_in_block(root: &Path, path: &Path) -> String {
-    let current = std::env::current_dir().unwrap_or_default();
-    let inside = Some(path.strip_prefix(current).unwrap_or(path)).filter(|path| {
-        path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    });
-    let below = inside.or_else(|| path.strip_prefix(root.parent()?).ok()).unwrap_or(path);
-    let parts = below.components().filter(|part| matches!(part, Component::Normal(_)));
-    match parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/") {
-        name if name == "-" => "stdin.txt".into(),
-        name => name,
+    let mut parts = Vec::new();
+    for component in relative_path(root, path).components() {
+        if let Component::Normal(part) = component {
+            parts.push(part.to_string_lossy());
+        }
     }
+
+    let name = parts.join("/");
+    if name == "-" { "stdin.txt".into() } else { name }
+}
+
+/// A file's path from the current folder or, if it lies outside that, from the folder that holds `root`.
+fn relative_path<'p>(root: &Path, path: &'p Path) -> &'p Path {
+    let from_here = path.strip_prefix(current_dir()).unwrap_or(path);
+    let is_inside =
+        from_here.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if is_inside {
+        return from_here;
+    }
+
+    let Some(parent) = root.parent() else { return path };
+    path.strip_prefix(parent).unwrap_or(path)
 }

@@ -35,7 +35,9 @@ struct Count {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let tokenizer = args.tokenizer.load()?;
-    let tokens = Input::read(args.file.as_deref())?.apply(|text| tokenizer.count(text))?;
+    let input = Input::read(args.file.as_deref())?;
+    let tokens = input.apply(|text| tokenizer.count(text))?;
+
     if args.json {
         return output::json(&Count { tokenizer: args.tokenizer.name(), tokens });
     }

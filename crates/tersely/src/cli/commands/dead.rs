@@ -6,7 +6,7 @@ use tersely::bus::{Bus, DeadLetter, MessageId};
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output::{self, counted};
-use crate::cli::show_letter::{Shown, block_quote, heading};
+use crate::cli::show_letter::{self, Shown};
 
 /// List and replay what expired or kept failing
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ struct Choice {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct DeadLetterJson {
     #[serde(flatten)]
     letter: Shown,
     recipient: String,
@@ -60,58 +60,70 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let bus = args.bus.open().await?;
     match args.action.unwrap_or(Action::List) {
         Action::List => {
-            bus.dead_letters().await?.into_iter().try_for_each(|dead| print(dead, args.json))
+            for dead in bus.dead_letters().await? {
+                print(dead, args.json)?;
+            }
+            Ok(())
         }
         Action::Replay(choice) => {
-            for_each(&bus, &choice, args.json, async |id| bus.replay(id).await).await
+            let ids = choice.resolve(&bus).await?;
+            apply_to_each(&ids, args.json, async |id| bus.replay(id).await).await
         }
         Action::Discard(choice) => {
-            for_each(&bus, &choice, args.json, async |id| bus.discard(id).await).await
+            let ids = choice.resolve(&bus).await?;
+            apply_to_each(&ids, args.json, async |id| bus.discard(id).await).await
         }
     }
 }
 
-fn print(DeadLetter { letter, recipient, reason, .. }: DeadLetter, is_json: bool) -> Result<()> {
-    if is_json {
-        return output::json(&Line {
-            letter: Shown::new(&letter, letter.text()),
-            recipient,
-            reason,
-        });
+impl Choice {
+    async fn resolve(&self, bus: &Bus) -> Result<Vec<MessageId>> {
+        let mut ids = if self.all {
+            bus.dead_letters().await?.iter().map(|dead| dead.letter.id()).collect()
+        } else {
+            super::ack::parse_ids(&self.ids)?
+        };
+        // A message is listed once for each recipient that it failed for.
+        ids.dedup();
+        Ok(ids)
     }
-    output::data(&block_quote(
-        &heading(&letter),
-        [Some(format!("for {recipient}: {reason}"))],
-        &letter.text(),
-    ))
 }
 
-/// One that fails doesn't keep the others from being done.
-async fn for_each(
-    bus: &Bus,
-    choice: &Choice,
+fn print(dead: DeadLetter, is_json: bool) -> Result<()> {
+    let DeadLetter { letter, recipient, reason, .. } = dead;
+    if is_json {
+        let letter = Shown::new(&letter, letter.text());
+        return output::json(&DeadLetterJson { letter, recipient, reason });
+    }
+
+    let remark = format!("for {recipient}: {reason}");
+    output::data(&show_letter::quoted(&letter, Some(remark), &letter.text()))
+}
+
+/// A failure for one message is reported, and the others are still done.
+async fn apply_to_each(
+    ids: &[MessageId],
     is_json: bool,
-    act: impl AsyncFn(MessageId) -> std::result::Result<(), tersely::bus::Error>,
+    action: impl AsyncFn(MessageId) -> std::result::Result<(), tersely::bus::Error>,
 ) -> Result<()> {
-    let mut ids = match choice.all {
-        true => bus.dead_letters().await?.iter().map(|dead| dead.letter.id()).collect(),
-        false => super::ack::parsed(&choice.ids)?,
-    };
-    ids.dedup();
     let mut failures = 0;
-    for &id in &ids {
-        match act(id).await {
+    for &id in ids {
+        match action(id).await {
+            Ok(()) if is_json => output::json(&serde_json::json!({"id": id.to_string()}))?,
+            Ok(()) => {}
             Err(error) if ids.len() == 1 => return Err(error.into()),
             Err(error) => {
                 Failure::from(error).report();
                 failures += 1;
             }
-            Ok(()) if is_json => output::json(&serde_json::json!({"id": id.to_string()}))?,
-            Ok(()) => {}
         }
     }
-    match failures {
-        0 => Ok(()),
-        _ => Err(Failure::new(format!("{failures} of {} failed", counted(ids.len(), "message")))),
+
+    if failures > 0 {
+        return Err(Failure::new(format!(
+            "{failures} of {} failed",
+            counted(ids.len(), "message")
+        )));
     }
+    Ok(())
 }

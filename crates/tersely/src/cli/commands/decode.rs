@@ -13,8 +13,8 @@ use crate::cli::options::{CodebookOption, unpack_with};
 use crate::cli::output;
 use crate::cli::read_input::Input;
 use crate::cli::read_lines::convert_lines;
-use crate::cli::read_message::{Read, ReadOptions};
-use crate::cli::stream_frames::read_frames;
+use crate::cli::read_message::{Parsed, ReadOptions};
+use crate::cli::stream_frames::{DecodedFrame, read_frames};
 
 /// Turn a message into its JSON form
 ///
@@ -51,38 +51,47 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     if args.stream {
-        return stream(&args.files);
+        return decode_stream(&args.files);
     }
-    let codebook = args.codebook.load()?;
-    let json = |input: &Input, prose: Option<Prose>| {
-        if input.text.trim_start().starts_with('@') {
-            unpacked(input, codebook.as_ref())
-        } else {
-            json(&args, input, prose)
-        }
-    };
+
+    let decoder = Decoder { args: &args, codebook: args.codebook.load()? };
     if args.lines {
-        return convert_lines(&args.files, |line| json(line, None));
+        convert_lines(&args.files, |line| decoder.to_json(line, None))
+    } else {
+        decode_files(&args, &decoder)
     }
-    let is_many = args.files.len() > 1 || args.files.iter().any(|path| path.is_dir());
-    let mut batch = Batch::new("message", is_many || args.split);
+}
+
+fn decode_stream(files: &[PathBuf]) -> Result<()> {
+    if files.len() > 1 {
+        return Err(Failure::usage("--stream reads one file"));
+    }
+
+    let mut decoder = StreamDecoder::new();
+    read_frames(files.first().map(PathBuf::as_path), |text| {
+        let (_, frame) = decoder.decode(text)?;
+        Ok(DecodedFrame { json: frame.json, gap: frame.gap })
+    })
+}
+
+fn decode_files(args: &Args, decoder: &Decoder) -> Result<()> {
+    let is_many_files = args.files.len() > 1 || args.files.iter().any(|path| path.is_dir());
+    let mut batch = Batch::new("message", is_many_files || args.split);
+
     for file in MESSAGES.find(&args.files) {
-        let Some(input) = batch.passed(file.read())? else { continue };
-        let notes = if args.split && args.options.is_note(&input) {
-            a2al::split(&input.text)
-        } else {
-            Vec::new()
-        };
-        let parts = input.parts(&notes);
-        let mut prose =
-            if parts.is_empty() { Vec::new() } else { a2al::prose(&input.text) }.into_iter();
-        for part in if parts.is_empty() { std::slice::from_ref(&input) } else { &parts } {
-            let Some(mut json) = batch.passed(json(part, prose.next()))? else { continue };
-            if is_many {
-                json =
-                    format!(r#"{{"file":{},"message":{json}}}"#, output::to_json(&input.name())?);
+        let Some(input) = batch.keep_going(file.read())? else { continue };
+
+        for (message, prose) in decoder.split(input) {
+            let Some(mut json) = batch.keep_going(decoder.to_json(&message, prose))? else {
+                continue;
+            };
+            if is_many_files {
+                let name = output::to_json(&message.name())?;
+                json = format!(r#"{{"file":{name},"message":{json}}}"#);
             }
-            if !output::streamed(&json)? {
+
+            let is_stdout_open = output::streamed(&json)?;
+            if !is_stdout_open {
                 return Ok(());
             }
         }
@@ -90,47 +99,71 @@ pub(crate) fn run(args: Args) -> Result<()> {
     batch.finish()
 }
 
-fn stream(files: &[PathBuf]) -> Result<()> {
-    if files.len() > 1 {
-        return Err(Failure::usage("--stream reads one file"));
-    }
-    let mut decoder = StreamDecoder::new();
-    read_frames(files.first().map(PathBuf::as_path), |frame| {
-        decoder.decode(frame).map(|(_, frame)| (frame.json, frame.gap))
-    })
+struct Decoder<'a> {
+    args: &'a Args,
+    codebook: Option<Codebook>,
 }
 
-/// A JSON form that was packed with a codebook.
-fn unpacked(input: &Input, codebook: Option<&Codebook>) -> Result<String> {
-    if tersely::begins_frame(input.text.trim_start()) {
-        return Err(input.refuse("this is a stream of frames").with_hint("read it with --stream"));
-    }
-    let json = input.apply(|text| unpack_with(codebook, text))?;
-    Message::from_json(&json)
-        .map(|message| message.to_json())
-        .map_err(|problem| input.refuse(problem.message()))
-}
-
-/// `prose` is what stood around a note that was split from its file.
-fn json(args: &Args, input: &Input, prose: Option<Prose>) -> Result<String> {
-    let holds_several =
-        || !args.split && args.options.is_note(input) && a2al::split(&input.text).len() > 1;
-    let hint = |failure: Failure| {
-        if holds_several() { failure.with_hint("read each note with --split") } else { failure }
-    };
-    match args.options.read(input).map_err(hint)? {
-        Read::Command(message) => Ok(message.to_json()),
-        Read::Note(note) => {
-            if holds_several() {
-                output::note(&format!(
-                    "{}: the body has a header in it; --split reads that as another note",
-                    input.name()
-                ));
-            }
-            Ok(match prose {
-                Some(prose) => note.with_prose(prose).to_json(),
-                None => note.to_json(),
-            })
+impl Decoder<'_> {
+    /// With `--split`, each note of a file and the prose around it. Otherwise the whole file.
+    fn split(&self, file: Input) -> Vec<(Input, Option<Prose>)> {
+        if !self.args.split || !self.args.options.is_note(&file) {
+            return vec![(file, None)];
         }
+
+        let notes = file.parts(&a2al::split(&file.text));
+        if notes.is_empty() {
+            // Decoding the whole file will say what it lacks.
+            return vec![(file, None)];
+        }
+
+        let mut prose = a2al::prose(&file.text).into_iter();
+        notes.into_iter().map(|note| (note, prose.next())).collect()
+    }
+
+    /// `prose` is what stood around a note that was split from its file.
+    fn to_json(&self, input: &Input, prose: Option<Prose>) -> Result<String> {
+        if input.text.trim_start().starts_with('@') {
+            return self.unpack(input);
+        }
+
+        let mut note = match self.args.options.read(input) {
+            Ok(Parsed::Command(message)) => return Ok(message.to_json()),
+            Ok(Parsed::Note(note)) => note,
+            Err(failure) if self.needs_split(input) => {
+                return Err(failure.with_hint("read each note with --split"));
+            }
+            Err(failure) => return Err(failure),
+        };
+
+        if self.needs_split(input) {
+            output::note(&format!(
+                "{}: the body has a header in it; --split reads that as another note",
+                input.name()
+            ));
+        }
+        if let Some(prose) = prose {
+            note = note.with_prose(prose);
+        }
+        Ok(note.to_json())
+    }
+
+    fn needs_split(&self, input: &Input) -> bool {
+        !self.args.split && self.args.options.is_note(input) && a2al::split(&input.text).len() > 1
+    }
+
+    /// Reads a JSON form that was packed with a codebook.
+    fn unpack(&self, input: &Input) -> Result<String> {
+        if tersely::begins_frame(input.text.trim_start()) {
+            return Err(input
+                .refuse("this is a stream of frames")
+                .with_hint("read it with --stream"));
+        }
+
+        let json = input.apply(|text| unpack_with(self.codebook.as_ref(), text))?;
+        // The problem's place is in the unpacked JSON, so it can't be shown in the input.
+        let message =
+            Message::from_json(&json).map_err(|problem| input.refuse(problem.message()))?;
+        Ok(message.to_json())
     }
 }

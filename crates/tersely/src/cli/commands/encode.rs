@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use tersely::a2al::{Defaults, Note};
 use tersely::ail::{Encoder, StreamEncoder};
-use tersely::{Message, Packer, Tokenizer};
+use tersely::{Codebook, Message, Packer, Tokenizer};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{CodebookOption, Dialect, TokenizerOption};
 use crate::cli::output;
 use crate::cli::read_input::Input;
 use crate::cli::read_lines::convert_lines;
-use crate::cli::read_message::{Read, ReadOptions};
+use crate::cli::read_message::{Parsed, ReadOptions};
 use crate::cli::stream_frames::{StreamOptions, write_frames};
 
 /// Write a message in a dialect, from its JSON form or from the other dialect
@@ -82,97 +82,93 @@ struct HeaderOptions {
 
 impl HeaderOptions {
     fn defaults(&self) -> Defaults {
-        let defaults = self.from.iter().fold(Defaults::new(), Defaults::from);
-        let defaults = self.to.iter().fold(defaults, Defaults::to);
-        let defaults = self.date.iter().fold(defaults, Defaults::date);
-        self.topic.iter().fold(defaults, Defaults::topic)
+        let mut defaults = Defaults::new();
+        if let Some(from) = &self.from {
+            defaults = defaults.from(from);
+        }
+        if let Some(to) = &self.to {
+            defaults = defaults.to(to);
+        }
+        if let Some(date) = &self.date {
+            defaults = defaults.date(date);
+        }
+        if let Some(topic) = &self.topic {
+            defaults = defaults.topic(topic);
+        }
+        defaults
     }
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let (encoder, tokenizer) = (Encoder::new().ascii(args.ascii), args.tokenizer.load()?);
-    let encoder = if args.pack { encoder.pack(tokenizer.clone()) } else { encoder };
+    let tokenizer = args.tokenizer.load()?;
     let codebook = args.codebook.load()?;
     if args.dialect == Some(Dialect::A2al) && (args.stream.stream || codebook.is_some()) {
         return Err(Failure::usage("--stream and --codebook write AIL")
             .with_hint("leave out --dialect a2al; a note travels as the command NOTE"));
     }
+
+    let writer = Writer::new(&args, tokenizer, codebook);
     if args.stream.stream {
-        return stream(&args, encoder);
-    }
-    let (defaults, has_codebook) = (args.header.defaults(), codebook.is_some());
-    let writer = AilWriter {
-        encoder,
-        packer: codebook
-            .map(|codebook| Packer::new().tokenizer(tokenizer.clone()).codebook(codebook)),
-        tokenizer,
-    };
-    let encode = |input: &Input| {
-        let read = read_whole(input)?;
-        let own = if input.is_json() && !has_codebook && matches!(read, Read::Note(_)) {
-            Dialect::A2al
-        } else {
-            Dialect::Ail
-        };
-        match (args.dialect.unwrap_or(own), read) {
-            (Dialect::A2al, Read::Note(note)) => Ok(as_a2al(&note)),
-            (Dialect::A2al, Read::Command(message)) => {
-                as_note(input, &message, &defaults).map(|note| as_a2al(&note))
-            }
-            (Dialect::Ail, Read::Note(note)) => writer.write(input, &as_message(input, note)),
-            (Dialect::Ail, Read::Command(message)) => writer.write(input, &message),
-        }
-    };
-    if args.lines {
-        convert_lines(args.file.as_slice(), encode)
+        encode_stream(&args, writer.encoder)
+    } else if args.lines {
+        convert_lines(args.file.as_slice(), |line| writer.write(line))
     } else {
-        output::data(&encode(&Input::read(args.file.as_deref())?)?)
+        let input = Input::read(args.file.as_deref())?;
+        output::data(&writer.write(&input)?)
     }
 }
 
-fn stream(args: &Args, whole: Encoder) -> Result<()> {
-    let mut encoder = StreamEncoder::new(whole).full_every(args.stream.full_every);
+fn encode_stream(args: &Args, encoder: Encoder) -> Result<()> {
+    let mut stream = StreamEncoder::new(encoder).full_every(args.stream.full_every);
     write_frames(args.file.as_slice(), |line, wants_full| {
-        wants_full.then(|| encoder.request_full());
-        let message = match read_whole(line)? {
-            Read::Command(message) => message,
-            Read::Note(note) => as_message(line, note),
-        };
-        line.apply(|_| encoder.encode(&message))
+        if wants_full {
+            stream.request_full();
+        }
+        let message = to_command(line, read(line)?);
+        stream.encode(&message).map_err(|error| line.blame(&error))
     })
 }
 
-/// What is written is the note alone, so the prose around it moves into its body.
-fn read_whole(input: &Input) -> Result<Read> {
-    Ok(match read(input)? {
-        Read::Note(note) if !note.prose().is_empty() => {
+fn read(input: &Input) -> Result<Parsed> {
+    let parsed =
+        if input.is_json() { read_json_form(input)? } else { ReadOptions::PLAIN.read(input)? };
+
+    match parsed {
+        // Only the note is written, so the prose around it would be lost.
+        Parsed::Note(note) if !note.prose().is_empty() => {
             output::note(&format!(
                 "{}: the prose around the note is now in its body",
                 input.name()
             ));
-            Read::Note(note.with_prose_in_body())
+            Ok(Parsed::Note(note.with_prose_in_body()))
         }
-        read => read,
-    })
-}
-
-fn read(input: &Input) -> Result<Read> {
-    if !input.is_json() {
-        return ReadOptions::PLAIN.read(input);
+        parsed => Ok(parsed),
     }
-    // A message's reader takes a note's form too, so it names the fault in either.
-    let note =
-        input.text.contains("\"header\"").then(|| Note::from_json(&input.text).ok()).flatten();
-    note.map_or_else(
-        || input.apply(Message::from_json).map(Read::Command),
-        |note| Ok(Read::Note(note)),
-    )
 }
 
-fn as_message(input: &Input, note: Note) -> Message {
-    let header = note.to_string().lines().next().map(String::from).unwrap_or_default();
+fn read_json_form(input: &Input) -> Result<Parsed> {
+    if input.text.contains("\"header\"")
+        && let Ok(note) = Note::from_json(&input.text)
+    {
+        return Ok(Parsed::Note(note));
+    }
+
+    // `Message::from_json` takes a note's form too, so it names the fault in either.
+    input.apply(Message::from_json).map(Parsed::Command)
+}
+
+fn to_command(input: &Input, parsed: Parsed) -> Message {
+    let note = match parsed {
+        Parsed::Command(message) => return message,
+        Parsed::Note(note) => note,
+    };
+
+    let text = note.to_string();
     let message = Message::from(note);
-    if message.get("topic").and(message.get("date")).is_none() {
+
+    // A note whose body is a command becomes that command, and loses its header.
+    if message.get("topic").is_none() || message.get("date").is_none() {
+        let header = text.lines().next().unwrap_or(&text);
         output::note(&format!(
             "{}: this is the command that the note carried, without its header {header:?}",
             input.name()
@@ -181,51 +177,100 @@ fn as_message(input: &Input, note: Note) -> Message {
     message
 }
 
-fn as_note(input: &Input, message: &Message, defaults: &Defaults) -> Result<Note> {
-    Note::from_message(message, defaults).map_err(|problem| match problem.code() {
-        "missing-field" => input
-            .blame(&problem)
-            .with_hint("give each with its flag: --from, --to, --date or --topic"),
-        _ => input.blame(&problem),
-    })
-}
-
-/// Without the final line break, which the output adds.
-fn as_a2al(note: &Note) -> String {
-    let text = note.to_string();
-    text.strip_suffix('\n').unwrap_or(&text).into()
-}
-
-struct AilWriter {
+/// Writes one message in the dialect that the flags ask for.
+struct Writer {
+    dialect: Option<Dialect>,
+    defaults: Defaults,
     encoder: Encoder,
-    /// With a codebook, for a JSON form that then takes fewer tokens than AIL.
-    packer: Option<Packer>,
+    /// Set by `--codebook`, with which the packed JSON form may take fewer tokens than AIL.
+    codebook_packer: Option<Packer>,
     tokenizer: Tokenizer,
 }
 
-impl AilWriter {
-    fn write(&self, input: &Input, message: &Message) -> Result<String> {
-        let fits = |text: &String| !input.is_line() || !text.contains('\n');
-        let packed = self
-            .packer
-            .as_ref()
-            .map(|packer| input.apply(|_| packer.pack(&message.to_json())))
-            .transpose()?;
-        let forms = [self.encoder.encode(message)]
-            .into_iter()
-            .chain(packed.filter(|text| text.starts_with('@')))
-            .filter(fits);
-        let cheapest = forms.reduce(|ail, packed| {
-            if self.tokenizer.count(&packed).ok() < self.tokenizer.count(&ail).ok() {
-                packed
-            } else {
-                ail
-            }
-        });
-        cheapest.ok_or_else(|| {
-            input
-                .refuse("a message with a body takes several lines")
-                .with_hint("encode it without --lines")
-        })
+impl Writer {
+    fn new(args: &Args, tokenizer: Tokenizer, codebook: Option<Codebook>) -> Self {
+        let mut encoder = Encoder::new().ascii(args.ascii);
+        if args.pack {
+            encoder = encoder.pack(tokenizer.clone());
+        }
+        let codebook_packer =
+            codebook.map(|codebook| Packer::new().tokenizer(tokenizer.clone()).codebook(codebook));
+
+        let defaults = args.header.defaults();
+        Self { dialect: args.dialect, defaults, encoder, codebook_packer, tokenizer }
     }
+
+    fn write(&self, input: &Input) -> Result<String> {
+        let parsed = read(input)?;
+        match self.dialect_for(input, &parsed) {
+            Dialect::Ail => self.write_ail(input, &to_command(input, parsed)),
+            Dialect::A2al => self.write_a2al(input, parsed),
+        }
+    }
+
+    fn dialect_for(&self, input: &Input, parsed: &Parsed) -> Dialect {
+        if let Some(dialect) = self.dialect {
+            return dialect;
+        }
+        let is_json_of_note = input.is_json() && matches!(parsed, Parsed::Note(_));
+        if is_json_of_note && self.codebook_packer.is_none() { Dialect::A2al } else { Dialect::Ail }
+    }
+
+    fn write_a2al(&self, input: &Input, parsed: Parsed) -> Result<String> {
+        let note = match parsed {
+            Parsed::Note(note) => note,
+            Parsed::Command(message) => self.to_note(input, &message)?,
+        };
+
+        // The output adds the last line break.
+        let text = note.to_string();
+        Ok(text.strip_suffix('\n').unwrap_or(&text).into())
+    }
+
+    fn to_note(&self, input: &Input, message: &Message) -> Result<Note> {
+        match Note::from_message(message, &self.defaults) {
+            Ok(note) => Ok(note),
+            Err(problem) if problem.code() == "missing-field" => Err(input
+                .blame(&problem)
+                .with_hint("give each with its flag: --from, --to, --date or --topic")),
+            Err(problem) => Err(input.blame(&problem)),
+        }
+    }
+
+    /// AIL or, where that is cheaper, the JSON form packed with the codebook.
+    fn write_ail(&self, input: &Input, message: &Message) -> Result<String> {
+        let ail = self.encoder.encode(message);
+
+        if let Some(packed) = self.pack_with_codebook(input, message)?
+            && fits(input, &packed)
+            && (!fits(input, &ail) || self.is_cheaper(input, &packed, &ail)?)
+        {
+            return Ok(packed);
+        }
+
+        if !fits(input, &ail) {
+            return Err(input
+                .refuse("a message with a body takes several lines")
+                .with_hint("encode it without --lines"));
+        }
+        Ok(ail)
+    }
+
+    fn pack_with_codebook(&self, input: &Input, message: &Message) -> Result<Option<String>> {
+        let Some(packer) = &self.codebook_packer else { return Ok(None) };
+        let packed = packer.pack(&message.to_json()).map_err(|error| input.blame(&error))?;
+
+        // `decode` knows a packed message by the `@` that names its book.
+        Ok(if packed.starts_with('@') { Some(packed) } else { None })
+    }
+
+    fn is_cheaper(&self, input: &Input, packed: &str, ail: &str) -> Result<bool> {
+        Ok(input.count_tokens(&self.tokenizer, packed)?
+            < input.count_tokens(&self.tokenizer, ail)?)
+    }
+}
+
+/// With `--lines`, each line of input must give one line of output.
+fn fits(input: &Input, encoded: &str) -> bool {
+    !input.is_line() || !encoded.contains('\n')
 }

@@ -12,7 +12,7 @@ use crate::cli::options::{ExtensionOption, ThreadOption, VocabularyOption};
 use crate::cli::output;
 use crate::cli::read_input::Input;
 use crate::cli::read_lines::convert_lines;
-use crate::cli::read_message::{Read, ReadOptions, traffic};
+use crate::cli::read_message::{Parsed, ReadOptions, traffic};
 
 /// Render messages as plain English
 ///
@@ -45,43 +45,77 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let (extensions, vocabulary) = (args.extensions.load()?, args.vocabulary.load()?);
-    let alone = |input: &Input| expand_alone(&args, input, &extensions, &vocabulary);
+    let expander = Expander {
+        options: &args.options,
+        extensions: args.extensions.load()?,
+        vocabulary: args.vocabulary.load()?,
+    };
     if args.lines {
-        return convert_lines(&args.files, alone);
+        return convert_lines(&args.files, |line| expander.expand_alone(line));
     }
+
     let files = MESSAGES.find(&args.files);
     let mut batch = Batch::new("message", files.len() > 1);
     let inputs = batch.read(files)?;
     let earlier = args.thread.load()?;
-    let mut traffic = traffic(&earlier);
-    let added: Vec<_> = inputs
-        .iter()
-        .map(|input| {
-            args.options.is_note(input).then(|| input.apply(|text| traffic.add(input.name(), text)))
-        })
-        .collect();
-    let mut notes = traffic.expand(&vocabulary).into_iter().skip(earlier.len());
-    let mut paragraphs = Vec::new();
-    for (input, added) in inputs.iter().zip(added) {
-        let english = match added.map(|added| (added, notes.next().unwrap_or_default())) {
-            Some((Ok(()), notes)) => Ok(notes.join("\n\n")),
-            Some((Err(failure), _)) if !args.options.lenient => Err(failure),
-            _ => alone(input),
-        };
-        paragraphs.extend(batch.passed(english)?);
-    }
-    output::data(&paragraphs.join("\n\n")).and_then(|()| batch.finish())
+
+    let paragraphs = expander.expand_together(&inputs, &earlier, &mut batch)?;
+    output::data(&paragraphs.join("\n\n"))?;
+    batch.finish()
 }
 
-fn expand_alone(
-    args: &Args,
-    input: &Input,
-    extensions: &Extensions,
-    vocabulary: &Vocabulary,
-) -> Result<String> {
-    Ok(match args.options.read(input)? {
-        Read::Command(message) => ail::expand(&message, extensions),
-        Read::Note(note) => a2al::expand(&note, vocabulary),
-    })
+struct Expander<'a> {
+    options: &'a ReadOptions,
+    extensions: Extensions,
+    vocabulary: Vocabulary,
+}
+
+impl Expander<'_> {
+    fn expand_alone(&self, input: &Input) -> Result<String> {
+        match self.options.read(input)? {
+            Parsed::Command(message) => Ok(ail::expand(&message, &self.extensions)),
+            Parsed::Note(note) => Ok(a2al::expand(&note, &self.vocabulary)),
+        }
+    }
+
+    /// Expands each input. A note may use the terms that other inputs, or `earlier` notes, define in its thread.
+    fn expand_together(
+        &self,
+        inputs: &[Input],
+        earlier: &[Input],
+        batch: &mut Batch,
+    ) -> Result<Vec<String>> {
+        // For each input that is a note: whether it could be read.
+        let mut readings = Vec::new();
+        let mut traffic = traffic(earlier);
+        for input in inputs {
+            if self.options.is_note(input) {
+                readings.push(Some(input.apply(|text| traffic.add(input.name(), text))));
+            } else {
+                readings.push(None);
+            }
+        }
+
+        let mut expansions = traffic.expand(&self.vocabulary).into_iter().skip(earlier.len());
+        let mut paragraphs = Vec::new();
+        for (input, reading) in inputs.iter().zip(readings) {
+            let english = if let Some(reading) = reading {
+                let notes =
+                    expansions.next().expect("the traffic expands each text, also a faulty one");
+                match reading {
+                    Ok(()) => Ok(notes.join("\n\n")),
+                    // Only a note that is read alone can be repaired.
+                    Err(_) if self.options.lenient => self.expand_alone(input),
+                    Err(failure) => Err(failure),
+                }
+            } else {
+                self.expand_alone(input)
+            };
+
+            if let Some(english) = batch.keep_going(english)? {
+                paragraphs.push(english);
+            }
+        }
+        Ok(paragraphs)
+    }
 }

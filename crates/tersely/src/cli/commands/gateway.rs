@@ -1,11 +1,16 @@
 //! `tersely gateway`
 
+use std::net::{IpAddr, SocketAddr};
+
+use tersely::Tokenizer;
 use tersely_proxy::gateway::Gateway;
 use tersely_system::http;
+use tracing::warn;
 
 use crate::cli::failure::{Failure, Result};
-use crate::cli::savings::{Recording, Shrinking};
-use crate::cli::{connect, listen, output};
+use crate::cli::rewrite_options::ShrinkOptions;
+use crate::cli::savings::Recording;
+use crate::cli::{listen, output, runtime};
 
 /// Shrink the requests of any client that can set a base URL
 ///
@@ -29,7 +34,7 @@ pub(crate) struct Args {
     allow_host: Vec<String>,
 
     #[command(flatten)]
-    shrinking: Shrinking,
+    shrinking: ShrinkOptions,
 
     #[command(flatten)]
     recording: Recording,
@@ -37,27 +42,40 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let upstream = http::url(&args.upstream).map_err(Failure::usage)?;
-    let rewriter = args.shrinking.load()?;
-    let tokenizer = rewriter.tokenizer.clone();
-    let ((listener, address), host) =
-        (listen::on(&args.listen).await?, upstream.host_str().unwrap_or_default().to_owned());
-    let is_here = host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| {
-            ip == address.ip() || ip.is_loopback() && address.ip().is_unspecified()
-        });
-    if is_here && upstream.port_or_known_default() == Some(address.port()) {
+    let rewriter = args.shrinking.rewriter()?;
+    let (listener, address) = listen::on(&args.listen).await?;
+
+    let host = upstream.host_str().expect("an http or https URL has a host").to_owned();
+    if is_own_host(&host, address) && upstream.port_or_known_default() == Some(address.port()) {
         return Err(Failure::usage("the upstream is the gateway itself")
             .with_hint("give the provider's URL"));
     }
-    // The first request must not wait for the vocabulary.
-    _ = tokenizer.count("ready");
-    let gateway = Gateway::new(upstream, rewriter, args.recording.start("gateway", &tokenizer))
-        .map_err(Failure::new)?
-        .allow_hosts(args.allow_host);
-    let interrupt = connect::interrupt()?;
+
+    warm_up(&rewriter.tokenizer);
+    let recorder = args.recording.start("gateway", &rewriter.tokenizer);
+    let gateway = Gateway::new(upstream, rewriter, recorder).map_err(Failure::new)?;
+    let interrupt = runtime::interrupt()?;
+
     output::note(&format!(
         "Listening on http://{address} for {host}. Set that as your client's base URL; OpenAI's wants /v1 after it."
     ));
-    gateway.serve(listener, interrupt).await;
+    gateway.allow_hosts(args.allow_host).serve(listener, interrupt).await;
     Ok(())
+}
+
+/// Whether `host` leads to a server that listens on `address`.
+fn is_own_host(host: &str, address: SocketAddr) -> bool {
+    if host == "localhost" {
+        return true;
+    }
+    // A URL has an IPv6 address in brackets.
+    let Ok(ip) = host.trim_matches(['[', ']']).parse::<IpAddr>() else { return false };
+    ip == address.ip() || (ip.is_loopback() && address.ip().is_unspecified())
+}
+
+/// A tokenizer loads its vocabulary at first use, and the first request must not wait for that.
+fn warm_up(tokenizer: &Tokenizer) {
+    if let Err(error) = tokenizer.count("ready") {
+        warn!(kind = ?error.kind(), "the tokenizer can't count");
+    }
 }

@@ -1,9 +1,9 @@
 //! `tersely inbox`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tersely::bus::{MessageId, Synced};
+use tersely::bus::{self, MessageId, Synced};
 use tersely_pack::internal::printable;
 
 use crate::cli::connect::BusOption;
@@ -47,7 +47,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct ActionJson {
     action: &'static str,
     id: String,
     path: String,
@@ -56,48 +56,60 @@ struct Line {
 pub(crate) async fn run(args: Args) -> Result<()> {
     let Action::Sync { dir, watch, json } = args.action;
     let mut folders = args.bus.create().await?.folders(dir)?;
+
     loop {
         let synced = folders.sync().await?;
-        report(&synced, json)?;
-        for path in synced.unfinished.iter().filter(|_| !watch) {
-            let name = printable(&path.display().to_string());
-            output::note(&format!("{name} is still being written, so it waits for the next sync."));
+        print(&synced, json)?;
+        if !watch {
+            return finish(&synced);
         }
-        match (watch, synced.refused.len()) {
-            (true, _) => folders.changed().await?,
-            (false, 0) => return Ok(()),
-            (false, count) => {
-                return Err(Failure::new(format!(
-                    "{} could not be synced",
-                    counted(count, "file")
-                )));
-            }
-        }
+        folders.changed().await?;
     }
 }
 
-fn report(synced: &Synced, is_json: bool) -> Result<()> {
-    synced.added.iter().for_each(|agent| output::note(&format!("Added the agent {agent}.")));
-    for (path, error) in &synced.refused {
-        let name = path.display().to_string();
-        match error.problem() {
-            Some(problem) => Failure::in_input(&name, None, "", problem).report(),
-            None => Failure::in_input(&name, None, "", &error.to_string().as_str()).report(),
-        };
+/// Tells what a single sync has left undone, and fails if it refused a file.
+fn finish(synced: &Synced) -> Result<()> {
+    for path in &synced.unfinished {
+        let name = printable(&path.display().to_string());
+        output::note(&format!("{name} is still being written, so it waits for the next sync."));
     }
-    let print = |action, (path, id): &(PathBuf, MessageId)| {
-        let line = Line { action, id: id.to_string(), path: path.display().to_string() };
+
+    if synced.refused.is_empty() {
+        return Ok(());
+    }
+    Err(Failure::new(format!("{} could not be synced", counted(synced.refused.len(), "file"))))
+}
+
+fn print(synced: &Synced, is_json: bool) -> Result<()> {
+    for agent in &synced.added {
+        output::note(&format!("Added the agent {agent}."));
+    }
+    for (path, error) in &synced.refused {
+        refusal(path, error).report();
+    }
+
+    print_files("imported", &synced.imported, is_json)?;
+    print_files("exported", &synced.exported, is_json)?;
+    print_files("acknowledged", &synced.acknowledged, is_json)
+}
+
+fn refusal(path: &Path, error: &bus::Error) -> Failure {
+    let name = path.display().to_string();
+    match error.problem() {
+        Some(problem) => Failure::in_input(&name, None, "", problem),
+        None => Failure::new(format!("{name}: {error}")),
+    }
+}
+
+fn print_files(action: &'static str, files: &[(PathBuf, MessageId)], is_json: bool) -> Result<()> {
+    for (path, id) in files {
+        let path = path.display().to_string();
         if is_json {
-            output::json(&line)
+            output::json(&ActionJson { action, id: id.to_string(), path })?;
         } else {
-            output::data(&format!("{action} {id} {}", line.path.replace(char::is_control, " ")))
+            // A peer chose the file's name, which must not control the terminal.
+            output::data(&format!("{action} {id} {}", path.replace(char::is_control, " ")))?;
         }
-    };
-    let done = [
-        ("imported", &synced.imported),
-        ("exported", &synced.exported),
-        ("acknowledged", &synced.acknowledged),
-    ];
-    done.into_iter()
-        .try_for_each(|(action, files)| files.iter().try_for_each(|file| print(action, file)))
+    }
+    Ok(())
 }

@@ -9,10 +9,13 @@ use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
 use crate::cli::options::VocabularyOption;
 use crate::cli::output;
-use crate::cli::show_letter::{Shown, block_quote, heading};
+use crate::cli::show_letter::{self, Shown};
 
-/// They are all in memory at once, as a later note may supersede any of them.
-const MOST_BY_DEFAULT: usize = 100_000;
+/// The default of `--last`. All entries are in memory at once, as a later note may supersede any of them.
+const DEFAULT_LAST: usize = 100_000;
+
+/// Stdout is flushed after each write, so entries are written many at a time.
+const ENTRIES_PER_WRITE: usize = 1000;
 
 /// Search and follow all that was sent
 ///
@@ -71,7 +74,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct EntryJson {
     #[serde(flatten)]
     letter: Shown,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,77 +85,120 @@ struct Line {
 
 impl Args {
     fn query(&self) -> Query {
-        let query =
-            Query::new().unanswered(self.unanswered).last(self.last.unwrap_or(MOST_BY_DEFAULT));
-        let query = self.thread.iter().fold(query, Query::thread);
-        let query = self.agent.iter().fold(query, Query::agent);
-        let query = self.reference.iter().fold(query, Query::reference);
-        let query = self.status.iter().fold(query, Query::status);
-        self.text.as_deref().into_iter().fold(query, Query::text)
+        let mut query =
+            Query::new().unanswered(self.unanswered).last(self.last.unwrap_or(DEFAULT_LAST));
+        if let Some(thread) = &self.thread {
+            query = query.thread(thread);
+        }
+        if let Some(agent) = &self.agent {
+            query = query.agent(agent);
+        }
+        if let Some(reference) = &self.reference {
+            query = query.reference(reference);
+        }
+        if let Some(status) = &self.status {
+            query = query.status(status);
+        }
+        if let Some(text) = &self.text {
+            query = query.text(text.as_str());
+        }
+        query
     }
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let vocabulary = args.english.then(|| args.vocabulary.load()).transpose()?;
-    // Following may begin before the first agent is added.
-    let bus = if args.follow { args.bus.create().await? } else { args.bus.open().await? };
-    if args.follow {
-        let mut follower = bus.follow(&args.query()).await?;
-        while print(&bus, &follower.next().await?, vocabulary.as_ref(), args.json).await? {}
-        return Ok(());
-    }
-    let entries = bus.log(&args.query()).await?;
-    print(&bus, &entries, vocabulary.as_ref(), args.json).await?;
-    if args.last.is_none() && entries.len() == MOST_BY_DEFAULT {
-        output::note(&format!("These are the last {MOST_BY_DEFAULT}; --last shows more."));
-    }
-    if let Some(name) = args.thread.or(args.reference).filter(|_| entries.is_empty()) {
-        output::note(&format!("No message matches {name:.80}."));
-    }
-    // A name that matches nothing may be mistyped.
-    match args.agent.filter(|name| entries.is_empty() && !name.starts_with('<') && name != "SYS") {
-        Some(name) => Ok(bus.agent(&name).await.map(drop)?),
-        None => Ok(()),
-    }
+    let vocabulary = if args.english { Some(args.vocabulary.load()?) } else { None };
+    let printer = Printer { vocabulary, is_json: args.json };
+
+    if args.follow { follow(&args, &printer).await } else { search(&args, &printer).await }
 }
 
-/// Says whether anyone is still reading.
-async fn print(
-    bus: &Bus,
-    entries: &[LogEntry],
-    vocabulary: Option<&Vocabulary>,
-    is_json: bool,
-) -> Result<bool> {
-    let letters: Vec<_> = entries.iter().map(|entry| &entry.letter).collect();
-    let mut english = match vocabulary {
-        Some(vocabulary) => in_english(&letters, vocabulary, &bus.extensions().await?).into_iter(),
-        None => Vec::new().into_iter(),
-    };
-    for some in entries.chunks(1000) {
-        let lines = some
-            .iter()
-            .map(|entry| shown(entry, english.next(), is_json))
-            .collect::<Result<Vec<_>>>()?;
-        if !output::streamed(&lines.join("\n"))? {
-            return Ok(false);
+async fn follow(args: &Args, printer: &Printer) -> Result<()> {
+    // Following may begin before the first agent is added, so the bus is created.
+    let bus = args.bus.create().await?;
+    let mut follower = bus.follow(&args.query()).await?;
+
+    loop {
+        let entries = follower.next().await?;
+        let is_stdout_open = printer.print(&bus, &entries).await?;
+        if !is_stdout_open {
+            return Ok(());
         }
     }
-    Ok(true)
 }
 
-fn shown(
-    LogEntry { letter, superseded_by, .. }: &LogEntry,
-    english: Option<String>,
-    is_json: bool,
-) -> Result<String> {
-    let superseded_by = superseded_by.map(|id| id.to_string());
-    if is_json {
-        return output::to_json(&Line {
-            letter: Shown::new(letter, letter.text()),
-            superseded_by,
-            english,
-        });
+async fn search(args: &Args, printer: &Printer) -> Result<()> {
+    let bus = args.bus.open().await?;
+    let entries = bus.log(&args.query()).await?;
+    printer.print(&bus, &entries).await?;
+
+    if args.last.is_none() && entries.len() == DEFAULT_LAST {
+        output::note(&format!("These are the last {DEFAULT_LAST}; --last shows more."));
     }
-    let remark = superseded_by.map(|id| format!("superseded by {id}"));
-    Ok(block_quote(&heading(letter), [remark], &english.map_or_else(|| letter.text(), Into::into)))
+    if entries.is_empty() {
+        explain_no_match(args, &bus).await?;
+    }
+    Ok(())
+}
+
+/// A name that matches nothing may be mistyped.
+async fn explain_no_match(args: &Args, bus: &Bus) -> Result<()> {
+    if let Some(name) = args.thread.as_ref().or(args.reference.as_ref()) {
+        output::note(&format!("No message matches {name:.80}."));
+    }
+
+    // Looking up an agent fails if there is none. A group and `SYS` are not agents.
+    if let Some(name) = &args.agent
+        && !name.starts_with('<')
+        && name != "SYS"
+    {
+        bus.agent(name).await?;
+    }
+    Ok(())
+}
+
+struct Printer {
+    /// Set with `--english`.
+    vocabulary: Option<Vocabulary>,
+    is_json: bool,
+}
+
+impl Printer {
+    /// Says whether stdout is still open.
+    async fn print(&self, bus: &Bus, entries: &[LogEntry]) -> Result<bool> {
+        let mut english = self.english(bus, entries).await?.into_iter();
+
+        for chunk in entries.chunks(ENTRIES_PER_WRITE) {
+            let mut lines = Vec::with_capacity(chunk.len());
+            for entry in chunk {
+                lines.push(self.render(entry, english.next())?);
+            }
+            if !output::streamed(&lines.join("\n"))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Each entry in plain English. Empty without `--english`.
+    async fn english(&self, bus: &Bus, entries: &[LogEntry]) -> Result<Vec<String>> {
+        let Some(vocabulary) = &self.vocabulary else { return Ok(Vec::new()) };
+        let letters: Vec<_> = entries.iter().map(|entry| &entry.letter).collect();
+        Ok(in_english(&letters, vocabulary, &bus.extensions().await?))
+    }
+
+    fn render(&self, entry: &LogEntry, english: Option<String>) -> Result<String> {
+        let letter = &entry.letter;
+        let superseded_by = entry.superseded_by.map(|id| id.to_string());
+        if self.is_json {
+            let letter = Shown::new(letter, letter.text());
+            return output::to_json(&EntryJson { letter, superseded_by, english });
+        }
+
+        let remark = superseded_by.map(|id| format!("superseded by {id}"));
+        match english {
+            Some(english) => Ok(show_letter::quoted(letter, remark, &english)),
+            None => Ok(show_letter::quoted(letter, remark, &letter.text())),
+        }
+    }
 }

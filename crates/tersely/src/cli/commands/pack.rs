@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use tersely::{Packer, StreamEncoder};
 use tersely_rewrite::Language;
+use tracing::debug;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{CodebookOption, PackOptions};
 use crate::cli::output;
-use crate::cli::pack_stats::StatsOptions;
+use crate::cli::pack_stats::{PackStats, StatsOptions};
 use crate::cli::read_input::Input;
 use crate::cli::stream_frames::{StreamOptions, write_frames};
 
@@ -46,7 +47,7 @@ pub(crate) struct Args {
     stats: StatsOptions,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Format {
     /// JSON or JSON Lines
     Json,
@@ -61,7 +62,7 @@ enum Format {
 }
 
 impl Format {
-    fn by_name(path: &Path) -> Option<Self> {
+    fn from_extension(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "csv" | "tsv" => Some(Self::Csv),
             "yaml" | "yml" => Some(Self::Yaml),
@@ -81,23 +82,28 @@ impl Format {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let format = args.from.or_else(|| Format::by_name(args.file.as_deref()?));
-    match format.and_then(Format::language) {
+    let by_extension = args.file.as_deref().and_then(Format::from_extension);
+    let format = args.from.or(by_extension).unwrap_or(Format::Json);
+    debug!(?format, "chose the input's format");
+
+    match format.language() {
         Some(language) => pack_document(&args, language),
-        None => pack_json(args),
+        None => pack_json(&args),
     }
 }
 
+/// Packs anything but JSON.
 fn pack_document(args: &Args, language: Language) -> Result<()> {
     if args.stream.stream || args.codebook.load()?.is_some() {
         return Err(Failure::usage("--stream and --codebook take only JSON")
             .with_hint("leave them out, or give JSON"));
     }
-    let (_, tokenizer) = args.options.load()?;
+
+    let tokenizer = args.options.tokenizer.load()?;
     let rewriter = args.options.rewriter(tokenizer.clone());
     let input = Input::read(args.file.as_deref())?;
-
     let document = input.apply(|text| rewriter.pack_document(text, language))?;
+
     // A text keeps its own last line break, or its lack of one.
     output::exactly(&document.text)?;
     if let Some(why) = document.why_text {
@@ -110,22 +116,41 @@ fn pack_document(args: &Args, language: Language) -> Result<()> {
     stats.report()
 }
 
-fn pack_json(args: Args) -> Result<()> {
-    let (packer, tokenizer) = args.options.load()?;
-    let packer = args.codebook.load()?.into_iter().fold(packer, Packer::codebook);
+fn pack_json(args: &Args) -> Result<()> {
+    let tokenizer = args.options.tokenizer.load()?;
+    let mut packer = args.options.packer(tokenizer.clone());
+    if let Some(codebook) = args.codebook.load()? {
+        packer = packer.codebook(codebook);
+    }
+
     let mut stats = args.stats.begin(&args.options, tokenizer);
-    let mut counted = |input: &Input, packed: String| {
-        stats.add_input(input).and_then(|()| stats.add_packed(&packed)).map(|()| packed)
-    };
     if args.stream.stream {
-        let mut encoder = StreamEncoder::new(packer).full_every(args.stream.full_every);
-        write_frames(args.file.as_slice(), |line, wants_full| {
-            wants_full.then(|| encoder.request_full());
-            counted(line, line.apply(|json| encoder.encode(json))?)
-        })?;
+        pack_stream(args, packer, &mut stats)?;
     } else {
-        let input = Input::read(args.file.as_deref())?;
-        output::data(&counted(&input, input.apply(|json| packer.pack(json))?)?)?;
+        pack_whole(args, &packer, &mut stats)?;
     }
     stats.report()
+}
+
+fn pack_whole(args: &Args, packer: &Packer, stats: &mut PackStats) -> Result<()> {
+    let input = Input::read(args.file.as_deref())?;
+    let packed = input.apply(|json| packer.pack(json))?;
+
+    stats.add_input(&input)?;
+    stats.add_packed(&packed)?;
+    output::data(&packed)
+}
+
+fn pack_stream(args: &Args, packer: Packer, stats: &mut PackStats) -> Result<()> {
+    let mut encoder = StreamEncoder::new(packer).full_every(args.stream.full_every);
+    write_frames(args.file.as_slice(), |line, wants_full| {
+        if wants_full {
+            encoder.request_full();
+        }
+        let frame = line.apply(|json| encoder.encode(json))?;
+
+        stats.add_input(line)?;
+        stats.add_packed(&frame)?;
+        Ok(frame)
+    })
 }

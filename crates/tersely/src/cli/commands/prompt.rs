@@ -3,6 +3,7 @@
 use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{
     CodebookOption, DomainOption, ExtensionOption, Language, TokenizerOption, VocabularyOption,
+    count_tokens,
 };
 use crate::cli::output;
 use crate::cli::workflow_options::current_runner;
@@ -35,33 +36,40 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let misplaced = [
-        (
-            args.extensions.is_given() && args.language != Some(Language::Ail),
-            "--ext is for `prompt ail`",
-        ),
-        (
-            !args.domains.names().is_empty() && args.language != Some(Language::A2al),
-            "--domain is for `prompt a2al`",
-        ),
-    ];
-    if let Some((_, mistake)) = misplaced.into_iter().find(|(is_misplaced, _)| *is_misplaced) {
-        return Err(Failure::usage(mistake));
+    check_flags(&args)?;
+
+    let mut sections = Vec::new();
+    if let Some(language) = args.language {
+        sections.push(language_prompt(&args, language)?);
     }
-    let language = match args.language {
-        Some(Language::Ail) => Some(tersely::ail::prompt(&args.extensions.load()?)),
-        Some(Language::A2al) => Some(
-            tersely::a2al::prompt(&args.vocabulary.load()?, &args.domains.names())
-                .map_err(Failure::from_flag)?,
-        ),
-        Some(Language::Acl) => Some(current_runner().prompt()?),
-        None => None,
-    };
-    let codebook = args.codebook.load()?.map(|codebook| codebook.prompt());
-    let prompt = language.into_iter().chain(codebook).collect::<Vec<_>>().join("\n\n");
-    let tokens =
-        args.tokenizer.load()?.count(&prompt).map_err(|error| Failure::new(error.message()))?;
+    if let Some(codebook) = args.codebook.load()? {
+        sections.push(codebook.prompt());
+    }
+    let prompt = sections.join("\n\n");
+    let tokens = count_tokens(&args.tokenizer.load()?, &prompt)?;
+
     output::data(&prompt)?;
     output::note(&format!("{tokens} tokens ({})", args.tokenizer.name()));
     Ok(())
+}
+
+fn check_flags(args: &Args) -> Result<()> {
+    if args.extensions.is_given() && args.language != Some(Language::Ail) {
+        return Err(Failure::usage("--ext is for `prompt ail`"));
+    }
+    if !args.domains.names().is_empty() && args.language != Some(Language::A2al) {
+        return Err(Failure::usage("--domain is for `prompt a2al`"));
+    }
+    Ok(())
+}
+
+fn language_prompt(args: &Args, language: Language) -> Result<String> {
+    match language {
+        Language::Ail => Ok(tersely::ail::prompt(&args.extensions.load()?)),
+        Language::A2al => {
+            let vocabulary = args.vocabulary.load()?;
+            tersely::a2al::prompt(&vocabulary, &args.domains.names()).map_err(Failure::from_flag)
+        }
+        Language::Acl => Ok(current_runner().prompt()?),
+    }
 }

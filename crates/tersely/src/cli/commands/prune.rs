@@ -28,13 +28,15 @@ pub(crate) struct Args {
     bus: BusOption,
 }
 
-/// A bare 30 is more likely meant as days than as seconds, and can't be taken back.
+/// An age needs its unit: a bare 30 is more likely meant as days than as seconds, and pruning can't be undone.
 fn age(text: &str) -> std::result::Result<Duration, &'static str> {
     Value::from(text).as_duration().ok_or("write a number and ms, s, m, h or d, as in 30d")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let count = args.bus.open().await?.prune(args.older_than).await?;
+    let bus = args.bus.open().await?;
+    let count = bus.prune(args.older_than).await?;
+
     if args.json {
         return output::json(&serde_json::json!({"removed": count}));
     }

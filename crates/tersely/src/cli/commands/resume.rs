@@ -46,15 +46,22 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
-    if let Some(reply) = &args.answer {
-        return args.options.conclude(&args.options.runner()?.answer_question(&args.id, reply)?);
-    }
-
-    let text = if args.result == "-" {
-        Input::read(None)?.text.replace("\r\n", "\n").trim().into()
+    let outcome = if let Some(reply) = &args.answer {
+        args.options.runner()?.answer_question(&args.id, reply)?
     } else {
-        args.result
+        let answer = args.task_answer()?;
+        args.options.runner()?.resume(&args.id, answer)?
     };
-    let answer = if args.ok { Answer::ok(text) } else { Answer::failed(text) };
-    args.options.conclude(&args.options.runner()?.resume(&args.id, answer)?)
+    args.options.print_outcome(&outcome)
+}
+
+impl Args {
+    fn task_answer(&self) -> Result<Answer> {
+        let result = if self.result == "-" {
+            Input::read(None)?.text.replace("\r\n", "\n").trim().to_owned()
+        } else {
+            self.result.clone()
+        };
+        Ok(if self.ok { Answer::ok(result) } else { Answer::failed(result) })
+    }
 }

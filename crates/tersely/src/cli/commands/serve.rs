@@ -1,22 +1,26 @@
 //! `tersely serve`
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use tempfile::{NamedTempFile, TempPath};
 use tersely_serve::{Options, Server};
 use tersely_system::http;
 use tersely_system::state::StateFolder;
 
-use crate::cli::connect::{self, BusOption, duration};
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
+use crate::cli::flag_values::duration;
 use crate::cli::options::{TokenizerOption, VocabularyOption};
 use crate::cli::savings::LedgerOption;
-use crate::cli::{listen, output};
+use crate::cli::{listen, output, runtime};
 
 /// How long mail stays held if this process is killed.
-const HOLD: Duration = Duration::from_secs(5);
+const LEASE: Duration = Duration::from_secs(5);
+
+const MAX_IDLE_SECS: u64 = 24 * 60 * 60;
 
 /// Serve the bus over HTTP and A2A, with a page where people watch it
 ///
@@ -72,46 +76,71 @@ pub(crate) struct Args {
 }
 
 fn idle(text: &str) -> std::result::Result<Duration, &'static str> {
-    let is_sound = |idle: &Duration| !idle.is_zero() && idle.as_secs() <= 86_400;
-    Some(duration(text)?).filter(is_sound).ok_or("write more than 0, and a day at most")
+    let idle = duration(text)?;
+    if idle.is_zero() || idle.as_secs() > MAX_IDLE_SECS {
+        return Err("write more than 0, and a day at most");
+    }
+    Ok(idle)
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    connect::started(tokio::runtime::Builder::new_multi_thread())?.block_on(serve(args))
+    runtime::multi_thread_runtime()?.block_on(serve(args))
 }
 
 async fn serve(args: Args) -> Result<()> {
-    let public_url = args
-        .public_url
-        .as_deref()
-        .map(http::url)
-        .transpose()
-        .map_err(Failure::usage)?
-        .map(String::from);
-    let (vocabulary, tokenizer) = (args.vocabulary.load()?, args.tokenizer.load()?);
+    let public_url = match &args.public_url {
+        Some(url) => Some(String::from(http::url(url).map_err(Failure::usage)?)),
+        None => None,
+    };
+    let vocabulary = args.vocabulary.load()?;
+    let tokenizer = args.tokenizer.load()?;
     let (listener, address) = listen::on(&args.listen).await?;
-    let bus = args.bus.create_with(connect::options()?.lease(HOLD)).await?;
+
+    let bus = args.bus.create_with_lease(LEASE).await?;
     if let Some(name) = &args.card {
+        // A mistyped name fails here, and not at the first request for the card.
         bus.agent(name).await?;
     }
-    let local = if address.ip().is_unspecified() {
-        SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()))
-    } else {
-        address
-    };
-    let base = public_url.clone().unwrap_or_else(|| format!("http://{local}"));
+
     let options = Options {
         bus,
         ledger: args.ledger.path(),
         vocabulary,
         tokenizer,
-        public_url,
+        public_url: public_url.clone(),
         root_card: args.card,
         max_body: usize::from(args.max_body) << 20,
         rate: args.rate,
         idle: args.idle,
     };
-    let ((server, token), interrupt) = (Server::new(options).await?, connect::interrupt()?);
+    let (server, token) = Server::new(options).await?;
+    let interrupt = runtime::interrupt()?;
+
+    let page = page_url(public_url.as_deref(), address, &token);
+    let _token_file = announce(address, &page, args.token_file)?;
+    server.serve(listener, interrupt).await;
+    Ok(())
+}
+
+fn page_url(public_url: Option<&str>, address: SocketAddr, token: &str) -> String {
+    let base = match public_url {
+        Some(url) => url.trim_end_matches('/').to_owned(),
+        None if address.ip().is_unspecified() => {
+            format!("http://{}:{}", Ipv4Addr::LOCALHOST, address.port())
+        }
+        None => format!("http://{address}"),
+    };
+
+    // A browser sends no fragment, so the token stays out of every log.
+    format!("{base}/#token={token}")
+}
+
+/// Says where the server and its page are. A file with the page's URL lasts until the result is dropped.
+fn announce(
+    address: SocketAddr,
+    page: &str,
+    token_file: Option<PathBuf>,
+) -> Result<Option<TempPath>> {
     if !address.ip().is_loopback() {
         output::note(
             "Other machines can reach this address, and it has no TLS. Put a proxy with TLS before it.",
@@ -120,43 +149,38 @@ async fn serve(args: Args) -> Result<()> {
     let listening = format!(
         "Listening on http://{address}. Agents need a token, from `tersely agent token NAME`."
     );
-    // A browser sends no fragment, so the token stays out of every log.
-    let page = format!("{}/#token={token}", base.trim_end_matches('/'));
-    let _file = match token_path(args.token_file, address.port())? {
-        Some(path) => {
-            let file = write_private(&path, &page)?;
-            output::note(&format!("{listening} The page's address is in the file"));
-            output::data(&file.display().to_string())?;
-            Some(file)
-        }
-        None => {
+
+    // Only a terminal gets the token. Any other stdout may be a log that others read.
+    let path = match token_file {
+        Some(path) => path,
+        None if io::stdout().is_terminal() => {
             output::note(&format!("{listening} The page is at"));
-            output::data(&page)?;
-            None
+            output::data(page)?;
+            return Ok(None);
         }
+        None => default_token_file(address.port())?,
     };
-    server.serve(listener, interrupt).await;
-    Ok(())
+
+    let file = write_private(&path, page).map_err(|error| Failure::unwritable(&path, &error))?;
+    output::note(&format!("{listening} The page's address is in the file"));
+    output::data(&file.display().to_string())?;
+    Ok(Some(file))
 }
 
-/// None where a person reads stdout. Anywhere else it may be a log that others read.
-fn token_path(given: Option<PathBuf>, port: u16) -> Result<Option<PathBuf>> {
-    if given.is_some() || std::io::stdout().is_terminal() {
-        return Ok(given);
-    }
-    let state = StateFolder::of_project(Path::new("."));
-    let path = state.and_then(|state| state.prepare(format!("serve-{port}.url")));
-    path.map(Some).map_err(|cause| Failure::new(cause).with_hint("name a file with --token-file"))
+fn default_token_file(port: u16) -> Result<PathBuf> {
+    StateFolder::of_project(Path::new("."))
+        .and_then(|state| state.prepare(format!("serve-{port}.url")))
+        .map_err(|cause| Failure::new(cause).with_hint("name a file with --token-file"))
 }
 
 /// Writes a file that its user alone can read, and that is removed when the result is dropped.
-fn write_private(path: &Path, line: &str) -> Result<tempfile::TempPath> {
-    let write = || {
-        let path = std::path::absolute(path)?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        writeln!(file, "{line}")?;
-        file.persist(&path)?;
-        tempfile::TempPath::try_from_path(path)
-    };
-    write().map_err(|error| Failure::new(format!("can't write {}: {error}", path.display())))
+fn write_private(path: &Path, line: &str) -> io::Result<TempPath> {
+    let path = std::path::absolute(path)?;
+
+    // A temporary file is private from the start, and stays so when it is renamed.
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    writeln!(file, "{line}")?;
+    file.persist(&path)?;
+
+    TempPath::try_from_path(path)
 }

@@ -36,15 +36,17 @@ enum Api {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let tools = args
-        .codebook
-        .load()?
-        .iter()
-        .fold(Tools::new().extensions(args.extensions.load()?), Tools::codebook);
+    let codebook = args.codebook.load()?;
+    let mut tools = Tools::new().extensions(args.extensions.load()?);
+    if let Some(codebook) = &codebook {
+        tools = tools.codebook(codebook);
+    }
+
     let provider = match args.api {
         Api::Openai => Provider::OpenAi,
         Api::OpenaiResponses => Provider::OpenAiResponses,
         Api::Anthropic => Provider::Anthropic,
     };
-    output::data(&tools.definitions(provider).map_err(|error| Failure::new(error.to_string()))?)
+    let definitions = tools.definitions(provider).map_err(Failure::new)?;
+    output::data(&definitions)
 }

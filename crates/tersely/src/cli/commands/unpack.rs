@@ -1,13 +1,13 @@
 //! `tersely unpack`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use tersely::StreamDecoder;
+use tersely::{Codebook, StreamDecoder};
 
 use crate::cli::failure::Result;
 use crate::cli::options::{CodebookOption, unpack_with};
 use crate::cli::read_input::Input;
-use crate::cli::stream_frames::read_frames;
+use crate::cli::stream_frames::{DecodedFrame, read_frames};
 use crate::cli::{out_dir, output};
 
 /// Get back what was packed
@@ -46,22 +46,44 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let codebook = args.codebook.load()?;
-    let laid_out = |json: String| if args.pretty { tersely::pretty(&json) } else { Ok(json) };
     if args.stream {
-        let mut decoder = codebook.into_iter().fold(StreamDecoder::new(), StreamDecoder::codebook);
-        return read_frames(args.file.as_deref(), |frame| {
-            decoder.decode(frame).and_then(|frame| Ok((laid_out(frame.json)?, frame.gap)))
-        });
+        return unpack_stream(&args, codebook);
     }
+
     let input = Input::read(args.file.as_deref())?;
     if let Some(dir) = &args.out_dir {
-        let files = input.apply(tersely::unpack_files)?;
-        out_dir::write_all(dir, &files, args.force)?;
-        output::note(&format!("{} in {}", output::counted(files.len(), "file"), dir.display()));
-        return Ok(());
+        return unpack_files(&input, dir, args.force);
     }
     if tersely_rewrite::is_rewritten(&input.text) {
         return output::exactly(&input.apply(tersely_rewrite::restore)?);
     }
-    output::data(&input.apply(|packed| unpack_with(codebook.as_ref(), packed).and_then(laid_out))?)
+
+    let json = input.apply(|packed| args.lay_out(unpack_with(codebook.as_ref(), packed)?))?;
+    output::data(&json)
+}
+
+impl Args {
+    fn lay_out(&self, json: String) -> std::result::Result<String, tersely::Error> {
+        if self.pretty { tersely::pretty(&json) } else { Ok(json) }
+    }
+}
+
+fn unpack_stream(args: &Args, codebook: Option<Codebook>) -> Result<()> {
+    let mut decoder = StreamDecoder::new();
+    if let Some(codebook) = codebook {
+        decoder = decoder.codebook(codebook);
+    }
+
+    read_frames(args.file.as_deref(), |text| {
+        let frame = decoder.decode(text)?;
+        Ok(DecodedFrame { json: args.lay_out(frame.json)?, gap: frame.gap })
+    })
+}
+
+fn unpack_files(block: &Input, dir: &Path, may_replace: bool) -> Result<()> {
+    let files = block.apply(tersely::unpack_files)?;
+    out_dir::write_all(dir, &files, may_replace)?;
+
+    output::note(&format!("{} in {}", output::counted(files.len(), "file"), dir.display()));
+    Ok(())
 }

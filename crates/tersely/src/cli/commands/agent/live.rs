@@ -1,5 +1,6 @@
 //! `tersely agent run`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,17 +8,19 @@ use std::time::Duration;
 use tersely::llm::Tools;
 use tersely_agents::live::{Budget, Live, Spent};
 
-use crate::cli::connect::{self, BusOption};
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
+use crate::cli::flag_values::positive;
 use crate::cli::model_options::ModelOptions;
 use crate::cli::options::{
-    CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption, positive,
+    CodebookOption, Dialect, ExtensionOption, TokenizerOption, VocabularyOption,
 };
-use crate::cli::output;
+use crate::cli::output::{self, counted};
 use crate::cli::read_input::Input;
+use crate::cli::runtime;
 
 /// How long mail stays held if this process is killed.
-const HOLD: Duration = Duration::from_secs(5);
+const LEASE: Duration = Duration::from_secs(5);
 
 /// Put a model on the bus, to read its mail and answer by function call
 ///
@@ -47,7 +50,7 @@ pub(super) struct Args {
 
     /// Answer no more in a thread where it has sent this many messages
     #[arg(long, value_name = "N", default_value = "10", value_parser = positive)]
-    max_replies: std::num::NonZeroUsize,
+    max_replies: NonZeroUsize,
 
     #[command(flatten)]
     extensions: ExtensionOption,
@@ -66,39 +69,53 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, bus: &BusOption) -> Result<()> {
-    let (tokenizer, extensions, name) =
-        (args.tokenizer.load()?, args.extensions.load()?, &args.name);
-    let instructions = args.prompt.as_deref().map(|file| Input::read(Some(file))).transpose()?;
-    let (instructions, vocabulary) =
-        (instructions.map(|input| input.text.replace("\r\n", "\n")), args.vocabulary.load()?);
-    let tools =
-        args.codebook.load()?.iter().fold(Tools::new().extensions(extensions), Tools::codebook);
+    let live = set_up(&args, bus).await?;
+    let interrupt = runtime::interrupt()?;
+
+    output::note(&format!("{} waits for mail.", args.name));
+    let spent = live
+        .run(interrupt)
+        .await
+        .map_err(|cause| Failure::new(cause).with_hint("the mail waits for the next run"))?;
+
+    print_ending(&args, &spent);
+    Ok(())
+}
+
+async fn set_up(args: &Args, bus: &BusOption) -> Result<Live> {
+    let tokenizer = args.tokenizer.load()?;
+    let mut tools = Tools::new().extensions(args.extensions.load()?);
+    let instructions = match &args.prompt {
+        Some(file) => Some(Input::read(Some(file))?.text.replace("\r\n", "\n")),
+        None => None,
+    };
+    let vocabulary = args.vocabulary.load()?;
+    if let Some(codebook) = args.codebook.load()? {
+        tools = tools.codebook(&codebook);
+    }
     let model = args.model.connect("agent", &tokenizer, Arc::new(output::note))?;
-    let bus = bus.create_with(connect::options()?.lease(HOLD)).await?;
-    let (agent, interrupt) = (bus.add_agent(name.as_str()).await?, connect::interrupt()?);
-    let dialect = args.dialect.map(|dialect| {
-        if dialect == Dialect::Ail { tersely::Dialect::Ail } else { tersely::Dialect::A2al }
-    });
+
+    // The bus comes last, so that a mistake in a flag adds no agent.
+    let bus = bus.create_with_lease(LEASE).await?;
+    let agent = bus.add_agent(args.name.as_str()).await?;
+
+    let dialect = args.dialect.map(tersely::Dialect::from);
     let budget = Budget {
         turns: args.max_turns,
         tokens: args.max_total_tokens,
         replies: args.max_replies.get(),
     };
-    output::note(&format!("{name} waits for mail."));
-    let live =
-        Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer };
-    let Spent { turns, tokens } = live
-        .run(interrupt)
-        .await
-        .map_err(|cause| Failure::new(cause).with_hint("the mail waits for the next run"))?;
-    let why = [
-        (turns >= budget.turns, ": --max-turns is spent"),
-        (tokens >= budget.tokens, ": --max-total-tokens is spent"),
-    ];
-    let why = why.iter().find(|(is_spent, _)| *is_spent).map_or("", |(_, why)| why);
-    output::note(&format!(
-        "{name} ends after {} and {tokens} tokens{why}.",
-        output::counted(turns as usize, "turn")
-    ));
-    Ok(())
+    Ok(Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer })
+}
+
+fn print_ending(args: &Args, spent: &Spent) {
+    let reason = if spent.turns >= args.max_turns {
+        ": --max-turns is spent"
+    } else if spent.tokens >= args.max_total_tokens {
+        ": --max-total-tokens is spent"
+    } else {
+        ""
+    };
+    let turns = counted(spent.turns as usize, "turn");
+    output::note(&format!("{} ends after {turns} and {} tokens{reason}.", args.name, spent.tokens));
 }

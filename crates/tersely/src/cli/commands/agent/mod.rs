@@ -61,7 +61,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct AgentJson {
     name: String,
     role: Option<String>,
     groups: Vec<String>,
@@ -72,58 +72,70 @@ struct Row {
 pub(crate) async fn run(args: Args) -> Result<()> {
     match args.action {
         Action::Add { name, role, groups } => {
-            let profile = role.into_iter().fold(Profile::new(name), Profile::role);
-            args.bus
-                .create()
-                .await?
-                .add_agent(groups.into_iter().fold(profile, Profile::group))
-                .await?;
+            let bus = args.bus.create().await?;
+            bus.add_agent(profile(name, role.as_deref(), &groups)).await?;
             Ok(())
         }
         Action::Run(live) => live::run(*live, &args.bus).await,
         Action::Token(token) => token::run(token, &args.bus.open().await?).await,
-        Action::List { json } => list(args.bus.open().await?.agents().await?, json),
+        Action::List { json } => {
+            let agents = args.bus.open().await?.agents().await?;
+            if json { print_json(agents) } else { print_table(agents) }
+        }
         Action::Remove { name, groups } => remove(&args.bus.open().await?, &name, &groups).await,
     }
 }
 
-fn list(agents: Vec<AgentInfo>, is_json: bool) -> Result<()> {
-    let mut rows =
-        agents.into_iter().map(|AgentInfo { name, role, groups, topics, pending, .. }| Row {
-            name,
-            role,
-            groups,
-            topics,
-            pending,
-        });
-    if is_json || rows.len() == 0 {
-        return rows.try_for_each(|row| output::json(&row));
+pub(super) fn profile(name: String, role: Option<&str>, groups: &[String]) -> Profile {
+    let mut profile = Profile::new(name);
+    if let Some(role) = role {
+        profile = profile.role(role);
     }
-    let cells = rows.map(|row| {
-        vec![
-            row.name,
-            row.role.unwrap_or_default(),
-            row.pending.to_string(),
-            row.groups.join(","),
-            row.topics.join(","),
-        ]
-    });
-    let titles = ["name", "role", "pending", "groups", "topics"].map(String::from).to_vec();
-    output::data(&output::table(std::iter::once(titles).chain(cells).collect()))
+    for group in groups {
+        profile = profile.group(group);
+    }
+    profile
 }
 
+fn print_json(agents: Vec<AgentInfo>) -> Result<()> {
+    for AgentInfo { name, role, groups, topics, pending, .. } in agents {
+        output::json(&AgentJson { name, role, groups, topics, pending })?;
+    }
+    Ok(())
+}
+
+fn print_table(agents: Vec<AgentInfo>) -> Result<()> {
+    if agents.is_empty() {
+        return Ok(());
+    }
+
+    let mut rows = vec![output::row(&["name", "role", "pending", "groups", "topics"])];
+    for agent in agents {
+        rows.push(vec![
+            agent.name,
+            agent.role.unwrap_or_default(),
+            agent.pending.to_string(),
+            agent.groups.join(","),
+            agent.topics.join(","),
+        ]);
+    }
+    output::data(&output::table(rows))
+}
+
+/// Takes the agent out of `groups`. With no groups, removes it from the bus.
 async fn remove(bus: &Bus, name: &str, groups: &[String]) -> Result<()> {
     let agent = bus.agent(name).await?;
-    for group in groups {
-        agent.leave(group).await?;
+    if !groups.is_empty() {
+        for group in groups {
+            agent.leave(group).await?;
+        }
+        return Ok(());
     }
-    if groups.is_empty()
-        && let count @ 1.. = bus.remove_agent(name).await?
-    {
-        output::note(&format!(
-            "It left {}, which `tersely dead` lists.",
-            counted(count, "unacknowledged message")
-        ));
+
+    let unacknowledged = bus.remove_agent(name).await?;
+    if unacknowledged > 0 {
+        let messages = counted(unacknowledged, "unacknowledged message");
+        output::note(&format!("It left {messages}, which `tersely dead` lists."));
     }
     Ok(())
 }

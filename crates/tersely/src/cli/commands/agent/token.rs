@@ -1,8 +1,8 @@
 //! `tersely agent token`
 
 use serde_json::json;
-use tersely::bus::Bus;
 use tersely::bus::internal::{spelled_time, tokens};
+use tersely::bus::{Agent, Bus};
 
 use crate::cli::failure::Result;
 use crate::cli::output::{self, counted};
@@ -38,16 +38,26 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, bus: &Bus) -> Result<()> {
     let agent = bus.agent(&args.name).await?;
-    if args.revoke.is_some() || args.revoke_all {
+
+    if args.list {
+        list(&agent, args.json).await
+    } else if args.revoke.is_some() || args.revoke_all {
         let count = tokens::revoke(&agent, args.revoke.as_deref()).await?;
         output::note(&format!("Revoked {} of {}.", counted(count, "token"), args.name));
-        return Ok(());
+        Ok(())
+    } else {
+        output::data(&tokens::issue(&agent).await?)
     }
-    if !args.list {
-        return output::data(&tokens::issue(&agent).await?);
+}
+
+async fn list(agent: &Agent, is_json: bool) -> Result<()> {
+    for (id, issued_at) in tokens::list(agent).await? {
+        let time = spelled_time(issued_at);
+        if is_json {
+            output::json(&json!({"id": id, "time": time}))?;
+        } else {
+            output::data(&format!("{id}  {time}"))?;
+        }
     }
-    tokens::list(&agent).await?.into_iter().try_for_each(|(id, time)| match args.json {
-        true => output::json(&json!({"id": id, "time": spelled_time(time)})),
-        false => output::data(&format!("{id}  {}", spelled_time(time))),
-    })
+    Ok(())
 }

@@ -19,6 +19,7 @@ pub(super) async fn run(orchestrator: Agent, builder: Agent, deployer: Agent) ->
         build(task, builds == 1)
     }));
     workers.spawn(deployer.inbox().serve(deploy));
+
     orchestrate(&orchestrator).await?;
     workers.shutdown().await;
     Ok(())
@@ -53,10 +54,13 @@ async fn build(task: Delivery, is_registry_down: bool) -> Outcome {
     if task.message().command() != "DO" {
         return Ok(());
     }
-    let answer = match is_registry_down {
-        true => "ERR:code:503|msg:registry_down|retry:T|delay:200ms",
-        false => "DONE:task:build|image:shop-2.4.1|tests:212",
+
+    let answer = if is_registry_down {
+        "ERR:code:503|msg:registry_down|retry:T|delay:200ms"
+    } else {
+        "DONE:task:build|image:shop-2.4.1|tests:212"
     };
+
     task.reply(answer).await?;
     Ok(())
 }
@@ -65,9 +69,12 @@ async fn deploy(task: Delivery) -> Outcome {
     if task.message().command() != "DO" {
         return Ok(());
     }
-    let context = task.session().await?.ok_or("a deployment needs a session")?.context().await?;
+
+    let session = task.session().await?.ok_or("a deployment needs a session")?;
+    let context = session.context().await?;
     let env = context.get("env").ok_or("the context names no environment")?;
-    task.reply(Message::builder("DONE").field("task", "deploy").field("env", env.clone()).build()?)
-        .await?;
+
+    let answer = Message::builder("DONE").field("task", "deploy").field("env", env.clone());
+    task.reply(answer.build()?).await?;
     Ok(())
 }

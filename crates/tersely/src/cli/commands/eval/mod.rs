@@ -3,13 +3,14 @@
 mod answers;
 mod table;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use indicatif::ProgressBar;
-use tersely_agents::eval::{self, Answer, Form, Plan, Task};
+use tersely::Tokenizer;
+use tersely_agents::eval::{self, Form, Plan, Report, Task};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::JSON;
@@ -17,7 +18,7 @@ use crate::cli::model_options::ModelOptions;
 use crate::cli::options::TokenizerOption;
 use crate::cli::output::{self, counted};
 use crate::cli::read_input::Input;
-use answers::Log;
+use answers::{AnswerFile, Answers};
 
 /// Measure whether a model reads your data as well packed as it does as JSON
 ///
@@ -85,112 +86,181 @@ fn form(name: &str) -> std::result::Result<Form, &'static str> {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let plan = Plan {
-        seed: args.seed,
-        questions: args.questions.into(),
-        max_tokens: args.max_file_tokens,
-        forms: args.forms.clone(),
-        tokenizer: args.tokenizer.load()?,
-    };
-    let tasks = tasks(&args.paths, &plan)?;
+    let plan = args.plan()?;
+    let tasks = draw_tasks(&args.paths, &plan)?;
     if let Some(path) = &args.export {
-        let lines = tasks.iter().map(output::to_json).collect::<Result<Vec<_>>>()?.join("\n");
-        return if path == Path::new("-") {
-            output::data(&lines)
-        } else {
-            check_replaceable(path).and_then(|()| output::file(path, &lines))
-        };
+        return export(&tasks, path);
     }
-    let (answers, failure) = match &args.score {
-        Some(path) => (answers::read(path, &tasks)?, None),
-        None => ask(&args, &plan, &tasks).await?,
+
+    let Answered { answers, last_failure } = match &args.score {
+        Some(path) => Answered { answers: answers::read(path, &tasks)?, last_failure: None },
+        None => ask_model(&args, &plan.tokenizer, &tasks).await?,
     };
+
+    // What was answered is reported even if some tasks failed.
     let report = eval::report(&tasks, &answers, &plan.tokenizer);
-    match (report.forms.is_empty(), args.json) {
-        (true, _) => {}
-        (_, true) => output::json(&report)?,
-        _ => output::data(&table::table(&report, &plan.tokenizer))?,
+    print(&report, &plan.tokenizer, args.json)?;
+
+    match last_failure {
+        Some(failure) => {
+            Err(failure
+                .with_hint("the answers so far are kept; the same command goes on from them"))
+        }
+        None => Ok(()),
     }
-    failure.map_or(Ok(()), |cause| {
-        Err(Failure::new(cause)
-            .with_hint("the answers so far are kept; the same command goes on from them"))
-    })
+}
+
+impl Args {
+    fn plan(&self) -> Result<Plan> {
+        Ok(Plan {
+            seed: self.seed,
+            questions: self.questions.into(),
+            max_tokens: self.max_file_tokens,
+            forms: self.forms.clone(),
+            tokenizer: self.tokenizer.load()?,
+        })
+    }
+}
+
+fn draw_tasks(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for input in JSON.read_readable(paths)? {
+        match plan.tasks(input.name(), &input.text) {
+            Ok(drawn) => tasks.extend(drawn),
+            Err(why) => output::note(&format!("{} is left out: {why}", input.name())),
+        }
+    }
+
+    // Answers are matched to tasks by id, so each id is asked once.
+    let mut seen = HashSet::new();
+    tasks.retain(|task: &Task| seen.insert(task.id.clone()));
+
+    if tasks.is_empty() {
+        return Err(Failure::new("there is nothing to ask about").with_hint(
+            "give JSON with a list of records, JSON Lines, or a request with tool results",
+        ));
+    }
+    Ok(tasks)
+}
+
+fn export(tasks: &[Task], path: &Path) -> Result<()> {
+    let lines = tasks.iter().map(output::to_json).collect::<Result<Vec<_>>>()?.join("\n");
+    if path == Path::new("-") {
+        return output::data(&lines);
+    }
+
+    check_replaceable(path)?;
+    output::file(path, &lines)
 }
 
 /// `--export` takes the next word as its file, which may have been meant as data.
 fn check_replaceable(path: &Path) -> Result<()> {
-    let Some(old) = path.is_file().then(|| Input::read(Some(path))).transpose()? else {
+    if !path.is_file() {
         return Ok(());
-    };
-    let is_task = |line: &str| {
-        let task: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
-        line.trim().is_empty() || ["id", "form", "prompt"].iter().all(|key| task.get(key).is_some())
-    };
-    match old.text.lines().all(is_task) {
-        true => Ok(()),
-        false => Err(old
-            .refuse("only an earlier export is replaced")
-            .with_hint("name a new file after --export, and the data before it")),
     }
+
+    let old = Input::read(Some(path))?;
+    if old.text.lines().all(|line| line.trim().is_empty() || is_exported_task(line)) {
+        return Ok(());
+    }
+    Err(old
+        .refuse("only an earlier export is replaced")
+        .with_hint("name a new file after --export, and the data before it"))
 }
 
-fn tasks(paths: &[PathBuf], plan: &Plan) -> Result<Vec<Task>> {
-    let (mut tasks, mut ids) = (Vec::new(), HashSet::new());
-    for input in JSON.read_readable(paths)? {
-        match plan.tasks(input.name(), &input.text) {
-            Ok(own) => tasks.extend(own.into_iter().filter(|task| ids.insert(task.id.clone()))),
-            Err(why) => output::note(&format!("{} is left out: {why}", input.name())),
-        }
-    }
-    Some(tasks).filter(|tasks| !tasks.is_empty()).ok_or_else(|| {
-        Failure::new("there is nothing to ask about").with_hint(
-            "give JSON with a list of records, JSON Lines, or a request with tool results",
-        )
-    })
+fn is_exported_task(line: &str) -> bool {
+    let Ok(task) = serde_json::from_str::<serde_json::Value>(line) else { return false };
+    ["id", "form", "prompt"].iter().all(|key| task.get(key).is_some())
 }
 
-/// The answers, and the last failure if any task has none.
-async fn ask(
-    args: &Args,
-    plan: &Plan,
-    tasks: &[Task],
-) -> Result<(HashMap<String, Answer>, Option<String>)> {
-    let progress = ProgressBar::new(tasks.len() as u64);
-    let bar = progress.clone();
-    let tell = move |text: &str| bar.suspend(|| output::note(text));
-    let model = args.model.connect("eval", &plan.tokenizer, Arc::new(tell.clone()))?;
-    let (mut log, mut answers) = Log::open(&args.model, args.fresh)?;
-    let open: Vec<_> = tasks.iter().filter(|task| !answers.contains_key(&task.id)).collect();
-    let tokens: usize =
-        open.iter().map(|task| plan.tokenizer.count(&task.prompt).unwrap_or_default()).sum();
-    tell(&format!(
-        "Asking {} of {}, with about {tokens} tokens.",
-        open.len(),
-        counted(tasks.len(), "task")
-    ));
-    progress.inc((tasks.len() - open.len()) as u64);
-    let (mut replies, mut failure) =
-        (std::pin::pin!(eval::ask(&model, &open, args.jobs.into())), None);
+struct Answered {
+    answers: Answers,
+    /// Set if any task has no answer.
+    last_failure: Option<Failure>,
+}
+
+async fn ask_model(args: &Args, tokenizer: &Tokenizer, tasks: &[Task]) -> Result<Answered> {
+    let progress = Progress::new(tasks.len());
+    let observer = progress.clone();
+    let model =
+        args.model.connect("eval", tokenizer, Arc::new(move |text: &str| observer.note(text)))?;
+
+    let (mut answer_file, mut answers) = AnswerFile::open(&args.model)?;
+    if args.fresh {
+        answers.clear();
+    }
+    let unanswered: Vec<_> = tasks.iter().filter(|task| !answers.contains_key(&task.id)).collect();
+    progress.begin(&unanswered, tokenizer);
+
+    let mut last_failure = None;
+    let mut replies = std::pin::pin!(eval::ask(&model, &unanswered, args.jobs.into()));
     while let Some((task, reply)) = replies.next().await {
-        progress.inc(1);
-        let name = format!("{} as {}", task.file, output::name_of(&task.form));
         match reply {
             Ok(answer) => {
-                log.add(&answer)?;
+                answer_file.add(&answer)?;
                 answers.insert(answer.id.clone(), answer);
-                if progress.is_hidden() {
-                    tell(&format!("{}/{} {name}", progress.position(), tasks.len()));
-                }
+                progress.answered(task);
             }
             Err(refusal) => {
-                tell(&format!("{name} has no answer"));
-                failure = Some(refusal.message);
+                progress.failed(task);
+                last_failure = Some(Failure::new(&refusal.message));
+                // A failure that isn't about this request, such as a bad key, would meet every other task too.
                 if !refusal.is_of_request {
                     break;
                 }
             }
         }
     }
-    progress.finish_and_clear();
-    Ok((answers, failure))
+
+    progress.bar.finish_and_clear();
+    Ok(Answered { answers, last_failure })
+}
+
+/// A bar on a terminal, and elsewhere a line for each task.
+#[derive(Clone)]
+struct Progress {
+    bar: ProgressBar,
+    tasks: usize,
+}
+
+impl Progress {
+    fn new(tasks: usize) -> Self {
+        Self { bar: ProgressBar::new(tasks as u64), tasks }
+    }
+
+    fn note(&self, text: &str) {
+        self.bar.suspend(|| output::note(text));
+    }
+
+    fn begin(&self, unanswered: &[&Task], tokenizer: &Tokenizer) {
+        // The sum is only an estimate, so a prompt that can't be counted adds nothing.
+        let tokens: usize =
+            unanswered.iter().map(|task| tokenizer.count(&task.prompt).unwrap_or(0)).sum();
+        let all = counted(self.tasks, "task");
+        self.note(&format!("Asking {} of {all}, with about {tokens} tokens.", unanswered.len()));
+        self.bar.inc((self.tasks - unanswered.len()) as u64);
+    }
+
+    fn answered(&self, task: &Task) {
+        self.bar.inc(1);
+        if self.bar.is_hidden() {
+            self.note(&format!("{}/{} {}", self.bar.position(), self.tasks, title(task)));
+        }
+    }
+
+    fn failed(&self, task: &Task) {
+        self.bar.inc(1);
+        self.note(&format!("{} has no answer", title(task)));
+    }
+}
+
+fn title(task: &Task) -> String {
+    format!("{} as {}", task.file, output::name_of(&task.form))
+}
+
+fn print(report: &Report, tokenizer: &Tokenizer, is_json: bool) -> Result<()> {
+    if report.forms.is_empty() {
+        return Ok(());
+    }
+    if is_json { output::json(report) } else { output::data(&table::describe(report, tokenizer)) }
 }

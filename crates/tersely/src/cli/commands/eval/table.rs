@@ -5,73 +5,83 @@ use tersely_agents::eval::{Kind, Report, Score};
 
 use crate::cli::output::{self, counted};
 
-/// `kinds` are the places in `by_kind` that get a column.
-fn row(score: &Score, kinds: &[usize]) -> Vec<String> {
-    let Score {
-        form,
-        questions,
-        right,
-        interval: [low, high],
-        by_kind,
-        input,
-        output,
-        against_json,
-    } = score;
-    let accuracy = format!(
-        "{:.1}% ({:.1} to {:.1})",
-        100.0 * *right as f64 / *questions as f64,
-        100.0 * low,
-        100.0 * high
-    );
-    let against = against_json.as_ref().map(|json| {
-        let [low, high] = json.interval.map(|end| 100.0 * end);
-        [
-            format!("{:+.1} ({low:+.1} to {high:+.1})", 100.0 * json.difference),
-            format!(" ({:.2})", json.input),
-            format!(" ({:.2})", json.output),
-        ]
-    });
-    let [gap, read, written] = against.unwrap_or_default();
-    let first = [output::name_of(form), format!("{right}/{questions}"), accuracy, gap];
-    let kinds = kinds.iter().map(|&kind| format!("{}/{}", by_kind[kind][0], by_kind[kind][1]));
-    first
-        .into_iter()
-        .chain(kinds)
-        .chain([format!("{input}{read}"), format!("{output}{written}")])
-        .collect()
+pub(super) fn describe(report: &Report, tokenizer: &Tokenizer) -> String {
+    let kinds: Vec<_> = (0..Kind::ALL.len()).filter(|&kind| is_asked(report, kind)).collect();
+
+    let mut rows = vec![heading(&kinds)];
+    rows.extend(report.forms.iter().map(|score| row(score, &kinds)));
+
+    format!("{}\n\n{}", output::table(rows), remarks(report, tokenizer).join("\n"))
 }
 
-pub(super) fn table(report: &Report, tokenizer: &Tokenizer) -> String {
-    let is_asked = |&kind: &usize| report.forms.iter().any(|score| score.by_kind[kind][1] > 0);
-    let kinds: Vec<_> = (0..Kind::ALL.len()).filter(is_asked).collect();
+/// `kind` is an index into `Kind::ALL`. A kind of question that was never asked gets no column.
+fn is_asked(report: &Report, kind: usize) -> bool {
+    report.forms.iter().any(|score| {
+        let [_, asked] = score.by_kind[kind];
+        asked > 0
+    })
+}
 
-    let mut heading =
-        ["form", "right", "accuracy (95%)", "points over the original"].map(String::from).to_vec();
-    heading.extend(kinds.iter().map(|&kind| output::name_of(&Kind::ALL[kind])));
-    heading.extend(["input".into(), "output".into()]);
-    let rows = [heading].into_iter().chain(report.forms.iter().map(|score| row(score, &kinds)));
-    let counter = if report.is_counted_by_provider {
+fn heading(kinds: &[usize]) -> Vec<String> {
+    let mut cells = output::row(&["form", "right", "accuracy (95%)", "points over the original"]);
+    cells.extend(kinds.iter().map(|&kind| output::name_of(&Kind::ALL[kind])));
+    cells.extend(output::row(&["input", "output"]));
+    cells
+}
+
+fn row(score: &Score, kinds: &[usize]) -> Vec<String> {
+    let mut cells = vec![
+        output::name_of(&score.form),
+        format!("{}/{}", score.right, score.questions),
+        accuracy(score),
+        points_over_original(score),
+    ];
+
+    for &kind in kinds {
+        let [right, asked] = score.by_kind[kind];
+        cells.push(format!("{right}/{asked}"));
+    }
+
+    if let Some(comparison) = &score.against_json {
+        cells.push(format!("{} ({:.2})", score.input, comparison.input));
+        cells.push(format!("{} ({:.2})", score.output, comparison.output));
+    } else {
+        cells.push(score.input.to_string());
+        cells.push(score.output.to_string());
+    }
+    cells
+}
+
+fn accuracy(score: &Score) -> String {
+    let percent = 100.0 * score.right as f64 / score.questions as f64;
+    let [low, high] = score.interval.map(|share| 100.0 * share);
+    format!("{percent:.1}% ({low:.1} to {high:.1})")
+}
+
+fn points_over_original(score: &Score) -> String {
+    let Some(comparison) = &score.against_json else { return String::new() };
+    let points = 100.0 * comparison.difference;
+    let [low, high] = comparison.interval.map(|share| 100.0 * share);
+    format!("{points:+.1} ({low:+.1} to {high:+.1})")
+}
+
+fn remarks(report: &Report, tokenizer: &Tokenizer) -> Vec<String> {
+    let source = if report.is_counted_by_provider {
         "the provider's".into()
     } else {
         format!("counted by {tokenizer}, without any reasoning")
     };
-    let remarks = [
-        Some(format!(
-            "Tokens are {counter}. Points, and tokens in brackets, compare with JSON or the original conversation, on the same files."
-        )),
-        (report.unanswered > 0).then(|| {
-            format!("Not counted, as there is no answer: {}.", counted(report.unanswered, "task"))
-        }),
-        (report.cut_off > 0).then(|| {
-            format!(
-                "Cut off by --max-output: {}. Another run asks those again.",
-                counted(report.cut_off, "answer")
-            )
-        }),
-    ];
-    format!(
-        "{}\n\n{}",
-        output::table(rows.collect()),
-        remarks.into_iter().flatten().collect::<Vec<_>>().join("\n")
-    )
+    let mut remarks = vec![format!(
+        "Tokens are {source}. Points, and tokens in brackets, compare with JSON or the original conversation, on the same files."
+    )];
+
+    if report.unanswered > 0 {
+        let tasks = counted(report.unanswered, "task");
+        remarks.push(format!("Not counted, as there is no answer: {tasks}."));
+    }
+    if report.cut_off > 0 {
+        let answers = counted(report.cut_off, "answer");
+        remarks.push(format!("Cut off by --max-output: {answers}. Another run asks those again."));
+    }
+    remarks
 }

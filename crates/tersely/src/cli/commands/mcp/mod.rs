@@ -2,22 +2,26 @@
 
 mod wrap;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tersely::acl::Runner;
-use tersely::bus::Profile;
 use tersely_agents::mcp_server::{Options, serve};
+use tersely_rewrite::Selection;
 use tersely_rewrite::paging::SMALLEST_BUDGET;
+use tracing::debug;
 
-use crate::cli::connect::{self, BusOption, runtime};
+use super::agent::profile;
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
+use crate::cli::logging;
 use crate::cli::options::{AgentOption, VocabularyOption};
-use crate::cli::savings::Packing;
-use crate::cli::workflow_options::named_session;
+use crate::cli::rewrite_options::McpOptions;
+use crate::cli::runtime::{self, runtime};
+use crate::cli::workflow_options::session_from_env;
 
-/// How long mail stays held if the host kills us.
-const HOLD: Duration = Duration::from_secs(2);
+/// How long mail stays held if the host kills this process.
+const LEASE: Duration = Duration::from_secs(2);
 
 /// Serve the bus, ACL and packed files to a coding agent over MCP, or wrap another server
 ///
@@ -59,7 +63,7 @@ pub(crate) struct Args {
     project: Option<PathBuf>,
 
     #[command(flatten)]
-    packing: Packing,
+    rewriting: McpOptions,
 
     #[command(flatten)]
     vocabulary: VocabularyOption,
@@ -73,44 +77,64 @@ enum Command {
     Wrap(wrap::Args),
 }
 
+/// Reads `--budget`. clap shows the error.
 fn budget(text: &str) -> std::result::Result<usize, String> {
-    let tokens = text.parse().ok().filter(|tokens| *tokens >= SMALLEST_BUDGET);
-    tokens.ok_or_else(|| format!("give a number of tokens, at least {SMALLEST_BUDGET}"))
+    match text.parse() {
+        Ok(tokens) if tokens >= SMALLEST_BUDGET => Ok(tokens),
+        _ => Err(format!("give a number of tokens, at least {SMALLEST_BUDGET}")),
+    }
 }
 
-pub(crate) fn run(mut args: Args) -> Result<()> {
-    if let Some(Command::Wrap(args)) = args.command.take() {
-        return wrap::run(args);
+pub(crate) fn run(args: Args) -> Result<()> {
+    if let Some(Command::Wrap(wrap)) = args.command {
+        return wrap::run(wrap);
     }
-    // A host with no folder open leaves its variable as it is.
-    if let Some(project) =
-        args.project.as_ref().filter(|path| !path.to_string_lossy().starts_with("${"))
-    {
-        std::env::set_current_dir(project)
-            .map_err(|error| Failure::new(format!("can't enter {}: {error}", project.display())))?;
+    if let Some(project) = &args.project {
+        enter(project)?;
     }
-    let (runtime, interrupt) = (runtime()?, connect::interrupt()?);
-    let served = runtime
-        .block_on(async { serve(options(args).await?, interrupt).await.map_err(Failure::new) });
-    // It would wait for the thread that reads stdin.
+
+    let runtime = runtime()?;
+    let interrupt = runtime::interrupt()?;
+    let result = runtime.block_on(async {
+        let options = server_options(args).await?;
+        serve(options, interrupt).await.map_err(Failure::new)
+    });
+
+    // Dropping the runtime would wait for the thread that reads stdin.
     runtime.shutdown_background();
-    served
+    result
 }
 
-async fn options(args: Args) -> Result<Options> {
-    let rewriter = args.packing.rewriter(tersely_rewrite::Selection::default())?;
+fn enter(project: &Path) -> Result<()> {
+    // A host with no folder open passes its variable unexpanded, as in `${workspaceFolder}`.
+    if project.to_string_lossy().starts_with("${") {
+        debug!("--project is an unexpanded variable, so the current folder is used");
+        return Ok(());
+    }
+
+    std::env::set_current_dir(project)
+        .map_err(|error| Failure::new(format!("can't enter {}: {error}", project.display())))?;
+    logging::log_project_root();
+    Ok(())
+}
+
+async fn server_options(args: Args) -> Result<Options> {
+    let rewriter = args.rewriting.rewriter(Selection::default())?;
     let vocabulary = args.vocabulary.load()?;
-    let profile = args.role.iter().fold(Profile::new(args.agent.name_or(None)), Profile::role);
-    let bus = args.bus.create_with(connect::options()?.lease(HOLD)).await?;
+
+    let bus = args.bus.create_with_lease(LEASE).await?;
+    let name = args.agent.name_or(None);
+    let agent = bus.add_agent(profile(name, args.role.as_deref(), &args.groups)).await?;
+
     Ok(Options {
-        agent: bus.add_agent(args.groups.iter().fold(profile, Profile::group)).await?,
+        agent,
         bus,
         runner: Runner::new(".").allow_exec(args.allow_exec),
-        session: named_session(),
+        session: session_from_env(),
         vocabulary,
         rewriter,
         budget: args.budget,
         readable: args.allow_read,
-        ledger: args.packing.ledger(),
+        ledger: args.rewriting.ledger(),
     })
 }

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use tersely_proxy::mcp::{Endpoint, Options, wrap_command, wrap_url};
+use tersely_system::process::command_for;
+use tracing::debug;
 
 use super::budget;
-use tersely_system::process::command_for;
-
 use crate::cli::failure::{Failure, Result};
-use crate::cli::model_options::key_in;
-use crate::cli::savings::{Packing, SelectionOption};
+use crate::cli::model_options::key_from_env;
+use crate::cli::rewrite_options::{McpOptions, SelectionOption};
 
 /// Stand in for an MCP server, and rewrite its tool results in fewer tokens
 ///
@@ -62,42 +62,52 @@ pub(crate) struct Args {
     name: Option<String>,
 
     #[command(flatten)]
-    packing: Packing,
+    rewriting: McpOptions,
 
     /// Marks what `tersely install` wrapped, and says what a remote server's entry was
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    installed: Option<Option<String>>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    installed: Option<String>,
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let options = Options {
+        rewriter: args.rewriting.rewriter(args.selection.load())?,
+        keep_structured: args.keep_structured,
+        budget: args.budget,
+        name: args.name.clone(),
+        ledger: args.rewriting.ledger(),
+    };
+
+    // A URL, a header and a command's arguments may each hold a key, so only the transport is logged.
+    if let Some(url) = &args.url {
+        debug!(transport = "http", "wrapping a server");
+        let endpoint = Endpoint::new(url, &args.all_headers()?).map_err(Failure::usage)?;
+        return wrap_url(endpoint, &options).map_err(Failure::new);
+    }
+
+    debug!(transport = "stdio", "wrapping a server");
+    let Some((program, arguments)) = args.command.split_first() else {
+        return Err(Failure::usage("give a COMMAND or --url"));
+    };
+
+    let mut command = command_for(program);
+    command.args(arguments);
+    wrap_command(command, &options).map_err(Failure::new)
 }
 
 impl Args {
     fn all_headers(&self) -> Result<Vec<String>> {
         let mut headers = self.headers.clone();
         for pair in &self.header_env {
-            let (name, variable) = pair
-                .split_once('=')
-                .ok_or_else(|| Failure::usage("--header-env takes NAME=VARIABLE"))?;
-            headers.push(format!("{name}: {}", key_in(variable)?));
+            let Some((name, variable)) = pair.split_once('=') else {
+                return Err(Failure::usage("--header-env takes NAME=VARIABLE"));
+            };
+            headers.push(format!("{name}: {}", key_from_env(variable)?));
         }
+
         if let Some(variable) = &self.bearer_env {
-            headers.push(format!("Authorization: Bearer {}", key_in(variable)?));
+            headers.push(format!("Authorization: Bearer {}", key_from_env(variable)?));
         }
         Ok(headers)
     }
-}
-
-pub(super) fn run(args: Args) -> Result<()> {
-    let options = Options {
-        rewriter: args.packing.rewriter(args.selection.load())?,
-        keep_structured: args.keep_structured,
-        budget: args.budget,
-        name: args.name.clone(),
-        ledger: args.packing.ledger(),
-    };
-    let Some((program, arguments)) = args.command.split_first() else {
-        let endpoint = Endpoint::new(args.url.as_deref().unwrap_or_default(), &args.all_headers()?);
-        return wrap_url(endpoint.map_err(Failure::usage)?, &options).map_err(Failure::new);
-    };
-    let mut command = command_for(program);
-    command.args(arguments);
-    wrap_command(command, &options).map_err(Failure::new)
 }

@@ -4,12 +4,12 @@ mod repl;
 
 use std::path::{Path, PathBuf};
 
-use tersely::acl::{Outcome, Runner};
+use tersely::acl::{Outcome, Problem, Runner};
 
-use crate::cli::failure::Result;
-use crate::cli::output;
+use crate::cli::failure::{Failure, Result};
 use crate::cli::read_input::Input;
 use crate::cli::workflow_options::RunOptions;
+use crate::cli::{exit_status, output};
 
 /// Run a workflow, and hand what needs judgement to an agent
 ///
@@ -45,46 +45,61 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
-    let input = match (&args.expression, &args.file) {
-        (Some(expression), _) => {
-            Some(Input::from_bytes("EXPR".into(), None, expression.as_str().into())?)
-        }
-        (_, file) => file.as_deref().map(|file| Input::read(Some(file))).transpose()?,
-    };
-    if let Some(empty) = input.as_ref().filter(|input| input.text.trim().is_empty() && !args.fresh)
-    {
-        return Err(empty.refuse("there is nothing to run"));
-    }
+    let workflow = args.read_workflow()?;
+
     let runner = if args.dry_run { args.options.planner() } else { args.options.runner()? };
     if args.fresh {
         runner.forget()?;
     }
-    input.map_or_else(|| repl::converse(&args, &runner), |input| run_one(&args, &runner, &input))
+
+    match workflow {
+        Some(input) if args.dry_run => print_plan(&args, &runner, &input),
+        Some(input) => args.options.print_outcome(&execute(&runner, &input)?),
+        None => repl::run(&args, &runner),
+    }
 }
 
-fn run_one(args: &Args, runner: &Runner, input: &Input) -> Result<u8> {
-    attempt(args, runner, input)?.map_or(Ok(0), |outcome| args.options.conclude(&outcome))
-}
+impl Args {
+    /// `None` with neither EXPR nor `--file`.
+    fn read_workflow(&self) -> Result<Option<Input>> {
+        let input = if let Some(expression) = &self.expression {
+            Input::from_text("EXPR", expression)?
+        } else if let Some(file) = &self.file {
+            Input::read(Some(file))?
+        } else {
+            return Ok(None);
+        };
 
-/// A dry run has no outcome.
-fn attempt(args: &Args, runner: &Runner, input: &Input) -> Result<Option<Outcome>> {
-    let blame = |problem: tersely::acl::Problem| {
-        let failure =
-            if problem.place().is_some() { input.blame(&problem) } else { problem.into() };
-        match Path::new(&input.text).is_file() {
-            true => failure
-                .with_hint(format!("to run that file, write `tersely run -f {}`", input.text)),
-            false => failure,
+        // With `--fresh`, an empty workflow still clears the session.
+        if input.is_blank() && !self.fresh {
+            return Err(input.refuse("there is nothing to run"));
         }
-    };
-    if !args.dry_run {
-        return runner.run(&input.text).map(Some).map_err(blame);
+        Ok(Some(input))
     }
-    let plan = runner.plan(&input.text).map_err(blame)?;
+}
+
+fn execute(runner: &Runner, input: &Input) -> Result<Outcome> {
+    runner.run(&input.text).map_err(|problem| blame(input, problem))
+}
+
+fn print_plan(args: &Args, runner: &Runner, input: &Input) -> Result<u8> {
+    let plan = runner.plan(&input.text).map_err(|problem| blame(input, problem))?;
+
     if args.options.json {
-        output::json(&serde_json::json!({ "status": "planned", "plan": plan }))
+        output::json(&serde_json::json!({ "status": "planned", "plan": plan }))?;
     } else {
-        output::data(&plan)
+        output::data(&plan)?;
     }
-    .map(|()| None)
+    Ok(exit_status::SUCCESS)
+}
+
+fn blame(input: &Input, problem: Problem) -> Failure {
+    let failure = if problem.place().is_some() { input.blame(&problem) } else { problem.into() };
+
+    // The user may have given a file's name as EXPR.
+    if Path::new(&input.text).is_file() {
+        return failure
+            .with_hint(format!("to run that file, write `tersely run -f {}`", input.text));
+    }
+    failure
 }

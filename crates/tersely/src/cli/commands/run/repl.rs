@@ -4,146 +4,212 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use tersely::acl::{Answer, Outcome, Runner};
+use tersely::acl::{Answer, Outcome, Runner, Task};
 use tersely_message::internal::block_quote;
+use tracing::{debug, warn};
 
-use super::{Args, attempt, run_one};
+use super::{Args, execute, print_plan};
+use crate::cli::exit_status::{FAILURE, INTERRUPTED, SUCCESS, WAITING};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output;
-use crate::cli::read_input::{Input, unreadable};
-use crate::cli::read_lines::{Source, as_utf8};
-use crate::cli::workflow_options::{INTERRUPTED, WAITING};
+use crate::cli::read_input::Input;
+use crate::cli::read_lines::{Utf8Reader, utf8_reader};
 
-const LONGEST: u64 = 4 << 20;
+const MAX_STATEMENT_BYTES: usize = 4 << 20;
 
-pub(super) fn converse(args: &Args, runner: &Runner) -> Result<u8> {
-    if io::stdin().is_terminal() { with_person(args, runner) } else { with_program(args, runner) }
+/// A line that begins with one of these belongs to the statement above it.
+const CONTINUATIONS: [&str; 6] = [".", "&&", "||", "then ", "else ", "do "];
+
+pub(super) fn run(args: &Args, runner: &Runner) -> Result<u8> {
+    if io::stdin().is_terminal() { run_on_terminal(args, runner) } else { run_piped(args, runner) }
 }
 
 fn is_unfinished(runner: &Runner, text: &str) -> bool {
-    text.len() as u64 <= LONGEST
-        && runner
-            .check(text)
-            .iter()
-            .any(|problem| problem.code() == "cut-off" && problem.place().is_some())
+    if text.len() > MAX_STATEMENT_BYTES {
+        return false;
+    }
+    let problems = runner.check(text);
+    problems.iter().any(|problem| problem.code() == "cut-off" && problem.place().is_some())
 }
 
-fn is_farewell(text: &str) -> bool {
+fn is_exit(text: &str) -> bool {
     matches!(text.trim(), "exit" | "quit")
 }
 
-fn reported(status: Result<u8>) -> u8 {
-    status.unwrap_or_else(|failure| {
-        failure.report();
-        1
-    })
-}
-
 /// Like a shell it goes on after a failure, though not after an alert, and ends with the last statement's status.
-fn with_program(args: &Args, runner: &Runner) -> Result<u8> {
-    let (mut stdin, mut status, mut lines) =
-        (as_utf8("stdin", Box::new(io::stdin()), LONGEST as usize)?, 0, 0);
-    while !matches!(status, WAITING | INTERRUPTED) {
-        let bytes = statement(&mut stdin, runner).map_err(|error| unreadable("stdin", &error))?;
-        let is_end = bytes.is_empty();
-        let input = Input::from_bytes("stdin".into(), Some(lines), bytes)?;
-        if is_end || is_farewell(&input.text) {
+fn run_piped(args: &Args, runner: &Runner) -> Result<u8> {
+    let mut stdin = utf8_reader("stdin", Box::new(io::stdin()), MAX_STATEMENT_BYTES)?;
+    let mut status = SUCCESS;
+    let mut lines_read = 0;
+
+    loop {
+        let bytes = read_statement(&mut stdin, runner)
+            .map_err(|error| Failure::unreadable("stdin", &error))?;
+        if bytes.is_empty() {
             break;
         }
-        lines += input.text.lines().count();
-        let mut filled =
-            input.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-        if filled.all(|line| line.starts_with('#')) {
+        let input = Input::from_bytes("stdin".into(), Some(lines_read), bytes)?;
+        if is_exit(&input.text) {
+            break;
+        }
+        lines_read += input.text.lines().count();
+        if has_only_comments(&input.text) {
             continue;
         }
-        let outcome = attempt(args, runner, &input);
-        let is_alerted = matches!(outcome, Ok(Some(Outcome::Alerted(_))));
-        status =
-            reported(outcome.and_then(|outcome| {
-                outcome.map_or(Ok(0), |outcome| args.options.conclude(&outcome))
-            }));
-        if is_alerted {
+
+        let ending = run_statement(args, runner, &input);
+        status = ending.status;
+        if ending.is_alert || matches!(status, WAITING | INTERRUPTED) {
             break;
         }
     }
+
     if status == WAITING && !stdin.buffer().trim_ascii().is_empty() {
         output::note(&format!(
-            "What follows line {lines} is not run, also after `resume`. `tersely run -f -` makes one run of all lines."
+            "What follows line {lines_read} is not run, also after `resume`. `tersely run -f -` makes one run of all lines."
         ));
     }
     Ok(status)
 }
 
-/// It never waits for a line to see whether that goes on with `.catch`, as its writer may be waiting too.
-fn statement(stdin: &mut Source, runner: &Runner) -> io::Result<Vec<u8>> {
+/// Reads lines until they make a whole statement. Empty at the end of the input.
+fn read_statement(stdin: &mut Utf8Reader, runner: &Runner) -> io::Result<Vec<u8>> {
+    let max_line_bytes = MAX_STATEMENT_BYTES as u64 + 1;
     let mut bytes = Vec::new();
-    while stdin.by_ref().take(LONGEST + 1).read_until(b'\n', &mut bytes)? > 0 {
-        let goes_on = [".", "&&", "||", "then ", "else ", "do "]
-            .iter()
-            .any(|start| stdin.buffer().trim_ascii_start().starts_with(start.as_bytes()));
-        if !goes_on && !is_unfinished(runner, &String::from_utf8_lossy(&bytes)) {
+    while stdin.by_ref().take(max_line_bytes).read_until(b'\n', &mut bytes)? > 0 {
+        // Only what has arrived is looked at, as the writer may be waiting for this statement's output.
+        let next_line = stdin.buffer().trim_ascii_start();
+        let is_continued =
+            CONTINUATIONS.iter().any(|start| next_line.starts_with(start.as_bytes()));
+
+        if !is_continued && !is_unfinished(runner, &String::from_utf8_lossy(&bytes)) {
             break;
         }
     }
     Ok(bytes)
 }
 
-fn with_person(args: &Args, runner: &Runner) -> Result<u8> {
+fn has_only_comments(text: &str) -> bool {
+    text.split(['\n', '\r']).map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+}
+
+/// How a piped statement ended.
+struct Ending {
+    status: u8,
+    is_alert: bool,
+}
+
+/// Runs or plans a statement, and prints its outcome or its failure.
+fn run_statement(args: &Args, runner: &Runner, input: &Input) -> Ending {
+    let mut is_alert = false;
+    let printed = if args.dry_run {
+        print_plan(args, runner, input)
+    } else {
+        match execute(runner, input) {
+            Ok(outcome) => {
+                is_alert = matches!(outcome, Outcome::Alerted(_));
+                args.options.print_outcome(&outcome)
+            }
+            Err(failure) => Err(failure),
+        }
+    };
+
+    match printed {
+        Ok(status) => Ending { status, is_alert },
+        Err(failure) => {
+            failure.report();
+            Ending { status: FAILURE, is_alert }
+        }
+    }
+}
+
+fn run_on_terminal(args: &Args, runner: &Runner) -> Result<u8> {
     let mut editor = DefaultEditor::new()
         .map_err(|error| Failure::new(format!("can't use the terminal: {error}")))?;
     output::note(&format!(
         "ACL in {}. ACL.list() shows the methods, and Ctrl-D ends.",
         runner.root().display()
     ));
-    let mut text = String::new();
-    loop {
-        match editor.readline(if text.is_empty() { "acl> " } else { "...> " }) {
-            Ok(line) if !is_farewell(&line) => text += &(line + "\n"),
-            Err(ReadlineError::Interrupted) => text.clear(),
-            _ => return Ok(0),
+
+    while let Some(statement) = edit_statement(&mut editor, runner) {
+        if let Err(error) = editor.add_history_entry(statement.trim_end()) {
+            debug!(%error, "can't add to the editor's history");
         }
-        if text.trim().is_empty() {
-            text.clear();
-        } else if !is_unfinished(runner, &text) {
-            _ = editor.add_history_entry(text.trim_end());
-            let input = Input::from_bytes("acl".into(), None, std::mem::take(&mut text).into())?;
-            reported(if args.dry_run {
-                run_one(args, runner, &input)
-            } else {
-                with_answers(args, runner, &input, &mut editor)
-            });
+
+        let input = Input::from_text("acl", &statement)?;
+        let printed = if args.dry_run {
+            print_plan(args, runner, &input)
+        } else {
+            run_with_person(args, runner, &input, &mut editor)
+        };
+        if let Err(failure) = printed {
+            failure.report();
+        }
+    }
+    Ok(SUCCESS)
+}
+
+/// Has the person type lines until they make a whole statement. `None` when the person is done.
+fn edit_statement(editor: &mut DefaultEditor, runner: &Runner) -> Option<String> {
+    let mut statement = String::new();
+    loop {
+        let prompt = if statement.is_empty() { "acl> " } else { "...> " };
+        match editor.readline(prompt) {
+            Ok(line) if is_exit(&line) => return None,
+            Ok(line) => {
+                statement.push_str(&line);
+                statement.push('\n');
+            }
+            // As in a shell, Ctrl-C drops what has been typed.
+            Err(ReadlineError::Interrupted) => statement.clear(),
+            Err(ReadlineError::Eof) => return None,
+            Err(error) => {
+                warn!(%error, "can't read from the terminal");
+                return None;
+            }
+        }
+
+        if statement.trim().is_empty() {
+            statement.clear();
+        } else if !is_unfinished(runner, &statement) {
+            return Some(statement);
         }
     }
 }
 
 /// Runs a statement, and asks the person how each task went.
-fn with_answers(
+fn run_with_person(
     args: &Args,
     runner: &Runner,
     input: &Input,
     editor: &mut DefaultEditor,
 ) -> Result<u8> {
     let mut outcome = input.apply(|text| runner.run(text))?;
+
     while let Outcome::Waiting(tasks) = &outcome {
         let task = &tasks[0];
-        let choices = match &task.question {
-            Some(question) => {
-                output::data(&block_quote("The agent waits for you:", [], question))?;
-                "answer TEXT, ok [RESULT], fail [WHY], or later> "
-            }
-            None => {
-                output::data(&task.prompt)?;
-                "ok [RESULT], fail [WHY], or later> "
-            }
-        };
+        let choices = print_task(task)?;
 
+        // With no reply, or any other one, the task waits for `tersely resume`.
         let Ok(line) = editor.readline(choices) else { break };
-        outcome = match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
-            ("ok", text) => runner.resume(&task.id, Answer::ok(text))?,
-            ("fail", text) => runner.resume(&task.id, Answer::failed(text))?,
-            ("answer", text) => runner.answer_question(&task.id, text)?,
+        let reply = line.trim();
+        let (choice, text) = reply.split_once(' ').unwrap_or((reply, ""));
+        outcome = match choice {
+            "ok" => runner.resume(&task.id, Answer::ok(text))?,
+            "fail" => runner.resume(&task.id, Answer::failed(text))?,
+            "answer" => runner.answer_question(&task.id, text)?,
             _ => break,
         };
     }
-    args.options.conclude(&outcome)
+    args.options.print_outcome(&outcome)
+}
+
+/// Prints a task or its agent's question, and gives the prompt with the person's choices.
+fn print_task(task: &Task) -> Result<&'static str> {
+    if let Some(question) = &task.question {
+        output::data(&block_quote("The agent waits for you:", [], question))?;
+        return Ok("answer TEXT, ok [RESULT], fail [WHY], or later> ");
+    }
+    output::data(&task.prompt)?;
+    Ok("ok [RESULT], fail [WHY], or later> ")
 }

@@ -1,21 +1,23 @@
 //! `tersely send --a2a`
 
+use std::fmt::Display;
 use std::io::IsTerminal;
 use std::time::Duration;
 
 use tersely::a2al::Note;
 use tersely::{Dialect, Value};
-use tersely_message::internal::Payload;
-use tersely_message::internal::as_body;
+use tersely_message::internal::{Payload, as_body};
 use tersely_pack::internal::printable;
 use tersely_serve::a2a::client::{Answer, Outgoing, Peer};
 use tersely_system::http;
 
-use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::model_options::key_in;
-use crate::cli::output;
+use crate::cli::flag_values::duration;
+use crate::cli::model_options::key_from_env;
 use crate::cli::read_input::Input;
+use crate::cli::{exit_status, output};
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "An agent outside the bus")]
@@ -42,24 +44,40 @@ pub(super) struct Args {
     wait: Option<Duration>,
 }
 
+/// What to ask of the agent.
+enum Request<'a> {
+    Send(Outgoing),
+    WaitFor { task: &'a str },
+}
+
 pub(super) async fn run(url: &str, args: &super::Args) -> Result<u8> {
-    let (outside, url) = (&args.outside, http::url(url).map_err(Failure::usage)?);
-    let (token, wait) = (
-        outside.bearer_env.as_deref().map(key_in).transpose()?,
-        outside.wait.unwrap_or(Duration::from_secs(60)),
-    );
-    let resumed = outside.task.as_deref().filter(|_| args.text.is_none());
-    let outgoing = resumed.is_none().then(|| outgoing(args)).transpose()?;
-    let failed = |cause: String| Failure::new(printable(&cause));
-    let peer = Peer::find(&url, token).await.map_err(failed)?;
-    let answer = match outgoing {
-        Some(outgoing) => peer.send(outgoing, wait).await,
-        None => peer.resume(resumed.unwrap_or_default(), wait).await,
+    let url = http::url(url).map_err(Failure::usage)?;
+    let token = args.outside.bearer_env.as_deref().map(key_from_env).transpose()?;
+    let wait = args.outside.wait.unwrap_or(DEFAULT_WAIT);
+
+    // The message is read first, so that a mistake in it costs no request.
+    let request = match &args.outside.task {
+        Some(task) if args.text.is_none() => Request::WaitFor { task },
+        _ => Request::Send(outgoing(args)?),
     };
-    report(&answer.map_err(failed)?, args.json)
+
+    let peer = Peer::find(&url, token).await.map_err(peer_failure)?;
+    let answer = match request {
+        Request::Send(outgoing) => peer.send(outgoing, wait).await.map_err(peer_failure)?,
+        Request::WaitFor { task } => peer.resume(task, wait).await.map_err(peer_failure)?,
+    };
+
+    print_answer(&answer, args.json)?;
+    report_state(&answer)
+}
+
+/// The cause may quote the peer, whose words must not control the terminal.
+fn peer_failure(cause: impl Display) -> Failure {
+    Failure::new(printable(&cause.to_string()))
 }
 
 fn outgoing(args: &super::Args) -> Result<Outgoing> {
+    // `--thread` alone makes no note, as it is also the contextId of any message.
     let is_note = args.header.fields().iter().any(|(key, _)| *key != "thread");
     if is_note {
         args.check_header()?;
@@ -68,27 +86,19 @@ fn outgoing(args: &super::Args) -> Result<Outgoing> {
             "with --a2a, --from and --to are for a note, which also needs --topic",
         ));
     }
+
     let input = args.input()?;
-    let payload = if is_note { Payload::Note(note(args, &input)?) } else { read(&input)? };
-    let (dialect, thread, text) = match payload {
-        Payload::Command(message) => (
-            Some(Dialect::Ail),
-            message.get("thread").and_then(Value::as_str).map(String::from),
-            message.to_string(),
-        ),
-        Payload::Note(note) => {
-            (Some(Dialect::A2al), note.get("thread").map(String::from), note.to_string())
-        }
-        Payload::Words(words) => (None, None, words),
-    };
+    let payload = if is_note { Payload::Note(note(args, &input)?) } else { read_payload(&input)? };
+    let dialect = dialect_of(&payload);
     if args.outside.data && dialect.is_none() {
         return Err(input
             .refuse("a data part holds AIL or A2AL, and this is neither")
             .with_hint("to make a note of it, give --from, --to and --topic"));
     }
-    let context = args.header.thread.clone().or(thread);
+
+    let context = args.header.thread.as_deref().or(thread_of(&payload)).map(String::from);
     Ok(Outgoing {
-        text,
+        text: text_of(payload),
         dialect,
         is_data: args.outside.data,
         id: args.key.clone(),
@@ -97,53 +107,100 @@ fn outgoing(args: &super::Args) -> Result<Outgoing> {
     })
 }
 
-/// An agent outside may know neither dialect, so what is not in one goes as it is, unless it is a note with a fault.
-fn read(input: &Input) -> Result<Payload> {
-    match input.apply(|text| Payload::in_text(text, None))? {
-        Payload::Words(words) if words.trim_start().starts_with("from=") => {
-            input.apply(str::parse).map(Payload::Note)
-        }
-        Payload::Words(words) => Ok(Payload::in_json_form(&words).unwrap_or_else(|problem| {
-            // It may be the agent's own JSON, or a message with a slip in it.
+fn dialect_of(payload: &Payload) -> Option<Dialect> {
+    match payload {
+        Payload::Command(_) => Some(Dialect::Ail),
+        Payload::Note(_) => Some(Dialect::A2al),
+        Payload::Words(_) => None,
+    }
+}
+
+fn thread_of(payload: &Payload) -> Option<&str> {
+    match payload {
+        Payload::Command(message) => message.get("thread").and_then(Value::as_str),
+        Payload::Note(note) => note.get("thread"),
+        Payload::Words(_) => None,
+    }
+}
+
+fn text_of(payload: Payload) -> String {
+    match payload {
+        Payload::Command(message) => message.to_string(),
+        Payload::Note(note) => note.to_string(),
+        Payload::Words(words) => words,
+    }
+}
+
+/// An agent outside may know neither dialect, so a text that is in neither is sent as it is.
+fn read_payload(input: &Input) -> Result<Payload> {
+    let words = match input.apply(|text| Payload::in_text(text, None))? {
+        Payload::Words(words) => words,
+        message => return Ok(message),
+    };
+
+    // This was meant as a note, so its fault is reported.
+    if words.trim_start().starts_with("from=") {
+        return input.apply(str::parse).map(Payload::Note);
+    }
+
+    match Payload::in_json_form(&words) {
+        Ok(message) => Ok(message),
+        Err(problem) => {
+            // It may be the agent's own JSON, or a message with a mistake in it.
             if words.trim_start().starts_with('{') {
                 let cause = printable(problem.message());
                 output::note(&format!("This is read as plain text, not as a message: {cause}."));
             }
-            Payload::Words(as_body(&words))
-        })),
-        message => Ok(message),
+            Ok(Payload::Words(as_body(&words)))
+        }
     }
 }
 
+/// There is no bus to write the header, so the route and the date are added here.
 fn note(args: &super::Args, input: &Input) -> Result<Note> {
-    let (to, date) =
-        (args.to.join(", "), jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%MZ").to_string());
-    let route = [("from", args.from.as_deref().unwrap_or_default()), ("to", &to), ("date", &date)];
-    Note::new(
-        route.map(|(key, value)| (key, value.to_owned())).into_iter().chain(args.header.fields()),
-        as_body(&input.text),
-    )
-    .map_err(Failure::from_flag)
+    let mut fields = Vec::new();
+    if let Some(from) = &args.from {
+        fields.push(("from", from.clone()));
+    }
+    fields.push(("to", args.to.join(", ")));
+    fields.push(("date", jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%MZ").to_string()));
+    fields.extend(args.header.fields());
+
+    Note::new(fields, as_body(&input.text)).map_err(Failure::from_flag)
 }
 
-fn report(answer: &Answer, is_json: bool) -> Result<u8> {
-    let (text, state) = (answer.texts.join("\n"), answer.state.as_str());
-    match (is_json, std::io::stdout().is_terminal()) {
-        (true, _) => output::json(answer)?,
-        _ if text.is_empty() => {}
-        (_, true) => output::data(&text.lines().map(printable).collect::<Vec<_>>().join("\n"))?,
-        (_, false) => output::data(&text)?,
+fn print_answer(answer: &Answer, is_json: bool) -> Result<()> {
+    if is_json {
+        return output::json(answer);
     }
+
+    let text = answer.texts.join("\n");
+    if text.is_empty() {
+        return Ok(());
+    }
+    // A program gets the exact text, but a peer's words must not control a terminal.
+    if !std::io::stdout().is_terminal() {
+        return output::data(&text);
+    }
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    output::data(&lines.join("\n"))
+}
+
+/// Says how to go on with a task that is still open, and gives the exit status.
+fn report_state(answer: &Answer) -> Result<u8> {
+    // An agent that answers with a plain message has no task, and counts as completed.
     let task = printable(answer.task.as_deref().unwrap_or_default());
-    let next = match state {
-        "completed" => return Ok(0),
+    let state = answer.state.as_str();
+    let next_step = match state {
+        "completed" => return Ok(exit_status::SUCCESS),
         "submitted" | "working" => "to wait on, run this again with no TEXT and",
         "input-required" | "auth-required" => "send what it needs with",
         _ => return Err(Failure::new(format!("task {task} has ended as {state}"))),
     };
-    answer.trouble.iter().for_each(|cause| {
-        output::note(&format!("Asking after the task failed: {}", printable(cause)))
-    });
-    output::note(&format!("Task {task} is {state}; {next} --task {task}"));
-    Ok(3)
+
+    if let Some(cause) = &answer.trouble {
+        output::note(&format!("Asking after the task failed: {}", printable(cause)));
+    }
+    output::note(&format!("Task {task} is {state}; {next_step} --task {task}"));
+    Ok(exit_status::WAITING)
 }

@@ -7,11 +7,13 @@ use tersely::bus::internal::is_reply_in_words;
 use tersely::bus::{self, Bus, Mail, MessageId, NoteDraft, Receipt};
 use tersely::{Dialect, Receiver, ail};
 use tersely_message::internal::as_body;
+use tracing::debug;
 
-use crate::cli::connect::{self, BusOption};
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
-use crate::cli::output;
 use crate::cli::read_input::Input;
+use crate::cli::runtime::block_on;
+use crate::cli::{exit_status, output};
 
 /// Send a command or a note, and print its id
 ///
@@ -91,140 +93,185 @@ struct Header {
 }
 
 #[derive(Serialize)]
-struct Sent {
+struct ReceiptJson {
     id: String,
     repeat: bool,
 }
 
 fn field(text: &str) -> std::result::Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
-}
-
-impl Header {
-    fn fields(&self) -> Vec<(&str, String)> {
-        let Self { topic, cc, thread, status, refs, supersedes, fields } = self;
-        let named = [
-            ("topic", topic.as_slice()),
-            ("cc", cc),
-            ("thread", thread.as_slice()),
-            ("status", status.as_slice()),
-            ("refs", refs),
-            ("supersedes", supersedes),
-        ];
-        let named = named
-            .into_iter()
-            .filter(|(_, values)| !values.is_empty())
-            .map(|(key, values)| (key, values.join(", ")));
-        named.chain(fields.iter().map(|(key, value)| (key.as_str(), value.clone()))).collect()
-    }
+    let (key, value) = text.split_once('=').ok_or("write KEY=VALUE")?;
+    Ok((key.into(), value.into()))
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
-    let runtime = connect::runtime()?;
-    match &args.outside.a2a {
-        Some(url) => runtime.block_on(a2a::run(url, &args)),
-        None => runtime.block_on(on_the_bus(args)).map(|()| 0),
+    if let Some(url) = &args.outside.a2a {
+        debug!("sending to an A2A agent");
+        return block_on(a2a::run(url, &args));
+    }
+
+    let receipt = block_on(send_on_bus(&args))?;
+    print(&receipt, args.json)?;
+    Ok(exit_status::SUCCESS)
+}
+
+impl Header {
+    /// The fields that the flags give, in the order of a header.
+    fn fields(&self) -> Vec<(&str, String)> {
+        let named = [
+            ("topic", self.topic.as_slice()),
+            ("cc", &self.cc),
+            ("thread", self.thread.as_slice()),
+            ("status", self.status.as_slice()),
+            ("refs", &self.refs),
+            ("supersedes", &self.supersedes),
+        ];
+
+        let mut fields = Vec::new();
+        for (key, values) in named {
+            if !values.is_empty() {
+                fields.push((key, values.join(", ")));
+            }
+        }
+        for (key, value) in &self.fields {
+            fields.push((key.as_str(), value.clone()));
+        }
+        fields
     }
 }
 
 impl Args {
     fn check_header(&self) -> Result<()> {
+        // A reply takes its receiver and topic from the message that it answers.
         let is_addressed =
             self.reply_to.is_some() || (!self.to.is_empty() && self.header.topic.is_some());
-        match is_addressed && self.from.is_some() {
-            true => Ok(()),
-            false => Err(Failure::usage("a note needs --from, --to and --topic")
-                .with_hint("or answer one with --from and --reply-to")),
+        if is_addressed && self.from.is_some() {
+            return Ok(());
         }
+        Err(Failure::usage("a note needs --from, --to and --topic")
+            .with_hint("or answer one with --from and --reply-to"))
     }
 
     fn input(&self) -> Result<Input> {
-        let Some(text) = self.text.as_deref().filter(|text| *text != "-") else {
-            let input = Input::read(None)?;
-            return match input.text.trim().is_empty() {
-                true => Err(input
-                    .refuse("there is nothing to send")
-                    .with_hint("for a note with no body, give '' as TEXT")),
-                false => Ok(input),
-            };
-        };
-        Input::from_bytes("TEXT".into(), None, text.into())
+        if let Some(text) = &self.text
+            && text != "-"
+        {
+            return Input::from_text("TEXT", text);
+        }
+
+        let input = Input::read(None)?;
+        if input.is_blank() {
+            return Err(input
+                .refuse("there is nothing to send")
+                .with_hint("for a note with no body, give '' as TEXT"));
+        }
+        Ok(input)
     }
 }
 
-async fn on_the_bus(args: Args) -> Result<()> {
-    if !args.header.fields().is_empty() {
+async fn send_on_bus(args: &Args) -> Result<Receipt> {
+    let has_header_flags = !args.header.fields().is_empty();
+    if has_header_flags {
         args.check_header()?;
     }
     let input = args.input()?;
     let bus = args.bus.open().await?;
-    let is_body = match args.reply_to {
-        _ if !args.header.fields().is_empty() => true,
-        Some(id) => is_reply_in_words(&bus.letter(id).await?, &input.text),
-        None => false,
-    };
-    let mail = if is_body { note(&args, &input.text) } else { whole(&args, &input.text) };
-    let Receipt { id, is_repeat, .. } =
-        send(&args, &bus, mail).await.map_err(|error| explained(error, &args, &input, is_body))?;
-    if args.json {
-        return output::json(&Sent { id: id.to_string(), repeat: is_repeat });
+
+    let is_note_body = has_header_flags || is_body_of_reply(args, &bus, &input.text).await?;
+    debug!(is_note_body, "sending on the bus");
+
+    if is_note_body {
+        Ok(send(args, &bus, note(args, &input.text)).await?)
+    } else {
+        let mail = whole_message(args, &input.text);
+        send(args, &bus, mail).await.map_err(|error| explain_refusal(error, args, &input))
     }
-    if is_repeat {
-        output::note("This was sent before, so it wasn't sent again.");
-    }
-    output::data(&id.to_string())
+}
+
+async fn is_body_of_reply(args: &Args, bus: &Bus, text: &str) -> Result<bool> {
+    let Some(id) = args.reply_to else { return Ok(false) };
+    let answered = bus.letter(id).await?;
+    Ok(is_reply_in_words(&answered, text))
 }
 
 /// The name in `Name(Role)` or `Name/Role`.
-fn name_of(party: &str) -> &str {
-    party.split(['(', '/']).next().unwrap_or(party).trim()
-}
-
-fn note(args: &Args, body: &str) -> Mail {
-    let to = (!args.to.is_empty()).then(|| args.to.join(", "));
-    let with_role = args.from.as_deref().filter(|from| name_of(from) != *from);
-    let route = [("from", with_role), ("to", to.as_deref())]
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, value?.to_owned())));
-    let draft = NoteDraft::new(as_body(body));
-    route
-        .chain(args.header.fields())
-        .fold(draft, |draft, (key, value)| draft.field(key, value))
-        .into()
-}
-
-fn whole(args: &Args, text: &str) -> Mail {
-    match args.to.is_empty() {
-        true => text.into(),
-        false => Mail::new(text).to(Receiver::named(&args.to.join(","))),
+fn without_role(party: &str) -> &str {
+    match party.split_once(['(', '/']) {
+        Some((name, _)) => name.trim(),
+        None => party.trim(),
     }
 }
 
-async fn send(args: &Args, bus: &Bus, mail: Mail) -> std::result::Result<Receipt, bus::Error> {
-    let mail = args.key.iter().fold(mail, Mail::key);
+fn note(args: &Args, body: &str) -> Mail {
+    let mut draft = NoteDraft::new(as_body(body));
+
+    // The bus writes `from` itself, so it is set here only to state a role.
+    if let Some(from) = &args.from
+        && without_role(from) != from
+    {
+        draft = draft.field("from", from.clone());
+    }
+    if !args.to.is_empty() {
+        draft = draft.field("to", args.to.join(", "));
+    }
+    for (key, value) in args.header.fields() {
+        draft = draft.field(key, value);
+    }
+    draft.into()
+}
+
+fn whole_message(args: &Args, text: &str) -> Mail {
+    if args.to.is_empty() {
+        return text.into();
+    }
+    Mail::new(text).to(Receiver::named(&args.to.join(",")))
+}
+
+async fn send(args: &Args, bus: &Bus, mut mail: Mail) -> std::result::Result<Receipt, bus::Error> {
+    if let Some(key) = &args.key {
+        mail = mail.key(key);
+    }
+
+    // Without `--from`, the message names its own sender.
     let Some(from) = &args.from else { return bus.send(mail).await };
-    let agent = bus.agent(name_of(from)).await?;
+    let agent = bus.agent(without_role(from)).await?;
     match args.reply_to {
         Some(id) => agent.reply(id, mail).await,
         None => agent.send(mail).await,
     }
 }
 
-fn explained(error: bus::Error, args: &Args, input: &Input, is_body: bool) -> Failure {
-    const WORDS: &str = "to send plain words as a note, give --from, --to and --topic";
-    let is_unreadable = !is_body
-        && Dialect::of(&input.text) != Some(Dialect::A2al)
-        && ail::decode(&input.text).is_err();
-    let is_words = is_unreadable
-        && (Dialect::of(&input.text).is_none()
-            || (!args.to.is_empty() && !input.text.contains('|')));
-    let failure = match error.problem().filter(|problem| !is_body && problem.place().is_some()) {
-        Some(problem) => input.blame(problem),
-        None => error.clone().into(),
+/// Says why the bus refused a whole message, with the place of the fault if there is one.
+fn explain_refusal(error: bus::Error, args: &Args, input: &Input) -> Failure {
+    let is_invalid = error.kind() == bus::ErrorKind::Invalid;
+    let failure = match error.problem() {
+        Some(problem) if problem.place().is_some() => input.blame(problem),
+        _ => error.into(),
     };
-    if is_words && error.kind() == bus::ErrorKind::Invalid {
-        failure.with_hint(WORDS)
-    } else {
-        failure
+
+    if is_invalid && looks_like_plain_words(args, &input.text) {
+        return failure.with_hint("to send plain words as a note, give --from, --to and --topic");
     }
+    failure
+}
+
+fn looks_like_plain_words(args: &Args, text: &str) -> bool {
+    let dialect = Dialect::of(text);
+    if dialect == Some(Dialect::A2al) || ail::decode(text).is_ok() {
+        return false;
+    }
+
+    // Words can begin like a command, but then they seldom have the `|` of its fields.
+    dialect.is_none() || (!args.to.is_empty() && !text.contains('|'))
+}
+
+fn print(receipt: &Receipt, is_json: bool) -> Result<()> {
+    let id = receipt.id.to_string();
+    if is_json {
+        return output::json(&ReceiptJson { id, repeat: receipt.is_repeat });
+    }
+
+    if receipt.is_repeat {
+        output::note("This was sent before, so it wasn't sent again.");
+    }
+    output::data(&id)
 }

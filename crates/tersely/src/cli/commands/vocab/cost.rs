@@ -19,58 +19,65 @@ struct Cost<'v> {
     costs_more: Vec<String>,
 }
 
-impl<'v> Cost<'v> {
-    fn of(term: &'v Term, tokenizers: &[Tokenizer]) -> Self {
-        let costs: Vec<_> = tokenizers
-            .iter()
-            .map(|tokenizer| (tokenizer.to_string(), term.cost(tokenizer)))
-            .collect();
-        Self {
-            term: &term.term,
-            expansion: &term.expansion,
-            tokens: costs.iter().map(|(name, cost)| (name.clone(), cost.0)).collect(),
-            expansion_tokens: costs.iter().map(|(name, cost)| (name.clone(), cost.1)).collect(),
-            costs_more: costs
-                .into_iter()
-                .filter(|(_, cost)| cost.0 > cost.1)
-                .map(|(name, _)| name)
-                .collect(),
-        }
-    }
-
-    fn row(&self, names: &[String]) -> Vec<String> {
-        let cells = names
-            .iter()
-            .map(|name| format!("{}/{}", self.tokens[name], self.expansion_tokens[name]));
-        let flag = if self.costs_more.is_empty() {
-            String::new()
-        } else {
-            format!("  <- costs more under {}", self.costs_more.join(", "))
-        };
-        [self.term.into()]
-            .into_iter()
-            .chain(cells)
-            .chain([format!("{}{flag}", self.expansion)])
-            .collect()
-    }
-}
-
 pub(super) fn run(vocabulary: &Vocabulary, is_json: bool) -> Result<()> {
     let tokenizers =
         [Tokenizer::o200k(), Tokenizer::cl100k(), Tokenizer::llama3(), Tokenizer::mistral()];
     let costs: Vec<_> = vocabulary.terms().iter().map(|term| Cost::of(term, &tokenizers)).collect();
-    if is_json {
-        return output::json(&costs);
-    }
-    let names = tokenizers.map(|tokenizer| tokenizer.to_string());
-    let heading = [&["term".into()], &names[..], &["expansion".into()]].concat();
-    output::data(&output::table(
-        [heading].into_iter().chain(costs.iter().map(|cost| cost.row(&names))).collect(),
-    ))?;
+
+    if is_json { output::json(&costs) } else { print_table(&costs, &tokenizers) }
+}
+
+fn print_table(costs: &[Cost], tokenizers: &[Tokenizer]) -> Result<()> {
+    let names: Vec<_> = tokenizers.iter().map(Tokenizer::to_string).collect();
+    let mut heading = vec!["term".to_owned()];
+    heading.extend_from_slice(&names);
+    heading.push("expansion".into());
+
+    let mut rows = vec![heading];
+    rows.extend(costs.iter().map(|cost| cost.row(&names)));
+    output::data(&output::table(rows))?;
+
     let flagged = costs.iter().filter(|cost| !cost.costs_more.is_empty()).count();
     output::note(&format!(
         "Tokens of the term/of its expansion, within a sentence. {flagged} of {} flagged.",
         counted(costs.len(), "term")
     ));
     Ok(())
+}
+
+impl<'v> Cost<'v> {
+    fn of(term: &'v Term, tokenizers: &[Tokenizer]) -> Self {
+        let mut cost = Self {
+            term: &term.term,
+            expansion: &term.expansion,
+            tokens: BTreeMap::new(),
+            expansion_tokens: BTreeMap::new(),
+            costs_more: Vec::new(),
+        };
+
+        for tokenizer in tokenizers {
+            let name = tokenizer.to_string();
+            let (term_tokens, expansion_tokens) = term.cost(tokenizer);
+            cost.tokens.insert(name.clone(), term_tokens);
+            cost.expansion_tokens.insert(name.clone(), expansion_tokens);
+            if term_tokens > expansion_tokens {
+                cost.costs_more.push(name);
+            }
+        }
+        cost
+    }
+
+    fn row(&self, tokenizer_names: &[String]) -> Vec<String> {
+        let mut cells = vec![self.term.to_owned()];
+        for name in tokenizer_names {
+            cells.push(format!("{}/{}", self.tokens[name], self.expansion_tokens[name]));
+        }
+
+        let mut expansion = self.expansion.to_owned();
+        if !self.costs_more.is_empty() {
+            expansion += &format!("  <- costs more under {}", self.costs_more.join(", "));
+        }
+        cells.push(expansion);
+        cells
+    }
 }

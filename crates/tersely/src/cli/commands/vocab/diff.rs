@@ -1,12 +1,12 @@
 //! `tersely vocab diff`
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde::Serialize;
 use tersely::a2al::{Bump, Change, ChangeKind, Term, Vocabulary};
 
 use crate::cli::failure::Result;
-use crate::cli::options::load_vocabulary;
+use crate::cli::options::add_terms;
 use crate::cli::output::{self, name_of};
 
 #[derive(Serialize)]
@@ -15,34 +15,47 @@ struct Diff<'v> {
     changes: Vec<Change<'v>>,
 }
 
-pub(super) fn run(old: PathBuf, new: PathBuf, is_json: bool) -> Result<()> {
-    let (old, new) = (
-        load_vocabulary(Vocabulary::empty(), &[old])?,
-        load_vocabulary(Vocabulary::empty(), &[new])?,
-    );
+pub(super) fn run(old_path: &Path, new_path: &Path, is_json: bool) -> Result<()> {
+    let old = load(old_path)?;
+    let new = load(new_path)?;
+
     let changes = old.diff(&new);
-    let diff = Diff { bump: changes.iter().map(|change| change.bump).max(), changes };
-    let Some(bump) = diff.bump.filter(|_| !is_json) else {
-        return if is_json { output::json(&diff) } else { output::data("no change") };
-    };
-    output::data(&format!(
-        "{} version\n{}",
-        name_of(&bump),
-        output::table(diff.changes.iter().map(change_row).collect())
-    ))
+    let bump = changes.iter().map(|change| change.bump).max();
+    let diff = Diff { bump, changes };
+
+    if is_json { output::json(&diff) } else { output::data(&diff.describe()) }
+}
+
+/// The terms at `path` alone, without the built-in ones.
+fn load(path: &Path) -> Result<Vocabulary> {
+    let mut vocabulary = Vocabulary::empty();
+    add_terms(&mut vocabulary, path)?;
+    Ok(vocabulary)
+}
+
+impl Diff<'_> {
+    fn describe(&self) -> String {
+        let Some(bump) = &self.bump else { return "no change".into() };
+        let rows = self.changes.iter().map(change_row).collect();
+        format!("{} version\n{}", name_of(bump), output::table(rows))
+    }
 }
 
 fn change_row(change: &Change) -> Vec<String> {
-    let part = |term: &Term| match change.kind {
-        ChangeKind::Renamed => term.term.clone(),
-        ChangeKind::Moved => term.domain.clone(),
-        _ => term.expansion.clone(),
-    };
-    let mut parts: Vec<_> = change.old.into_iter().chain(change.new).map(part).collect();
-    parts.dedup();
-    vec![
-        name_of(&change.kind),
-        change.old.or(change.new).map(|term| term.term.clone()).unwrap_or_default(),
-        parts.join(" -> "),
-    ]
+    // A term that was added or removed has only one version.
+    let versions: Vec<_> = change.old.into_iter().chain(change.new).collect();
+    let term = versions.first().map_or("", |version| &version.term);
+
+    let mut values: Vec<_> =
+        versions.iter().map(|version| changed_field(change, version)).collect();
+    values.dedup();
+    output::row(&[&name_of(&change.kind), term, &values.join(" -> ")])
+}
+
+fn changed_field<'t>(change: &Change, version: &'t Term) -> &'t str {
+    match change.kind {
+        ChangeKind::Renamed => &version.term,
+        ChangeKind::Moved => &version.domain,
+        _ => &version.expansion,
+    }
 }

@@ -39,33 +39,49 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let domain = args
-        .output
-        .as_deref()
-        .and_then(Path::file_stem)
-        .map_or(args.domain.clone(), |stem| stem.to_string_lossy().into());
-    let harvester = Harvester::new(domain).min_uses(args.min_uses).min_threads(args.min_threads);
-    let harvester = harvester.vocabulary(args.vocabulary.load()?).tokenizer(args.tokenizer.load()?);
+    let harvester = Harvester::new(args.domain())
+        .min_uses(args.min_uses)
+        .min_threads(args.min_threads)
+        .vocabulary(args.vocabulary.load()?)
+        .tokenizer(args.tokenizer.load()?);
     let inputs = MESSAGES.read_readable(&args.files)?;
-    let Harvest { yaml, undefined, .. } = harvester.harvest(&traffic(&inputs));
-    if !undefined.is_empty() {
-        let counts: Vec<_> =
-            undefined.iter().map(|(term, uses)| format!("{term} ({uses})")).collect();
-        output::note(&format!("Used often and never defined, so left out: {}", counts.join(", ")));
+
+    let harvest = harvester.harvest(&traffic(&inputs));
+
+    note_undefined(&harvest);
+    let Some(yaml) = &harvest.yaml else {
+        explain_nothing_found(args, inputs.len());
+        return Ok(());
+    };
+    match &args.output {
+        Some(path) => output::new_file(path, yaml),
+        None => output::data(yaml),
     }
-    match (yaml, &args.output) {
-        (Some(yaml), Some(path)) => output::new_file(path, &yaml),
-        (Some(yaml), None) => output::data(&yaml),
-        (None, _) => {
-            let (files, uses, threads) = (
-                counted(inputs.len(), "file"),
-                counted(args.min_uses, "use"),
-                counted(args.min_threads, "thread"),
-            );
-            output::note(&format!(
-                "Nothing to add: in {files}, no new term has a definition and {uses} in {threads}."
-            ));
-            Ok(())
+}
+
+impl Args {
+    fn domain(&self) -> String {
+        match self.output.as_deref().and_then(Path::file_stem) {
+            Some(stem) => stem.to_string_lossy().into(),
+            None => self.domain.clone(),
         }
     }
+}
+
+fn note_undefined(harvest: &Harvest) {
+    if harvest.undefined.is_empty() {
+        return;
+    }
+    let terms: Vec<_> =
+        harvest.undefined.iter().map(|(term, uses)| format!("{term} ({uses})")).collect();
+    output::note(&format!("Used often and never defined, so left out: {}", terms.join(", ")));
+}
+
+fn explain_nothing_found(args: &Args, file_count: usize) {
+    let files = counted(file_count, "file");
+    let uses = counted(args.min_uses, "use");
+    let threads = counted(args.min_threads, "thread");
+    output::note(&format!(
+        "Nothing to add: in {files}, no new term has a definition and {uses} in {threads}."
+    ));
 }

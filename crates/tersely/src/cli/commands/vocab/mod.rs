@@ -12,7 +12,7 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::YAML;
 use crate::cli::options::{DomainOption, VocabularyOption};
 use crate::cli::output;
-use crate::cli::problem_report::Report;
+use crate::cli::problem_report::ProblemReport;
 
 /// List, search, check and grow the vocabulary of A2AL
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the terms
-    List(Selection),
+    List(TermOptions),
     /// Find terms by their spelling, expansion or notes
     Search {
         /// Words that must all occur, in any case
@@ -37,10 +37,10 @@ enum Command {
         words: Vec<String>,
 
         #[command(flatten)]
-        selection: Selection,
+        options: TermOptions,
     },
     /// Show each term's tokens under four tokenizers, and flag one that costs more than its expansion
-    Cost(Selection),
+    Cost(TermOptions),
     /// Apply every rule to vocabulary files
     Check {
         /// Folders of .yaml files, or files
@@ -72,7 +72,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Selection {
+struct TermOptions {
     #[command(flatten)]
     domains: DomainOption,
 
@@ -86,55 +86,60 @@ struct Selection {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     match args.command {
-        Command::List(selection) => {
-            list(&selection.load()?.terms().iter().collect::<Vec<_>>(), selection.json)
-        }
-        Command::Search { words, selection } => search(&words.join(" "), &selection),
-        Command::Cost(selection) => cost::run(&selection.load()?, selection.json),
+        Command::List(options) => list(&options),
+        Command::Search { words, options } => search(&words.join(" "), &options),
+        Command::Cost(options) => cost::run(&options.load()?, options.json),
         Command::Check { paths, strict, json } => check(&paths, strict, json),
-        Command::Diff { old, new, json } => diff::run(old, new, json),
+        Command::Diff { old, new, json } => diff::run(&old, &new, json),
         Command::Harvest(args) => harvest::run(&args),
     }
 }
 
-impl Selection {
+impl TermOptions {
     fn load(&self) -> Result<Vocabulary> {
         let vocabulary = self.vocabulary.load()?;
-        match &self.domains.names()[..] {
-            [] => Ok(vocabulary),
-            domains => vocabulary.only(domains).map_err(Failure::from_flag),
+        let domains = self.domains.names();
+        if domains.is_empty() {
+            return Ok(vocabulary);
         }
+        vocabulary.only(&domains).map_err(Failure::from_flag)
     }
 }
 
-fn list(terms: &[&Term], is_json: bool) -> Result<()> {
-    if is_json {
-        return output::json(&terms);
-    }
-    output::data(&output::table(
-        terms
-            .iter()
-            .map(|term| vec![term.term.clone(), term.domain.clone(), term.expansion.clone()])
-            .collect(),
-    ))
+fn list(options: &TermOptions) -> Result<()> {
+    let vocabulary = options.load()?;
+    let terms: Vec<_> = vocabulary.terms().iter().collect();
+    print_terms(&terms, options.json)
 }
 
-fn search(query: &str, selection: &Selection) -> Result<()> {
-    let vocabulary = selection.load()?;
+fn search(query: &str, options: &TermOptions) -> Result<()> {
+    let vocabulary = options.load()?;
     let found = vocabulary.search(query);
-    if found.is_empty() && !selection.json {
+
+    if found.is_empty() && !options.json {
         output::note(&format!("No term matches `{query}`."));
         return Ok(());
     }
-    list(&found, selection.json)
+    print_terms(&found, options.json)
 }
 
-fn check(paths: &[PathBuf], strict: bool, is_json: bool) -> Result<()> {
-    let mut report = Report::new(is_json);
+fn print_terms(terms: &[&Term], is_json: bool) -> Result<()> {
+    if is_json {
+        return output::json(&terms);
+    }
+    let rows = terms.iter().map(|term| output::row(&[&term.term, &term.domain, &term.expansion]));
+    output::data(&output::table(rows.collect()))
+}
+
+fn check(paths: &[PathBuf], is_strict: bool, is_json: bool) -> Result<()> {
+    let mut report = ProblemReport::new(is_json);
     let inputs = report.read(YAML.find(paths));
+
     let files: Vec<_> = inputs.iter().map(|input| (input.name(), input.text.as_str())).collect();
-    for (input, problems) in inputs.iter().zip(Vocabulary::check_files(&files, strict)) {
-        problems.iter().for_each(|problem| report.add(input, problem));
+    let problems_by_file = Vocabulary::check_files(&files, is_strict);
+
+    for (input, problems) in inputs.iter().zip(problems_by_file) {
+        report.add_all(input, &problems);
     }
     report.finish()
 }
