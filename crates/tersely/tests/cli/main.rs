@@ -7,6 +7,7 @@ mod count;
 mod full_disk;
 mod http;
 mod install;
+mod logging;
 #[cfg(unix)]
 mod manual;
 mod mcp_client;

@@ -93,11 +93,11 @@ fn the_commands_of_each_page_run() {
             match (kind, text.strip_prefix("$ ").and_then(|text| text.split_once('\n'))) {
                 ("sh", _) => _ = shell(&scratch, text),
                 ("console", Some((command, shown))) => {
-                    assert_eq!(shell(&scratch, command).trim_end(), shown)
+                    assert_eq!(shell(&scratch, command).trim_end(), shown);
                 }
                 ("sh outside", _) => _ = check_flags(&scratch, text),
                 ("acl", _) => {
-                    assert_eq!(scratch.pipe("check --dialect acl", text).status, Some(0), "{text}")
+                    assert_eq!(scratch.pipe("check --dialect acl", text).status, Some(0), "{text}");
                 }
                 _ => continue,
             }

@@ -222,7 +222,7 @@ fn a_command_ends_with_its_call_or_with_the_server() {
 #[test]
 fn a_hook_tells_each_session_of_each_message_once_and_takes_none() {
     let hook =
-        |scratch: &Scratch, event: Value| scratch.pipe("hook --as bob", &event.to_string()).data();
+        |scratch: &Scratch, event: Value| scratch.pipe("hook --as bob", event.to_string()).data();
     let event = |name, session| json!({"hook_event_name": name, "session_id": session});
     let empty = Scratch::new();
     assert!(

@@ -44,7 +44,7 @@ fn shrink_refuses_a_history_that_lost_a_base() {
     kept["messages"][10]["content"][0]["content"] = "[removed to save room]".into();
     for command in ["shrink", "shrink --restore"] {
         assert!(
-            scratch.pipe(command, &kept.to_string()).error(1).contains("builds on an earlier one")
+            scratch.pipe(command, kept.to_string()).error(1).contains("builds on an earlier one")
         );
     }
 }

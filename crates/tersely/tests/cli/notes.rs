@@ -32,7 +32,7 @@ fn a_note_comes_back_through_json_and_through_ail() {
     for note in [NOTE, "from=A; to=B; date=2026-05-13; topic=t\n\n# Title\n\n- a\n- b  \n\n"] {
         for step in ["decode", "encode --dialect ail"] {
             assert_eq!(
-                scratch.pipe("encode --dialect a2al", &scratch.pipe(step, note).data()).data(),
+                scratch.pipe("encode --dialect a2al", scratch.pipe(step, note).data()).data(),
                 note
             );
         }
@@ -51,7 +51,7 @@ fn a_command_takes_its_header_from_flags_and_comes_back() {
     assert!(note.starts_with("from=A; to=B(QA); date=2026-05-13; topic=t; "));
     let back = scratch.pipe("encode --dialect ail", &note);
     assert!(back.stdout == command && back.stderr.contains("date=2026-05-13"));
-    assert_eq!(scratch.pipe("encode", &scratch.pipe("decode", &note).data()).data(), note);
+    assert_eq!(scratch.pipe("encode", scratch.pipe("decode", &note).data()).data(), note);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn one_bad_file_does_not_stop_a_folder() {
 #[test]
 fn advice_says_what_it_saves_and_fails_nothing() {
     let outcome =
-        Scratch::new().pipe("check --strict", &NOTE.replace("T-1 done", "the build is done"));
+        Scratch::new().pipe("check --strict", NOTE.replace("T-1 done", "the build is done"));
     assert_eq!(outcome.status, Some(0));
     insta::assert_snapshot!(outcome.stderr);
 }
@@ -94,7 +94,7 @@ fn a_file_of_several_notes_is_split_on_request() {
     let whole = scratch.run("decode a.txt");
     assert!(whole.stdout.lines().count() == 1 && whole.stderr.contains("--split"));
     assert_eq!(
-        scratch.pipe("encode --lines", &scratch.run("decode --split a.txt").data()).data(),
+        scratch.pipe("encode --lines", scratch.run("decode --split a.txt").data()).data(),
         format!("{NOTE}\n{REPLY}")
     );
 }

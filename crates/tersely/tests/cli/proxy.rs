@@ -37,7 +37,7 @@ fn all_else_passes_byte_for_byte_however_long() {
     let mut stdin = client.child.stdin.take().unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            std::io::Write::write_all(&mut stdin, format!("{long}\n").as_bytes()).unwrap()
+            std::io::Write::write_all(&mut stdin, format!("{long}\n").as_bytes()).unwrap();
         });
         assert!(client.read_line().trim_end() == long);
     });

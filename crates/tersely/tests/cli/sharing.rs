@@ -38,7 +38,7 @@ fn a_stream_is_read_however_it_was_saved() {
     let frames = Scratch::new()
         .pipe(
             "pack --stream",
-            &format!("{}\n\n{}", tersely::minify(DEPLOYMENTS).unwrap(), latency()),
+            format!("{}\n\n{}", tersely::minify(DEPLOYMENTS).unwrap(), latency()),
         )
         .data();
     let saved = format!("\u{feff}\r\n{}\r\n", frames.replace('\n', "\r\n"));
@@ -60,7 +60,7 @@ fn a_lost_frame_is_reported_and_the_next_full_one_ends_the_damage() {
     let full: Vec<_> = (0..lines.len()).filter(|&place| lines[place].contains(" full ")).collect();
     assert_eq!((lines.len(), full), (7, vec![0, 4, 5]));
     lines.remove(1);
-    let outcome = scratch.pipe("unpack --stream", &lines.concat().replace("@7", "junk\n@7"));
+    let outcome = scratch.pipe("unpack --stream", lines.concat().replace("@7", "junk\n@7"));
     assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(1), "1\n5\n"));
     insta::assert_snapshot!(outcome.stderr);
 }
@@ -165,7 +165,7 @@ fn nothing_is_written_outside_the_folder() {
     std::os::unix::fs::symlink("../outside/new", scratch.path("out/file")).unwrap();
     std::fs::hard_link(scratch.path("outside/kept"), scratch.path("out/twin")).unwrap();
     let unpack = |name: &str| {
-        scratch.pipe("unpack --force --out-dir out", &format!("@file first\n1\n@file {name}\n2"))
+        scratch.pipe("unpack --force --out-dir out", format!("@file first\n1\n@file {name}\n2"))
     };
     for name in ["folder/new", "file", "../outside/new"] {
         unpack(name).error(1);
