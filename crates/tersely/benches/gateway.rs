@@ -7,7 +7,7 @@ mod timing;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
@@ -21,8 +21,13 @@ const EVENT: &str = "data: {\"usage\":{\"prompt_tokens\":9}}\n\n";
 /// Twenty results of about 2 KB, each unlike the last.
 fn request(case: Case) -> String {
     let items = (2000 * 100 / generate(case, 100).len()).max(3);
-    let turn = |n: usize| json!({"role": "tool", "name": "list", "content": generate(case, items + n).replace('1', &(n % 9 + 1).to_string())});
-    json!({"model": "m", "messages": Vec::from_iter((0..20).map(turn))}).to_string()
+
+    let mut messages = Vec::new();
+    for turn in 0..20 {
+        let content = generate(case, items + turn).replace('1', &(turn % 9 + 1).to_string());
+        messages.push(json!({"role": "tool", "name": "list", "content": content}));
+    }
+    json!({"model": "m", "messages": messages}).to_string()
 }
 
 /// The first line of a message, once all its head is read, and the length of its body.
@@ -33,13 +38,15 @@ fn read_head(stream: &mut impl BufRead) -> Option<(String, usize)> {
     Some((lines.first()?.clone(), length.unwrap_or(0)))
 }
 
-/// A stream ends only once all of them are open.
-fn answer(stream: TcpStream, all_open: &Barrier) -> Option<()> {
-    let (mut reader, mut stream) = (BufReader::new(stream.try_clone().ok()?), stream);
+/// Answers requests until the client leaves. A stream ends only once all of them are open.
+fn answer(mut stream: TcpStream, all_open: &Barrier) -> Option<()> {
+    stream.set_nodelay(true).ok()?;
+    let mut reader = BufReader::new(stream.try_clone().ok()?);
     loop {
         let (line, length) = read_head(&mut reader)?;
         reader.read_exact(&mut vec![0; length]).ok()?;
-        let events = 1 + usize::from(line.contains("stream"));
+        let events = if line.contains("stream") { 2 } else { 1 };
+
         let reply = format!(
             "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {}\r\n\r\n{EVENT}",
             events * EVENT.len()
@@ -72,70 +79,92 @@ fn post(mut stream: &TcpStream, query: &str, body: &str) -> usize {
     reader.read_exact(&mut vec![0; length]).map_or(0, |()| length)
 }
 
-fn main() {
-    let (listener, all_open) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Barrier::new(STREAMS)));
-    let upstream = listener.local_addr().unwrap().to_string();
+/// Gives the upstream's address.
+fn start_upstream() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let all_open = Arc::new(Barrier::new(STREAMS));
+
     std::thread::spawn(move || {
-        for (stream, all_open) in listener.incoming().flatten().zip(std::iter::repeat(all_open)) {
-            std::thread::spawn(move || {
-                stream.set_nodelay(true).map(|()| answer(stream, &all_open))
-            });
+        for stream in listener.incoming().flatten() {
+            let all_open = all_open.clone();
+            std::thread::spawn(move || answer(stream, &all_open));
         }
     });
-    let flags = [
-        "gateway",
-        "--listen",
-        "0",
-        "--upstream",
-        &format!("http://{upstream}"),
-        "--ledger",
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/gateway.db"),
-    ];
+    address
+}
+
+/// Gives the gateway's process and address.
+fn start_gateway(upstream: &str) -> (Child, String) {
     let mut gateway = Command::new(env!("CARGO_BIN_EXE_tersely"))
-        .args(flags)
+        .args(["gateway", "--listen", "0", "--upstream", &format!("http://{upstream}")])
+        .args(["--ledger", concat!(env!("CARGO_TARGET_TMPDIR"), "/gateway.db")])
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
+
     let greeting = BufReader::new(gateway.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     let address = greeting.split("http://").nth(1).unwrap().split(' ').next().unwrap();
+    (gateway, address.into())
+}
 
+fn added_time(direct: &TcpStream, through: &TcpStream) {
     println!(
         "Added time over the time of shrinking; target 1.5 at most\n\n{:20} {:>9} {:>9} {:>6}",
         "", "shrink ms", "added ms", "ratio"
     );
-    let (direct, through) = (connect(&upstream), connect(address));
+
     for case in CASES {
         let body = request(case);
         let [shrinking, added] = alone_and_added(
             &|| _ = tersely::llm::shrink(&body).unwrap(),
-            &|| _ = post(&direct, "", &body),
-            &|| _ = post(&through, "", &body),
+            &|| _ = post(direct, "", &body),
+            &|| _ = post(through, "", &body),
         );
+
         let ratio = added / shrinking;
         println!(
             "{:20} {:9.2} {:9.2} {ratio:6.2}  {}",
-            case.0,
+            case.name,
             shrinking * 1e3,
             added * 1e3,
             verdict(ratio <= 1.5)
         );
     }
+}
+
+/// Opens all streams at once, and counts those that come whole.
+fn whole_streams(address: &str) -> usize {
     let body = request(CASES[0]);
-    let whole = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let clients: Vec<_> = (0..STREAMS)
             .map(|_| scope.spawn(|| post(&connect(address), "?stream", &body)))
             .collect();
+
+        // A client that panicked has printed why, and its stream doesn't count.
         clients
             .into_iter()
             .filter_map(|client| client.join().ok())
             .filter(|length| *length == 2 * EVENT.len())
             .count()
-    });
+    })
+}
+
+fn main() {
+    let upstream = start_upstream();
+    let (mut gateway, address) = start_gateway(&upstream);
+
+    let direct = connect(&upstream);
+    let through = connect(&address);
+    added_time(&direct, &through);
+
+    let whole = whole_streams(&address);
     let peak = memory::peak_of(gateway.id()).unwrap() / 1e6;
     println!(
         "\n{whole} of {STREAMS} streams were open at once and came whole, in {peak:.0} MB  {}",
         verdict(whole == STREAMS)
     );
-    gateway.kill().and_then(|()| gateway.wait()).unwrap();
+
+    gateway.kill().unwrap();
+    gateway.wait().unwrap();
 }

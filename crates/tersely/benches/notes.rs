@@ -25,29 +25,37 @@ struct Form {
     texts: Vec<String>,
 }
 
+impl Form {
+    fn new(name: &'static str, prompt: String, notes: &[Note], write: fn(&Note) -> String) -> Self {
+        Self { name, prompt, texts: notes.iter().map(write).collect() }
+    }
+
+    fn tokens(&self, tokenizer: &Tokenizer) -> Result<usize> {
+        let mut tokens = 0;
+        for text in &self.texts {
+            tokens += tokenizer.count(text)?;
+        }
+        Ok(tokens)
+    }
+}
+
 fn forms() -> Result<[Form; 4]> {
-    let pairs =
-        PAIRS.lines().map(serde_json::from_str).collect::<serde_json::Result<Vec<Value>>>()?;
-    let side = |key: &'static str| pairs.iter().filter_map(move |pair| pair[key].as_str());
-    let notes = side("a2al").map(a2al::decode).collect::<std::result::Result<Vec<_>, _>>()?;
+    let mut markdown = Vec::new();
+    let mut notes = Vec::new();
+    for line in PAIRS.lines() {
+        let pair: Value = serde_json::from_str(line)?;
+        markdown.push(pair["markdown"].as_str().ok_or("a pair has no `markdown`")?.to_owned());
+        notes.push(a2al::decode(pair["a2al"].as_str().ok_or("a pair has no `a2al`")?)?);
+    }
+
+    // All forms but Markdown have the same shorthand in them, so each needs the guide.
     let guide = a2al::prompt(&Vocabulary::new(), &[])?;
-    let form = |name, prompt, write: fn(&Note) -> String| Form {
-        name,
-        prompt,
-        texts: notes.iter().map(write).collect(),
-    };
-    // Each of the three has the same shorthand in it, so each needs the guide.
+    let ail_guide = format!("{}\n{guide}", ail::prompt(&ail::Extensions::new()));
     Ok([
-        Form {
-            name: "Markdown",
-            prompt: String::new(),
-            texts: side("markdown").map(String::from).collect(),
-        },
-        form("A2AL", guide.clone(), Note::to_string),
-        form("AIL", format!("{}\n{guide}", ail::prompt(&ail::Extensions::new())), |note| {
-            Message::from(note.clone()).to_string()
-        }),
-        form("JSON", guide.clone(), envelope),
+        Form { name: "Markdown", prompt: String::new(), texts: markdown },
+        Form::new("A2AL", guide.clone(), &notes, Note::to_string),
+        Form::new("AIL", ail_guide, &notes, |note| Message::from(note.clone()).to_string()),
+        Form::new("JSON", guide, &notes, envelope),
     ])
 }
 
@@ -59,13 +67,14 @@ fn envelope(note: &Note) -> String {
 }
 
 fn tokens(forms: &[Form], tokenizer: &Tokenizer) -> Result<()> {
-    let total = |form: &Form| {
-        form.texts.iter().map(|text| tokenizer.count(text)).sum::<std::result::Result<usize, _>>()
-    };
-    let (markdown, count) = (total(&forms[0])?, forms[0].texts.len());
+    let markdown = forms[0].tokens(tokenizer)?;
+    let count = forms[0].texts.len();
+
     println!("\n{tokenizer}: {count} notes  prompt  with it  notes over Markdown's  paid after");
     for form in forms {
-        let (own, prompt) = (total(form)?, tokenizer.count(&form.prompt)?);
+        let own = form.tokens(tokenizer)?;
+        let prompt = tokenizer.count(&form.prompt)?;
+
         let paid = if own < markdown {
             (prompt * count).div_ceil(markdown - own).to_string()
         } else {
@@ -83,21 +92,25 @@ fn tokens(forms: &[Form], tokenizer: &Tokenizer) -> Result<()> {
 
 /// The time for 10,000 notes over that for 1,000, where `link` gives each its place in a thread.
 fn growth(name: &str, link: impl Fn(usize) -> String) {
-    let note = |n| {
-        format!(
-            "from=A(DEV); to=B; date=2026-05-13; topic=T-{n}; id=n{n}; {}\nD{n}=design-{n}. T-{n} is done; the tests 9/9; DR?",
-            link(n)
-        )
-    };
-    let texts: Vec<_> = (0..10_000).map(note).collect();
-    let check = |texts: &[String]| {
-        let mut traffic = Traffic::new();
-        texts.iter().for_each(|text| _ = traffic.add("note", text));
-        black_box(Checker::new().check_traffic(&traffic));
-    };
+    let texts: Vec<_> = (0..10_000).map(|index| note(index, &link(index))).collect();
     let [small, large] =
         best_times([&|| check(&texts[..1_000]), &|| check(&texts)], Duration::from_secs(2));
     println!("{name:20} {:4.1}  {}", large / small, verdict(large / small <= 12.0));
+}
+
+fn note(index: usize, link: &str) -> String {
+    format!(
+        "from=A(DEV); to=B; date=2026-05-13; topic=T-{index}; id=n{index}; {link}\n\
+         D{index}=design-{index}. T-{index} is done; the tests 9/9; DR?"
+    )
+}
+
+fn check(texts: &[String]) {
+    let mut traffic = Traffic::new();
+    for text in texts {
+        traffic.add("note", text).expect("the generated note is valid");
+    }
+    black_box(Checker::new().check_traffic(&traffic));
 }
 
 fn main() -> Result<()> {
@@ -108,8 +121,8 @@ fn main() -> Result<()> {
         tokens(&forms, &tokenizer)?;
     }
     println!("\nTime to check 10,000 notes over time for 1,000; target 12 at most\n");
-    growth("a thread each", |n| format!("thread=t{n}"));
+    growth("a thread each", |index| format!("thread=t{index}"));
     growth("one thread", |_| "thread=t".into());
-    growth("one chain of replies", |n| format!("in-reply-to=n{}", n + 1));
+    growth("one chain of replies", |index| format!("in-reply-to=n{}", index + 1));
     Ok(())
 }

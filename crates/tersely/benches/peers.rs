@@ -63,7 +63,9 @@ fn each<T, U, E>(inputs: &[T], step: impl Fn(&T) -> Result<U, E>) -> Result<Vec<
 }
 
 fn run<T, U>(inputs: &[T], step: impl Fn(&T) -> U) {
-    inputs.iter().for_each(|input| drop(black_box(step(black_box(input)))));
+    for input in inputs {
+        black_box(step(black_box(input)));
+    }
 }
 
 fn report(job: &str, times: [f64; 3], megabytes: f64, target: f64) {

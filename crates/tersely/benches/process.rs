@@ -10,7 +10,7 @@ mod timing;
 use std::error::Error;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use data::{CASES, Case, generate};
@@ -28,79 +28,97 @@ fn main() -> Result<()> {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("process");
     std::fs::create_dir_all(&dir)?;
     std::env::set_current_dir(dir)?;
-    run(Command::new("npm").args([
-        "install",
-        "--silent",
-        "--prefix",
-        ".",
-        "@toon-format/toon@4.4",
-    ]))?;
+    let peer = "@toon-format/toon@4.4";
+    run(Command::new("npm").args(["install", "--silent", "--prefix", ".", peer]))?;
+
     println!(
         "Targets: no slower than Node on 3 MB; at most 10 times the input in memory on 100 MB\n"
     );
     println!("{:20} {:>10} {:>8} {:>6} {:>7}", "", "tersely ms", "Node ms", "ratio", "memory");
-    for case @ (name, ..) in CASES {
-        write_input(case, 3_000_000)?;
-        let ours = || run(&mut pack()).expect("tersely failed");
-        let theirs = || {
-            run(Command::new("node").args(["--input-type=module", "-e", TOON_SCRIPT, INPUT]))
-                .expect("node failed")
-        };
-        let [ours, theirs] =
-            best_times([&ours, &theirs], Duration::from_secs(2)).map(|seconds| seconds * 1e3);
-        let bytes = write_input(case, 100_000_000)?;
-        let memory = peak_memory()? / bytes as f64;
-        let verdict = verdict(ours <= theirs && memory <= 10.0);
-        println!(
-            "{name:20} {ours:10.0} {theirs:8.0} {:6.2} {memory:7.1}  {verdict}",
-            ours / theirs
-        );
+    for case in CASES {
+        time_and_memory(case)?;
     }
     std::fs::remove_file(INPUT)?;
-    stream_memory()
+
+    println!("\nPeak memory after 1,000,000 frames over that after 100,000; target 1.1 at most\n");
+    stream_memory("20")?;
+    stream_memory("0")
+}
+
+fn time_and_memory(case: Case) -> Result<()> {
+    write_input(case, 3_000_000)?;
+    let times = best_times([&run_tersely, &run_node], Duration::from_secs(2));
+    let [ours, theirs] = times.map(|seconds| seconds * 1e3);
+
+    let bytes = write_input(case, 100_000_000)?;
+    let memory = peak_memory()? / bytes as f64;
+
+    let verdict = verdict(ours <= theirs && memory <= 10.0);
+    println!(
+        "{:20} {ours:10.0} {theirs:8.0} {:6.2} {memory:7.1}  {verdict}",
+        case.name,
+        ours / theirs
+    );
+    Ok(())
+}
+
+fn run_tersely() {
+    run(&mut pack()).expect("tersely failed");
+}
+
+fn run_node() {
+    run(Command::new("node").args(["--input-type=module", "-e", TOON_SCRIPT, INPUT]))
+        .expect("node failed");
 }
 
 /// Pipes a million values of 50 series through `pack --stream` and `unpack --stream`.
-fn stream_memory() -> Result<()> {
-    println!("\nPeak memory after 1,000,000 frames over that after 100,000; target 1.1 at most\n");
-    for full_every in ["20", "0"] {
-        let mut packer = tersely(&["pack", "--stream", "--full-every", full_every])
-            .stdin(Stdio::piped())
-            .spawn()?;
-        let mut unpacker = tersely(&["unpack", "--stream"])
-            .stdin(packer.stdout.take().ok_or("no stdout")?)
-            .spawn()?;
-        let value = |n: usize| {
-            format!(
-                r#"{{"symbol":"S{0}X","venue":"venue {0}","trade":{n},"price":{1}.5}}"#,
-                n % 50,
-                n % 977
-            )
-        };
-        let mut input = BufWriter::new(packer.stdin.take().ok_or("no stdin")?);
-        let writer = std::thread::spawn(move || {
-            (0..1_000_000)
-                .try_for_each(|n| writeln!(input, "{}", value(n)))
-                .and_then(|()| input.flush())
-                .map(|()| input)
-        });
-        let (mut peaks, lines) =
-            (Vec::new(), BufReader::new(unpacker.stdout.take().ok_or("no stdout")?).lines());
-        for (n, line) in lines.take(1_000_000).enumerate() {
-            (line? == value(n)).then_some(()).ok_or("a value came back changed")?;
-            if [100_000, 1_000_000].contains(&(n + 1)) {
-                peaks.push([peak_of(packer.id())?, peak_of(unpacker.id())?]);
-            }
+fn stream_memory(full_every: &str) -> Result<()> {
+    let mut packer =
+        tersely(&["pack", "--stream", "--full-every", full_every]).stdin(Stdio::piped()).spawn()?;
+    let frames = packer.stdout.take().ok_or("no stdout")?;
+    let mut unpacker = tersely(&["unpack", "--stream"]).stdin(frames).spawn()?;
+
+    let input = packer.stdin.take().ok_or("no stdin")?;
+    let writer = std::thread::spawn(move || write_values(input));
+
+    let mut peaks = Vec::new();
+    let lines = BufReader::new(unpacker.stdout.take().ok_or("no stdout")?).lines();
+    for (index, line) in lines.take(1_000_000).enumerate() {
+        if line? != value(index) {
+            return Err("a value came back changed".into());
         }
-        drop(writer.join().map_err(|_| "the writer failed")??);
-        packer.wait().and(unpacker.wait())?;
-        let [packing, unpacking] = [0, 1].map(|side| peaks[1][side] / peaks[0][side]);
-        println!(
-            "--full-every {full_every:2}  pack {packing:.2}  unpack {unpacking:.2}  {}",
-            verdict(packing.max(unpacking) <= 1.1)
-        );
+        if [100_000, 1_000_000].contains(&(index + 1)) {
+            peaks.push([peak_of(packer.id())?, peak_of(unpacker.id())?]);
+        }
     }
+
+    let input = writer.join().map_err(|_| "the writer failed")??;
+    drop(input);
+    packer.wait()?;
+    unpacker.wait()?;
+
+    let [packing, unpacking] = [0, 1].map(|side| peaks[1][side] / peaks[0][side]);
+    let verdict = verdict(packing.max(unpacking) <= 1.1);
+    println!("--full-every {full_every:2}  pack {packing:.2}  unpack {unpacking:.2}  {verdict}");
     Ok(())
+}
+
+/// Gives the pipe back open, so that the processes are still there when their memory is read.
+fn write_values(input: ChildStdin) -> std::io::Result<BufWriter<ChildStdin>> {
+    let mut input = BufWriter::new(input);
+    for index in 0..1_000_000 {
+        writeln!(input, "{}", value(index))?;
+    }
+    input.flush()?;
+    Ok(input)
+}
+
+fn value(index: usize) -> String {
+    let series = index % 50;
+    let price = index % 977;
+    format!(
+        r#"{{"symbol":"S{series}X","venue":"venue {series}","trade":{index},"price":{price}.5}}"#
+    )
 }
 
 /// Writes about this many bytes, and returns how many exactly.

@@ -8,24 +8,30 @@ mod timing;
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Instant;
 
 use data::{CASES, Case, generate};
 use memory::peak_of;
 use tersely::Packer;
-use timing::{alone_and_added, verdict};
+use timing::{alone_and_added, seconds, verdict};
 
 const BYTES: usize = 50_000;
 
 fn result(case: Case) -> String {
-    let items = |guess: usize| BYTES * guess / generate(case, guess).len();
-    format!(r#"{{"call":"CALL","data":{}}}"#, generate(case, items(items(100))))
+    // The first estimate of an item's size is rough, so a second one follows.
+    let items = items_that_fit(case, items_that_fit(case, 100));
+    format!(r#"{{"call":"CALL","data":{}}}"#, generate(case, items))
+}
+
+fn items_that_fit(case: Case, sample_size: usize) -> usize {
+    BYTES * sample_size / generate(case, sample_size).len()
 }
 
 /// Answers each call with a result that differs from the last, so that nothing can be remembered.
 fn serve(case: Case) {
     let text = serde_json::Value::from(result(case)).to_string();
-    let ((start, end), mut stdout) = (text.split_once("CALL").unwrap(), std::io::stdout().lock());
+    let (start, end) = text.split_once("CALL").unwrap();
+
+    let mut stdout = std::io::stdout().lock();
     for (call, _) in std::io::stdin().lines().enumerate() {
         let line = format!(
             "{{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{{\"content\":[{{\"type\":\"text\",\"text\":{start}{call}{end}}}]}}}}\n"
@@ -34,47 +40,103 @@ fn serve(case: Case) {
     }
 }
 
-struct Client(RefCell<(Child, BufReader<ChildStdout>)>);
+struct Client {
+    child: Child,
+    stdout: RefCell<BufReader<ChildStdout>>,
+}
 
 impl Client {
-    fn start(case: usize, proxy_flags: Option<&[&str]>) -> Self {
-        let own = std::env::current_exe().unwrap();
-        let mut command =
-            Command::new(proxy_flags.map_or(own.clone(), |_| env!("CARGO_BIN_EXE_tersely").into()));
-        if let Some(flags) = proxy_flags {
-            let ledger = concat!(env!("CARGO_TARGET_TMPDIR"), "/ledger.db");
-            command.args(["mcp", "wrap", "--ledger", ledger]).args(flags).arg("--").arg(own);
-        }
-        let mut child = command
-            .args(["serve", &case.to_string()])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+    /// `case` is an index into `CASES`.
+    fn direct(case: usize) -> Self {
+        Self::start(Command::new(std::env::current_exe().unwrap()), case)
+    }
+
+    fn proxied(case: usize, flags: &[&str]) -> Self {
+        let ledger = concat!(env!("CARGO_TARGET_TMPDIR"), "/ledger.db");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tersely"));
+        command.args(["mcp", "wrap", "--ledger", ledger]).args(flags);
+        command.arg("--").arg(std::env::current_exe().unwrap());
+        Self::start(command, case)
+    }
+
+    fn start(mut command: Command, case: usize) -> Self {
+        command.args(["serve", &case.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
         let stdout = BufReader::with_capacity(1 << 16, child.stdout.take().unwrap());
-        Self((child, stdout).into())
+        Self { child, stdout: RefCell::new(stdout) }
     }
 
     /// Reads the answer as a client does.
     fn call(&self) {
-        let ((child, stdout), mut line) = (&mut *self.0.borrow_mut(), String::new());
         let request = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"list\"}}\n";
-        child.stdin.as_ref().unwrap().write_all(request).unwrap();
-        stdout.read_line(&mut line).unwrap();
+        self.child.stdin.as_ref().unwrap().write_all(request).unwrap();
+
+        let mut line = String::new();
+        self.stdout.borrow_mut().read_line(&mut line).unwrap();
         assert!(line.contains("content"));
     }
 
-    fn mean_of(&self, calls: u32) -> f64 {
-        let started = Instant::now();
-        (0..calls).for_each(|_| self.call());
-        started.elapsed().as_secs_f64() / f64::from(calls)
+    fn peak_after(&self, calls: u32) -> f64 {
+        for _ in 0..calls {
+            self.call();
+        }
+        peak_of(self.child.id()).unwrap()
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.0.get_mut().0.wait().unwrap();
+        self.child.wait().unwrap();
     }
+}
+
+/// The mean seconds of a job that is repeated with no pause.
+fn mean_in_flood(job: impl Fn()) -> f64 {
+    const CALLS: u32 = 500;
+    let total = seconds(|| {
+        for _ in 0..CALLS {
+            job();
+        }
+    });
+    total / f64::from(CALLS)
+}
+
+fn added_time() {
+    println!(
+        "Added time over the time of packing; target 1.5 at most. In a flood, calls wait for the ledger's counts.\n"
+    );
+    println!("{:20} {:>8} {:>9} {:>6} {:>6}", "", "pack ms", "added ms", "ratio", "flood");
+
+    let packer = Packer::new().legend(true);
+    for (index, case) in CASES.into_iter().enumerate() {
+        let json = result(case);
+        let direct = Client::direct(index);
+        let proxied = Client::proxied(index, &[]);
+        let pack = || drop(packer.pack(&json).unwrap());
+
+        let [packing, added] = alone_and_added(&pack, &|| direct.call(), &|| proxied.call());
+        let packing_in_flood = mean_in_flood(pack);
+        let added_in_flood = mean_in_flood(|| proxied.call()) - mean_in_flood(|| direct.call());
+
+        let ratio = added / packing;
+        println!(
+            "{:20} {:8.2} {:9.2} {ratio:6.2} {:6.2}  {}",
+            case.name,
+            packing * 1e3,
+            added * 1e3,
+            added_in_flood / packing_in_flood,
+            verdict(ratio <= 1.5)
+        );
+    }
+}
+
+fn memory_growth(flags: &[&str]) {
+    let proxied = Client::proxied(0, flags);
+    let early = proxied.peak_after(1000);
+    let late = proxied.peak_after(9000);
+
+    let ratio = late / early;
+    println!("{:20} {:5.0} MB {ratio:6.2}  {}", flags.join(" "), late / 1e6, verdict(ratio <= 1.1));
 }
 
 fn main() {
@@ -83,43 +145,10 @@ fn main() {
     {
         return serve(CASES[case.parse::<usize>().unwrap()]);
     }
-    println!(
-        "Added time over the time of packing; target 1.5 at most. In a flood, calls wait for the ledger's counts.\n"
-    );
-    println!("{:20} {:>8} {:>9} {:>6} {:>6}", "", "pack ms", "added ms", "ratio", "flood");
-    let packer = Packer::new().legend(true);
-    for (place, case) in CASES.into_iter().enumerate() {
-        let (json, direct, proxied) =
-            (result(case), Client::start(place, None), Client::start(place, Some(&[])));
-        let [packing, added] =
-            alone_and_added(&|| _ = packer.pack(&json).unwrap(), &|| direct.call(), &|| {
-                proxied.call()
-            });
-        let started = Instant::now();
-        (0..500).for_each(|_| _ = packer.pack(&json).unwrap());
-        let packing_in_flood = started.elapsed().as_secs_f64() / 500.0;
-        let flood = proxied.mean_of(500) - direct.mean_of(500);
-        let ratio = added / packing;
-        println!(
-            "{:20} {:8.2} {:9.2} {ratio:6.2} {:6.2}  {}",
-            case.0,
-            packing * 1e3,
-            added * 1e3,
-            flood / packing_in_flood,
-            verdict(ratio <= 1.5)
-        );
-    }
+
+    added_time();
+
     println!("\nPeak memory after 10,000 calls over that after 1,000; target 1.1 at most\n");
-    for flags in [&[][..], &["--budget", "200"]] {
-        let proxied = Client::start(0, Some(flags));
-        let [early, late] = [1000, 9000]
-            .map(|calls| (proxied.mean_of(calls), peak_of(proxied.0.borrow().0.id()).unwrap()).1);
-        println!(
-            "{:20} {:5.0} MB {:6.2}  {}",
-            flags.join(" "),
-            late / 1e6,
-            late / early,
-            verdict(late / early <= 1.1)
-        );
-    }
+    memory_growth(&[]);
+    memory_growth(&["--budget", "200"]);
 }

@@ -18,21 +18,31 @@ fn main() -> Result<(), tersely::Error> {
     let filter = std::env::args().skip(1).find(|arg| !arg.starts_with("--")).unwrap_or_default();
     println!("Time for {} items over time for {SMALL}; target {TARGET} at most\n", SMALL * 10);
     println!("{:20} {:>6} {:>9} {:>6} {:>6}", "", "MB", "pack MB/s", "pack", "unpack");
-    for case @ (name, ..) in CASES.into_iter().filter(|case| case.0.contains(&filter)) {
-        let json = [SMALL, SMALL * 10].map(|items| generate(case, items));
-        let packed = [tersely::pack(&json[0])?, tersely::pack(&json[1])?];
-        let pack = |size: usize| drop(black_box(tersely::pack(&json[size])));
-        let unpack = |size: usize| drop(black_box(tersely::unpack(&packed[size])));
-        let times = best_times(
-            [&|| pack(0), &|| pack(1), &|| unpack(0), &|| unpack(1)],
+
+    for case in CASES.into_iter().filter(|case| case.name.contains(&filter)) {
+        let small = generate(case, SMALL);
+        let large = generate(case, SMALL * 10);
+        let small_packed = tersely::pack(&small)?;
+        let large_packed = tersely::pack(&large)?;
+
+        let [pack_small, pack_large, unpack_small, unpack_large] = best_times(
+            [
+                &|| drop(black_box(tersely::pack(&small))),
+                &|| drop(black_box(tersely::pack(&large))),
+                &|| drop(black_box(tersely::unpack(&small_packed))),
+                &|| drop(black_box(tersely::unpack(&large_packed))),
+            ],
             Duration::from_secs(2),
         );
-        let (packing, unpacking) = (times[1] / times[0], times[3] / times[2]);
-        let megabytes = json[1].len() as f64 / 1e6;
+
+        let packing = pack_large / pack_small;
+        let unpacking = unpack_large / unpack_small;
+        let megabytes = large.len() as f64 / 1e6;
         let verdict = verdict(packing.max(unpacking) <= TARGET);
         println!(
-            "{name:20} {megabytes:6.1} {:9.1} {packing:6.1} {unpacking:6.1}  {verdict}",
-            megabytes / times[1]
+            "{:20} {megabytes:6.1} {:9.1} {packing:6.1} {unpacking:6.1}  {verdict}",
+            case.name,
+            megabytes / pack_large
         );
     }
     Ok(())

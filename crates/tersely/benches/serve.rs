@@ -16,7 +16,7 @@ use futures_util::future::join_all;
 use http::Server;
 use tersely::bus::internal::tokens;
 use tersely::bus::{Agent, Bus, Options};
-use timing::{best_times, verdict};
+use timing::{best_times, seconds, verdict};
 use tokio::runtime::Runtime;
 
 const SENDERS: usize = 50;
@@ -34,7 +34,9 @@ fn serve(file: &Path) -> Server {
 
 /// Each sender with its token. It has a reader of its own, so that no inbox fills.
 async fn team(file: &Path) -> (Bus, Vec<(Agent, String)>) {
-    let (bus, mut senders) = (Options::new().open(file).await.unwrap(), Vec::new());
+    let bus = Options::new().open(file).await.unwrap();
+    let mut senders = Vec::new();
+
     for sender in 0..SENDERS {
         bus.add_agent(format!("r{sender}")).await.unwrap();
         let agent = bus.add_agent(format!("s{sender}")).await.unwrap();
@@ -43,37 +45,32 @@ async fn team(file: &Path) -> (Bus, Vec<(Agent, String)>) {
     (bus, senders)
 }
 
-fn text(sender: usize, n: usize) -> String {
-    format!("s{sender}→r{sender}:REQ:task:build|n:{n}|mode:prod|thread:t{sender}-{}", n / 5)
+fn text(sender: usize, index: usize) -> String {
+    format!("s{sender}→r{sender}:REQ:task:build|n:{index}|mode:prod|thread:t{sender}-{}", index / 5)
 }
 
 async fn by_library(senders: &[(Agent, String)], each: usize) {
-    let send = async |(sender, (agent, _)): (usize, &(Agent, String))| {
-        for n in 0..each {
-            agent.send(text(sender, n)).await.unwrap();
+    join_all(senders.iter().enumerate().map(async |(sender, (agent, _))| {
+        for index in 0..each {
+            agent.send(text(sender, index)).await.unwrap();
         }
-    };
-    join_all(senders.iter().enumerate().map(send)).await;
+    }))
+    .await;
 }
 
 /// One thread drives all connections, as one task drives the library's senders.
 fn by_http(clients: &mut [http::Client], each: usize) {
-    for n in 0..=each {
+    // An answer is read a round later, so that all clients have a request open at once.
+    for index in 0..=each {
         for (sender, client) in clients.iter_mut().enumerate() {
-            if n > 0 {
+            if index > 0 {
                 assert_eq!(client.read().unwrap().status, 201);
             }
-            if n < each {
-                client.write("POST /messages", text(sender, n)).unwrap();
+            if index < each {
+                client.write("POST /messages", text(sender, index)).unwrap();
             }
         }
     }
-}
-
-fn seconds(job: impl FnOnce()) -> f64 {
-    let started = Instant::now();
-    job();
-    started.elapsed().as_secs_f64()
 }
 
 fn sending(runtime: &Runtime, file: &Path) {
@@ -81,22 +78,27 @@ fn sending(runtime: &Runtime, file: &Path) {
         "Messages a second, the median of {ROUNDS} rounds; target 0.5 at least\n\nsenders     page  library     HTTP  ratio"
     );
     let (_bus, senders) = runtime.block_on(team(file));
+
     for (count, each, page) in
         [(1, 1000, "unused"), (SENDERS, 200, "unused"), (SENDERS, 200, "used")]
     {
-        // The server isn't running while the library sends, or reading the log would slow that.
-        let round = |_| {
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            // The server isn't running while the library sends, or reading the log would slow that.
             let library = seconds(|| runtime.block_on(by_library(&senders[..count], each)));
+
             let server = serve(file);
             if page == "used" {
                 server.client(&server.page_token).ask("GET /page/threads", "");
             }
             let mut clients: Vec<_> =
                 senders[..count].iter().map(|(_, token)| server.client(token)).collect();
-            [library, seconds(|| by_http(&mut clients, each))]
-                .map(|seconds| (count * each) as f64 / seconds)
-        };
-        let mut rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+            let http = seconds(|| by_http(&mut clients, each));
+
+            let messages = (count * each) as f64;
+            rounds.push([messages / library, messages / http]);
+        }
+
         rounds.sort_by(|one, other| (one[1] / one[0]).total_cmp(&(other[1] / other[0])));
         let [library, http] = rounds[ROUNDS / 2];
         println!(
@@ -107,23 +109,46 @@ fn sending(runtime: &Runtime, file: &Path) {
     }
 }
 
+/// A server with messages in its log, and the page's client.
+struct Page {
+    seconds_to_first_answer: f64,
+    client: RefCell<http::Client>,
+    server: Server,
+}
+
+impl Page {
+    fn open(runtime: &Runtime, folder: &Path, messages: usize) -> Self {
+        let file = folder.join(format!("{messages}.db"));
+        runtime.block_on(async {
+            let (_bus, senders) = team(&file).await;
+            by_library(&senders, messages / SENDERS).await;
+        });
+
+        let started = Instant::now();
+        let server = serve(&file);
+        let mut client = server.client(&server.page_token);
+        client.ask("GET /page/threads", "");
+        let seconds_to_first_answer = started.elapsed().as_secs_f64();
+        Self { seconds_to_first_answer, client: RefCell::new(client), server }
+    }
+
+    fn ask(&self, call: &str) {
+        assert_eq!(self.client.borrow_mut().ask(&format!("GET /page/{call}"), "").status, 200);
+    }
+}
+
 fn watching(runtime: &Runtime, folder: &Path) {
     println!(
         "\nThe page's calls in ms\n\n{:28} {:>7} {:>7} {:>6}",
         "messages", "1,000", "100,000", "ratio"
     );
-    let [short, long] = [1000, 100_000].map(|count| {
-        let file = folder.join(format!("{count}.db"));
-        runtime.block_on(async { by_library(&team(&file).await.1, count / SENDERS).await });
-        let (started, server) = (Instant::now(), serve(&file));
-        let mut client = server.client(&server.page_token);
-        client.ask("GET /page/threads", "");
-        (started.elapsed().as_secs_f64(), RefCell::new(client), server)
-    });
-    let row = |name: &str, short: f64, long: f64| {
-        println!("{name:28} {:7.1} {:7.1} {:6.1}", short * 1e3, long * 1e3, long / short)
-    };
-    row("from the start to the first", short.0, long.0);
+    let short = Page::open(runtime, folder, 1000);
+    let long = Page::open(runtime, folder, 100_000);
+    print_row(
+        "from the start to the first",
+        [short.seconds_to_first_answer, long.seconds_to_first_answer],
+    );
+
     for call in [
         "threads",
         "messages",
@@ -132,17 +157,17 @@ fn watching(runtime: &Runtime, folder: &Path) {
         "messages?search=build",
         "messages?search=absent",
     ] {
-        let ask = |client: &RefCell<http::Client>| {
-            assert_eq!(client.borrow_mut().ask(&format!("GET /page/{call}"), "").status, 200)
-        };
-        let [short, long] =
-            best_times([&|| ask(&short.1), &|| ask(&long.1)], Duration::from_millis(500));
-        row(call, short, long);
+        let times =
+            best_times([&|| short.ask(call), &|| long.ask(call)], Duration::from_millis(500));
+        print_row(call, times);
     }
-    println!(
-        "\nWith 100,000 messages the server takes {:.0} MB",
-        memory::peak_of(long.2.child.id()).unwrap() / 1e6
-    );
+
+    let megabytes = memory::peak_of(long.server.child.id()).unwrap() / 1e6;
+    println!("\nWith 100,000 messages the server takes {megabytes:.0} MB");
+}
+
+fn print_row(name: &str, [short, long]: [f64; 2]) {
+    println!("{name:28} {:7.1} {:7.1} {:6.1}", short * 1e3, long * 1e3, long / short);
 }
 
 fn main() {

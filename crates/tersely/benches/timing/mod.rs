@@ -6,15 +6,18 @@ use std::time::{Duration, Instant};
 
 pub(crate) type Job<'a> = &'a dyn Fn();
 
+pub(crate) fn seconds(job: impl FnOnce()) -> f64 {
+    let started = Instant::now();
+    job();
+    started.elapsed().as_secs_f64()
+}
+
 /// The seconds of each job in as many rounds as fit in `budget`, three at least.
 fn rounds<const N: usize>(jobs: [Job; N], budget: Duration) -> Vec<[f64; N]> {
-    let (started, mut rounds) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut rounds = Vec::new();
     while rounds.len() < 3 || started.elapsed() < budget {
-        rounds.push(jobs.map(|job| {
-            let start = Instant::now();
-            job();
-            start.elapsed().as_secs_f64()
-        }));
+        rounds.push(jobs.map(seconds));
     }
     rounds
 }
@@ -28,14 +31,19 @@ pub(crate) fn best_times<const N: usize>(jobs: [Job; N], budget: Duration) -> [f
 ///
 /// Each follows a pause, as a model thinks between calls.
 pub(crate) fn alone_and_added(alone: Job, direct: Job, through: Job) -> [f64; 2] {
-    let think = || std::thread::sleep(Duration::from_millis(10));
     let rounds = rounds([alone, &think, direct, &think, through, &think], Duration::from_secs(6));
-    let [alone, direct, through] = [0, 2, 4].map(|job| {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[job]).collect();
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    });
+    let [alone, _, direct, _, through, _] = std::array::from_fn(|job| median(&rounds, job));
     [alone, through - direct]
+}
+
+fn think() {
+    std::thread::sleep(Duration::from_millis(10));
+}
+
+fn median<const N: usize>(rounds: &[[f64; N]], job: usize) -> f64 {
+    let mut times: Vec<_> = rounds.iter().map(|round| round[job]).collect();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }
 
 pub(crate) fn verdict(is_met: bool) -> &'static str {
