@@ -1,12 +1,11 @@
 //! `tersely install`
 
-use tersely::bus::Options;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use tersely_hosts::install::Plan;
+use tersely_hosts::{ErrorKind, Host, Scope, Site};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output;
-use tersely_hosts::draft::Draft;
-use tersely_hosts::entry::{Identity, NAME, is_reusable, this_program};
-use tersely_hosts::{Host, Site, setup, wrapping};
 
 /// Set a coding agent up with Tersely's MCP server and instructions
 ///
@@ -19,7 +18,7 @@ use tersely_hosts::{Host, Site, setup, wrapping};
   tersely install cursor --user --dry-run")]
 pub(crate) struct Args {
     /// The coding agent
-    #[arg(value_enum)]
+    #[arg(value_parser = host_parser())]
     host: Host,
 
     /// For all your projects, and not just this one
@@ -40,59 +39,58 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let mut draft = Draft::new(Site::here(args.host, args.user)?)?;
-    let installed = Identity::installed(&draft)?;
-    let agent = args.name.or(installed.as_ref().map(|identity| identity.agent.clone()));
-    let kept = installed.map(|identity| identity.program).filter(|program| is_reusable(program));
-    let identity = Identity {
-        program: kept.clone().map_or_else(|| this_program(&draft.site), Ok)?,
-        agent: agent.unwrap_or(args.host.name().into()),
-    };
-    // A bus in memory judges the name as the real one will.
-    Options::new().memory().add_agent(identity.agent.as_str()).await.map_err(|error| {
-        Failure::usage(error.message()).with_hint(error.hint().unwrap_or_default())
-    })?;
-    setup::install(&mut draft, &identity, &args.wrap)?;
-    wrapping::check_sign_in(&mut draft).await?;
-    if draft.changes().is_empty() {
+    let scope = if args.user { Scope::User } else { Scope::Project };
+    let site = Site::here(args.host, scope)?;
+    let plan = Plan::install(&site, args.name.as_deref(), &args.wrap).await.map_err(to_failure)?;
+
+    if plan.is_empty() {
         output::note("It is installed already; nothing changes.");
     }
-    if carry_out(&draft, true, args.dry_run)? {
-        if !args.user && identity.program != NAME && kept.is_none() {
-            output::note(
-                "tersely is not on the PATH, so these files name it by its path, which holds on this machine alone.",
-            );
+    carry_out(&plan, args.dry_run)
+}
+
+/// A name that the bus refuses is a mistake in the command line.
+fn to_failure(error: tersely_hosts::Error) -> Failure {
+    if error.kind() != ErrorKind::BadAgentName {
+        return error.into();
+    }
+
+    let failure = Failure::usage(error.message());
+    match error.hint() {
+        Some(hint) => failure.with_hint(hint),
+        None => failure,
+    }
+}
+
+/// Reads a host's name, and lists the hosts in the help.
+pub(super) fn host_parser() -> impl TypedValueParser<Value = Host> {
+    let names = Host::ALL.iter().map(|host| PossibleValue::new(host.name()).help(host.title()));
+    PossibleValuesParser::new(names)
+        .map(|name| Host::named(&name).expect("the parser accepts only the hosts' names"))
+}
+
+/// Applies a plan unless this is a dry run, and prints it.
+pub(super) fn carry_out(plan: &Plan, is_dry_run: bool) -> Result<()> {
+    if !is_dry_run {
+        plan.apply()?;
+    }
+
+    for line in plan.summary() {
+        output::data(&line)?;
+    }
+    for note in plan.notes() {
+        output::note(note);
+    }
+
+    if plan.is_empty() {
+        return Ok(());
+    }
+    if is_dry_run {
+        output::note("This is a dry run: no file was changed.");
+    } else {
+        for step in plan.next_steps() {
+            output::note(step);
         }
-        output::note(next_step(args.host, args.user));
     }
     Ok(())
-}
-
-fn next_step(host: Host, is_user: bool) -> &'static str {
-    match (host, is_user) {
-        (Host::Claude, false) => {
-            "Restart Claude Code, and approve the server when it asks. `tersely doctor` checks the setup."
-        }
-        (Host::Codex | Host::Gemini, false) => {
-            "Restart the agent, and trust this project when it asks. `tersely doctor` checks the setup."
-        }
-        (Host::Cursor, _) => {
-            "Turn the server on in Cursor's MCP settings. `tersely doctor` checks the setup."
-        }
-        (_, true) => "Restart the agent. `tersely doctor` checks the setup.",
-    }
-}
-
-/// Applies a draft unless this is a dry run, and tells of it. Says whether any file changed.
-pub(super) fn carry_out(draft: &Draft, is_install: bool, is_dry_run: bool) -> Result<bool> {
-    if !is_dry_run {
-        draft.apply(is_install)?;
-    }
-    let changes = draft.changes();
-    changes.iter().try_for_each(|change| output::data(change))?;
-    draft.notes.iter().for_each(|note| output::note(note));
-    if is_dry_run && !changes.is_empty() {
-        output::note("This is a dry run: no file was changed.");
-    }
-    Ok(!is_dry_run && !changes.is_empty())
 }

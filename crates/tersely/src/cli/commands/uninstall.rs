@@ -1,9 +1,11 @@
 //! `tersely uninstall`
 
+use tersely_hosts::install::{Plan, find_in_other_scope};
+use tersely_hosts::{Host, Scope, Site};
+
+use super::install::{carry_out, host_parser};
 use crate::cli::failure::Result;
 use crate::cli::output;
-use tersely_hosts::draft::Draft;
-use tersely_hosts::{Host, Site, setup};
 
 /// Undo `tersely install`, and keep what you have changed since
 ///
@@ -15,7 +17,7 @@ use tersely_hosts::{Host, Site, setup};
   tersely uninstall codex --user --dry-run")]
 pub(crate) struct Args {
     /// The coding agent
-    #[arg(value_enum)]
+    #[arg(value_parser = host_parser())]
     host: Host,
 
     /// Undo `tersely install --user`
@@ -27,28 +29,19 @@ pub(crate) struct Args {
     dry_run: bool,
 }
 
-fn drafted(site: Site) -> Result<Draft> {
-    let mut draft = Draft::new(site)?;
-    setup::uninstall(&mut draft)?;
-    Ok(draft)
-}
-
 pub(crate) fn run(args: Args) -> Result<()> {
-    let draft = drafted(Site::here(args.host, args.user)?)?;
-    super::install::carry_out(&draft, false, args.dry_run)?;
-    if draft.changes().is_empty() {
-        output::note(&format!(
-            "Nothing is installed for {}.",
-            if args.user { "the user" } else { "this project" }
-        ));
-        if let Some(other) = drafted(Site::here(args.host, !args.user)?)
-            .ok()
-            .filter(|other| !other.changes().is_empty())
-        {
-            output::note(&format!(
-                "`tersely uninstall {}` undoes another install.",
-                other.site.arguments()
-            ));
+    let scope = if args.user { Scope::User } else { Scope::Project };
+    let site = Site::here(args.host, scope)?;
+    let plan = Plan::uninstall(&site)?;
+    carry_out(&plan, args.dry_run)?;
+
+    if plan.is_empty() {
+        let owner = if args.user { "the user" } else { "this project" };
+        output::note(&format!("Nothing is installed for {owner}."));
+
+        if let Some(other) = find_in_other_scope(&site) {
+            let arguments = other.arguments();
+            output::note(&format!("`tersely uninstall {arguments}` undoes another install."));
         }
     }
     Ok(())
