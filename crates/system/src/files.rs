@@ -7,37 +7,45 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git;
 
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
+/// As many links in a row as Linux follows. It also ends a circle of links.
+const MAX_LINKS: usize = 40;
 
-/// From a file's bytes, or none, to its new ones. None leaves it, and no bytes remove it.
+/// Takes a file's bytes, which are empty if there is no file, and gives the new ones.
+///
+/// Giving `None` leaves the file as it is, and giving no bytes removes it.
 pub type Edit<'e, E> = &'e mut dyn FnMut(&[u8]) -> std::result::Result<Option<Vec<u8>>, E>;
 
 /// A file's bytes, or none if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)) {
-        Ok(length) if length as u64 > LARGEST_FILE => {
-            let message = format!(
-                "{} is larger than the limit of {} MiB",
-                path.display(),
-                LARGEST_FILE >> 20
-            );
-            Err(Error::new(ErrorKind::TooLarge, message))
-        }
-        Ok(_) => Ok(Some(bytes)),
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(Error::io("read", path, &error)),
+    let outcome =
+        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    if let Err(error) = outcome {
+        return match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
+            _ => Err(Error::io("read", path, &error)),
+        };
     }
+
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        let message = format!("{} is larger than the limit of {limit} MiB", path.display());
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(Some(bytes))
 }
 
-/// The file that a path leads to, which need not exist yet.
+/// The file that a path leads to through links, which need not exist yet.
 pub fn target(path: &Path) -> PathBuf {
-    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
+    let mut target = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        // Reading fails for what is no link, and that is the target.
+        let Ok(destination) = target.read_link() else { break };
+        let Some(folder) = target.parent() else { break };
+        target = folder.join(destination);
+    }
+    target
 }
 
 /// Whether a write must outlast a loss of power. A user's files must; state is written too often.
@@ -47,7 +55,7 @@ pub(crate) enum Durability {
     Cached,
 }
 
-/// Changes a user's file at a stroke, through links, with no other edit between reading and writing it.
+/// Changes a user's file atomically, through links, with no other edit between reading and writing it.
 pub fn edit<E: From<Error>>(path: &Path, edit: Edit<E>) -> std::result::Result<(), E> {
     check_links(path)?;
     edit_exactly(&target(path), edit, Durability::Synced)
@@ -55,6 +63,7 @@ pub fn edit<E: From<Error>>(path: &Path, edit: Edit<E>) -> std::result::Result<(
 
 /// Refuses a link that came with a repository and leads out of its work tree, as to `~/.bashrc`.
 fn check_links(path: &Path) -> Result<()> {
+    // Only an empty path or a current folder that is gone fails here, and the write reports that.
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     for link in path.ancestors().filter(|above| above.is_symlink()) {
         let Some(work_tree) = link.parent().and_then(git::work_tree) else { continue };
@@ -69,15 +78,20 @@ fn check_links(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether a link leads to a file of the work tree. One that can't be resolved doesn't.
 fn leads_into(link: &Path, work_tree: &Path) -> bool {
-    let target = target(link);
-    // The file need not exist yet, but its folder must.
-    let real = target
-        .canonicalize()
-        .ok()
-        .or_else(|| Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?)));
-    let (Some(real), Ok(work_tree)) = (real, work_tree.canonicalize()) else { return false };
+    let Some(real) = real_path(&target(link)) else { return false };
+    let Ok(work_tree) = work_tree.canonicalize() else { return false };
     real.starts_with(&work_tree) && !real.starts_with(work_tree.join(".git"))
+}
+
+/// The canonical form of a path. The file need not exist yet, but its folder must.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    if let Ok(real) = path.canonicalize() {
+        return Some(real);
+    }
+    let folder = path.parent()?.canonicalize().ok()?;
+    Some(folder.join(path.file_name()?))
 }
 
 /// As [`edit`], for a path that is no link.
@@ -87,15 +101,29 @@ pub(crate) fn edit_exactly<E: From<Error>>(
     durability: Durability,
 ) -> std::result::Result<(), E> {
     let folder = path.parent().unwrap_or(path);
-    let failed = |error| E::from(Error::io("write", path, &error));
-    fs::create_dir_all(folder).map_err(failed)?;
+    fs::create_dir_all(folder).map_err(|error| Error::io("write", path, &error))?;
 
-    // The folder is locked, as the file is about to be another. Not every system can do that.
-    let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    match edit(&read(path)?.unwrap_or_default())? {
-        None => Ok(()),
-        Some(bytes) if bytes.is_empty() => fs::remove_file(path).map_err(failed),
-        Some(bytes) => replace(path, folder, &bytes, durability).map_err(failed),
+    // A lock on the file would be lost when a new file takes its place.
+    let _lock = lock_folder(folder);
+    let old = read(path)?.unwrap_or_default();
+    let Some(new) = edit(&old)? else { return Ok(()) };
+
+    let outcome = if new.is_empty() {
+        fs::remove_file(path)
+    } else {
+        replace(path, folder, &new, durability)
+    };
+    outcome.map_err(|error| Error::io("write", path, &error).into())
+}
+
+/// Not every system can lock a folder, and there the edit goes ahead without a lock.
+fn lock_folder(folder: &Path) -> Option<File> {
+    match File::open(folder).and_then(|folder| folder.lock().map(|()| folder)) {
+        Ok(locked) => Some(locked),
+        Err(error) => {
+            tracing::debug!(%error, "can't lock the folder of a file to edit");
+            None
+        }
     }
 }
 
@@ -112,15 +140,22 @@ pub fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
 }
 
 fn replace(path: &Path, folder: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
+    // A file that is not there yet has no permissions to keep.
     let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
+    // Renaming would replace a read-only file without complaint.
     if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
+
     let mut file = draft_in(folder)?;
-    permissions.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
+    if let Some(permissions) = permissions {
+        file.as_file().set_permissions(permissions)?;
+    }
     file.write_all(bytes)?;
     if durability == Durability::Synced {
         file.as_file().sync_all()?;
     }
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+
+    file.persist(path)?;
+    Ok(())
 }

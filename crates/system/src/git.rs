@@ -14,9 +14,11 @@ pub fn work_tree(path: &Path) -> Option<&Path> {
 pub fn main_work_tree(linked: &Path) -> Option<PathBuf> {
     // In a linked work tree, `.git` is a file that leads to the repository.
     let pointer = fs::read_to_string(linked.join(".git")).ok()?;
-    let own = linked.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = fs::read_to_string(own.join("commondir")).ok()?;
-    let common = own.join(common.trim()).canonicalize().ok()?;
+    let git_dir = linked.join(pointer.strip_prefix("gitdir:")?.trim());
+
+    // A submodule has such a file too, but no `commondir`.
+    let common_pointer = fs::read_to_string(git_dir.join("commondir")).ok()?;
+    let common = git_dir.join(common_pointer.trim()).canonicalize().ok()?;
 
     if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
 }
@@ -39,8 +41,17 @@ pub fn first_tracked(work_tree: &Path, path: &Path) -> Option<String> {
     // Reading the index must start no monitor and fetch nothing.
     git.env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor="]);
     git.args(["--git-dir=.git", "--work-tree=.", "ls-files", "-z", "--"]).arg(pattern);
-    let listed = git.current_dir(work_tree).stdin(Stdio::null()).output().ok()?.stdout;
+    let output = match git.current_dir(work_tree).stdin(Stdio::null()).output() {
+        Ok(output) => output,
+        Err(error) => {
+            tracing::debug!(%error, "can't run git, so nothing counts as tracked");
+            return None;
+        }
+    };
+    if !output.status.success() {
+        tracing::warn!(status = %output.status, "git can't list the files that it tracks");
+    }
 
-    let first = listed.split(|&byte| byte == 0).next().filter(|name| !name.is_empty())?;
+    let first = output.stdout.split(|&byte| byte == 0).next().filter(|name| !name.is_empty())?;
     Some(String::from_utf8_lossy(first).into_owned())
 }

@@ -1,6 +1,6 @@
-//! Process groups, which let a child be ended with all that it started.
+//! Finds and starts programs. A process group lets a child be ended with all that it started.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -11,41 +11,68 @@ pub fn find_program(name: &OsStr) -> Option<PathBuf> {
     } else {
         String::new()
     };
-    let names: Vec<_> =
-        endings.split(';').map(|ending| OsString::from_iter([name, ending.as_ref()])).collect();
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders)
-        .find_map(|folder| names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
+
+    for folder in std::env::split_paths(&std::env::var_os("PATH")?) {
+        for ending in endings.split(';') {
+            let mut file_name = name.to_owned();
+            file_name.push(ending);
+            let path = folder.join(file_name);
+            if path.is_file() {
+                return Some(path);
+            }
+        }
+    }
+    None
 }
 
 /// A command for a program that a user has named.
 pub fn command_for(program: impl AsRef<OsStr>) -> Command {
-    let found = cfg!(windows).then(|| find_program(program.as_ref())).flatten();
-    found.map_or_else(|| Command::new(program), Command::new)
+    // On Windows, `Command` tries no ending but `.exe`.
+    if cfg!(windows)
+        && let Some(path) = find_program(program.as_ref())
+    {
+        return Command::new(path);
+    }
+    Command::new(program)
 }
 
-/// Has a command start in this group, or in one of its own.
-fn in_group(command: &mut Command, group: Option<u32>) {
+/// Has a command start in this group, or with none in a group of its own.
+fn set_group(command: &mut Command, group: Option<u32>) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, group.unwrap_or(0).cast_signed());
     #[cfg(not(unix))]
     let _ = (command, group);
 }
 
-/// Asks a group to end, or forces it to.
-#[cfg(unix)]
-fn end_group(group: u32, is_forced: bool) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    let group = i32::try_from(group).ok().and_then(Pid::from_raw);
-    _ = group.map(|group| {
-        kill_process_group(group, if is_forced { Signal::KILL } else { Signal::TERM })
-    });
+enum Ending {
+    Asked,
+    Forced,
 }
 
-/// Ends a process and those that it started.
+/// Sends a group SIGTERM or SIGKILL.
+#[cfg(unix)]
+fn end_group(group: u32, ending: Ending) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    let Some(leader) = i32::try_from(group).ok().and_then(Pid::from_raw) else { return };
+    let signal = match ending {
+        Ending::Asked => Signal::TERM,
+        Ending::Forced => Signal::KILL,
+    };
+    // Usually the group has ended by itself.
+    if let Err(error) = kill_process_group(leader, signal) {
+        tracing::debug!(group, %error, "can't signal a process group");
+    }
+}
+
+/// Ends a process and those that it started, always by force.
 #[cfg(not(unix))]
-fn end_group(group: u32, _is_forced: bool) {
-    _ = Command::new("taskkill").args(["/T", "/F", "/PID", &group.to_string()]).output();
+fn end_group(group: u32, _ending: Ending) {
+    if let Err(error) =
+        Command::new("taskkill").args(["/T", "/F", "/PID", &group.to_string()]).output()
+    {
+        tracing::warn!(group, %error, "can't run taskkill");
+    }
 }
 
 /// The process that started this one. It changes when that one dies.
@@ -56,13 +83,17 @@ pub fn parent() -> Option<u32> {
     None
 }
 
-/// Whether anyone still reads our stderr. It tells of a host's end where a shell stands between us.
+/// Whether anyone still reads our stderr.
+///
+/// If a shell stands between a host and us, [`parent`] doesn't change when the host ends, but this does.
 pub fn is_heard() -> bool {
     #[cfg(unix)]
     {
         use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
         let stderr = std::io::stderr();
         let mut watched = [PollFd::new(&stderr, PollFlags::empty())];
+        // A poll that fails reports no event, so stderr counts as still read.
         _ = poll(&mut watched, Some(&Timespec::default()));
         !watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
     }
@@ -73,7 +104,8 @@ pub fn is_heard() -> bool {
 /// A child's process group, which ends when this is dropped or our process dies, even by SIGKILL.
 #[derive(Debug)]
 pub struct Group {
-    id: u32,
+    /// None if the command never started, or the group was released.
+    id: Option<u32>,
     /// A shell that leads the group, and ends it when its stdin closes.
     guard: Option<Child>,
 }
@@ -81,24 +113,29 @@ pub struct Group {
 impl Group {
     /// Starts a command in a new group.
     pub fn spawn(command: &mut Command) -> std::io::Result<(Self, Child)> {
-        let guard = cfg!(unix).then(start_guard).flatten();
-        in_group(command, guard.as_ref().map(Child::id));
-        let mut group = Self { id: guard.as_ref().map_or(0, Child::id), guard };
+        let guard = if cfg!(unix) { start_guard() } else { None };
+        // The group exists before the child, so that its drop ends the guard if spawning fails.
+        let mut group = Self { id: guard.as_ref().map(Child::id), guard };
+        set_group(command, group.id);
+
         let child = command.spawn()?;
-        if group.guard.is_none() {
-            group.id = child.id();
+        // Without a guard, the child leads the group.
+        if group.id.is_none() {
+            group.id = Some(child.id());
         }
         Ok((group, child))
     }
 
     /// Asks its processes to end.
     pub fn ask_to_end(&self) {
-        end_group(self.id, false);
+        if let Some(id) = self.id {
+            end_group(id, Ending::Asked);
+        }
     }
 
     /// Lets what is left of the group run on, such as a server in the background.
     pub fn release(mut self) {
-        self.id = 0;
+        self.id = None;
         if let Some(guard) = &mut self.guard {
             // It fails only if the guard has ended already.
             _ = guard.kill();
@@ -109,17 +146,29 @@ impl Group {
 fn start_guard() -> Option<Child> {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", "trap '' TERM HUP INT; read _; kill -TERM 0; sleep 2; kill -KILL 0"]);
-    in_group(&mut shell, None);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+    set_group(&mut shell, None);
+
+    match shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+        Ok(guard) => Some(guard),
+        Err(error) => {
+            tracing::warn!(%error, "can't start /bin/sh, so a child may outlive this process");
+            None
+        }
+    }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // It has no id if its command never started, or it was released.
-        if self.id != 0 {
-            end_group(self.id, true);
+        if let Some(id) = self.id {
+            end_group(id, Ending::Forced);
         }
-        _ = self.guard.as_mut().map(Child::wait);
+
+        // Waiting keeps the guard from becoming a zombie.
+        if let Some(guard) = &mut self.guard
+            && let Err(error) = guard.wait()
+        {
+            tracing::debug!(%error, "can't wait for the guard of a process group");
+        }
     }
 }
 
@@ -128,15 +177,22 @@ pub fn allow_open_files(wanted: u64) -> u64 {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+        // A limit of `None` means that there is no limit.
         let limit = getrlimit(Resource::Nofile);
-        let (current, most) =
-            (limit.current.unwrap_or(wanted), limit.maximum.unwrap_or(wanted).min(wanted));
-        if current >= most
-            || setrlimit(Resource::Nofile, Rlimit { current: Some(most), ..limit }).is_err()
-        {
-            return current.min(wanted);
+        let current = limit.current.unwrap_or(wanted).min(wanted);
+        let allowed = limit.maximum.unwrap_or(wanted).min(wanted);
+        if current >= allowed {
+            return current;
         }
-        most
+
+        match setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), ..limit }) {
+            Ok(()) => allowed,
+            Err(error) => {
+                tracing::warn!(%error, current, "can't raise the limit of open files");
+                current
+            }
+        }
     }
     #[cfg(not(unix))]
     wanted

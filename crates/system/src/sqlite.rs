@@ -60,7 +60,8 @@ impl Schema<'_> {
     /// Opens the file, and makes it if it is new.
     pub fn open(&self, path: &Path) -> Result<Connection, OpenError> {
         prepare_database(path).map_err(OpenError::System)?;
-        // Made absolute, no path has a meaning of its own, as `:memory:` does.
+
+        // SQLite gives names like `:memory:` a special meaning, which no absolute path has.
         let absolute = std::path::absolute(path)
             .map_err(|error| OpenError::System(Error::io("open", path, &error)))?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
@@ -72,10 +73,12 @@ impl Schema<'_> {
             if header.has_tables {
                 return Err(OpenError::Foreign);
             }
+            tracing::debug!(path = %path.display(), "making a database");
             self.create(&mut db)?;
         } else if header.format > self.format() {
             return Err(OpenError::Later(header.format));
         } else if header.format < self.format() {
+            tracing::debug!(path = %path.display(), from = header.format, "migrating a database");
             self.migrate(&mut db)?;
         }
         Ok(db)
@@ -129,10 +132,13 @@ impl Header {
     }
 }
 
+/// A busy handler, which sleeps a moment and says whether to try again.
+///
 /// SQLite's own handler sleeps up to 100 ms at a time, which would starve a process among busy ones.
 fn wait_for_lock(patience: Duration) -> impl FnMut(i32) -> bool {
     let mut since = Instant::now();
     move |tries| {
+        // SQLite counts from 0 for each lock that it waits for.
         if tries == 0 {
             since = Instant::now();
         }

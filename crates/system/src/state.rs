@@ -29,16 +29,13 @@ const BESIDE_DATABASE: [&str; 5] = ["-wal", "-shm", "-journal", "-bell", "-reser
 /// A user may name any file. One within a state folder gets that folder's checks.
 pub fn prepare_database(path: &Path) -> Result<()> {
     let path = std::path::absolute(path).map_err(|error| Error::io("use", path, &error))?;
+
     let state = path.ancestors().skip(1).find(|folder| folder.ends_with(STATE_FOLDER));
-    match (state.and_then(Path::parent), path.parent()) {
-        (Some(root), _) => {
-            let name = path.components().skip(root.components().count() + 1);
-            StateFolder::open(root)?.prepare(name.collect::<PathBuf>())?;
-        }
-        (None, Some(folder)) => {
-            fs::create_dir_all(folder).map_err(|error| Error::io("use", folder, &error))?;
-        }
-        (None, None) => {}
+    if let Some(root) = state.and_then(Path::parent) {
+        let name: PathBuf = path.components().skip(root.components().count() + 1).collect();
+        StateFolder::open(root)?.prepare(name)?;
+    } else if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).map_err(|error| Error::io("use", folder, &error))?;
     }
 
     for ending in BESIDE_DATABASE {
@@ -49,6 +46,7 @@ pub fn prepare_database(path: &Path) -> Result<()> {
 
 /// The file with a database's name and this ending. Like SQLite's own, it is beside the real file, whatever link names that.
 pub fn beside_database(database: &Path, ending: &str) -> PathBuf {
+    // A database that is not there yet can't be resolved, and is taken as it is named.
     let mut name = database.canonicalize().unwrap_or_else(|_| database.into()).into_os_string();
     name.push(ending);
     name.into()
@@ -72,7 +70,7 @@ impl StateFolder {
         Ok(folder)
     }
 
-    /// Opens the one that all work trees share of the project that a folder is in.
+    /// Opens the state folder of the project around `folder`, which all its work trees share.
     pub fn of_project(folder: &Path) -> Result<Self> {
         Self::open(&Project::around(folder).shared_root())
     }
@@ -81,6 +79,7 @@ impl StateFolder {
     pub fn locate(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let mut path = self.path.clone();
         check_kind(&path)?;
+
         for part in name.as_ref().components() {
             if !matches!(part, Component::Normal(_)) {
                 let message = format!("{} leads out of {STATE_FOLDER}", name.as_ref().display());
@@ -102,6 +101,7 @@ impl StateFolder {
         Ok(path)
     }
 
+    /// Makes the folder, with a `.gitignore` that keeps all of it out of git.
     fn make(&self) -> io::Result<()> {
         let ignore = self.path.join(IGNORE_FILE);
         if ignore.symlink_metadata().is_ok() {
@@ -112,6 +112,7 @@ impl StateFolder {
         make_private(&self.path)?;
         match File::create_new(ignore) {
             Ok(mut file) => file.write_all(b"*\n"),
+            // Another process was quicker.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             Err(error) => Err(error),
         }
@@ -122,7 +123,7 @@ impl StateFolder {
         files::read(&self.locate(name)?)
     }
 
-    /// Changes a file at a stroke, with no other edit between reading and writing it.
+    /// Changes a file atomically, with no other edit between reading and writing it.
     pub fn edit<E: From<Error>>(&self, name: &str, edit: Edit<E>) -> std::result::Result<(), E> {
         files::edit_exactly(&self.prepare(name)?, edit, Durability::Cached)
     }
@@ -150,14 +151,20 @@ impl StateFolder {
         folder: &str,
         is_own: impl Fn(&str) -> bool,
     ) -> Result<Vec<(SystemTime, String)>> {
-        let Ok(entries) = fs::read_dir(self.locate(folder)?) else { return Ok(Vec::new()) };
+        let entries = match fs::read_dir(self.locate(folder)?) {
+            Ok(entries) => entries,
+            Err(error) => {
+                // Usually nothing has been written to the folder yet.
+                tracing::debug!(folder, %error, "can't list a folder of the state");
+                return Ok(Vec::new());
+            }
+        };
 
         let mut files = Vec::new();
         for entry in entries.flatten() {
-            let (Ok(name), Ok(metadata)) = (entry.file_name().into_string(), entry.metadata())
-            else {
-                continue;
-            };
+            // Our own names are Unicode, and another process may just have removed the file.
+            let Ok(name) = entry.file_name().into_string() else { continue };
+            let Ok(metadata) = entry.metadata() else { continue };
             if let Ok(modified) = metadata.modified()
                 && metadata.is_file()
                 && is_own(&name)
@@ -182,6 +189,7 @@ impl StateFolder {
 
 /// Refuses all but a plain file or folder, and says whether there is one.
 fn check_kind(path: &Path) -> Result<bool> {
+    // Where the path can't be looked at, using it reports why.
     let Ok(metadata) = path.symlink_metadata() else { return Ok(false) };
     if metadata.is_file() || metadata.is_dir() {
         return Ok(true);
@@ -195,6 +203,7 @@ fn check_kind(path: &Path) -> Result<bool> {
     Err(Error::new(ErrorKind::Unsafe, message))
 }
 
+/// Refuses a state folder of which git tracks any file.
 fn check_untracked(root: &Path) -> Result<()> {
     let root = root.canonicalize().map_err(|error| Error::io("use", root, &error))?;
     let Some(work_tree) = git::work_tree(&root) else { return Ok(()) };
@@ -215,17 +224,22 @@ fn make_private(folder: &Path) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     let metadata = folder.metadata()?;
-    if metadata.mode() & 0o077 == 0 {
+    let is_private = metadata.mode() & 0o077 == 0;
+    if is_private {
         return Ok(());
     }
+
     match fs::set_permissions(folder, fs::Permissions::from_mode(0o700)) {
         // Some file systems have no permissions to set.
-        Err(_) if metadata.uid() == rustix::process::geteuid().as_raw() => Ok(()),
+        Err(error) if metadata.uid() == rustix::process::geteuid().as_raw() => {
+            tracing::warn!(%error, "can't keep other users out of the state folder");
+            Ok(())
+        }
         outcome => outcome,
     }
 }
 
-/// A folder here has the access list of the folder that it is in.
+/// On Windows, a folder inherits the access list of the folder that it is in.
 #[cfg(not(unix))]
 fn make_private(_folder: &Path) -> io::Result<()> {
     Ok(())
