@@ -16,11 +16,14 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             return;
         }
     };
+
+    // Unlike serde_json, we also take JSON Lines and a byte order mark.
     assert!(is_json || minified.contains('\n') || text.contains('\u{feff}'));
     if let Ok(value) = serde_json::from_str::<Value>(text) {
         assert_eq!(serde_json::from_str::<Value>(&minified).unwrap(), value);
         assert_eq!(unpack(text).unwrap(), minified);
     }
+
     assert_eq!(minify(&pretty(text).unwrap()).unwrap(), minified);
     assert_eq!(unpack(&pack(text).unwrap()).unwrap(), minified);
 });

@@ -7,6 +7,8 @@ use tersely_rewrite::{Rewriter, request};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let rewriter = Rewriter::default();
+
+    // Most texts are no request, and must only cause no panic.
     _ = request::shrink(&rewriter, text);
     _ = request::restore(&rewriter, text);
 
@@ -19,6 +21,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         messages.push(json!({"role": "assistant", "content": [call]}));
         messages.push(json!({"role": "tool", "tool_call_id": "t", "content": pair[1]}));
     }
+
+    // A text with a mark of its own would fail the last check.
     if text.contains("# packed") {
         return;
     }

@@ -14,11 +14,14 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
     // Without escapes, colour and bars, all that may change is white space and quoting.
     let restored = restore(&packed).unwrap_or_else(|_| packed.to_string());
-    let substance =
-        |text: &str| text.replace(|c: char| c.is_whitespace() || "\"'-,".contains(c), "");
     let is_simple =
         !text.contains(['\\', '\x1b', '|', '>', '\u{feff}']) && !text.contains("# packed");
     if is_simple && !packed.contains("» YAML") && !restored.contains('\\') {
         assert_eq!(substance(&restored), substance(text), "{packed}");
     }
 });
+
+/// A text without the white space, quotes and separators that restoring may change.
+fn substance(text: &str) -> String {
+    text.replace(|c: char| c.is_whitespace() || "\"'-,".contains(c), "")
+}

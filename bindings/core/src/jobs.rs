@@ -4,9 +4,10 @@ use serde::Deserialize;
 use tersely::llm::{Provider, Shrinker, Tools};
 use tersely::{Codebook, Learner};
 
-use crate::fault::{Result, options};
-use crate::messages::{self, DialectName, Encoding, extensions};
-use crate::packing::{LevelName, Packing, tokenizer};
+use crate::fault::Result;
+use crate::json::parse_options;
+use crate::messages::{self, DialectName, Encoding, load_extensions};
+use crate::packing::{LevelName, Packing, load_tokenizer};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -71,11 +72,15 @@ enum ProviderName {
 
 impl Shrinking {
     fn shrinker(self) -> Result<Shrinker> {
-        let shrinker = Shrinker::new()
-            .level(self.level.into())
-            .tokenizer(tokenizer(self.tokenizer.as_deref())?);
-        let shrinker = self.only.into_iter().fold(shrinker, Shrinker::only);
-        Ok(self.skip.into_iter().fold(shrinker, Shrinker::skip))
+        let tokenizer = load_tokenizer(self.tokenizer.as_deref())?;
+        let mut shrinker = Shrinker::new().level(self.level.into()).tokenizer(tokenizer);
+        for tool in self.only {
+            shrinker = shrinker.only(tool);
+        }
+        for tool in self.skip {
+            shrinker = shrinker.skip(tool);
+        }
+        Ok(shrinker)
     }
 }
 
@@ -90,12 +95,20 @@ impl From<ProviderName> for Provider {
 }
 
 fn tools(registrations: Option<&str>, codebook: Option<&Codebook>) -> Result<Tools> {
-    Ok(codebook
-        .into_iter()
-        .fold(Tools::new().extensions(extensions(registrations)?), Tools::codebook))
+    let mut tools = Tools::new().extensions(load_extensions(registrations)?);
+    if let Some(codebook) = codebook {
+        tools = tools.codebook(codebook);
+    }
+    Ok(tools)
 }
 
-fn learn(lines: &str, mut learner: Learner) -> Result<String> {
+/// Learns a codebook from JSON Lines, and gives its text.
+fn learn(lines: &str, max_tokens: Option<usize>, tokenizer: Option<&str>) -> Result<String> {
+    let mut learner = Learner::new().tokenizer(load_tokenizer(tokenizer)?);
+    if let Some(max_tokens) = max_tokens {
+        learner = learner.max_tokens(max_tokens);
+    }
+
     if !lines.is_empty() {
         learner.add(lines)?;
     }
@@ -107,31 +120,29 @@ pub fn codebook(text: &str) -> Result<Codebook> {
     Ok(text.parse()?)
 }
 
-/// Does a job on a text.
+/// Does a job on a text. `job` is a JSON object whose one key names it, as in `{"pack": {}}`.
 pub fn run(job: &str, text: &str, codebook: Option<&Codebook>) -> Result<String> {
-    Ok(match options(job)? {
+    Ok(match parse_options(job)? {
         Job::Pack(packing) => packing.packer(codebook)?.pack(text)?,
-        Job::Unpack {} => {
-            codebook.map_or_else(|| tersely::unpack(text), |codebook| codebook.unpack(text))?
-        }
-        Job::Count { tokenizer: name } => tokenizer(name.as_deref())?.count(text)?.to_string(),
-        Job::Learn { max_tokens, tokenizer: name } => learn(
-            text,
-            max_tokens
-                .into_iter()
-                .fold(Learner::new().tokenizer(tokenizer(name.as_deref())?), Learner::max_tokens),
-        )?,
+        Job::Unpack {} => match codebook {
+            Some(codebook) => codebook.unpack(text)?,
+            None => tersely::unpack(text)?,
+        },
+        Job::Count { tokenizer } => load_tokenizer(tokenizer.as_deref())?.count(text)?.to_string(),
+        Job::Learn { max_tokens, tokenizer } => learn(text, max_tokens, tokenizer.as_deref())?,
         Job::Encode(encoding) => messages::encode(text, encoding)?,
         Job::Decode { lenient } => messages::decode(text, lenient == Some(true))?.to_json(),
         Job::DecodeNote { lenient } => {
             messages::decode_note(text, lenient == Some(true))?.to_json()
         }
-        Job::Check { strict, extensions: own } => {
-            messages::check(text, strict == Some(true), extensions(own.as_deref())?)
+        Job::Check { strict, extensions } => {
+            messages::check(text, strict == Some(true), load_extensions(extensions.as_deref())?)
         }
-        Job::Expand { extensions: own } => messages::expand(text, &extensions(own.as_deref())?)?,
-        Job::Prompt { dialect, extensions: own } => {
-            messages::prompt(dialect, &extensions(own.as_deref())?)?
+        Job::Expand { extensions } => {
+            messages::expand(text, &load_extensions(extensions.as_deref())?)?
+        }
+        Job::Prompt { dialect, extensions } => {
+            messages::prompt(dialect, &load_extensions(extensions.as_deref())?)?
         }
         Job::Shrink(shrinking) => shrinking.shrinker()?.shrink(text)?,
         Job::Restore(shrinking) => shrinking.shrinker()?.restore(text)?,

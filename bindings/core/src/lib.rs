@@ -3,16 +3,18 @@
 //! Values cross as JSON text, which keeps every number. So do options: a call is an object with one key, which
 //! names a variant of an enum here. A package only adds its language's values, errors and waiting.
 
-mod bus;
+mod connection;
 mod fault;
 mod jobs;
+mod json;
 mod mail;
 mod messages;
 mod packing;
+mod reader;
 
-pub use bus::Connection;
+pub use connection::Connection;
 pub use fault::{Fault, Result};
 pub use jobs::{codebook, run};
-pub use mail::{Handed, Reader};
 pub use packing::{Decoder, Encoder};
+pub use reader::{Handed, Reader};
 pub use tersely::Codebook;

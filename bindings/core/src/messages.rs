@@ -6,7 +6,8 @@ use tersely::ail::{self, Extensions};
 use tersely::{Dialect, Message};
 use tersely_message::internal::Payload;
 
-use crate::fault::{Fault, Result, written};
+use crate::fault::{Fault, Result};
+use crate::json::to_json;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,19 +29,26 @@ fn is_note(text: &str) -> bool {
     Dialect::of(text) == Some(Dialect::A2al)
 }
 
-pub(crate) fn extensions(registrations: Option<&str>) -> Result<Extensions> {
+/// The extensions of AIL that a text registers.
+pub(crate) fn load_extensions(registrations: Option<&str>) -> Result<Extensions> {
     let mut extensions = Extensions::new();
-    registrations.into_iter().try_for_each(|text| extensions.load(text))?;
+    if let Some(text) = registrations {
+        extensions.load(text)?;
+    }
     Ok(extensions)
 }
 
-pub(crate) fn encode(
-    json: &str,
-    Encoding { dialect, ascii, date, topic }: Encoding,
-) -> Result<String> {
-    let defaults = topic
-        .into_iter()
-        .fold(date.into_iter().fold(Defaults::new(), Defaults::date), Defaults::topic);
+/// Writes a JSON form as text. Unless a dialect is named, a note becomes A2AL and all else AIL.
+pub(crate) fn encode(json: &str, encoding: Encoding) -> Result<String> {
+    let Encoding { dialect, ascii, date, topic } = encoding;
+    let mut defaults = Defaults::new();
+    if let Some(date) = date {
+        defaults = defaults.date(date);
+    }
+    if let Some(topic) = topic {
+        defaults = defaults.topic(topic);
+    }
+
     Ok(match (Payload::in_json_form(json)?, dialect) {
         (Payload::Note(note), None | Some(DialectName::A2al)) => note.to_string(),
         (payload, Some(DialectName::A2al)) => {
@@ -51,35 +59,52 @@ pub(crate) fn encode(
 }
 
 pub(crate) fn decode_note(text: &str, is_lenient: bool) -> Result<Note> {
-    Ok(if is_lenient { a2al::decode_lenient(text)?.0 } else { a2al::decode(text)? })
+    if is_lenient {
+        let (note, _problems) = a2al::decode_lenient(text)?;
+        Ok(note)
+    } else {
+        Ok(a2al::decode(text)?)
+    }
 }
 
 pub(crate) fn decode(text: &str, is_lenient: bool) -> Result<Message> {
-    Ok(match (is_note(text), is_lenient) {
-        (true, _) => decode_note(text, is_lenient)?.into(),
-        (false, true) => ail::decode_lenient(text)?.0,
-        (false, false) => ail::decode(text)?,
-    })
+    if is_note(text) {
+        Ok(decode_note(text, is_lenient)?.into())
+    } else if is_lenient {
+        let (message, _problems) = ail::decode_lenient(text)?;
+        Ok(message)
+    } else {
+        Ok(ail::decode(text)?)
+    }
 }
 
-/// The problems of a text, as a list of faults. A text that holds several messages is not one.
+/// The problems of one message, as a JSON list of faults.
 pub(crate) fn check(text: &str, is_strict: bool, extensions: Extensions) -> String {
-    let (mut problems, whole) = match is_note(text) {
-        true => (a2al::Checker::new().strict(is_strict).check_text(text), a2al::decode(text).err()),
-        false => (
-            ail::Checker::new().strict(is_strict).extensions(extensions).check_text(text),
-            ail::decode(text).err(),
-        ),
+    let (mut problems, decoding_problem) = if is_note(text) {
+        let checker = a2al::Checker::new().strict(is_strict);
+        (checker.check_text(text), a2al::decode(text).err())
+    } else {
+        let checker = ail::Checker::new().strict(is_strict).extensions(extensions);
+        (checker.check_text(text), ail::decode(text).err())
     };
-    problems.extend(whole.filter(|problem| problem.code() == "several-messages"));
-    written(&Vec::from_iter(problems.into_iter().map(Fault::from)))
+
+    // A checker accepts a text of several messages, and only decoding refuses it.
+    if let Some(problem) = decoding_problem
+        && problem.code() == "several-messages"
+    {
+        problems.push(problem);
+    }
+
+    let faults: Vec<_> = problems.into_iter().map(Fault::from).collect();
+    to_json(&faults)
 }
 
 pub(crate) fn expand(text: &str, extensions: &Extensions) -> Result<String> {
-    Ok(match is_note(text) {
-        true => a2al::expand(&a2al::decode(text)?, &Vocabulary::new()),
-        false => ail::expand(&ail::decode(text)?, extensions),
-    })
+    if is_note(text) {
+        Ok(a2al::expand(&a2al::decode(text)?, &Vocabulary::new()))
+    } else {
+        Ok(ail::expand(&ail::decode(text)?, extensions))
+    }
 }
 
 pub(crate) fn prompt(dialect: DialectName, extensions: &Extensions) -> Result<String> {

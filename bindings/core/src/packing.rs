@@ -1,15 +1,16 @@
 //! The options of packing, and streams.
 
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 use tersely::{Codebook, Level, Packer, StreamDecoder, StreamEncoder, Tokenizer, text_from_bytes};
 use tersely_system::files;
 
-use crate::fault::{Fault, Result, options};
+use crate::fault::{Fault, Result};
+use crate::json::parse_options;
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,38 +37,42 @@ pub(crate) struct Packing {
     tokenizer: Option<String>,
 }
 
-/// A built-in one by its name, or a `tokenizer.json` by its path, which is read once.
-pub(crate) fn tokenizer(name: Option<&str>) -> Result<Tokenizer> {
+/// A built-in tokenizer by its name, or a `tokenizer.json` by its path, which is read only once.
+pub(crate) fn load_tokenizer(name: Option<&str>) -> Result<Tokenizer> {
     static LOADED: Mutex<BTreeMap<String, Tokenizer>> = Mutex::new(BTreeMap::new());
+
     let Some(name) = name else { return Ok(Tokenizer::default()) };
-    let unknown = match name.parse() {
+    let unknown_name = match name.parse() {
         Ok(built_in) => return Ok(built_in),
-        Err(unknown) => Fault::from(unknown),
+        Err(error) => Fault::from(error),
     };
     if let Some(loaded) = LOADED.lock().get(name) {
         return Ok(loaded.clone());
     }
-    let bytes = files::read(Path::new(name))
-        .map_err(|cause| Fault::option(&cause.to_string()))?
-        .ok_or(unknown)?;
+
+    let file = files::read(Path::new(name)).map_err(|error| Fault::option(&error.to_string()))?;
+    // With no such file, the name was more likely meant as a built-in one.
+    let Some(bytes) = file else { return Err(unknown_name) };
     let loaded = Tokenizer::from_json(&text_from_bytes(bytes)?)?;
     Ok(LOADED.lock().entry(name.into()).or_insert(loaded).clone())
 }
 
 impl Packing {
     pub(crate) fn packer(&self, codebook: Option<&Codebook>) -> Result<Packer> {
-        let packer = Packer::new().level(self.level.into()).legend(self.legend);
-        Ok(codebook
-            .into_iter()
-            .cloned()
-            .fold(packer.tokenizer(tokenizer(self.tokenizer.as_deref())?), Packer::codebook))
+        let tokenizer = load_tokenizer(self.tokenizer.as_deref())?;
+        let mut packer =
+            Packer::new().level(self.level.into()).legend(self.legend).tokenizer(tokenizer);
+        if let Some(codebook) = codebook {
+            packer = packer.codebook(codebook.clone());
+        }
+        Ok(packer)
     }
 }
 
 /// Writes the frames of a stream.
 pub struct Encoder(Mutex<StreamEncoder>);
 
-/// Reads them.
+/// Reads the frames of a stream.
 pub struct Decoder(Mutex<StreamDecoder>);
 
 impl Encoder {
@@ -79,8 +84,10 @@ impl Encoder {
             full_every: u64,
             packing: Packing,
         }
-        let Settings { full_every, packing } = options(settings)?;
-        Ok(Self(StreamEncoder::new(packing.packer(codebook)?).full_every(full_every).into()))
+
+        let Settings { full_every, packing } = parse_options(settings)?;
+        let encoder = StreamEncoder::new(packing.packer(codebook)?).full_every(full_every);
+        Ok(Self(Mutex::new(encoder)))
     }
 
     /// The frame for a value, which with `is_full` stands alone.
@@ -94,15 +101,13 @@ impl Encoder {
 }
 
 impl Decoder {
-    /// One that waits for a full frame.
+    /// A decoder that waits for a full frame.
     pub fn new(codebook: Option<&Codebook>) -> Self {
-        Self(
-            codebook
-                .into_iter()
-                .cloned()
-                .fold(StreamDecoder::new(), StreamDecoder::codebook)
-                .into(),
-        )
+        let mut decoder = StreamDecoder::new();
+        if let Some(codebook) = codebook {
+            decoder = decoder.codebook(codebook.clone());
+        }
+        Self(Mutex::new(decoder))
     }
 
     /// A frame's `number`, `json`, `full` and `gap`.

@@ -7,14 +7,15 @@ use napi::{Env, Error, Result};
 use napi_derive::napi;
 use tersely_bindings::{self as engine, Fault};
 
-fn thrown(fault: Fault) -> Error {
+fn to_js_error(fault: Fault) -> Error {
     Error::from_reason(fault.to_string())
 }
 
-async fn aside<T: Send + 'static>(
+/// Runs a job on a thread of its own, so that it holds up neither Node nor the bus.
+async fn run_blocking<T: Send + 'static>(
     job: impl FnOnce() -> engine::Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(job).await.map_err(Fault::lost).flatten().map_err(thrown)
+    tokio::task::spawn_blocking(job).await.map_err(Fault::lost).flatten().map_err(to_js_error)
 }
 
 #[napi]
@@ -24,7 +25,7 @@ pub struct Codebook(engine::Codebook);
 impl Codebook {
     #[napi(constructor)]
     pub fn new(text: String) -> Result<Self> {
-        engine::codebook(&text).map(Self).map_err(thrown)
+        engine::codebook(&text).map(Self).map_err(to_js_error)
     }
 
     #[napi]
@@ -45,9 +46,10 @@ impl Codebook {
 
 #[napi]
 pub fn run(job: String, text: String, codebook: Option<&Codebook>) -> Result<String> {
-    engine::run(&job, &text, codebook.map(|codebook| &codebook.0)).map_err(thrown)
+    engine::run(&job, &text, codebook.map(|codebook| &codebook.0)).map_err(to_js_error)
 }
 
+/// As `run`, off the main thread.
 #[napi]
 pub fn run_aside<'env>(
     env: &'env Env,
@@ -56,7 +58,7 @@ pub fn run_aside<'env>(
     codebook: Option<&Codebook>,
 ) -> Result<PromiseRaw<'env, String>> {
     let codebook = codebook.map(|codebook| codebook.0.clone());
-    env.spawn_future(aside(move || engine::run(&job, &text, codebook.as_ref())))
+    env.spawn_future(run_blocking(move || engine::run(&job, &text, codebook.as_ref())))
 }
 
 #[napi]
@@ -66,21 +68,20 @@ pub struct Encoder(Arc<engine::Encoder>);
 impl Encoder {
     #[napi(constructor)]
     pub fn new(settings: String, codebook: Option<&Codebook>) -> Result<Self> {
-        engine::Encoder::new(&settings, codebook.map(|codebook| &codebook.0))
-            .map(Arc::new)
-            .map(Self)
-            .map_err(thrown)
+        let codebook = codebook.map(|codebook| &codebook.0);
+        let encoder = engine::Encoder::new(&settings, codebook).map_err(to_js_error)?;
+        Ok(Self(Arc::new(encoder)))
     }
 
     #[napi]
     pub fn encode(&self, json: String, is_full: bool) -> Result<String> {
-        self.0.encode(&json, is_full).map_err(thrown)
+        self.0.encode(&json, is_full).map_err(to_js_error)
     }
 
     #[napi]
     pub async fn encode_aside(&self, json: String, is_full: bool) -> Result<String> {
         let encoder = self.0.clone();
-        aside(move || encoder.encode(&json, is_full)).await
+        run_blocking(move || encoder.encode(&json, is_full)).await
     }
 }
 
@@ -96,7 +97,7 @@ impl Decoder {
 
     #[napi]
     pub fn decode(&self, frame: String) -> Result<String> {
-        self.0.decode(&frame).map_err(thrown)
+        self.0.decode(&frame).map_err(to_js_error)
     }
 }
 
@@ -105,22 +106,22 @@ pub struct Connection(engine::Connection);
 
 #[napi]
 pub fn memory(settings: String) -> Result<Connection> {
-    engine::Connection::memory(&settings).map(Connection).map_err(thrown)
+    engine::Connection::memory(&settings).map(Connection).map_err(to_js_error)
 }
 
 #[napi]
 pub async fn open(location: Option<String>, settings: String) -> Result<Connection> {
-    engine::Connection::open(location, &settings).await.map(Connection).map_err(thrown)
+    engine::Connection::open(location, &settings).await.map(Connection).map_err(to_js_error)
 }
 
 #[napi]
 impl Connection {
     #[napi]
     pub async fn call(&self, call: String) -> Result<String> {
-        self.0.call(&call).await.map_err(thrown)
+        self.0.call(&call).await.map_err(to_js_error)
     }
 
-    /// Gives nothing once it is stopped.
+    /// As `call`, but once `stop` is requested it drops the call and gives nothing.
     #[napi]
     pub fn call_until<'env>(
         &self,
@@ -128,10 +129,11 @@ impl Connection {
         call: String,
         stop: &Stop,
     ) -> Result<PromiseRaw<'env, Option<String>>> {
-        let (connection, stop) = (self.0.clone(), stop.0.clone());
+        let connection = self.0.clone();
+        let stop = stop.0.clone();
         env.spawn_future(async move {
             tokio::select! {
-                result = connection.call(&call) => result.map(Some).map_err(thrown),
+                result = connection.call(&call) => result.map(Some).map_err(to_js_error),
                 () = stop.notified() => Ok(None),
             }
         })
@@ -139,15 +141,16 @@ impl Connection {
 
     #[napi]
     pub async fn close(&self) -> Result<()> {
-        self.0.close().await.map_err(thrown)
+        self.0.close().await.map_err(to_js_error)
     }
 
     #[napi]
     pub fn reader(&self, agent: String, is_serving: bool, is_packed: bool) -> Result<Reader> {
-        self.0.reader(&agent, is_serving, is_packed).map(Reader).map_err(thrown)
+        self.0.reader(&agent, is_serving, is_packed).map(Reader).map_err(to_js_error)
     }
 }
 
+/// Lets JavaScript cancel a `call_until`.
 #[napi]
 pub struct Stop(Arc<tokio::sync::Notify>);
 
@@ -171,12 +174,12 @@ pub struct Reader(engine::Reader);
 impl Reader {
     #[napi]
     pub async fn next(&self, wait: Option<f64>) -> Result<Option<Handed>> {
-        Ok(self.0.next(wait).await.map_err(thrown)?.map(Handed))
+        Ok(self.0.next(wait).await.map_err(to_js_error)?.map(Handed))
     }
 
     #[napi]
     pub async fn close(&self) -> Result<()> {
-        self.0.close().await.map_err(thrown)
+        self.0.close().await.map_err(to_js_error)
     }
 }
 
@@ -192,11 +195,11 @@ impl Handed {
 
     #[napi]
     pub async fn reply(&self, mail: String) -> Result<String> {
-        self.0.reply(&mail).await.map_err(thrown)
+        self.0.reply(&mail).await.map_err(to_js_error)
     }
 
     #[napi]
     pub async fn settle(&self, cause: Option<String>) -> Result<()> {
-        self.0.settle(cause.as_deref()).await.map_err(thrown)
+        self.0.settle(cause.as_deref()).await.map_err(to_js_error)
     }
 }

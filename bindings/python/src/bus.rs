@@ -1,9 +1,9 @@
-//! The bus.
+//! The classes of the bus. A call that may wait gives a [`Wait`], which Python drives.
 
 use pyo3::prelude::*;
 use tersely_bindings as engine;
 
-use crate::raised;
+use crate::to_exception;
 use crate::waiting::Wait;
 
 #[pyclass(frozen)]
@@ -19,27 +19,29 @@ pub(crate) struct Handed(engine::Handed);
 impl Connection {
     #[staticmethod]
     fn memory(settings: &str) -> PyResult<Self> {
-        engine::Connection::memory(settings).map(Self).map_err(raised)
+        engine::Connection::memory(settings).map(Self).map_err(to_exception)
     }
 
     #[staticmethod]
     fn open(location: Option<String>, settings: String) -> PyResult<Wait> {
-        Wait::aside(async move { engine::Connection::open(location, &settings).await.map(Self) })
+        Wait::spawned(async move { engine::Connection::open(location, &settings).await.map(Self) })
     }
 
     fn call(&self, call: String, takes_mail: bool) -> PyResult<Wait> {
         let connection = self.0.clone();
         let calling = async move { connection.call(&call).await };
-        if takes_mail { Wait::of(calling) } else { Wait::aside(calling) }
+
+        // A call that takes mail must stop when it is cancelled, or that mail would be lost.
+        if takes_mail { Wait::cancellable(calling) } else { Wait::spawned(calling) }
     }
 
     fn close(&self) -> PyResult<Wait> {
         let connection = self.0.clone();
-        Wait::aside(async move { connection.close().await })
+        Wait::spawned(async move { connection.close().await })
     }
 
     fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> PyResult<Reader> {
-        self.0.reader(agent, is_serving, is_packed).map(Reader).map_err(raised)
+        self.0.reader(agent, is_serving, is_packed).map(Reader).map_err(to_exception)
     }
 }
 
@@ -47,12 +49,12 @@ impl Connection {
 impl Reader {
     fn next(&self, wait: Option<f64>) -> PyResult<Wait> {
         let reader = self.0.clone();
-        Wait::of(async move { Ok(reader.next(wait).await?.map(Handed)) })
+        Wait::cancellable(async move { Ok(reader.next(wait).await?.map(Handed)) })
     }
 
     fn close(&self) -> PyResult<Wait> {
         let reader = self.0.clone();
-        Wait::aside(async move { reader.close().await })
+        Wait::spawned(async move { reader.close().await })
     }
 }
 
@@ -64,12 +66,12 @@ impl Handed {
 
     fn reply(&self, mail: String) -> PyResult<Wait> {
         let handed = self.0.clone();
-        Wait::aside(async move { handed.reply(&mail).await })
+        Wait::spawned(async move { handed.reply(&mail).await })
     }
 
     fn settle(&self, cause: Option<String>) -> PyResult<Wait> {
         let handed = self.0.clone();
-        Wait::aside(async move { handed.settle(cause.as_deref()).await })
+        Wait::spawned(async move { handed.settle(cause.as_deref()).await })
     }
 
     /// A copy of a delivery stands for the same message.

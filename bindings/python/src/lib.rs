@@ -11,12 +11,15 @@ use pyo3::prelude::*;
 use tersely_bindings::{self as engine, Fault};
 
 /// The package's own exception for a fault.
-fn raised(fault: Fault) -> PyErr {
+fn to_exception(fault: Fault) -> PyErr {
     Python::attach(|py| {
-        let made = py
+        let exception = py
             .import("tersely._errors")
             .and_then(|errors| errors.call_method1("from_fault", (fault.to_string(),)));
-        made.map_or_else(|error| error, PyErr::from_value)
+        match exception {
+            Ok(exception) => PyErr::from_value(exception),
+            Err(error) => error,
+        }
     })
 }
 
@@ -33,7 +36,7 @@ struct Decoder(engine::Decoder);
 impl Codebook {
     #[new]
     fn new(py: Python, text: &str) -> PyResult<Self> {
-        py.detach(|| engine::codebook(text)).map(Self).map_err(raised)
+        py.detach(|| engine::codebook(text)).map(Self).map_err(to_exception)
     }
 
     fn name(&self) -> &str {
@@ -53,13 +56,12 @@ impl Codebook {
 impl Encoder {
     #[new]
     fn new(py: Python, settings: &str, codebook: Option<&Codebook>) -> PyResult<Self> {
-        py.detach(|| engine::Encoder::new(settings, codebook.map(|codebook| &codebook.0)))
-            .map(Self)
-            .map_err(raised)
+        let codebook = codebook.map(|codebook| &codebook.0);
+        py.detach(|| engine::Encoder::new(settings, codebook)).map(Self).map_err(to_exception)
     }
 
     fn encode(&self, py: Python, json: &str, is_full: bool) -> PyResult<String> {
-        py.detach(|| self.0.encode(json, is_full)).map_err(raised)
+        py.detach(|| self.0.encode(json, is_full)).map_err(to_exception)
     }
 }
 
@@ -71,15 +73,16 @@ impl Decoder {
     }
 
     fn decode(&self, py: Python, frame: &str) -> PyResult<String> {
-        py.detach(|| self.0.decode(frame)).map_err(raised)
+        py.detach(|| self.0.decode(frame)).map_err(to_exception)
     }
 }
 
 #[pyfunction]
 fn run(py: Python, job: &str, text: &str, codebook: Option<&Codebook>) -> PyResult<String> {
-    py.detach(|| engine::run(job, text, codebook.map(|codebook| &codebook.0))).map_err(raised)
+    py.detach(|| engine::run(job, text, codebook.map(|codebook| &codebook.0))).map_err(to_exception)
 }
 
+/// Runs the `tersely` command, and gives its exit status.
 #[pyfunction]
 fn command(py: Python, arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
     py.detach(|| tersely::cli::run(arguments, program))
