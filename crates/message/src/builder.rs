@@ -1,10 +1,10 @@
 //! Builds a message, and refuses one that no dialect could write.
 
-use crate::message::{Message, Receiver, place_key};
+use crate::message::{Message, Receiver, positional_key};
 use crate::problem::{Problem, Result, shown};
 use crate::value::{Value, check_fields};
 
-/// A message in the making; see [`Message::builder`].
+/// A message that is being built; see [`Message::builder`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct MessageBuilder(pub(crate) Message);
@@ -30,7 +30,7 @@ impl MessageBuilder {
 
     /// Adds a value alone, as in `ACK:#msg42`.
     pub fn value(self, value: impl Into<Value>) -> Self {
-        let key = place_key(self.0.payload.len());
+        let key = positional_key(self.0.payload.len());
         self.field(key, value)
     }
 
@@ -57,26 +57,24 @@ impl MessageBuilder {
         if !is_command(&message.command) {
             return Err(bad_command(&message.command));
         }
-        let mut names =
-            message.sender.iter().chain(message.receiver.iter().flat_map(Receiver::names));
-        let refuse = |what: &str, hint: &str| Err(Problem::new("bad-message", what, hint));
-        if names.any(String::is_empty) {
-            return refuse(
-                "the name of an agent or a group is empty",
-                "give the name, or leave it out",
-            );
+
+        let receivers = message.receiver.iter().flat_map(Receiver::names);
+        if message.sender.iter().chain(receivers).any(String::is_empty) {
+            let cause = "the name of an agent or a group is empty";
+            return Err(Problem::new("bad-message", cause, "give the name, or leave it out"));
         }
+
         if message.body.as_ref().is_some_and(String::is_empty) {
             return Err(empty_body());
         }
-        if (message.body.is_none() && !message.also.is_empty())
-            || message.also.iter().any(|line| line.body.is_some())
-        {
-            return refuse(
-                "`also` is for commands that share this message's body",
-                "send them as messages of their own",
-            );
+
+        // AIL writes further commands as lines above the one body of a hybrid message.
+        let lacks_shared_body = message.body.is_none() && !message.also.is_empty();
+        if lacks_shared_body || message.also.iter().any(|line| line.body.is_some()) {
+            let cause = "`also` is for commands that share this message's body";
+            return Err(Problem::new("bad-message", cause, "send them as messages of their own"));
         }
+
         check_fields(&message.payload, 0)?;
         Ok(message)
     }
@@ -88,11 +86,12 @@ pub(crate) fn is_upper_word(text: &str) -> bool {
         && text.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
 }
 
+/// Whether text is a command, such as `REQ` or `GAME.SPAWN`.
 pub(crate) fn is_command(text: &str) -> bool {
-    text.split_once('.').map_or_else(
-        || is_upper_word(text),
-        |(namespace, name)| is_upper_word(namespace) && is_upper_word(name),
-    )
+    match text.split_once('.') {
+        Some((namespace, name)) => is_upper_word(namespace) && is_upper_word(name),
+        None => is_upper_word(text),
+    }
 }
 
 pub(crate) fn bad_command(found: &str) -> Problem {

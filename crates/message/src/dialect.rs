@@ -1,8 +1,11 @@
 //! Tells which language a text is in.
 
 use crate::builder::is_command;
-use crate::text::filled_lines;
+use crate::text::non_blank_lines;
 use crate::{a2al, ail};
+
+/// How many lines are searched for AIL, which may follow an introduction.
+const MAX_SEARCHED_LINES: usize = 20;
 
 /// A language of messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,30 +28,40 @@ impl Dialect {
     /// assert_eq!(Dialect::of("Dear B, the build is done."), None);
     /// ```
     pub fn of(text: &str) -> Option<Self> {
-        const LINES_LOOKED_AT: usize = 20;
-        let first = filled_lines(text).next()?;
+        let first = non_blank_lines(text).next()?;
         if a2al::begins_like_header(first) {
             return Some(Self::A2al);
         }
-        // The body of a hybrid may quote a note.
+
+        // Valid AIL wins, because the body of a hybrid message may quote a note.
         if a2al::holds_note(text) && ail::decode(text).is_err() {
             return Some(Self::A2al);
         }
+
+        // A command in lower case counts only on the first line.
         let is_ail = is_like_ail(&first.to_ascii_uppercase())
-            || filled_lines(text).take(LINES_LOOKED_AT).any(is_like_ail)
+            || non_blank_lines(text).take(MAX_SEARCHED_LINES).any(is_like_ail)
             || ail::decode(text).is_ok();
-        is_ail.then_some(Self::Ail)
+        if is_ail { Some(Self::Ail) } else { None }
     }
 }
 
-/// Whether a line begins with a route, or with a command as a sentence would not.
+/// Whether a line begins with a route, or with a command that isn't just the label of a sentence.
 fn is_like_ail(line: &str) -> bool {
     let (head, rest) = line.split_once(':').unwrap_or((line, ""));
-    let is_route = head.replace("->", "→").split_once('→').is_some_and(|(sender, receiver)| {
-        let is_name = |side: &str| side.starts_with(['"', '[']) || !side.contains(' ');
-        is_name(sender.trim()) && is_name(receiver.trim())
-    });
-    is_route || (is_command(head.trim_end()) && (rest.trim().is_empty() || !is_sentence(rest)))
+    if let Some((sender, receiver)) = head.replace("->", "→").split_once('→')
+        && is_like_name(sender.trim())
+        && is_like_name(receiver.trim())
+    {
+        return true;
+    }
+
+    is_command(head.trim_end()) && (rest.trim().is_empty() || !is_sentence(rest))
+}
+
+/// Whether one side of an arrow could name agents. Only quotes and lists may hold spaces.
+fn is_like_name(side: &str) -> bool {
+    side.starts_with(['"', '[']) || !side.contains(' ')
 }
 
 fn is_sentence(rest: &str) -> bool {

@@ -2,12 +2,18 @@
 
 use std::fmt::Write;
 
+use crate::number::Number;
 use crate::problem::{Problem, Result};
-use crate::value::{Number, Value};
+use crate::value::Value;
 
-/// Reads one JSON value. `minify` does the checking, so what follows it can't fail.
+/// Reads one JSON value.
+///
+/// `minify` checks the text and limits its depth, so the `read_` functions below see only valid
+/// JSON without white space. Each takes its value off the front of `rest`.
 pub(crate) fn read(json: &str) -> Result<Value> {
     let minified = tersely_pack::minify(json)?;
+
+    // `minify` also accepts JSON Lines, and keeps a line break between the values.
     if minified.contains('\n') {
         return Err(Problem::new(
             "several-messages",
@@ -15,48 +21,66 @@ pub(crate) fn read(json: &str) -> Result<Value> {
             "read them a line at a time",
         ));
     }
-    Ok(value(&mut &*minified))
+
+    Ok(read_value(&mut &*minified))
 }
 
-fn value(rest: &mut &str) -> Value {
+fn read_value(rest: &mut &str) -> Value {
     match rest.as_bytes()[0] {
-        b'"' => Value::String(string(rest)),
-        b'[' => Value::List(items(rest, value)),
-        b'{' => Value::Map(items(rest, |rest| {
-            let key = string(rest);
-            *rest = &rest[1..];
-            (key, value(rest))
-        })),
-        first => {
-            let (token, after) = rest.split_at(rest.find([',', ']', '}']).unwrap_or(rest.len()));
-            *rest = after;
-            let keyword = if first == b'n' { Value::Null } else { Value::Bool(first == b't') };
-            Number::spelled(token).map_or(keyword, Value::Number)
-        }
+        b'"' => Value::String(read_string(rest)),
+        b'[' => Value::List(read_items(rest, read_value)),
+        b'{' => Value::Map(read_items(rest, read_field)),
+        _ => read_number_or_keyword(rest),
     }
 }
 
-fn items<T>(rest: &mut &str, item: fn(&mut &str) -> T) -> Vec<T> {
-    let mut found = Vec::new();
+fn read_field(rest: &mut &str) -> (String, Value) {
+    let key = read_string(rest);
+    *rest = &rest[":".len()..];
+    (key, read_value(rest))
+}
+
+fn read_number_or_keyword(rest: &mut &str) -> Value {
+    let end = rest.find([',', ']', '}']).unwrap_or(rest.len());
+    let (token, after) = rest.split_at(end);
+    *rest = after;
+
+    match Number::parse(token) {
+        Some(number) => Value::Number(number),
+        None if token == "null" => Value::Null,
+        None => Value::Bool(token == "true"),
+    }
+}
+
+/// Reads a list or an object, from its opening bracket through its closing one.
+fn read_items<T>(rest: &mut &str, read_item: fn(&mut &str) -> T) -> Vec<T> {
+    let mut items = Vec::new();
     *rest = &rest[1..];
     while !rest.starts_with([']', '}']) {
-        found.push(item(rest));
+        items.push(read_item(rest));
         *rest = rest.strip_prefix(',').unwrap_or(rest);
     }
     *rest = &rest[1..];
-    found
+    items
 }
 
-fn string(rest: &mut &str) -> String {
-    let (bytes, mut end, mut has_escapes) = (rest.as_bytes(), 1, false);
+fn read_string(rest: &mut &str) -> String {
+    let bytes = rest.as_bytes();
+    let mut end = 1;
+    let mut has_escapes = false;
     while bytes[end] != b'"' {
-        has_escapes |= bytes[end] == b'\\';
-        end += if bytes[end] == b'\\' { 2 } else { 1 };
+        if bytes[end] == b'\\' {
+            // The escaped byte is skipped too, since it may be a quote.
+            has_escapes = true;
+            end += 1;
+        }
+        end += 1;
     }
+
     let (quoted, after) = rest.split_at(end + 1);
     *rest = after;
     if has_escapes {
-        serde_json::from_str(quoted).unwrap_or_default()
+        serde_json::from_str(quoted).expect("`minify` refuses bad escapes and lone surrogates")
     } else {
         quoted[1..end].into()
     }
@@ -65,16 +89,17 @@ fn string(rest: &mut &str) -> String {
 pub(crate) fn write(out: &mut String, value: &Value) {
     match value {
         Value::Null => out.push_str("null"),
-        Value::Bool(flag) => _ = write!(out, "{flag}"),
+        Value::Bool(true) => out.push_str("true"),
+        Value::Bool(false) => out.push_str("false"),
         Value::Number(number) => out.push_str(number.as_str()),
         Value::String(text) => write_string(out, text),
-        Value::List(items) => write_joined(out, "[,]", items, write),
+        Value::List(items) => write_joined(out, '[', items, ']', write),
         Value::Map(fields) => write_fields(out, fields),
     }
 }
 
 pub(crate) fn write_fields(out: &mut String, fields: &[(String, Value)]) {
-    write_joined(out, "{,}", fields, |out, (key, value)| {
+    write_joined(out, '{', fields, '}', |out, (key, value)| {
         write_string(out, key);
         out.push(':');
         write(out, value);
@@ -82,20 +107,23 @@ pub(crate) fn write_fields(out: &mut String, fields: &[(String, Value)]) {
 }
 
 pub(crate) fn write_string(out: &mut String, text: &str) {
-    _ = write!(out, "{}", serde_json::Value::from(text));
+    write!(out, "{}", serde_json::Value::from(text)).expect("writing to a String can't fail");
 }
 
-/// Writes items within and between the three `marks`, as in `[,]`.
+/// Writes items between two brackets, with commas between them.
 pub(crate) fn write_joined<T>(
     out: &mut String,
-    marks: &str,
+    opener: char,
     items: &[T],
-    write: impl Fn(&mut String, &T),
+    closer: char,
+    write_item: impl Fn(&mut String, &T),
 ) {
-    out.push_str(&marks[..1]);
+    out.push(opener);
     for (index, item) in items.iter().enumerate() {
-        out.push_str(if index > 0 { &marks[1..2] } else { "" });
-        write(out, item);
+        if index > 0 {
+            out.push(',');
+        }
+        write_item(out, item);
     }
-    out.push_str(&marks[2..]);
+    out.push(closer);
 }

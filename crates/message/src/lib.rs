@@ -8,9 +8,10 @@ pub mod ail;
 mod builder;
 mod dialect;
 pub mod envelope;
-mod form;
 mod json;
+mod json_form;
 mod message;
+mod number;
 mod problem;
 mod quoting;
 mod serde_impls;
@@ -20,8 +21,9 @@ mod value;
 pub use builder::MessageBuilder;
 pub use dialect::Dialect;
 pub use message::{MAX_MESSAGE_BYTES, Message, Receiver};
+pub use number::Number;
 pub use problem::{Problem, Severity};
-pub use value::{Number, Value};
+pub use value::Value;
 
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]

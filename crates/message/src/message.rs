@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::builder::MessageBuilder;
 use crate::problem::{Problem, Result};
 use crate::value::{Value, field};
-use crate::{ail, form};
+use crate::{ail, json_form};
 
 /// The most bytes of one message, as text or as JSON: 64 MiB.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -15,6 +15,7 @@ pub(crate) fn check_size(text: &str) -> Result<()> {
     if text.len() <= MAX_MESSAGE_BYTES {
         return Ok(());
     }
+
     let message = format!("the text is larger than the limit of {} MiB", MAX_MESSAGE_BYTES >> 20);
     Err(Problem::new("limit", message, "send it in parts, with STREAM and CHUNK"))
 }
@@ -65,23 +66,25 @@ impl Receiver {
             Self::Broadcast => &[],
         }
     }
-}
 
-impl Receiver {
     /// Reads a receiver as people write it: a name, names with commas between, `*` or `<group>`.
     ///
     /// A role after a name, as in `Byte(DEV)` or `Byte/DEV`, is left out.
     pub fn named(names: &str) -> Self {
-        let name_of =
-            |party: &str| party.split(['(', '/']).next().unwrap_or(party).trim().to_owned();
-        let names: Vec<_> = names.split(',').map(name_of).collect();
+        let names: Vec<String> = names.split(',').map(|name| without_role(name).into()).collect();
         let [name] = &names[..] else { return Self::Multicast(names) };
+
         match name.strip_prefix('<').and_then(|name| name.strip_suffix('>')) {
             Some(group) => Self::Anycast(group.into()),
             None if name == "*" => Self::Broadcast,
             None => Self::Single(name.clone()),
         }
     }
+}
+
+fn without_role(party: &str) -> &str {
+    let (name, _role) = party.split_once(['(', '/']).unwrap_or((party, ""));
+    name.trim()
 }
 
 impl From<&str> for Receiver {
@@ -102,6 +105,7 @@ impl Message {
         Self::bare(command.into()).into_builder()
     }
 
+    /// A message with only a command, which is not checked.
     pub(crate) fn bare(command: String) -> Self {
         Self {
             sender: None,
@@ -125,12 +129,12 @@ impl Message {
     /// The text is not JSON, or not the JSON form of a message.
     pub fn from_json(json: &str) -> Result<Self> {
         check_size(json)?;
-        form::read(json.parse()?)
+        json_form::read(json.parse()?)
     }
 
     /// The JSON form, minified, with numbers as they were spelled.
     pub fn to_json(&self) -> String {
-        form::write(self).to_string()
+        json_form::write(self).to_string()
     }
 
     /// Who sent it, if it says.
@@ -148,7 +152,7 @@ impl Message {
         &self.command
     }
 
-    /// The keys and their values, in order. A value alone has the key `_N`, N being its place.
+    /// The keys and their values, in order. A value alone has the key `_N`, where N is its index.
     pub fn payload(&self) -> &[(String, Value)] {
         &self.payload
     }
@@ -174,15 +178,18 @@ impl Message {
     }
 }
 
-/// The key of a value that stands alone at this place in a payload.
-pub(crate) fn place_key(place: usize) -> String {
-    format!("_{place}")
+/// The key of a value that stands alone at this index of a payload.
+pub(crate) fn positional_key(index: usize) -> String {
+    format!("_{index}")
 }
 
-pub(crate) fn is_place_key(key: &str, place: usize) -> bool {
-    let digits =
-        key.strip_prefix('_').filter(|digits| *digits == "0" || !digits.starts_with(['0', '+']));
-    digits.is_some_and(|digits| digits.parse() == Ok(place))
+/// Whether `key` equals `positional_key(index)`, without allocating.
+pub(crate) fn is_positional_key(key: &str, index: usize) -> bool {
+    let Some(digits) = key.strip_prefix('_') else { return false };
+
+    // `parse` accepts `+1` and `01`, but `_+1` and `_01` are ordinary keys.
+    let is_canonical = digits == "0" || !digits.starts_with(['0', '+']);
+    is_canonical && digits.parse() == Ok(index)
 }
 
 impl FromStr for Message {

@@ -1,8 +1,14 @@
-//! What is wrong with a message, or was mended in it.
+//! What is wrong with a message, or was repaired in it.
 
 use std::fmt;
 
 use tersely_pack::{ErrorKind, Place};
+
+/// How many characters of a message a problem quotes.
+const MAX_SHOWN_CHARS: usize = 40;
+
+/// How many choices a hint lists.
+const MAX_LISTED_CHOICES: usize = 12;
 
 pub(crate) type Result<T> = std::result::Result<T, Problem>;
 
@@ -40,7 +46,7 @@ struct Details {
     message: String,
     hint: String,
     saving: Option<usize>,
-    /// Where it is, before lines and columns are counted.
+    /// Its byte offset in the text. `place` is computed from this at a public entry.
     offset: Option<usize>,
     place: Option<Place>,
 }
@@ -52,12 +58,11 @@ impl Problem {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        let (message, hint) = (message.into(), hint.into());
         Self(Box::new(Details {
             code,
             severity: Severity::Error,
-            message,
-            hint,
+            message: message.into(),
+            hint: hint.into(),
             saving: None,
             offset: None,
             place: None,
@@ -67,6 +72,12 @@ impl Problem {
     pub(crate) fn at(mut self, offset: usize) -> Self {
         self.0.offset = Some(offset);
         self
+    }
+
+    /// Turns an offset within a slice into one within the text, where the slice begins at `start`.
+    pub(crate) fn shifted(self, start: usize) -> Self {
+        let offset = start + self.offset().unwrap_or(0);
+        self.at(offset)
     }
 
     pub(crate) fn warning(mut self) -> Self {
@@ -79,14 +90,15 @@ impl Problem {
         self
     }
 
-    /// A warning, or when strict an error.
+    /// Makes an error a warning, unless `strict` is set.
     pub(crate) fn warning_unless(self, strict: bool) -> Self {
         if strict { self } else { self.warning() }
     }
 
-    /// Advice that saves these tokens, which its message then states.
+    /// Makes it advice, and adds the tokens that it saves to its message.
     pub(crate) fn advice(mut self, saving: usize) -> Self {
-        (self.0.severity, self.0.saving) = (Severity::Advice, Some(saving));
+        self.0.severity = Severity::Advice;
+        self.0.saving = Some(saving);
         match saving {
             0 => {}
             1 => self.0.message += " (saves 1 token)",
@@ -99,7 +111,7 @@ impl Problem {
         self.0.offset
     }
 
-    /// Counts its line and column in the text that its offset is in.
+    /// Computes its line and column in the text that its offset refers to.
     pub(crate) fn located(mut self, text: &str) -> Self {
         if let Some(offset) = self.0.offset {
             self.0.place = Some(Place::START.moved_to(text, offset));
@@ -122,7 +134,7 @@ impl Problem {
         &self.0.message
     }
 
-    /// How it might be mended.
+    /// How it might be fixed.
     pub fn hint(&self) -> &str {
         &self.0.hint
     }
@@ -138,14 +150,18 @@ impl Problem {
     }
 }
 
-/// The problem that comes first in a text, with its place.
-pub(crate) fn first_in(problems: Vec<Problem>, text: &str) -> Option<Problem> {
-    problems.into_iter().min_by_key(Problem::offset).map(|problem| problem.located(text))
+/// Fails with the problem that comes first in a text, with its place, if there is any.
+pub(crate) fn fail_on_first(problems: Vec<Problem>, text: &str) -> Result<()> {
+    match problems.into_iter().min_by_key(Problem::offset) {
+        Some(first) => Err(first.located(text)),
+        None => Ok(()),
+    }
 }
 
 /// Sorts problems by their offsets in a text, and counts their lines and columns in one pass.
 pub(crate) fn locate(mut problems: Vec<Problem>, text: &str) -> Vec<Problem> {
     problems.sort_by_cached_key(Problem::offset);
+
     let mut place = Place::START;
     for Problem(details) in &mut problems {
         if let Some(offset) = details.offset {
@@ -164,10 +180,11 @@ impl From<tersely_pack::Error> for Problem {
             ErrorKind::Encoding => "encoding",
             _ => "syntax",
         };
-        let mut problem =
-            Self::new(code, error.message(), error.hint().unwrap_or("correct the input"));
-        (problem.0.offset, problem.0.place) =
-            (error.place().map(|place| place.offset), error.place());
+        let hint = error.hint().unwrap_or("correct the input");
+
+        let mut problem = Self::new(code, error.message(), hint);
+        problem.0.offset = error.place().map(|place| place.offset);
+        problem.0.place = error.place();
         problem
     }
 }
@@ -183,22 +200,33 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// A piece of a message, short and printable enough to stand in a problem.
+/// A piece of a message in backticks, shortened and escaped so that a problem can quote it.
 pub(crate) fn shown(text: &str) -> String {
-    const MOST: usize = 40;
-    let cut = text.char_indices().nth(MOST).map(|(at, _)| at);
-    let printable = text[..cut.unwrap_or(text.len())].chars().map(|c| match c.is_control() {
-        true => c.escape_default().to_string(),
-        false => c.into(),
-    });
-    format!("`{}{}`", printable.collect::<String>(), if cut.is_some() { "…" } else { "" })
+    let mut out = String::from("`");
+    for (index, c) in text.chars().enumerate() {
+        if index == MAX_SHOWN_CHARS {
+            out.push('…');
+            break;
+        }
+        if c.is_control() {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out.push('`');
+    out
 }
 
-/// Some choices, for a hint.
+/// The first few choices, each quoted as by [`shown`], for a hint.
 pub(crate) fn listed(choices: impl Iterator<Item = impl AsRef<str>>) -> String {
-    const MOST: usize = 12;
-    let mut some: Vec<String> =
-        choices.take(MOST + 1).map(|choice| shown(choice.as_ref())).collect();
-    some.iter_mut().skip(MOST).for_each(|last| *last = "…".into());
-    some.join(", ")
+    let mut items = Vec::new();
+    for choice in choices {
+        if items.len() == MAX_LISTED_CHOICES {
+            items.push("…".into());
+            break;
+        }
+        items.push(shown(choice.as_ref()));
+    }
+    items.join(", ")
 }

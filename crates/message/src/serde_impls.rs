@@ -5,19 +5,20 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{self, Serialize, Serializer};
 
-use crate::form;
+use crate::json_form;
 use crate::message::Message;
-use crate::value::{Number, Value};
+use crate::number::Number;
+use crate::value::Value;
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        form::write(self).serialize(serializer)
+        json_form::write(self).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        form::read(Value::deserialize(deserializer)?).map_err(de::Error::custom)
+        json_form::read(Value::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 
@@ -36,25 +37,32 @@ impl Serialize for Value {
     }
 }
 
-/// A whole number that no integer holds is refused, where a float would round it.
 fn serialize_number<S: Serializer>(number: &Number, serializer: S) -> Result<S::Ok, S::Error> {
     let text = number.as_str();
-    match (number.as_i64(), text.parse(), text.parse(), number.as_f64()) {
-        (Some(integer), ..) => serializer.serialize_i64(integer),
-        (_, Ok(integer), ..) => serializer.serialize_u64(integer),
-        (_, _, Ok(integer), _) => serializer.serialize_i128(integer),
-        (.., Some(float)) if !number.is_whole() => serializer.serialize_f64(float),
+    if let Some(integer) = number.as_i64() {
+        return serializer.serialize_i64(integer);
+    }
+    if let Ok(integer) = text.parse() {
+        return serializer.serialize_u64(integer);
+    }
+    if let Ok(integer) = text.parse() {
+        return serializer.serialize_i128(integer);
+    }
+
+    // A whole number that fits no integer is refused, because a float would round it.
+    match number.as_f64() {
+        Some(float) if !number.is_whole() => serializer.serialize_f64(float),
         _ => Err(ser::Error::custom(format!("{text} fits no native number; use `to_json`"))),
     }
 }
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
+        deserializer.deserialize_any(ValueVisitor)
     }
 }
 
-struct AnyValue;
+struct ValueVisitor;
 
 macro_rules! visit_scalars {
     ($($method:ident: $type:ty),*) => {$(
@@ -64,7 +72,7 @@ macro_rules! visit_scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for AnyValue {
+impl<'de> Visitor<'de> for ValueVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -89,15 +97,19 @@ impl<'de> Visitor<'de> for AnyValue {
         Value::deserialize(deserializer)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Value::List)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = access.next_element()? {
+            items.push(item);
+        }
+        Ok(Value::List(items))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| fields.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(Value::Map)
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(field) = access.next_entry()? {
+            fields.push(field);
+        }
+        Ok(Value::Map(fields))
     }
 }

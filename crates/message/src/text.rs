@@ -1,34 +1,57 @@
 //! Helpers for text that both dialects use.
 
-/// Where a slice of a text begins in it.
+use tersely_pack::internal::is_space_or_bom;
+
+/// The characters that end a line. LF, CRLF and CR are all accepted.
+pub(crate) const LINE_BREAKS: [char; 2] = ['\n', '\r'];
+
+/// The offset in `text` of `part`, which must be a slice of it.
 pub(crate) fn offset_in(text: &str, part: &str) -> usize {
     part.as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// The lines that aren't blank, trimmed. Any of LF, CRLF and CR ends a line.
-pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
-    let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
-    let lines = text.split(['\n', '\r']).map(move |line| line.trim_matches(is_blank));
-    lines.filter(|line| !line.is_empty())
+/// The text up to its first line break.
+pub(crate) fn first_line(text: &str) -> &str {
+    &text[..text.find(LINE_BREAKS).unwrap_or(text.len())]
 }
 
-/// `a, b and c`.
-pub(crate) fn enumeration(items: &[String]) -> String {
+/// The lines that aren't blank, trimmed.
+///
+/// A byte order mark is trimmed too: where files of notes were joined, it begins a later line.
+pub(crate) fn non_blank_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(LINE_BREAKS)
+        .map(|line| line.trim_matches(is_space_or_bom))
+        .filter(|line| !line.is_empty())
+}
+
+/// The text with LF for each CRLF and CR.
+pub(crate) fn with_lf_breaks(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Joins items as `a, b and c`.
+pub(crate) fn join_with_and(items: &[String]) -> String {
     match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
+        [] => String::new(),
+        [only] => only.clone(),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
     }
 }
 
-/// Escapes control characters, as a peer's words must not drive the reader's terminal.
+/// Escapes control characters, so that a peer's words can't drive the reader's terminal.
 pub(crate) fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    let text = text.replace("\r\n", "\n");
-    let chars = text.chars();
-    chars.map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    let mut out = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if c.is_control() && !matches!(c, '\n' | '\t') {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
 }
 
-/// The words of a file or a request: with LF for each CRLF, and without the last line break.
+/// The text of a file or a request as a body: with LF for each CRLF, and no final line break.
 pub fn as_body(text: &str) -> String {
     let body = text.replace("\r\n", "\n");
     body.strip_suffix('\n').unwrap_or(&body).into()

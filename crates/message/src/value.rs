@@ -7,10 +7,14 @@ use std::time::Duration;
 use foldhash::{HashSet, HashSetExt};
 
 use crate::json;
+use crate::number::{Number, split_duration};
 use crate::problem::{Problem, Result, shown};
 
 /// How deep the lists and maps of a payload may nest.
 pub(crate) const MAX_DEPTH: usize = 256;
+
+/// Up to this many fields, repeated keys are found by comparing them, which needs no hash set.
+const MAX_COMPARED_KEYS: usize = 12;
 
 /// A value in a payload. It parses from JSON and displays as JSON, exactly.
 ///
@@ -35,77 +39,6 @@ pub enum Value {
     Map(Vec<(String, Value)>),
 }
 
-/// A JSON number as it was spelled. `1.0` and `1` are not equal.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Number(String);
-
-impl Number {
-    /// The number, if all of the text is a JSON number.
-    pub(crate) fn spelled(text: &str) -> Option<Self> {
-        is_number(text).then(|| Self(text.into()))
-    }
-
-    /// Its spelling.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// Its value, if it is spelled as a whole number that fits.
-    pub fn as_i64(&self) -> Option<i64> {
-        self.0.parse().ok()
-    }
-
-    /// The nearest float, if that is finite.
-    pub fn as_f64(&self) -> Option<f64> {
-        self.0.parse().ok().filter(|float: &f64| float.is_finite())
-    }
-
-    pub(crate) fn is_whole(&self) -> bool {
-        !self.0.contains(['.', 'e', 'E'])
-    }
-}
-
-pub(crate) fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// Whether text is digits with perhaps a sign and a fraction, leading zeros allowed.
-pub(crate) fn is_decimal(text: &str) -> bool {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
-    unsigned
-        .split_once('.')
-        .map_or(is_digits(unsigned), |(whole, part)| is_digits(whole) && is_digits(part))
-}
-
-/// A unit of time: its suffix, its name and its seconds.
-type Unit = (&'static str, &'static str, f64);
-
-/// The amount and the unit of a duration such as `2.5s`.
-pub(crate) fn duration_parts(text: &str) -> Option<(&str, Unit)> {
-    const UNITS: [Unit; 5] = [
-        ("ms", "millisecond", 0.001),
-        ("s", "second", 1.0),
-        ("m", "minute", 60.0),
-        ("h", "hour", 3600.0),
-        ("d", "day", 86400.0),
-    ];
-    UNITS.into_iter().find_map(|unit| {
-        let amount = text.strip_suffix(unit.0)?;
-        (is_decimal(amount) && !amount.starts_with('-')).then_some((amount, unit))
-    })
-}
-
-pub(crate) fn is_number(text: &str) -> bool {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
-    if !matches!(unsigned.as_bytes(), [b'0'..=b'9', ..])
-        || matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..])
-    {
-        return false;
-    }
-    let (decimal, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-    is_decimal(decimal) && is_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent))
-}
-
 impl Value {
     /// The string, if it is one.
     pub fn as_str(&self) -> Option<&str> {
@@ -119,8 +52,10 @@ impl Value {
 
     /// The duration, if it is a string like `2.5s`, with the unit `ms`, `s`, `m`, `h` or `d`.
     pub fn as_duration(&self) -> Option<Duration> {
-        let (amount, (_, _, seconds)) = duration_parts(self.as_str()?)?;
-        let seconds = amount.parse::<f64>().ok()? * seconds;
+        let (amount, unit) = split_duration(self.as_str()?)?;
+        let seconds = amount.parse::<f64>().ok()? * unit.seconds;
+
+        // The amount is never negative, so the conversion fails only if it is too large.
         Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
     }
 
@@ -142,6 +77,7 @@ impl Value {
         }
     }
 
+    /// The JSON form of `name(a,b)`.
     pub(crate) fn call(name: String, arguments: Vec<Self>) -> Self {
         Self::Map(vec![("_fn".into(), Self::String(name)), ("_args".into(), Self::List(arguments))])
     }
@@ -158,18 +94,20 @@ impl Value {
 }
 
 pub(crate) fn field<'v>(fields: &'v [(String, Value)], key: &str) -> Option<&'v Value> {
-    fields.iter().find(|field| field.0 == key).map(|field| &field.1)
+    fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }
 
-/// The places of the keys that an earlier field has too.
+/// The indexes of the fields whose key an earlier field has too.
 pub(crate) fn repeated_keys(fields: &[(String, Value)]) -> Vec<usize> {
-    const FEW: usize = 12;
-    let places = 0..fields.len();
-    if fields.len() <= FEW {
-        return places.filter(|&at| field(&fields[..at], &fields[at].0).is_some()).collect();
+    let indexes = 0..fields.len();
+    if fields.len() <= MAX_COMPARED_KEYS {
+        return indexes
+            .filter(|&index| field(&fields[..index], &fields[index].0).is_some())
+            .collect();
     }
+
     let mut seen = HashSet::with_capacity(fields.len());
-    places.filter(|&at| !seen.insert(&fields[at].0)).collect()
+    indexes.filter(|&index| !seen.insert(&fields[index].0)).collect()
 }
 
 pub(crate) fn duplicate_key(key: &str) -> Problem {
@@ -190,10 +128,14 @@ pub(crate) fn too_deep() -> Problem {
 
 /// Checks that keys differ and nesting is within the limit, in fields that stand at `depth`.
 pub(crate) fn check_fields(fields: &[(String, Value)], depth: usize) -> Result<()> {
-    if let Some(&at) = repeated_keys(fields).first() {
-        return Err(duplicate_key(&fields[at].0));
+    if let Some(&index) = repeated_keys(fields).first() {
+        return Err(duplicate_key(&fields[index].0));
     }
-    fields.iter().try_for_each(|(_, value)| check_value(value, depth))
+
+    for (_, value) in fields {
+        check_value(value, depth)?;
+    }
+    Ok(())
 }
 
 fn check_value(value: &Value, depth: usize) -> Result<()> {
@@ -262,13 +204,11 @@ impl TryFrom<f64> for Value {
     type Error = Problem;
 
     fn try_from(float: f64) -> Result<Self> {
-        let refusal = || {
-            Problem::new(
-                "bad-message",
-                format!("{float} is not a JSON number"),
-                "use null or a string",
-            )
+        // `Debug` keeps the `.0` of a whole float and uses exponents. `Display` does neither.
+        let Some(number) = Number::parse(&format!("{float:?}")) else {
+            let message = format!("{float} is not a JSON number");
+            return Err(Problem::new("bad-message", message, "use null or a string"));
         };
-        Number::spelled(&format!("{float:?}")).map(Self::Number).ok_or_else(refusal)
+        Ok(Self::Number(number))
     }
 }

@@ -1,8 +1,8 @@
 //! Whether to write A2AL or Markdown.
 
-use super::lexicon::has;
+use super::body::lexicon::has;
+use super::header::party::parties;
 use super::note::Note;
-use super::party::parties;
 use super::traffic::Traffic;
 use crate::dialect::Dialect;
 use crate::problem::Result;
@@ -13,7 +13,7 @@ const AGENT_FOLDERS: [&str; 3] = ["agent-channel", ".a2a", "inbox-internal"];
 const DOCUMENTS: [&str; 6] =
     ["postmortem", "post-mortem", "rca", "adr", "decision-record", "design-doc"];
 
-/// Words that do so only at a name's end: `api-design`, but not `design-review-ack`.
+/// Words that name a kind of document only at the end of a name: `api-design`, but not `design-review-ack`.
 const DOCUMENT_ENDINGS: [&str; 3] = ["design", "decision", "spec"];
 
 const AGENT_ROLES: [&str; 5] = ["agent", "ai", "bot", "llm", "assistant"];
@@ -46,15 +46,17 @@ impl Rule {
 
     /// Its name, such as `agent-path`, which never changes.
     pub fn name(self) -> &'static str {
-        self.words().0
+        let (name, _) = self.name_and_reason();
+        name
     }
 
     /// Why it applies, in a sentence.
     pub fn reason(self) -> &'static str {
-        self.words().1
+        let (_, reason) = self.name_and_reason();
+        reason
     }
 
-    fn words(self) -> (&'static str, &'static str) {
+    fn name_and_reason(self) -> (&'static str, &'static str) {
         match self {
             Self::HumanReader => ("human-reader", "a person will read it"),
             Self::Document => {
@@ -99,26 +101,31 @@ impl Audience {
         Self::default()
     }
 
-    fn and(self, rule: Option<Rule>) -> Self {
-        Self(rule.map_or(self.0, |rule| rule.min(self.0)))
+    /// Notes that a rule applies. The one that is declared first in [`Rule`] wins.
+    fn with(self, rule: Rule) -> Self {
+        Self(self.0.min(rule))
     }
 
     /// A person will read it at some point.
     pub fn human_reader(self) -> Self {
-        self.and(Some(Rule::HumanReader))
+        self.with(Rule::HumanReader)
     }
 
-    /// It goes to this file or folder, which need not exist. `/` and `\` both part folders.
-    pub fn path(self, path: &str) -> Self {
-        let mut parts = Vec::new();
-        for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
-            if part == ".." { _ = parts.pop() } else { parts.push(part) }
+    /// It goes to this file or folder, which need not exist. `/` and `\` both separate folders.
+    pub fn path(mut self, path: &str) -> Self {
+        let parts = normalized_parts(path);
+        let agent_folder = parts.iter().position(|part| AGENT_FOLDERS.contains(part));
+        if agent_folder.is_some() {
+            self = self.with(Rule::AgentPath);
         }
-        let channel = parts.iter().position(|part| AGENT_FOLDERS.contains(part));
-        // The folders far above a file say nothing of it.
-        let near = &parts[channel.unwrap_or(parts.len().saturating_sub(2))..];
-        self.and(channel.map(|_| Rule::AgentPath))
-            .and(near.iter().any(|part| is_document(part)).then_some(Rule::Document))
+
+        // Folders far above a file say nothing about it. Only the names from the agents' folder
+        // down count, or else those of the file and its own folder.
+        let nearest = agent_folder.unwrap_or(parts.len().saturating_sub(2));
+        if parts[nearest..].iter().any(|part| is_document(part)) {
+            self = self.with(Rule::Document);
+        }
+        self
     }
 
     /// It answers this text: a note, AIL, or anything else. `earlier` may hold more of a note's thread.
@@ -126,23 +133,29 @@ impl Audience {
     /// # Errors
     ///
     /// The text is meant as a note, and can't be read.
-    pub fn reply_to<'a>(self, text: &'a str, mut earlier: Traffic<'a>) -> Result<Self> {
-        match Dialect::of(text) {
-            Some(Dialect::A2al) => earlier.add("", text)?,
-            _ => return Ok(self.and(crate::ail::decode(text).ok().map(|_| Rule::AgentSender))),
+    pub fn reply_to<'a>(mut self, text: &'a str, mut earlier: Traffic<'a>) -> Result<Self> {
+        if Dialect::of(text) != Some(Dialect::A2al) {
+            // Valid AIL shows that an agent wrote it. Any other text says nothing about its sender.
+            if crate::ail::decode(text).is_ok() {
+                self = self.with(Rule::AgentSender);
+            }
+            return Ok(self);
         }
-        let Some(last) = earlier.entries.last() else { return Ok(self) };
-        let thread = earlier
-            .threads()
-            .into_iter()
-            .find(|thread| thread.iter().any(|entry| entry.index == last.index));
-        let is_agent_thread =
-            thread.into_iter().flatten().any(|entry| entry.parsed.note.says("audience", "agent"));
-        let note = &last.parsed.note;
-        Ok(self
-            .and(note.says("audience", "mixed").then_some(Rule::MixedAudience))
-            .and(is_agent_thread.then_some(Rule::AgentThread))
-            .and(is_from_agent(note).then_some(Rule::AgentSender)))
+
+        earlier.add("", text)?;
+        let Some(answered) = earlier.entries.last() else { return Ok(self) };
+        let note = &answered.parsed.note;
+
+        if note.says("audience", "mixed") {
+            self = self.with(Rule::MixedAudience);
+        }
+        if is_in_agent_thread(&earlier, answered.index) {
+            self = self.with(Rule::AgentThread);
+        }
+        if is_from_agent(note) {
+            self = self.with(Rule::AgentSender);
+        }
+        Ok(self)
     }
 
     /// The rule that decides.
@@ -151,18 +164,50 @@ impl Audience {
     }
 }
 
+/// The parts of a path, with `.` and `..` resolved.
+fn normalized_parts(path: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for part in path.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    parts
+}
+
+/// Whether any note in the thread of the entry at `index` says `audience=agent`.
+fn is_in_agent_thread(traffic: &Traffic, index: usize) -> bool {
+    traffic.threads().iter().any(|thread| {
+        thread.iter().any(|entry| entry.index == index)
+            && thread.iter().any(|entry| entry.parsed.note.says("audience", "agent"))
+    })
+}
+
 fn is_from_agent(note: &Note) -> bool {
+    if note.carried().is_some() {
+        return true;
+    }
+
+    // A role like `human agent` is a person's.
     let roles = parties(note.get("from")).into_iter().filter_map(|party| party.role);
     let words: Vec<_> = roles.flat_map(|role| role.split(|c: char| !c.is_alphabetic())).collect();
-    note.carried().is_some()
-        || words.iter().any(|word| has(&AGENT_ROLES, word)) && !has(&words, "human")
+    words.iter().any(|word| has(&AGENT_ROLES, word)) && !has(&words, "human")
 }
 
 fn is_document(name: &str) -> bool {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    let words = stem.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    let name = words
-        .fold(String::from("-"), |name, word| name + word.strip_suffix('s').unwrap_or(word) + "-");
-    DOCUMENTS.iter().any(|word| name.contains(&format!("-{word}-")))
-        || DOCUMENT_ENDINGS.iter().any(|word| name.ends_with(&format!("-{word}-")))
+
+    // `Design_Docs` becomes `-design-doc-`, so that only whole words match, singular or plural.
+    let mut words = String::from("-");
+    for word in stem.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()) {
+        words.push_str(word.strip_suffix('s').unwrap_or(word));
+        words.push('-');
+    }
+
+    DOCUMENTS.iter().any(|kind| words.contains(&format!("-{kind}-")))
+        || DOCUMENT_ENDINGS.iter().any(|kind| words.ends_with(&format!("-{kind}-")))
 }

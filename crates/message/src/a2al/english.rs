@@ -2,23 +2,20 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::definitions::{definitions, term_use};
-use super::facts::{Fact, Pattern};
-use super::lexicon::{
+use super::body::definitions::{definitions, term_use};
+use super::body::facts::{self, Fact, Pattern};
+use super::body::lexicon::{
     ACTIONS, DECISIONS, EVERYDAY, PREPOSITIONS, STATE_VERBS, STATES, has, is_participle,
 };
+use super::body::tokens::{Token, scan};
+use super::header::fields::REQUIRED;
+use super::header::party::parties;
 use super::note::{Format, Note};
-use super::party::{Party, parties};
-use super::tokens::scan;
 use super::traffic::Traffic;
 use super::vocabulary::Vocabulary;
 use crate::ail;
-use crate::text::{enumeration, offset_in, printable};
-use crate::value::is_digits;
-
-#[rustfmt::skip]
-const FIELD_LABELS: [(&str, &str); 4] =
-    [("cc", "copied to"), ("in-reply-to", "in reply to"), ("refs", "refers to"), ("supersedes", "replaces")];
+use crate::number::is_digits;
+use crate::text::{join_with_and, offset_in, printable};
 
 /// Renders a note for a person: its header, and a line for each fact.
 ///
@@ -34,216 +31,316 @@ const FIELD_LABELS: [(&str, &str); 4] =
 /// # Ok::<(), tersely_message::Problem>(())
 /// ```
 pub fn expand(note: &Note, vocabulary: &Vocabulary) -> String {
-    Writer { vocabulary, defined: HashMap::new() }.note(note)
+    Writer::new(vocabulary).note(note)
 }
 
 impl Traffic<'_> {
     /// Each text's notes as [`expand`] renders them, with the terms that their threads have defined.
     pub fn expand(&self, vocabulary: &Vocabulary) -> Vec<Vec<String>> {
+        // Notes are rendered in the order of their threads, so that definitions come before uses.
         let mut notes = vec![String::new(); self.entries.len()];
         for thread in self.threads() {
-            let mut writer = Writer { vocabulary, defined: HashMap::new() };
-            thread.iter().for_each(|entry| notes[entry.index] = writer.note(&entry.parsed.note));
+            let mut writer = Writer::new(vocabulary);
+            for entry in thread {
+                notes[entry.index] = writer.note(&entry.parsed.note);
+            }
         }
+
         let mut texts = vec![Vec::new(); self.sources.len()];
-        self.entries
-            .iter()
-            .zip(notes)
-            .for_each(|(entry, english)| texts[entry.source].push(english));
+        for (entry, english) in self.entries.iter().zip(notes) {
+            texts[entry.source].push(english);
+        }
         texts
     }
 }
 
-/// A body that is data, as from a webhook, has no facts to spell out.
 fn is_json(body: &str) -> bool {
     body.trim_start().starts_with(['{', '[']) && tersely_pack::minify(body).is_ok()
 }
 
 struct Writer<'w> {
     vocabulary: &'w Vocabulary,
+    /// The expansion of each term that has been defined inline so far.
     defined: HashMap<&'w str, &'w str>,
 }
 
 impl<'w> Writer<'w> {
+    fn new(vocabulary: &'w Vocabulary) -> Self {
+        Self { vocabulary, defined: HashMap::new() }
+    }
+
     fn note(&mut self, note: &'w Note) -> String {
-        let body = match (note.format(), note.carried()) {
-            (_, Some(message)) => Some(ail::expand(&message, &ail::Extensions::new())),
-            (Format::Shorthand, _) if !note.body().is_some_and(is_json) => {
-                let facts = note.facts_as(Format::Shorthand);
-                Some(facts.iter().map(|fact| self.line(fact)).collect::<Vec<_>>().join("\n"))
-            }
-            _ => note.body().map(|body| body.trim_matches('\n').into()),
-        };
-        let parts = [Some(self.header(note)), body.filter(|body| !body.is_empty())];
-        let english = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+        // The body is rendered first, so that the header can use the terms that it defines.
+        let body = self.body(note);
+        let mut english = self.header(note);
+        if !body.is_empty() {
+            english.extend(["\n\n", &body]);
+        }
+
         printable(&note.prose().around(&english))
     }
 
+    fn body(&mut self, note: &'w Note) -> String {
+        if let Some(message) = note.carried() {
+            return ail::expand(&message, &ail::Extensions::new());
+        }
+        let Some(body) = note.body() else { return String::new() };
+
+        // A body that is data, as from a webhook, has no facts to spell out.
+        if note.format() != Format::Shorthand || is_json(body) {
+            return body.trim_matches('\n').into();
+        }
+
+        let lines: Vec<_> = facts::read(body).iter().map(|fact| self.line(fact)).collect();
+        lines.join("\n")
+    }
+
     fn header(&self, note: &Note) -> String {
-        let [from, to] = ["from", "to"].map(|key| self.parties(note.get(key)));
-        let [date, topic] = ["date", "topic"].map(|key| note.get(key).unwrap_or_default());
-        let mut out = format!("{from} writes to {to} on {date} about: {}", self.words(topic));
-        for (key, value) in
-            note.header().filter(|field| !super::fields::REQUIRED.contains(&field.0))
-        {
-            let label =
-                FIELD_LABELS.iter().find(|label| label.0 == key).map_or(key, |label| label.1);
-            let value = match key {
-                "cc" => self.parties(Some(value)),
+        // A required field can be absent, since `Traffic` also keeps notes whose header is wrong.
+        let [from, to, date, topic] = REQUIRED.map(|key| note.get(key).unwrap_or(""));
+        let mut out = format!(
+            "{} writes to {} on {date} about: {}",
+            self.parties(from),
+            self.parties(to),
+            self.write_out(topic)
+        );
+
+        for (key, value) in note.header().filter(|(key, _)| !REQUIRED.contains(key)) {
+            let english = match key {
+                "cc" => self.parties(value),
                 "status" if has(STATES, value) => self.state(value),
-                "summary" => self.words(value),
+                "summary" => self.write_out(value),
                 _ => value.into(),
             };
-            out.extend(["\n  ", label, ": ", &value]);
+            out.extend(["\n  ", field_label(key), ": ", &english]);
         }
         out
     }
 
-    fn parties(&self, list: Option<&str>) -> String {
-        let named = |party: &Party| match (party.name, party.role) {
-            ("*", _) => "everyone".into(),
-            (name, Some(role)) => format!("{name} ({})", self.words(role)),
-            (name, None) => name.into(),
-        };
-        let names: Vec<_> = parties(list).iter().map(named).collect();
-        if names.is_empty() { list.unwrap_or_default().into() } else { enumeration(&names) }
+    fn parties(&self, list: &str) -> String {
+        let mut names = Vec::new();
+        for party in parties(Some(list)) {
+            names.push(match (party.name, party.role) {
+                ("*", _) => "everyone".into(),
+                (name, Some(role)) => format!("{name} ({})", self.write_out(role)),
+                (name, None) => name.into(),
+            });
+        }
+
+        // A list that can't be read is shown as it was written.
+        if names.is_empty() { list.into() } else { join_with_and(&names) }
     }
 
+    /// One fact as an item of a list.
     fn line(&mut self, fact: &Fact<'w>) -> String {
         for definition in definitions(&scan(fact.text)) {
             self.defined.insert(definition.term, definition.expansion);
         }
-        let is_labelled = |about: &&str| fact.text.as_ptr() == about.as_ptr();
-        let label = fact.about.filter(is_labelled).map(|about| format!("{}: ", self.label(about)));
-        let reason = fact.reason.map(|reason| format!(" (reason: {})", self.words(reason)));
-        let sentence =
-            label.unwrap_or_default() + &self.sentence(fact) + &reason.unwrap_or_default();
+
+        // `about` is shown only where this fact begins with it, not where an earlier fact gave it.
+        let mut sentence = String::new();
+        if let Some(about) = fact.about
+            && about.as_ptr() == fact.text.as_ptr()
+        {
+            sentence = format!("{}: ", self.label(about));
+        }
+        sentence += &join_parts(&self.sentence_parts(fact));
+        if let Some(reason) = fact.reason {
+            sentence += &format!(" (reason: {})", self.write_out(reason));
+        }
+
         match fact.pattern {
             Pattern::Question | Pattern::TermRequest => format!("- {sentence}?"),
+            // A block of code or a block quote starts on a line of its own.
             _ if sentence.contains('\n') => format!("-\n{sentence}"),
             _ if sentence.ends_with(':') => format!("- {sentence}"),
             _ => format!("- {sentence}."),
         }
     }
 
-    fn sentence(&self, fact: &Fact) -> String {
-        let [subject, value] =
-            [fact.subject, fact.value].map(|part| self.words(part.unwrap_or_default()));
-        let [term, state] = [fact.subject, fact.state].map(Option::unwrap_or_default);
-        let has_object = value
-            .split_whitespace()
-            .next()
-            .is_some_and(|word| word != "," && !has(PREPOSITIONS, word));
-        let parts = match (fact.pattern, fact.ratio) {
+    /// The parts of a fact's sentence in order. A part that the fact lacks is empty.
+    fn sentence_parts(&self, fact: &Fact) -> Vec<String> {
+        let raw_subject = fact.subject.unwrap_or("");
+        let raw_value = fact.value.unwrap_or("");
+        let state = fact.state.unwrap_or("");
+        let subject = self.write_out(raw_subject);
+        let value = self.write_out(raw_value);
+
+        match fact.pattern {
             // `merged auth-fix` reads well in its own order.
-            (Pattern::State | Pattern::Blocker, _)
-                if fact.subject.is_some() && state.as_ptr() < term.as_ptr() =>
-            {
+            Pattern::State | Pattern::Blocker if has_state_first(fact) => {
                 vec![state.into(), subject]
             }
-            (Pattern::State | Pattern::Blocker, _) => {
-                vec![self.predicate(&subject, state, has_object), value]
+            Pattern::State | Pattern::Blocker => {
+                vec![self.predicate(&subject, state, &value), value]
             }
-            (Pattern::Metric, Some((part, whole))) => {
-                vec![labelled(&subject), format!("{part} of {whole}"), self.state(state), value]
+            Pattern::Metric | Pattern::Value => match fact.ratio {
+                Some((part, whole)) => {
+                    vec![
+                        with_colon(&subject),
+                        format!("{part} of {whole}"),
+                        self.state(state),
+                        value,
+                    ]
+                }
+                None => vec![with_colon(&subject), value],
+            },
+            Pattern::Directive => vec![fact.action.unwrap_or("").into(), subject, value],
+            Pattern::Question => {
+                vec!["question:".into(), self.write_out(fact.question.unwrap_or(""))]
             }
-            (Pattern::Metric, None) => vec![labelled(&subject), value],
-            (Pattern::Directive, _) => {
-                vec![fact.action.unwrap_or_default().into(), subject, value]
-            }
-            (Pattern::Question, _) => {
-                vec!["question:".into(), self.words(fact.question.unwrap_or_default())]
-            }
-            (Pattern::Decision, _) if subject.is_empty() => vec![state.into()],
-            (Pattern::Decision, _) => vec![labelled(state), subject],
-            (Pattern::Acknowledgment, _) => vec![subject, "acknowledged".into()],
-            (Pattern::Definition, _) => {
-                vec![format!("\"{term}\" stands for {}", fact.value.unwrap_or_default())]
-            }
-            (Pattern::TermRequest, _) => vec![format!("what does \"{term}\" stand for")],
-            (Pattern::Value, _) => vec![labelled(&subject), value],
-            (Pattern::Text, _) => vec![value],
-        };
-        let spaced = |text: String, part: String| {
-            if text.is_empty() || part.starts_with(',') { text + &part } else { text + " " + &part }
-        };
-        parts.into_iter().filter(|part| !part.is_empty()).fold(String::new(), spaced)
-    }
-
-    fn predicate(&self, subject: &str, state: &str, has_object: bool) -> String {
-        let verb = STATE_VERBS.iter().find(|verb| verb.0.eq_ignore_ascii_case(state));
-        let last = subject.rsplit(' ').next().unwrap_or_default();
-        let is_plural = last == "criteria"
-            || last.len() > 3
-                && last.chars().all(char::is_lowercase)
-                && last.ends_with('s')
-                && !["ss", "us", "is"].iter().any(|end| last.ends_with(end));
-        match verb {
-            _ if subject.is_empty() => self.state(state),
-            Some((_, verb)) => format!("{subject} {verb}"),
-            // `log deleted` and `vendor shipped fix` read well as they are, and `is` could turn the sense around.
-            None if is_participle(state) && (has_object || !has(STATES, state)) => {
-                format!("{subject} {state}")
-            }
-            None => {
-                format!("{subject} {} {}", if is_plural { "are" } else { "is" }, self.state(state))
-            }
+            Pattern::Decision if subject.is_empty() => vec![state.into()],
+            Pattern::Decision => vec![with_colon(state), subject],
+            Pattern::Acknowledgment => vec![subject, "acknowledged".into()],
+            Pattern::Definition => vec![format!("\"{raw_subject}\" stands for {raw_value}")],
+            Pattern::TermRequest => vec![format!("what does \"{raw_subject}\" stand for")],
+            Pattern::Text => vec![value],
         }
     }
 
-    /// A state word's meaning, where that is another word: `green`, but not `ready`.
-    fn state(&self, state: &str) -> String {
-        let (negation, word) = state.split_at(state.rfind(' ').map_or(0, |at| at + 1));
-        let meaning = self.vocabulary.get(word).map(|term| term.expansion.as_str());
-        format!(
-            "{negation}{}",
-            meaning.filter(|meaning| !meaning.contains(&word.to_lowercase())).unwrap_or(word)
-        )
+    /// A subject and its state, with `is` or `are` between them if they need it. `rest` follows them.
+    fn predicate(&self, subject: &str, state: &str, rest: &str) -> String {
+        if subject.is_empty() {
+            return self.state(state);
+        }
+        if let Some((_, verb)) =
+            STATE_VERBS.iter().find(|(word, _)| word.eq_ignore_ascii_case(state))
+        {
+            return format!("{subject} {verb}");
+        }
+
+        // `log deleted` and `vendor shipped fix` read well as they are, and `is` could reverse the sense.
+        if is_participle(state) && (begins_with_object(rest) || !has(STATES, state)) {
+            return format!("{subject} {state}");
+        }
+
+        let verb = if is_plural(subject) { "are" } else { "is" };
+        format!("{subject} {verb} {}", self.state(state))
     }
 
-    /// Alone before a `:`, even an everyday word has its meaning from the vocabulary.
+    /// A state in plain words. `green` is replaced by its meaning, but `ready` says it already.
+    fn state(&self, state: &str) -> String {
+        // A negation may come before the state word, as in `not green`.
+        let word_at = state.rfind(' ').map_or(0, |space| space + 1);
+        let (negation, word) = state.split_at(word_at);
+
+        match self.vocabulary.get(word) {
+            Some(term) if !term.expansion.contains(&word.to_lowercase()) => {
+                format!("{negation}{}", term.expansion)
+            }
+            _ => state.into(),
+        }
+    }
+
+    /// What stands before a `:`. Alone there, even an everyday word has its meaning from the vocabulary.
     fn label(&self, label: &str) -> String {
-        let term = self.vocabulary.get(label).filter(|_| has(EVERYDAY, label));
-        term.map_or_else(|| self.words(label), |term| term.expansion.clone())
+        match self.vocabulary.get(label) {
+            Some(term) if has(EVERYDAY, label) => term.expansion.clone(),
+            _ => self.write_out(label),
+        }
     }
 
     fn meaning(&self, term: &str) -> Option<String> {
+        if let Some(expansion) = self.defined.get(term) {
+            return Some(expansion.replace('-', " "));
+        }
+
+        // Terms that are plain English need no expanding within a phrase.
+        let known = self.vocabulary.get(term)?;
         let is_english =
-            || [STATES, ACTIONS, DECISIONS, EVERYDAY].iter().any(|words| has(words, term));
-        let defined = self.defined.get(term).map(|expansion| expansion.replace('-', " "));
-        defined.or_else(|| {
-            self.vocabulary.get(term).filter(|_| !is_english()).map(|known| known.expansion.clone())
-        })
+            [STATES, ACTIONS, DECISIONS, EVERYDAY].iter().any(|words| has(words, term));
+        if is_english { None } else { Some(known.expansion.clone()) }
     }
 
     /// A text with its terms written out.
-    fn words(&self, text: &str) -> String {
-        let (mut out, mut copied) = (String::new(), 0);
-        for word in scan(text).iter().filter_map(|token| token.word()) {
+    fn write_out(&self, text: &str) -> String {
+        let mut out = String::new();
+        let mut copied_to = 0;
+        for word in scan(text).iter().filter_map(Token::word) {
             let Some(used) = term_use(word, |term| self.meaning(term).is_some()) else { continue };
-            let meaning = self.meaning(used.term).unwrap_or_default();
-            let before = &text[copied..offset_in(text, word)];
-            let after = &text[offset_in(text, word) + word.len()..];
-            if is_clear_already(used.term, &meaning, before, after) {
+            let Some(meaning) = self.meaning(used.term) else { continue };
+
+            let start = offset_in(text, word);
+            let end = start + word.len();
+            let before = &text[copied_to..start];
+            if is_clear_already(used.term, &meaning, before, &text[end..]) {
                 continue;
             }
-            let ending =
-                if used.ending == "s" && meaning.ends_with(['s', 'a']) { "" } else { used.ending };
+
+            // `ACs` must not become `acceptance criterias`.
+            let is_plural_already = used.ending == "s" && meaning.ends_with(['s', 'a']);
+            let ending = if is_plural_already { "" } else { used.ending };
             out.extend([before, used.prefix, &meaning, ending]);
-            copied = offset_in(text, word) + word.len();
+            copied_to = end;
         }
-        out + &text[copied..]
+
+        out.push_str(&text[copied_to..]);
+        out
     }
 }
 
-fn labelled(subject: &str) -> String {
-    if subject.is_empty() { String::new() } else { format!("{subject}:") }
+fn field_label(key: &str) -> &str {
+    match key {
+        "cc" => "copied to",
+        "in-reply-to" => "in reply to",
+        "refs" => "refers to",
+        "supersedes" => "replaces",
+        _ => key,
+    }
 }
 
-/// `Microsoft Azure` and `Entra ID` say what they mean, and `3 PM` is a time.
+/// Whether a fact's state stands before its subject. Both are slices of one body.
+fn has_state_first(fact: &Fact) -> bool {
+    match (fact.state, fact.subject) {
+        (Some(state), Some(subject)) => state.as_ptr() < subject.as_ptr(),
+        _ => false,
+    }
+}
+
+/// Joins the parts that aren't empty with spaces, but puts no space before a comma.
+fn join_parts(parts: &[String]) -> String {
+    let mut out = String::new();
+    for part in parts.iter().filter(|part| !part.is_empty()) {
+        if !out.is_empty() && !part.starts_with(',') {
+            out.push(' ');
+        }
+        out.push_str(part);
+    }
+    out
+}
+
+fn with_colon(label: &str) -> String {
+    if label.is_empty() { String::new() } else { format!("{label}:") }
+}
+
+/// Whether the words after a verb begin with its object, and not with a comma or a preposition.
+fn begins_with_object(rest: &str) -> bool {
+    rest.split_whitespace().next().is_some_and(|word| word != "," && !has(PREPOSITIONS, word))
+}
+
+fn is_plural(subject: &str) -> bool {
+    let noun = subject.rsplit_once(' ').map_or(subject, |(_, last)| last);
+    if noun == "criteria" {
+        return true;
+    }
+
+    // `access`, `status` and `analysis` end in `s` and are singular.
+    noun.len() > 3
+        && noun.chars().all(char::is_lowercase)
+        && noun.ends_with('s')
+        && !["ss", "us", "is"].iter().any(|ending| noun.ends_with(ending))
+}
+
+/// Whether the words next to a term show that it should stay as it is.
 fn is_clear_already(term: &str, meaning: &str, before: &str, after: &str) -> bool {
-    let neighbours = [before.split_whitespace().next_back(), after.split_whitespace().next()];
-    let is_time = |word: &str| word.split(':').all(is_digits);
-    meaning.contains(term) && meaning.split(' ').any(|part| neighbours.contains(&Some(part)))
-        || term == "PM" && neighbours[0].is_some_and(is_time)
+    let previous = before.split_whitespace().next_back();
+    let next = after.split_whitespace().next();
+
+    // `Microsoft Azure` and `Entra ID` say what they mean.
+    let is_in_own_meaning = meaning.contains(term)
+        && meaning.split(' ').any(|word| previous == Some(word) || next == Some(word));
+
+    // `3 PM` is a time.
+    let is_time = term == "PM" && previous.is_some_and(|word| word.split(':').all(is_digits));
+    is_in_own_meaning || is_time
 }

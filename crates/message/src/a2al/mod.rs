@@ -14,40 +14,27 @@
 
 mod attest;
 mod audience;
+mod body;
 mod check;
-mod convert;
-mod date;
-mod definitions;
 mod english;
-mod facts;
-mod fields;
 mod header;
-mod lexicon;
-mod locate;
-mod markdown;
 mod note;
-mod note_form;
-mod party;
-mod patterns;
 mod prompt;
-mod prose;
-mod style;
-mod tokens;
 mod traffic;
 mod vocabulary;
 
 pub use attest::{Attestation, AttestationState, Finding};
 pub use audience::{Audience, Rule};
+pub use body::facts::{Fact, Pattern};
 pub use check::Checker;
-pub use convert::Defaults;
 pub use english::expand;
-pub use facts::{Fact, Pattern};
+pub use note::convert::Defaults;
+pub use note::prose::{Prose, prose};
 pub use note::{Note, decode, decode_lenient, split};
 pub use prompt::prompt;
-pub use prose::{Prose, prose};
 pub use traffic::Traffic;
 pub use vocabulary::{Bump, Change, ChangeKind, Harvest, Harvester, Term, Vocabulary};
 
 pub(crate) use header::begins_like_header;
-pub(crate) use locate::holds_note;
-pub(crate) use note_form::{is_note_form, read as read_note_form};
+pub(crate) use note::find::holds_note;
+pub(crate) use note::json_form::{is_note_form, read as read_note_form};

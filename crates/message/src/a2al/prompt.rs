@@ -23,24 +23,28 @@ const UNFAMILIAR: [&str; 31] = [
 ///
 /// The vocabulary has no domain of such a name.
 pub fn prompt(vocabulary: &Vocabulary, domains: &[&str]) -> Result<String> {
-    let (chosen, built_in) = (vocabulary.only(&[&[CORE], domains].concat())?, Vocabulary::new());
-    let is_taught = |term: &&Term| match built_in.get(&term.term) {
-        Some(own) => {
-            chosen.get(&term.term).is_some()
-                && (UNFAMILIAR.contains(&own.term.as_str()) || own.expansion != term.expansion)
-        }
-        None => term.term != term.expansion,
-    };
-    let terms = vocabulary
+    let built_in = Vocabulary::new();
+    debug_assert_eq!(UNFAMILIAR.iter().find(|term| built_in.get(term).is_none()), None);
+
+    let mut chosen_domains = vec![CORE];
+    chosen_domains.extend(domains);
+    let chosen = vocabulary.only(&chosen_domains)?;
+
+    let terms: Vec<_> = vocabulary
         .terms()
         .iter()
-        .filter(is_taught)
-        .map(|term| format!("{}: {}", term.term, term.expansion));
-    Ok(format!("{GUIDE}\nTerms. {}.", terms.collect::<Vec<_>>().join("; ")))
+        .filter(|term| needs_teaching(term, &chosen, &built_in))
+        .map(|term| format!("{}: {}", term.term, term.expansion))
+        .collect();
+    Ok(format!("{GUIDE}\nTerms. {}.", terms.join("; ")))
 }
 
-#[test]
-fn the_unfamiliar_terms_are_built_in() {
-    let vocabulary = Vocabulary::new();
-    assert_eq!(UNFAMILIAR.iter().find(|term| vocabulary.get(term).is_none()), None);
+fn needs_teaching(term: &Term, chosen: &Vocabulary, built_in: &Vocabulary) -> bool {
+    let Some(original) = built_in.get(&term.term) else {
+        // A project's own term is taught in any domain, unless it only means itself.
+        return term.term != term.expansion;
+    };
+
+    let is_redefined = original.expansion != term.expansion;
+    chosen.get(&term.term).is_some() && (UNFAMILIAR.contains(&term.term.as_str()) || is_redefined)
 }

@@ -1,34 +1,42 @@
-//! The body of a hybrid message: free text, or packed text that says what it stands for.
+//! The body of a hybrid message: free text, or packed text that holds the payload or the body.
 
 use crate::builder::empty_body;
 use crate::json;
 use crate::message::Message;
 use crate::problem::{Problem, Result};
+use crate::text::{LINE_BREAKS, first_line, offset_in, with_lf_breaks};
 use crate::value::{Value, check_fields};
 
 const SEPARATOR: &str = "---";
 
-/// First lines of a body, each a valid mark of packed text. The first carries the payload; the
-/// second a body that would not survive as it is.
+/// The first line of a body that holds the payload. Like the next, it is valid in packed text.
 const PACKED_PAYLOAD: &str = "# packed payload";
+
+/// The first line of a body that would change if it were written and read as it is.
 const PACKED_BODY: &str = "# packed body";
 
 /// Whether the first line of a text is `---`.
 pub(super) fn is_separator(text: &str) -> bool {
-    let after = text.strip_prefix(SEPARATOR).map(|after| after.trim_start_matches([' ', '\t']));
-    after.is_some_and(|after| after.is_empty() || after.starts_with(['\n', '\r']))
+    let Some(after) = text.strip_prefix(SEPARATOR) else { return false };
+    let after = after.trim_start_matches([' ', '\t']);
+    after.is_empty() || after.starts_with(LINE_BREAKS)
 }
 
 /// Text without the blank lines around it, and the white space at its end.
 fn trimmed(text: &str) -> &str {
     let text = text.trim_ascii_end();
-    let blank = &text[..text.len() - text.trim_ascii_start().len()];
-    &text[blank.rfind(['\n', '\r']).map_or(0, |at| at + 1)..]
+
+    // The indentation of the first line belongs to the body.
+    let leading_space = &text[..text.len() - text.trim_ascii_start().len()];
+    match leading_space.rfind(LINE_BREAKS) {
+        Some(last_break) => &text[last_break + 1..],
+        None => text,
+    }
 }
 
-fn mark_of(body: &str) -> Option<&'static str> {
-    let first_line = body.split(['\n', '\r']).next()?.trim_ascii_end();
-    [PACKED_PAYLOAD, PACKED_BODY].into_iter().find(|mark| *mark == first_line)
+fn packed_mark(body: &str) -> Option<&'static str> {
+    let line = first_line(body).trim_ascii_end();
+    [PACKED_PAYLOAD, PACKED_BODY].into_iter().find(|mark| *mark == line)
 }
 
 /// Gives a message the body after the separator that stands at `at`.
@@ -37,19 +45,18 @@ pub(super) fn read(message: &mut Message, text: &str, at: usize) -> Result<()> {
     if body.is_empty() {
         return Err(empty_body().at(at));
     }
-    let Some(mark) = mark_of(body) else {
-        message.body = Some(body.replace("\r\n", "\n").replace('\r', "\n"));
+
+    let Some(mark) = packed_mark(body) else {
+        message.body = Some(with_lf_breaks(body));
         return Ok(());
     };
-    let body_at = text.trim_ascii_end().len() - body.len();
-    let json = tersely_pack::unpack(body).map_err(|error| {
-        let problem = Problem::from(error);
-        let offset = body_at + problem.offset().unwrap_or(0);
-        problem.at(offset)
-    })?;
+
+    let body_at = offset_in(text, body);
+    let json = tersely_pack::unpack(body).map_err(|error| Problem::from(error).shifted(body_at))?;
     restore(message, mark, &json).map_err(|problem| problem.at(body_at))
 }
 
+/// Puts the unpacked JSON where its mark says: in the body or in the payload.
 fn restore(message: &mut Message, mark: &str, json: &str) -> Result<()> {
     match (mark, json.parse()?) {
         (PACKED_BODY, Value::String(body)) if !body.is_empty() => message.body = Some(body),
@@ -73,13 +80,21 @@ fn restore(message: &mut Message, mark: &str, json: &str) -> Result<()> {
 
 pub(super) fn write(out: &mut String, body: &str) {
     out.extend(["\n", SEPARATOR, "\n"]);
-    if trimmed(body) == body && !body.contains('\r') && mark_of(body).is_none() {
-        return out.push_str(body);
+
+    // `read` trims a body, changes its line breaks and unpacks it if it begins with a mark.
+    let survives_reading =
+        trimmed(body) == body && !body.contains('\r') && packed_mark(body).is_none();
+    if survives_reading {
+        out.push_str(body);
+        return;
     }
-    // Packed, a text of several lines is a block that reads as the text does.
+
+    // Packing turns a string of several lines into a block, which stays readable.
+    // If packing fails nothing is lost, since the JSON string is valid packed text too.
     let mut quoted = String::new();
     json::write_string(&mut quoted, body);
-    out.extend([PACKED_BODY, "\n", &tersely_pack::pack(&quoted).unwrap_or(quoted)]);
+    let packed = tersely_pack::pack(&quoted).unwrap_or(quoted);
+    out.extend([PACKED_BODY, "\n", &packed]);
 }
 
 pub(super) fn write_packed_payload(out: &mut String, packed: &str) {

@@ -4,15 +4,24 @@ use std::ops::Range;
 
 use super::body::is_separator;
 use super::commands::built_in;
-use super::parse::Parser;
+use super::parse::{Line, Parser};
 use crate::builder::is_command;
-use crate::text::offset_in;
+use crate::text::{LINE_BREAKS, first_line, offset_in};
 
 const FENCE: &str = "```";
 
-/// What a model may put around a message within a line.
+/// `=>` counts although it is not AIL, so that the route is reported and not dropped as prose.
+const ARROWS: [&str; 3] = ["→", "->", "=>"];
+
+/// The opening and closing marks that a model may put around a message within a line.
 const WRAPPERS: [(&str, &str); 5] =
     [(FENCE, FENCE), ("`", "`"), ("**", "**"), ("\"", "\""), ("“", "”")];
+
+/// Each candidate in a sentence costs a scan of its line, so their number is capped.
+const MAX_CANDIDATES_IN_SENTENCE: usize = 8;
+
+/// How many words a route and its command may span.
+const MAX_HEAD_WORDS: usize = 12;
 
 pub(super) struct Candidate {
     pub(super) span: Range<usize>,
@@ -29,167 +38,267 @@ pub(super) enum Likelihood {
 }
 
 pub(super) fn is_fence(line: &str) -> bool {
-    line.trim_start().starts_with(FENCE) || line.trim_start().starts_with("~~~")
-}
-
-/// The line that begins at an offset, without its break.
-fn line_at(text: &str, at: usize) -> &str {
-    text[at..].split(['\n', '\r']).next().unwrap_or_default()
+    let line = line.trim_start();
+    line.starts_with(FENCE) || line.starts_with("~~~")
 }
 
 pub(super) fn candidates(text: &str) -> Vec<Candidate> {
-    let (mut found, mut is_fenced) = (Vec::<Candidate>::new(), false);
-    // How many of the last candidates end their lines, with nothing between them.
-    let (mut at, mut adjoining) = (Parser::new(text, 0).at, 0);
-    while at < text.len() {
-        let line = line_at(text, at);
-        let mut end = at + line.len();
-        if is_fence(line) && line.matches(FENCE).count() < 2 {
-            (is_fenced, adjoining) = (!is_fenced, 0);
-        } else if is_separator(line) && adjoining > 0 {
-            end = if is_fenced { closing_fence(text, end) } else { text.len() };
-            found.truncate(found.len() + 1 - adjoining);
-            found.last_mut().into_iter().for_each(|hybrid| {
-                *hybrid =
-                    Candidate { span: hybrid.span.start..end, likelihood: Likelihood::Message }
-            });
-        } else if let Some(likelihood) = judge(line.trim_end().trim_end_matches(FENCE)) {
-            // A word above a command is not a line of the same hybrid.
-            let follows_word =
-                found.last().is_some_and(|last| last.likelihood == Likelihood::MereWord);
-            adjoining = if follows_word { 1 } else { adjoining + 1 };
-            let span = ail_line(text, at);
-            end = end.max(span.end);
-            found.push(Candidate { span, likelihood });
-        } else {
-            let known = found.len();
-            found.extend(within_sentence(line).map(|(span, likelihood)| Candidate {
-                span: at + span.start..at + span.end,
-                likelihood,
-            }));
-            adjoining = usize::from(found.len() == known + 1 && found[known].span.end == end);
-            if adjoining == 1 {
-                found[known].span = ail_line(text, found[known].span.start);
-                end = end.max(found[known].span.end);
-            }
-        }
-        at = Parser::new(text, end).at;
+    let mut finder = Finder { text, found: Vec::new(), is_fenced: false, adjoining: 0 };
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        let end = finder.read_line(offset_in(text, rest));
+        rest = text[end..].trim_start();
     }
-    found
+    finder.found
+}
+
+struct Finder<'a> {
+    text: &'a str,
+    found: Vec<Candidate>,
+    is_fenced: bool,
+    /// How many of the last candidates end their lines, with no other text between them.
+    /// A `---` below makes them one hybrid message.
+    adjoining: usize,
+}
+
+impl Finder<'_> {
+    /// Reads the line that begins at `at`. Returns where it, or a message that goes on below, ends.
+    fn read_line(&mut self, at: usize) -> usize {
+        let line = first_line(&self.text[at..]);
+        let line_end = at + line.len();
+
+        // A line with two fences wraps its own content, and opens no block.
+        if is_fence(line) && line.matches(FENCE).count() < 2 {
+            self.is_fenced = !self.is_fenced;
+            self.adjoining = 0;
+            line_end
+        } else if is_separator(line) && self.adjoining > 0 {
+            self.merge_into_hybrid(line_end)
+        } else if let Some(likelihood) = line_likelihood(without_closing_fence(line)) {
+            self.add_line(at, likelihood).max(line_end)
+        } else {
+            self.add_within_sentence(at, line)
+        }
+    }
+
+    /// Merges the adjoining candidates and the body at `body_at` into one, and returns its end.
+    fn merge_into_hybrid(&mut self, body_at: usize) -> usize {
+        let end = if self.is_fenced { closing_fence(self.text, body_at) } else { self.text.len() };
+
+        self.found.truncate(self.found.len() + 1 - self.adjoining);
+        if let Some(hybrid) = self.found.last_mut() {
+            hybrid.span.end = end;
+            hybrid.likelihood = Likelihood::Message;
+        }
+        end
+    }
+
+    /// Adds the message that begins a line, and returns its end.
+    fn add_line(&mut self, at: usize, likelihood: Likelihood) -> usize {
+        // A word like `OK` above a command is not a line of the same hybrid.
+        if self.found.last().is_some_and(|last| last.likelihood == Likelihood::MereWord) {
+            self.adjoining = 1;
+        } else {
+            self.adjoining += 1;
+        }
+
+        let end = ail_line_end(self.text, at);
+        self.found.push(Candidate { span: at..end, likelihood });
+        end
+    }
+
+    /// Adds the messages within a line of prose, and returns where to go on reading.
+    fn add_within_sentence(&mut self, at: usize, line: &str) -> usize {
+        let mut end = at + line.len();
+        let mut found = within_sentence(line);
+        for candidate in &mut found {
+            candidate.span = at + candidate.span.start..at + candidate.span.end;
+        }
+
+        // A message that ends the line may go on below, with the rest of a list or with a body.
+        self.adjoining = 0;
+        if let [only] = &mut found[..]
+            && only.span.end == end
+        {
+            self.adjoining = 1;
+            only.span.end = ail_line_end(self.text, only.span.start);
+            end = end.max(only.span.end);
+        }
+
+        self.found.extend(found);
+        end
+    }
+}
+
+fn without_closing_fence(line: &str) -> &str {
+    line.trim_end().trim_end_matches(FENCE)
 }
 
 /// Where the body of a fenced hybrid ends: at the last fence, as it may hold fences of its own.
 fn closing_fence(text: &str, from: usize) -> usize {
-    let mut starts = text[from..].rmatch_indices(['\n', '\r']).map(|(at, _)| from + at + 1);
-    starts.find(|&start| is_fence(line_at(text, start))).unwrap_or(text.len())
+    let mut line_starts = text[from..].rmatch_indices(LINE_BREAKS).map(|(at, _)| from + at + 1);
+    line_starts.find(|&start| is_fence(first_line(&text[start..]))).unwrap_or(text.len())
 }
 
-/// The line of AIL that begins at an offset. A list or a map may take it over further lines.
-fn ail_line(text: &str, at: usize) -> Range<usize> {
-    let mut parser = Parser::new(text, at);
+/// Where the line of AIL that begins at `at` ends. A list or a map may span further lines.
+fn ail_line_end(text: &str, at: usize) -> usize {
+    let mut parser = Parser::starting_at(text, at);
     parser.line();
-    at..at + text[at..parser.at].trim_end().trim_end_matches(FENCE).len()
+    at + without_closing_fence(&text[at..parser.at]).len()
 }
 
-/// How likely it is that a line begins with a message. It looks at that line alone, so that no
-/// text is read again and again.
-fn judge(written: &str) -> Option<Likelihood> {
-    let Some(line) = Parser::new(written, 0).line() else {
-        // A broken route is still the message, and its fault is worth more than "no message".
-        let first_word = written.split(' ').next().unwrap_or_default();
-        return (has_arrow(first_word) && written.starts_with(char::is_alphanumeric))
-            .then_some(Likelihood::Message);
+/// How likely it is that a line begins with a message, or `None` if it doesn't.
+///
+/// Only this line is parsed, so that an open bracket can't make each line scan the rest of the text.
+fn line_likelihood(written: &str) -> Option<Likelihood> {
+    let Some(line) = Parser::starting_at(written, 0).line() else {
+        // A broken route is still the message, and its fault tells more than "no message" would.
+        let (first_word, _) = written.split_once(' ').unwrap_or((written, ""));
+        let is_route = has_arrow(first_word) && written.starts_with(char::is_alphanumeric);
+        return if is_route { Some(Likelihood::Message) } else { None };
     };
+
     let message = &line.message;
     if message.sender.is_some() || message.receiver.is_some() {
-        return Some(Likelihood::Message);
+        Some(Likelihood::Message)
+    } else if written.contains(':') {
+        likelihood_with_payload(written, &line)
+    } else {
+        likelihood_of_word(written, &message.command)
     }
-    let (is_upper, is_built_in) =
-        (written.starts_with(&message.command), built_in(&message.command).is_some());
+}
+
+/// The likelihood of a line that is one word, like `ACK`, `OK` or `Done`.
+fn likelihood_of_word(written: &str, command: &str) -> Option<Likelihood> {
+    let is_upper = written.starts_with(command);
+    let is_built_in = built_in(command).is_some();
+    if is_upper && is_built_in {
+        Some(Likelihood::Message)
+    } else if is_upper || is_built_in {
+        Some(Likelihood::MereWord)
+    } else {
+        None
+    }
+}
+
+/// The likelihood of a line that has a colon but no route, like `DO:task:x` or `Note: it failed`.
+fn likelihood_with_payload(written: &str, line: &Line) -> Option<Likelihood> {
+    let message = &line.message;
+    let is_upper = written.starts_with(&message.command);
+    let is_built_in = built_in(&message.command).is_some();
+    let is_terse =
+        !written.contains(' ') && (written.contains('|') || message.command.contains('.'));
+    if !is_upper && !is_built_in && !is_terse {
+        return None;
+    }
+
+    // In `OUTPUT: A→B:ACK` the first word only introduces the message.
+    let after_command = &written[line.command_at + message.command.len()..];
+    let is_label = !(is_upper && is_built_in)
+        && after_command.starts_with(": ")
+        && !within_sentence(written).is_empty();
+    if is_label {
+        return None;
+    }
+
     let is_capitalised = !is_upper && written.starts_with(char::is_uppercase);
-    if !written.contains(':') {
-        let likelihood =
-            if is_built_in && is_upper { Likelihood::Message } else { Likelihood::MereWord };
-        return (is_built_in || is_upper).then_some(likelihood);
-    }
     let has_words = message.payload.iter().any(|(key, value)| {
         key.starts_with('_') && value.as_str().is_some_and(|text| text.contains(' '))
     });
-    let is_terse =
-        !written.contains(' ') && (written.contains('|') || message.command.contains('.'));
-    // "Note: it failed" and "OUTPUT: A→B:ACK" are sentences, not commands with a payload.
-    let is_label = !(is_upper && is_built_in)
-        && written[line.command_at + message.command.len()..].starts_with(": ")
-        && within_sentence(written).next().is_some();
-    let is_sentence = is_label || (is_capitalised && has_words);
-    let likelihood =
-        if has_words || is_capitalised { Likelihood::MayBeProse } else { Likelihood::Message };
-    ((is_upper || is_built_in || is_terse) && !is_sentence).then_some(likelihood)
-}
-
-/// `=>` and `-->` count, so that they are reported and the route is not dropped as prose.
-fn has_arrow(word: &str) -> bool {
-    ["→", "->", "=>"].iter().any(|arrow| word.contains(arrow))
-}
-
-/// The messages in a line of prose.
-fn within_sentence(line: &str) -> impl Iterator<Item = (Range<usize>, Likelihood)> {
-    let words: Vec<&str> = line.split(' ').filter(|word| !word.is_empty()).collect();
-    let (mut found, mut next) = (Vec::new(), 0);
-    // Two are enough to be ambiguous, and each costs a look along the line.
-    while next < words.len()
-        && found.iter().filter(|found: &&(_, Likelihood)| found.1 == Likelihood::Message).count()
-            < 2
-        && found.len() < 8
-    {
-        let word = words[next].trim_start_matches(['`', '*', '"', '“']);
-        let start = offset_in(line, word);
-        let head = head_words(word, &words[next + 1..]);
-        let named = built_in(word.trim_end_matches(['`', '*', '"', '”', '.', ','])).filter(|_| {
-            let ends_introduction = next + 1 == words.len() && line[..start].ends_with(": ");
-            ends_introduction || word.len() < words[next].len()
-        });
-        found.extend(head.map(|_| (start..unwrapped_end(line, start), Likelihood::Message)));
-        found.extend(
-            named.map(|command| (start..start + command.name.len(), Likelihood::MayBeProse)),
-        );
-        next += head.unwrap_or(1);
+    if is_capitalised && has_words {
+        // `Note: it failed` is a sentence.
+        None
+    } else if is_capitalised || has_words {
+        Some(Likelihood::MayBeProse)
+    } else {
+        Some(Likelihood::Message)
     }
-    found.into_iter()
+}
+
+fn has_arrow(word: &str) -> bool {
+    ARROWS.iter().any(|arrow| word.contains(arrow))
+}
+
+fn starts_with_arrow(word: &str) -> bool {
+    ARROWS.iter().any(|arrow| word.starts_with(arrow))
+}
+
+/// The messages in a line of prose, with their spans in that line.
+fn within_sentence(line: &str) -> Vec<Candidate> {
+    let words: Vec<&str> = line.split(' ').filter(|word| !word.is_empty()).collect();
+    let mut found = Vec::new();
+    let mut message_count = 0;
+    let mut index = 0;
+
+    // Two messages already make the reply ambiguous, so a third isn't looked for.
+    while index < words.len() && message_count < 2 && found.len() < MAX_CANDIDATES_IN_SENTENCE {
+        let word = words[index].trim_start_matches(['`', '*', '"', '“']);
+        let start = offset_in(line, word);
+
+        let head_length = head_words(word, &words[index + 1..]);
+        if head_length.is_some() {
+            let span = start..wrapped_end(line, start);
+            found.push(Candidate { span, likelihood: Likelihood::Message });
+            message_count += 1;
+        }
+
+        // A command alone counts only if it is set off: by marks, or by a colon as in `I send: ACK`.
+        let is_wrapped = word.len() < words[index].len();
+        let ends_introduction = index + 1 == words.len() && line[..start].ends_with(": ");
+        if (is_wrapped || ends_introduction)
+            && let Some(command) = built_in(word.trim_end_matches(['`', '*', '"', '”', '.', ',']))
+        {
+            let span = start..start + command.name.len();
+            found.push(Candidate { span, likelihood: Likelihood::MayBeProse });
+        }
+
+        index += head_length.unwrap_or(1);
+    }
+    found
 }
 
 /// If a message begins at this word, how many words its route and command take.
-fn head_words(word: &str, following: &[&str]) -> Option<usize> {
-    const LONGEST_HEAD: usize = 12;
-    let has_command = |part: &str| part.len() > 1 && is_command(part);
-    if !has_arrow(word)
-        && !following
-            .first()
-            .is_some_and(|next| ["→", "->", "=>"].iter().any(|arrow| next.starts_with(arrow)))
-    {
-        return word
-            .split_once(':')
-            .is_some_and(|(head, rest)| has_command(head) && !rest.is_empty())
-            .then_some(1);
+fn head_words(first: &str, following: &[&str]) -> Option<usize> {
+    let has_route = has_arrow(first) || following.first().copied().is_some_and(starts_with_arrow);
+    if !has_route {
+        let (command, payload) = first.split_once(':')?;
+        return if is_long_command(command) && !payload.is_empty() { Some(1) } else { None };
     }
+
+    // A route may be written with spaces, so words are joined until a command follows its colon.
     let mut head = String::new();
-    let words = std::iter::once(&word).chain(following).take(LONGEST_HEAD);
-    let last = words.into_iter().position(|word| {
+    for (index, word) in std::iter::once(&first).chain(following).take(MAX_HEAD_WORDS).enumerate() {
         head.push_str(word);
-        let command =
-            head.split(':').nth(1).unwrap_or_default().trim_end_matches(['`', '*', '"', '”']);
-        has_command(command) || built_in(&command.to_ascii_uppercase()).is_some()
-    });
-    last.map(|last| last + 1)
+        let Some(after_route) = head.split(':').nth(1) else { continue };
+        let command = after_route.trim_end_matches(['`', '*', '"', '”']);
+        if is_long_command(command) || built_in(&command.to_ascii_uppercase()).is_some() {
+            return Some(index + 1);
+        }
+    }
+    None
 }
 
-/// Where a message ends that begins within a line: at the mark that closes one left open before it.
-fn unwrapped_end(line: &str, start: usize) -> usize {
+/// Whether text is a command of two characters or more, unlike the `C` of `C:\temp`.
+fn is_long_command(text: &str) -> bool {
+    text.len() > 1 && is_command(text)
+}
+
+/// Where a message that begins within a line ends: at the mark that closes an open wrapper.
+fn wrapped_end(line: &str, start: usize) -> usize {
     let (before, rest) = line.split_at(start);
-    let is_open = |(opener, _): &&(&str, &str)| before.matches(opener).count() % 2 == 1;
-    // Quotes may stand within a message too, so the last one closes it.
-    let close = |(_, closer): &(&str, &str)| {
-        if closer.starts_with(['"', '”']) { rest.rfind(closer) } else { rest.find(closer) }
-    };
-    start + WRAPPERS.iter().filter(is_open).filter_map(close).min().unwrap_or(rest.len())
+    let mut length = rest.len();
+    for (opener, closer) in WRAPPERS {
+        let is_open = before.matches(opener).count() % 2 == 1;
+        if !is_open {
+            continue;
+        }
+
+        // Quotes may stand within a message too, so the last one closes it.
+        let is_quote = closer.starts_with(['"', '”']);
+        let close = if is_quote { rest.rfind(closer) } else { rest.find(closer) };
+        if let Some(close) = close {
+            length = length.min(close);
+        }
+    }
+    start + length
 }

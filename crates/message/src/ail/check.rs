@@ -6,11 +6,13 @@ use foldhash::HashSet;
 
 use super::body;
 use super::commands::{BUILT_IN, built_in};
-use super::extensions::{self, Extensions, is_registration};
+use super::extensions::{Extensions, is_registration, read_registration};
 use super::parse::{Line, Parser};
-use super::schema::reserved_namespace;
+use super::schema::check_namespace;
 use crate::message::{Message, Receiver, check_size};
-use crate::problem::{Problem, listed, locate, shown};
+use crate::number::Number;
+use crate::problem::{Problem, Result, listed, locate, shown};
+use crate::text::LINE_BREAKS;
 use crate::value::{Value, duplicate_key};
 
 /// Under this confidence, a body should say why.
@@ -52,11 +54,11 @@ impl Checker {
 
     /// The problems of a message. They have no places.
     pub fn check(&self, message: &Message) -> Vec<Problem> {
-        let mut run = Run::new(self);
+        let mut checker = LineChecker::new(self);
         for line in message.lines() {
-            run.line(line, message.body.is_some());
+            checker.check_line(line, message.body.is_some());
         }
-        run.found.into_iter().map(|(_, problem)| problem).collect()
+        checker.found.into_iter().map(|(_, problem)| problem).collect()
     }
 
     /// The problems of a text, in order and with their places.
@@ -66,25 +68,32 @@ impl Checker {
         if let Err(problem) = check_size(text) {
             return vec![problem];
         }
-        let (mut parser, mut run) = (Parser::new(text, 0), Run::new(self));
-        let has_body = text.split(['\n', '\r']).any(|line| body::is_separator(line.trim_start()));
-        for lines_read in 1.. {
-            let lacks_command = body::is_separator(parser.rest());
+
+        let mut parser = Parser::new(text);
+        if body::is_separator(parser.rest()) {
+            // Parsing `---` as a line reports the missing command. The rest is free text.
+            parser.line();
+            return locate(parser.problems, text);
+        }
+
+        let mut checker = LineChecker::new(self);
+        let has_body = text.split(LINE_BREAKS).any(|line| body::is_separator(line.trim_start()));
+        for line_count in 1.. {
             let mut line = parser.line();
-            if lacks_command {
-                break;
+            let body_follows = body::is_separator(parser.rest());
+            if body_follows {
+                read_body(&mut parser, line.as_mut(), line_count);
             }
-            let is_last = parser.peek().is_none() || body::is_separator(parser.rest());
-            if is_last && parser.peek().is_some() {
-                read_body(&mut parser, line.as_mut(), lines_read);
-            }
+
             if let Some(line) = line {
-                run.line(&line.message, has_body || !line.is_whole);
-                for (part, problem) in run.found.drain(..) {
+                // A line with a broken group has its error, and gets no warning about a missing body.
+                checker.check_line(&line.message, has_body || !line.is_whole);
+                for (part, problem) in checker.found.drain(..) {
                     parser.report(problem.at(line.offset_of(part)));
                 }
             }
-            if is_last {
+
+            if body_follows || parser.peek().is_none() {
                 break;
             }
         }
@@ -92,11 +101,19 @@ impl Checker {
     }
 }
 
-/// Reads the body into the last line, which a packed payload belongs to if it is the only one.
-fn read_body(parser: &mut Parser, line: Option<&mut Line>, lines_read: usize) {
-    let mut stand_in = Message::bare(String::new());
-    stand_in.also.extend((lines_read > 1).then(|| stand_in.clone()));
-    let message = line.filter(|_| lines_read == 1).map_or(&mut stand_in, |line| &mut line.message);
+/// Reads and checks the body below the last of `line_count` lines.
+fn read_body(parser: &mut Parser, last_line: Option<&mut Line>, line_count: usize) {
+    // A packed payload belongs to the only line. Under several lines it is an error, which
+    // `body::read` reports if the message has further commands.
+    let mut placeholder = Message::bare(String::new());
+    if line_count > 1 {
+        placeholder.also.push(Message::bare(String::new()));
+    }
+    let message = match last_line {
+        Some(line) if line_count == 1 => &mut line.message,
+        _ => &mut placeholder,
+    };
+
     if let Err(problem) = body::read(message, parser.text, parser.at) {
         parser.report(problem);
     }
@@ -107,19 +124,21 @@ impl Line {
         match part {
             Part::Route => self.at,
             Part::Command => self.command_at,
-            // The groups of a packed payload have no places of their own.
-            Part::Group(place) => self.groups_at.get(place).copied().unwrap_or(self.command_at),
+            // The groups of a packed payload have no offsets of their own.
+            Part::Group(index) => self.groups_at.get(index).copied().unwrap_or(self.command_at),
         }
     }
 }
 
-struct Run<'c> {
+/// Checks lines in order, and learns the extensions that they register.
+struct LineChecker<'c> {
     strict: bool,
+    /// Copied only when a line registers an extension.
     extensions: Cow<'c, Extensions>,
     found: Vec<(Part, Problem)>,
 }
 
-impl<'c> Run<'c> {
+impl<'c> LineChecker<'c> {
     fn new(checker: &'c Checker) -> Self {
         Self {
             strict: checker.strict,
@@ -128,128 +147,146 @@ impl<'c> Run<'c> {
         }
     }
 
-    fn line(&mut self, message: &Message, is_explained: bool) {
-        self.found.extend(route(message).into_iter().map(|problem| (Part::Route, problem)));
-        self.found.extend(self.command(&message.command).map(|problem| (Part::Command, problem)));
-        let mut long_keys = HashSet::default();
-        for (place, (key, value)) in message.payload.iter().enumerate() {
-            let mut report = |problem| self.found.push((Part::Group(place), problem));
-            let Some((schema, own_key)) = self.extensions.for_key(&message.command, key) else {
-                conventional_key(key, value, is_explained)
-                    .map(Problem::warning)
-                    .into_iter()
-                    .for_each(report);
-                continue;
-            };
-            schema.check_field(own_key, value, &mut report);
-            // The same spelling twice is the parser's to report.
-            let long = (&schema.namespace, schema.long_form(own_key));
-            if long_keys.insert((long, Some(key))) && !long_keys.insert((long, None)) {
-                report(duplicate_key(long.1));
-            }
+    fn check_line(&mut self, message: &Message, is_explained: bool) {
+        if let Err(problem) = check_route(message) {
+            self.found.push((Part::Route, problem));
         }
+        if let Err(problem) = self.check_command(&message.command) {
+            self.found.push((Part::Command, problem));
+        }
+        self.check_payload(message, is_explained);
+
         if is_registration(message) {
             self.register(message);
         }
     }
 
-    fn register(&mut self, message: &Message) {
-        match extensions::read(message) {
-            Ok(schema) => {
-                let no_commands = || {
-                    Problem::new(
-                        "no-commands",
-                        "the schema lists no `cmds`, so any command passes",
-                        "add cmds:[…]",
-                    )
-                    .warning()
-                };
-                self.found
-                    .extend(schema.commands.is_none().then(|| (Part::Command, no_commands())));
-                self.extensions.to_mut().add(schema);
+    fn check_payload(&mut self, message: &Message, is_explained: bool) {
+        let mut seen_spellings = HashSet::default();
+        let mut seen_long_keys = HashSet::default();
+        for (index, (key, value)) in message.payload.iter().enumerate() {
+            let part = Part::Group(index);
+            let Some((schema, own_key)) = self.extensions.for_key(&message.command, key) else {
+                if let Err(problem) = check_conventional_key(key, value, is_explained) {
+                    self.found.push((part, problem.warning()));
+                }
+                continue;
+            };
+
+            for problem in schema.check_field(own_key, value) {
+                self.found.push((part, problem));
             }
-            Err(problem) => self.found.push((Part::Command, problem)),
+
+            // This finds `dmg` beside `damage`. The parser reports the same spelling given twice.
+            let long_key = schema.long_form(own_key);
+            if seen_spellings.insert(key) && !seen_long_keys.insert((&schema.namespace, long_key)) {
+                self.found.push((part, duplicate_key(long_key)));
+            }
         }
     }
 
-    fn command(&self, command: &str) -> Option<Problem> {
-        let unknown = |hint: String| {
-            Problem::new(
-                "unknown-command",
-                format!("the command {} is not known", shown(command)),
-                hint,
-            )
+    fn register(&mut self, message: &Message) {
+        let schema = match read_registration(message) {
+            Ok(schema) => schema,
+            Err(problem) => {
+                self.found.push((Part::Command, problem));
+                return;
+            }
         };
+
+        if schema.commands.is_none() {
+            let cause = "the schema lists no `cmds`, so any command passes";
+            let problem = Problem::new("no-commands", cause, "add cmds:[…]");
+            self.found.push((Part::Command, problem.warning()));
+        }
+        self.extensions.to_mut().add(schema);
+    }
+
+    fn check_command(&self, command: &str) -> Result<()> {
         let Some((namespace, name)) = command.split_once('.') else {
-            let hint = || {
-                format!(
-                    "use a built-in one ({}), or register an extension",
-                    BUILT_IN.map(|known| known.name).join(" ")
-                )
-            };
-            return (self.strict && built_in(command).is_none()).then(|| unknown(hint()));
+            if self.strict && built_in(command).is_none() {
+                let names = BUILT_IN.map(|known| known.name).join(" ");
+                let hint = format!("use a built-in one ({names}), or register an extension");
+                return Err(unknown_command(command, hint));
+            }
+            return Ok(());
         };
+
         let Some(schema) = self.extensions.get(namespace) else {
-            let hint = || format!("load the schema of the extension {}", shown(namespace));
-            return reserved_namespace(namespace).or_else(|| self.strict.then(|| unknown(hint())));
+            check_namespace(namespace)?;
+            if self.strict {
+                let hint = format!("load the schema of the extension {}", shown(namespace));
+                return Err(unknown_command(command, hint));
+            }
+            return Ok(());
         };
-        let commands = schema.commands.as_ref().filter(|commands| !commands.set.contains(name))?;
-        Some(unknown(format!("{} has {}", schema.name, listed(commands.in_order.iter()))))
+
+        // A schema that lists its commands is enforced even when the check isn't strict.
+        match &schema.commands {
+            Some(commands) if !commands.set.contains(name) => {
+                let hint = format!("{} has {}", schema.name, listed(commands.in_order.iter()));
+                Err(unknown_command(command, hint))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
-fn route(message: &Message) -> Option<Problem> {
-    let agents = match message.receiver.as_ref()? {
-        Receiver::Anycast(_) | Receiver::Broadcast => return None,
-        named => named.names(),
+fn unknown_command(command: &str, hint: String) -> Problem {
+    Problem::new("unknown-command", format!("the command {} is not known", shown(command)), hint)
+}
+
+fn check_route(message: &Message) -> Result<()> {
+    let agents = match &message.receiver {
+        None | Some(Receiver::Anycast(_) | Receiver::Broadcast) => return Ok(()),
+        Some(named) => named.names(),
     };
+
     if agents.is_empty() {
-        return Some(Problem::new(
-            "empty-multicast",
-            "the list of receivers is empty",
-            "name the receivers, or write * for all",
+        let hint = "name the receivers, or write * for all";
+        return Err(Problem::new("empty-multicast", "the list of receivers is empty", hint));
+    }
+    if let Some(sender) = &message.sender
+        && agents.contains(sender)
+    {
+        let cause = format!("{} is its own receiver", shown(sender));
+        return Err(Problem::new("self-addressed", cause, "address another agent"));
+    }
+    Ok(())
+}
+
+/// Checks the keys that the specification recommends but doesn't enforce.
+fn check_conventional_key(key: &str, value: &Value, is_explained: bool) -> Result<()> {
+    match key {
+        "pri" => match value.as_number().and_then(Number::as_i64) {
+            Some(0..=9) => Ok(()),
+            _ => Err(odd_value(key, value, "0 to 9", "9 goes first, and the default is 5")),
+        },
+        "cf" => check_confidence(value, is_explained),
+        "ttl" if value.as_duration().is_none() => {
+            let hint = "write a number and ms, s, m, h or d, as in 30s";
+            Err(odd_value(key, value, "a duration", hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_confidence(value: &Value, is_explained: bool) -> Result<()> {
+    let Some(confidence @ 0.0..=100.0) = value.as_number().and_then(Number::as_f64) else {
+        return Err(odd_value("cf", value, "0 to 100", "it is the confidence in percent"));
+    };
+
+    if confidence < LOW_CONFIDENCE && !is_explained {
+        return Err(Problem::new(
+            "unexplained-doubt",
+            "the confidence is under 80, and no body says why",
+            "add a line of --- and the reason",
         ));
     }
-    let sender = message.sender.as_ref().filter(|sender| agents.contains(sender))?;
-    Some(Problem::new(
-        "self-addressed",
-        format!("{} is its own receiver", shown(sender)),
-        "address another agent",
-    ))
+    Ok(())
 }
 
-/// The specification recommends these keys but doesn't enforce them.
-fn conventional_key(key: &str, value: &Value, is_explained: bool) -> Option<Problem> {
-    let number = value.as_number().and_then(|number| number.as_f64());
-    let odd = |what: &str, hint: &str| {
-        Some(Problem::new(
-            "odd-value",
-            format!("expected {what} as `{key}`, found {}", value.described()),
-            hint,
-        ))
-    };
-    match key {
-        "pri"
-            if value
-                .as_number()
-                .and_then(|number| number.as_i64())
-                .is_none_or(|pri| !(0..=9).contains(&pri)) =>
-        {
-            odd("0 to 9", "9 goes first, and the default is 5")
-        }
-        "cf" if number.is_none_or(|cf| !(0.0..=100.0).contains(&cf)) => {
-            odd("0 to 100", "it is the confidence in percent")
-        }
-        "cf" if number.is_some_and(|cf| cf < LOW_CONFIDENCE) && !is_explained => {
-            Some(Problem::new(
-                "unexplained-doubt",
-                "the confidence is under 80, and no body says why",
-                "add a line of --- and the reason",
-            ))
-        }
-        "ttl" if value.as_duration().is_none() => {
-            odd("a duration", "write a number and ms, s, m, h or d, as in 30s")
-        }
-        _ => None,
-    }
+fn odd_value(key: &str, value: &Value, expected: &str, hint: &str) -> Problem {
+    let message = format!("expected {expected} as `{key}`, found {}", value.described());
+    Problem::new("odd-value", message, hint)
 }

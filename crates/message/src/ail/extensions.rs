@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::parse::Parser;
 use super::schema::Schema;
 use crate::message::{Message, check_size};
-use crate::problem::{Problem, Result, locate};
+use crate::problem::{Problem, Result, fail_on_first};
 
 /// Extension schemas, by namespace. Of two versions, the later counts.
 ///
@@ -34,19 +34,27 @@ impl Extensions {
     /// The text holds anything else, or a schema is wrong. Nothing is registered then.
     pub fn load(&mut self, text: &str) -> Result<()> {
         check_size(text)?;
-        let mut parser = Parser::new(text, 0);
+        let mut parser = Parser::new(text);
         if parser.peek() == Some(b'{') {
             return self.register(&Message::from_json(text)?);
         }
+
+        // The first line is read even from an empty text, which makes that an error.
         let mut schemas = Vec::new();
-        while schemas.is_empty() || parser.peek().is_some() {
-            let line = parser.line();
-            let Some(line) = line.filter(|_| parser.problems.is_empty()) else {
-                return Err(locate(parser.problems, text).remove(0));
-            };
-            schemas.push(read(&line.message).map_err(|problem| problem.at(line.at).located(text))?);
+        while let Some(line) = parser.line()
+            && parser.problems.is_empty()
+        {
+            let schema = read_registration(&line.message);
+            schemas.push(schema.map_err(|problem| problem.at(line.at).located(text))?);
+            if parser.peek().is_none() {
+                break;
+            }
         }
-        schemas.into_iter().for_each(|schema| self.add(schema));
+        fail_on_first(parser.problems, text)?;
+
+        for schema in schemas {
+            self.add(schema);
+        }
         Ok(())
     }
 
@@ -56,7 +64,8 @@ impl Extensions {
     ///
     /// The message is no registration, or its schema is wrong.
     pub fn register(&mut self, message: &Message) -> Result<()> {
-        read(message).map(|schema| self.add(schema))
+        self.add(read_registration(message)?);
+        Ok(())
     }
 
     pub(super) fn add(&mut self, schema: Schema) {
@@ -75,9 +84,15 @@ impl Extensions {
 
     /// The schema that a key falls under, and the key without its namespace.
     pub(super) fn for_key<'k>(&self, command: &str, key: &'k str) -> Option<(&Schema, &'k str)> {
-        let own =
-            key.split_once('.').and_then(|(namespace, key)| Some((self.get(namespace)?, key)));
-        own.or_else(|| Some((self.get(command.split_once('.')?.0)?, key)))
+        // A key like `GAME.hp` names its own extension, under any command.
+        if let Some((namespace, own_key)) = key.split_once('.')
+            && let Some(schema) = self.get(namespace)
+        {
+            return Some((schema, own_key));
+        }
+
+        let (namespace, _) = command.split_once('.')?;
+        Some((self.get(namespace)?, key))
     }
 }
 
@@ -85,7 +100,7 @@ pub(super) fn is_registration(message: &Message) -> bool {
     message.command == "META" && message.get("schema").is_some() && message.get("ext").is_some()
 }
 
-pub(super) fn read(message: &Message) -> Result<Schema> {
+pub(super) fn read_registration(message: &Message) -> Result<Schema> {
     match (message.get("ext"), message.get("schema")) {
         (Some(name), Some(schema)) if message.command == "META" => Schema::new(name, schema),
         _ => Err(Problem::new(

@@ -1,13 +1,14 @@
-//! What commands and extensions allow, for those who describe that in another form.
+//! Describes the commands and the extensions' types, for crates that turn them into tool schemas.
 
 use super::commands::BUILT_IN;
 use super::extensions::Extensions;
 use super::schema::{Schema, Type};
 use crate::value::Value;
 
-/// Types may name each other in a ring, or many times over. What lies deeper or further is a `Map`.
-const DEEPEST: usize = 3;
-const MOST_FIELDS: usize = 500;
+// Types may refer to each other in a cycle, or many times over. Past these limits, a type with
+// fields is described as a plain `Map`.
+const MAX_SHAPE_DEPTH: usize = 3;
+const MAX_FIELDS: usize = 500;
 
 /// What a value may be.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +38,7 @@ pub enum Shape {
 pub struct Outline {
     /// What its commands begin with.
     pub namespace: String,
-    /// None if it allows any.
+    /// Its commands. The list is empty if it allows any.
     pub commands: Vec<String>,
     /// The keys that have a type, by name.
     pub keys: Vec<(String, Shape)>,
@@ -50,40 +51,43 @@ pub fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 /// Each extension, by namespace.
 pub fn outlines(extensions: &Extensions) -> Vec<Outline> {
-    let outline = |schema: &Schema| {
-        let (mut keys, mut room) = (Vec::from_iter(&schema.keys), MOST_FIELDS);
-        keys.sort_by_key(|(key, _)| *key);
-        keys.truncate(MOST_FIELDS);
-        Outline {
-            namespace: schema.namespace.clone(),
-            commands: schema
-                .commands
-                .iter()
-                .flat_map(|commands| commands.in_order.clone())
-                .collect(),
-            keys: keys
-                .into_iter()
-                .map(|(key, wanted)| (key.clone(), shape(schema, wanted, 0, &mut room)))
-                .collect(),
-        }
-    };
     extensions.iter().map(outline).collect()
 }
 
-fn shape(schema: &Schema, wanted: &Type, depth: usize, room: &mut usize) -> Shape {
-    match schema.resolved(wanted) {
-        Some(Type::Simple(shape, ..)) => shape.clone(),
-        Some(Type::OneOf(_, values)) => Shape::OneOf(values.clone()),
-        Some(Type::Fields(fields)) if depth < DEEPEST && fields.len() <= *room => {
-            *room -= fields.len();
-            Shape::Fields(
-                fields
-                    .iter()
-                    .map(|(key, inner)| (key.clone(), shape(schema, inner, depth + 1, room)))
-                    .collect(),
-            )
+fn outline(schema: &Schema) -> Outline {
+    let commands = match &schema.commands {
+        Some(commands) => commands.in_order.clone(),
+        None => Vec::new(),
+    };
+
+    // The keys are sorted because the order of a hash map differs from run to run.
+    let mut types: Vec<_> = schema.keys.iter().collect();
+    types.sort_by_key(|(key, _)| *key);
+
+    let mut fields_left = MAX_FIELDS;
+    let mut keys = Vec::new();
+    for (key, key_type) in types.into_iter().take(MAX_FIELDS) {
+        keys.push((key.clone(), shape(schema, key_type, 0, &mut fields_left)));
+    }
+    Outline { namespace: schema.namespace.clone(), commands, keys }
+}
+
+fn shape(schema: &Schema, key_type: &Type, depth: usize, fields_left: &mut usize) -> Shape {
+    match schema.resolve(key_type) {
+        Some(Type::Simple { shape, .. }) => shape.clone(),
+        Some(Type::OneOf { values, .. }) => Shape::OneOf(values.clone()),
+        Some(Type::Fields(fields)) => {
+            if depth >= MAX_SHAPE_DEPTH || fields.len() > *fields_left {
+                return Shape::Map;
+            }
+
+            *fields_left -= fields.len();
+            let mut shapes = Vec::new();
+            for (key, field_type) in fields {
+                shapes.push((key.clone(), shape(schema, field_type, depth + 1, fields_left)));
+            }
+            Shape::Fields(shapes)
         }
-        Some(Type::Fields(_)) => Shape::Map,
-        _ => Shape::Any,
+        Some(Type::Named(_)) | None => Shape::Any,
     }
 }

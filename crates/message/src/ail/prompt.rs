@@ -2,7 +2,7 @@
 
 use super::commands::BUILT_IN;
 use super::extensions::Extensions;
-use super::write::spelled;
+use super::write::encode_value;
 
 const SYNTAX: &str = r#"Write to other agents in AIL. Send the message alone: no code fence, no other text.
 Form: SENDER→RECEIVER:COMMAND:key:value|key:value. The route and the payload are optional. No spaces beside separators.
@@ -20,20 +20,19 @@ const EXTENSIONS: &str = "Extensions. Write a command as NAMESPACE.COMMAND. keys
 
 /// The system prompt that teaches a model AIL and these extensions.
 pub fn prompt(extensions: &Extensions) -> String {
-    let groups = BUILT_IN.chunk_by(|a, b| a.purpose == b.purpose).map(|group| {
+    let mut groups = Vec::new();
+    for group in BUILT_IN.chunk_by(|left, right| left.purpose == right.purpose) {
         let names: Vec<_> = group.iter().map(|command| command.name).collect();
-        format!("{} ({})", names.join(" "), group[0].purpose)
-    });
-    let mut lines = vec![
-        SYNTAX.into(),
-        format!("Commands: {}.", groups.collect::<Vec<_>>().join(", ")),
-        CONVENTIONS.into(),
-    ];
-    lines.extend(extensions.iter().next().map(|_| EXTENSIONS.into()));
-    lines.extend(
-        extensions
-            .iter()
-            .map(|schema| format!("{}: {}", schema.namespace, spelled(&schema.source))),
-    );
+        groups.push(format!("{} ({})", names.join(" "), group[0].purpose));
+    }
+    let commands = format!("Commands: {}.", groups.join(", "));
+
+    let mut lines = vec![SYNTAX.into(), commands, CONVENTIONS.into()];
+    if extensions.iter().next().is_some() {
+        lines.push(EXTENSIONS.into());
+    }
+    for schema in extensions.iter() {
+        lines.push(format!("{}: {}", schema.namespace, encode_value(&schema.source)));
+    }
     lines.join("\n")
 }

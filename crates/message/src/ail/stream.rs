@@ -1,18 +1,20 @@
 //! Streams of messages, in which a payload is sent as its changes from an earlier one.
 
-use tersely_pack::internal::Dialect;
+use tersely_pack::internal::Dialect as FrameDialect;
 use tersely_pack::{Error, Frame};
 
 use super::parse::decode;
 use super::write::Encoder;
 use crate::message::Message;
 
-const AIL: Dialect = Dialect { focus: "\"payload\"", read };
+const AIL: FrameDialect = FrameDialect { focus: "\"payload\"", read: ail_to_json };
 
-fn read(text: &str) -> Result<String, String> {
-    decode(text)
-        .map(|message| message.to_json())
-        .map_err(|problem| format!("expected AIL: {}", problem.message()))
+/// Reads a frame's AIL for `tersely_pack`, which takes the error as text and adds the kind itself.
+fn ail_to_json(text: &str) -> Result<String, String> {
+    match decode(text) {
+        Ok(message) => Ok(message.to_json()),
+        Err(problem) => Err(format!("expected AIL: {}", problem.message())),
+    }
 }
 
 /// Writes messages as frames: AIL, or the changes to the payload of an earlier message that is otherwise the same.
@@ -56,9 +58,9 @@ impl StreamEncoder {
     ///
     /// # Errors
     ///
-    /// The message passes the limit on size.
+    /// The message exceeds the limit on size.
     pub fn encode(&mut self, message: &Message) -> Result<String, Error> {
-        Dialect::encode(&mut self.frames, &message.to_json(), &self.whole.encode(message))
+        FrameDialect::encode(&mut self.frames, &message.to_json(), &self.whole.encode(message))
     }
 }
 
@@ -84,7 +86,7 @@ impl StreamDecoder {
     ///
     /// As [`tersely_pack::StreamDecoder::decode`].
     pub fn decode(&mut self, frame: &str) -> Result<(Message, Frame), Error> {
-        Dialect::decode(&mut self.0, frame, |json| {
+        FrameDialect::decode(&mut self.0, frame, |json| {
             Message::from_json(json).map_err(|problem| problem.message().into())
         })
     }

@@ -1,6 +1,6 @@
 //! Puts a message in an A2A message or an MCP content part, and takes it out exactly.
 //!
-//! An envelope is JSON text, which any SDK reads. The message rides in it as a string, since A2A's
+//! An envelope is JSON text, which any SDK reads. The message is kept in it as a string, since A2A's
 //! `data` turns numbers into doubles and reorders keys.
 //!
 //! ```
@@ -15,11 +15,11 @@
 
 pub(crate) mod payload;
 
-use crate::form::map;
+use crate::json_form::object;
 use crate::message::{Message, check_size};
 use crate::problem::{Problem, Result};
 use crate::value::Value;
-use payload::{Payload, a2a_part, mark, spelled};
+use payload::{Payload, a2a_part, dialect_metadata, to_text};
 
 /// What an A2A message says beside its content.
 #[derive(Clone, Debug)]
@@ -55,15 +55,18 @@ impl A2aOptions {
 
 /// The JSON of an A2A 1.0 message that holds this one.
 pub fn to_a2a(message: &Message, options: &A2aOptions) -> String {
-    let ((dialect, text), thread) =
-        (spelled(message), message.get("thread").and_then(Value::as_str));
-    let fields = [
+    let (dialect, text) = to_text(message);
+    let part = a2a_part(dialect, &text, options.is_data);
+    let thread = message.get("thread").and_then(Value::as_str);
+    let role = if options.is_answer { "ROLE_AGENT" } else { "ROLE_USER" };
+
+    let envelope = object([
         ("messageId", Some(options.message_id.as_str().into())),
         ("contextId", options.context_id.as_deref().or(thread).map(Value::from)),
-        ("role", Some(if options.is_answer { "ROLE_AGENT" } else { "ROLE_USER" }.into())),
-        ("parts", Some(vec![a2a_part(dialect, &text, options.is_data)].into())),
-    ];
-    map(fields).to_string()
+        ("role", Some(role.into())),
+        ("parts", Some(vec![part].into())),
+    ]);
+    envelope.to_string()
 }
 
 /// The message in the JSON of an A2A message or artifact.
@@ -79,13 +82,13 @@ pub fn from_a2a(json: &str) -> Result<Message> {
 
 /// The JSON of an MCP text part that holds a message.
 pub fn to_mcp(message: &Message) -> String {
-    let (dialect, text) = spelled(message);
-    map([
+    let (dialect, text) = to_text(message);
+    let part = object([
         ("type", Some("text".into())),
         ("text", Some(text.into())),
-        ("_meta", Some(mark(dialect))),
-    ])
-    .to_string()
+        ("_meta", Some(dialect_metadata(dialect))),
+    ]);
+    part.to_string()
 }
 
 /// The message in the JSON of an MCP content part: a text, or an embedded resource of text.
@@ -98,13 +101,13 @@ pub fn to_mcp(message: &Message) -> String {
 pub fn from_mcp(json: &str) -> Result<Message> {
     check_size(json)?;
     let part: Value = json.parse()?;
-    let text = part.get("resource").unwrap_or(&part).get("text").and_then(Value::as_str);
-    let text = text.ok_or_else(|| {
-        Problem::new(
-            "unsupported-part",
-            "the part holds no text",
-            "give one part of the type `text`",
-        )
-    })?;
+
+    // An embedded resource has its text one level down.
+    let content = part.get("resource").unwrap_or(&part);
+    let Some(text) = content.get("text").and_then(Value::as_str) else {
+        let hint = "give one part of the type `text`";
+        return Err(Problem::new("unsupported-part", "the part holds no text", hint));
+    };
+
     Payload::in_text(text, part.get("_meta"))?.into_message()
 }

@@ -1,15 +1,17 @@
-//! What the parts of an envelope say.
+//! Reads and writes the parts of an envelope.
 
 use crate::a2al::{self, Defaults, Note};
 use crate::ail;
 use crate::dialect::Dialect;
-use crate::form::{self, map};
+use crate::json_form::{self, object};
 use crate::message::{Message, check_size};
 use crate::problem::{Problem, Result};
 use crate::value::Value;
 
-/// The key in a part's metadata that names its dialect. Its media type stays one that every agent takes.
-const MARK: &str = "tersely/dialect";
+/// The key in a part's metadata that names its dialect.
+///
+/// The media type isn't used for that, so that it can stay one that every agent accepts.
+const DIALECT_KEY: &str = "tersely/dialect";
 
 /// The content of an envelope. A note keeps its header as it was written.
 #[derive(Clone, Debug)]
@@ -22,45 +24,48 @@ pub enum Payload {
     Words(String),
 }
 
-fn name_of(dialect: Dialect) -> &'static str {
+fn dialect_name(dialect: Dialect) -> &'static str {
     match dialect {
         Dialect::Ail => "ail",
         Dialect::A2al => "a2al",
     }
 }
 
-pub(super) fn mark(dialect: Dialect) -> Value {
-    map([(MARK, Some(name_of(dialect).into()))])
+pub(super) fn dialect_metadata(dialect: Dialect) -> Value {
+    object([(DIALECT_KEY, Some(dialect_name(dialect).into()))])
 }
 
-/// A note is written as one, if that gives it back exactly.
-pub(super) fn spelled(message: &Message) -> (Dialect, String) {
-    let note =
-        (message.command() == "NOTE").then(|| Note::from_message(message, &Defaults::new()).ok());
-    let is_exact =
-        |text: &String| a2al::decode(text).is_ok_and(|note| Message::from(note) == *message);
-    match note.flatten().map(|note| note.to_string()).filter(is_exact) {
-        Some(text) => (Dialect::A2al, text),
-        None => (Dialect::Ail, message.to_string()),
+/// Writes a `NOTE` as A2AL if reading that gives it back exactly, and any other message as AIL.
+pub(super) fn to_text(message: &Message) -> (Dialect, String) {
+    if message.command() == "NOTE"
+        && let Ok(note) = Note::from_message(message, &Defaults::new())
+    {
+        let text = note.to_string();
+        if a2al::decode(&text).is_ok_and(|decoded| Message::from(decoded) == *message) {
+            return (Dialect::A2al, text);
+        }
     }
+
+    (Dialect::Ail, message.to_string())
 }
 
 /// The part of an A2A message that holds a text in a dialect.
 pub fn a2a_part(dialect: Dialect, text: &str, is_data: bool) -> Value {
-    match is_data {
-        true => map([
-            ("data", Some(map([(name_of(dialect), Some(text.into()))]))),
-            ("mediaType", Some("application/json".into())),
-        ]),
-        false => map([
+    if is_data {
+        let data = object([(dialect_name(dialect), Some(text.into()))]);
+        object([("data", Some(data)), ("mediaType", Some("application/json".into()))])
+    } else {
+        object([
             ("text", Some(text.into())),
             ("mediaType", Some("text/plain".into())),
-            ("metadata", Some(mark(dialect))),
-        ]),
+            ("metadata", Some(dialect_metadata(dialect))),
+        ])
     }
 }
 
-/// `OK`, `TODO: tests` and `Paris->Rome: when?` are AIL too, but an agent that knows none may write them.
+/// Whether a text that parses as AIL was written as AIL.
+///
+/// `OK`, `TODO: tests` and `Paris->Rome: when?` look like AIL, but may come from an agent that knows none.
 fn is_meant_as_ail(text: &str, message: &Message) -> bool {
     let is_terse =
         text.split_once(':').is_some_and(|(_, rest)| !rest.starts_with(char::is_whitespace));
@@ -69,6 +74,7 @@ fn is_meant_as_ail(text: &str, message: &Message) -> bool {
 }
 
 impl Payload {
+    /// Reads a text in the dialect of this name. `None` if no dialect has the name.
     fn in_dialect(name: &str, text: &str) -> Option<Result<Self>> {
         match name {
             "ail" => Some(ail::decode(text).map(Self::Command)),
@@ -83,20 +89,28 @@ impl Payload {
     ///
     /// It has a fault in the dialect that is named.
     pub fn in_text(text: &str, metadata: Option<&Value>) -> Result<Self> {
-        let marked =
-            metadata.and_then(|metadata| Self::in_dialect(metadata.get(MARK)?.as_str()?, text));
-        marked.unwrap_or_else(|| {
-            let command = ail::decode(text).ok().filter(|message| is_meant_as_ail(text, message));
-            // Words that quote a note say more than the note.
-            let note = || {
-                a2al::begins_like_header(text.trim_start().lines().next()?)
-                    .then(|| a2al::decode(text).ok())?
-            };
-            Ok(command
-                .map(Self::Command)
-                .or_else(|| note().map(Self::Note))
-                .unwrap_or_else(|| Self::Words(text.into())))
-        })
+        if let Some(metadata) = metadata
+            && let Some(name) = metadata.get(DIALECT_KEY).and_then(Value::as_str)
+            && let Some(result) = Self::in_dialect(name, text)
+        {
+            return result;
+        }
+
+        // No dialect is named, so a text that doesn't decode is plain words and not an error.
+        if let Ok(message) = ail::decode(text)
+            && is_meant_as_ail(text, &message)
+        {
+            return Ok(Self::Command(message));
+        }
+
+        // The header must come first. Reading a quoted note would drop the words around it.
+        if text.trim_start().lines().next().is_some_and(a2al::begins_like_header)
+            && let Ok(note) = a2al::decode(text)
+        {
+            return Ok(Self::Note(note));
+        }
+
+        Ok(Self::Words(text.into()))
     }
 
     /// Reads the JSON form of a message or of a note.
@@ -110,19 +124,25 @@ impl Payload {
     }
 
     fn in_form(value: Value) -> Result<Self> {
-        match a2al::is_note_form(&value) {
-            true => a2al::read_note_form(value).map(Self::Note),
-            false => form::read(value).map(Self::Command),
+        if a2al::is_note_form(&value) {
+            a2al::read_note_form(value).map(Self::Note)
+        } else {
+            json_form::read(value).map(Self::Command)
         }
     }
 
+    /// Reads `{"ail": TEXT}`, `{"a2al": TEXT}` or a JSON form. `None` for any other data.
     fn in_data(data: &Value) -> Option<Result<Self>> {
         let Value::Map(fields) = data else { return None };
-        let text = match &fields[..] {
-            [(name, Value::String(text))] => Self::in_dialect(name, text),
-            _ => None,
-        };
-        text.or_else(|| Self::in_form(data.clone()).ok().map(Ok))
+        if let [(name, Value::String(text))] = &fields[..]
+            && let Some(result) = Self::in_dialect(name, text)
+        {
+            return Some(result);
+        }
+
+        // Data that is no JSON form isn't lost: the caller keeps it in a `DATA` message.
+        let payload = Self::in_form(data.clone()).ok()?;
+        Some(Ok(payload))
     }
 
     /// Reads the parts of an A2A message or artifact.
@@ -140,51 +160,59 @@ impl Payload {
                 return Err(Problem::new("bad-message", "an A2A message needs a part", hint));
             }
         };
-        let alone = |part: &Value| match part.get("text").and_then(Value::as_str) {
-            Some(text) => Some(Self::in_text(text, part.get("metadata"))),
-            None => Self::in_data(part.get("data")?),
-        };
-        parts
-            .first()
-            .filter(|_| parts.len() == 1)
-            .and_then(alone)
-            .unwrap_or_else(|| Self::gathered(parts))
-    }
 
-    /// Data stands under a key of ours, or a field of it such as `ttl` would be taken for an order to the bus.
-    fn gathered(parts: &[Value]) -> Result<Self> {
-        let (mut texts, mut data, mut files) = (Vec::new(), Vec::new(), Vec::new());
-        for (place, part) in parts.iter().enumerate() {
-            match (part.get("text").and_then(Value::as_str), part.get("data"), part.get("url")) {
-                (Some(text), ..) => texts.push(text),
-                (_, Some(value), _) => data.push(value.clone()),
-                (.., Some(_)) => files.push(part.clone()),
-                _ => {
-                    let message = format!("part {} holds no text, data or URL", place + 1);
-                    return Err(Problem::new(
-                        "unsupported-part",
-                        message,
-                        "send a file by its URL",
-                    ));
-                }
+        if let [part] = &parts[..] {
+            if let Some(text) = part.get("text").and_then(Value::as_str) {
+                return Self::in_text(text, part.get("metadata"));
+            }
+            if let Some(result) = part.get("data").and_then(Self::in_data) {
+                return result;
             }
         }
-        let words = texts.join("\n\n");
-        let data = if data.len() > 1 { Some(data.into()) } else { data.pop() };
-        let fields = [("data", data), ("files", (!files.is_empty()).then(|| files.into()))];
-        let payload: Vec<_> =
-            fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
-        if payload.is_empty() {
-            return Ok(Self::Words(words));
-        }
-        with_body(Message { payload, ..Message::bare("DATA".into()) }, words).map(Self::Command)
+        Self::merge_parts(parts)
     }
 
-    /// Plain words are the body of a `NOTE`.
+    /// Joins the parts into plain words, or into a `DATA` message if some hold data or links.
+    fn merge_parts(parts: &[Value]) -> Result<Self> {
+        let mut texts = Vec::new();
+        let mut data = Vec::new();
+        let mut files = Vec::new();
+        for (index, part) in parts.iter().enumerate() {
+            if let Some(text) = part.get("text").and_then(Value::as_str) {
+                texts.push(text);
+            } else if let Some(value) = part.get("data") {
+                data.push(value.clone());
+            } else if part.get("url").is_some() {
+                files.push(part.clone());
+            } else {
+                let message = format!("part {} holds no text, data or URL", index + 1);
+                return Err(Problem::new("unsupported-part", message, "send a file by its URL"));
+            }
+        }
+
+        let words = texts.join("\n\n");
+        if data.is_empty() && files.is_empty() {
+            return Ok(Self::Words(words));
+        }
+
+        // Data goes under a key of its own. In the payload itself, the bus would act on a field like `ttl`.
+        let mut message = Message::bare("DATA".into());
+        if data.len() > 1 {
+            message.payload.push(("data".into(), data.into()));
+        } else if let Some(only) = data.pop() {
+            message.payload.push(("data".into(), only));
+        }
+        if !files.is_empty() {
+            message.payload.push(("files".into(), files.into()));
+        }
+        with_body(message, words).map(Self::Command)
+    }
+
+    /// Converts it to a message. Plain words become the body of a `NOTE`.
     ///
     /// # Errors
     ///
-    /// They pass a limit.
+    /// The message exceeds a limit.
     pub fn into_message(self) -> Result<Message> {
         match self {
             Self::Command(message) => Ok(message),
@@ -194,8 +222,9 @@ impl Payload {
     }
 }
 
-fn with_body(message: Message, words: String) -> Result<Message> {
-    Message { body: Some(words).filter(|words| !words.is_empty()), ..message }
-        .into_builder()
-        .build()
+fn with_body(mut message: Message, words: String) -> Result<Message> {
+    if !words.is_empty() {
+        message.body = Some(words);
+    }
+    message.into_builder().build()
 }

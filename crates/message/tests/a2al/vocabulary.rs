@@ -9,7 +9,9 @@ fn file(domain: &str, entries: &str) -> String {
 
 fn of(files: &[(&str, &str)]) -> Vocabulary {
     let mut vocabulary = Vocabulary::empty();
-    files.iter().for_each(|(domain, entries)| vocabulary.load(&file(domain, entries)).unwrap());
+    for (domain, entries) in files {
+        vocabulary.load(&file(domain, entries)).unwrap();
+    }
     vocabulary
 }
 

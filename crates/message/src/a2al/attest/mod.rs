@@ -1,16 +1,15 @@
 //! Follows an attestation: two agents commit to something before a witness.
 
 mod chain;
-mod parts;
+mod reading;
 mod steps;
 mod summary;
 
 use serde::Serialize;
 use tersely_pack::Place;
 
-use super::fields;
-use super::traffic::{Entry, Traffic};
-use crate::problem::{Problem, shown};
+use super::traffic::{Entry, Source, Traffic};
+use crate::problem::Problem;
 use steps::Progress;
 
 /// How far an attestation has come.
@@ -45,7 +44,7 @@ pub struct Finding {
     pub code: &'static str,
     /// What was found.
     pub message: String,
-    /// What would mend it, or comes next.
+    /// What would fix it, or comes next.
     pub hint: String,
 }
 
@@ -79,98 +78,68 @@ pub struct Attestation {
     pub warnings: Vec<Finding>,
 }
 
-/// A problem at a field of a note.
-struct Fault<'t, 'a> {
+/// A problem, or a remark on the state, at a place in one note.
+struct NoteProblem<'t, 'a> {
     entry: &'t Entry<'a>,
     problem: Problem,
 }
 
-type Step<'t, 'a, T = ()> = Result<T, Fault<'t, 'a>>;
+type Checked<'t, 'a, T = ()> = Result<T, NoteProblem<'t, 'a>>;
 
-impl<'t, 'a> Fault<'t, 'a> {
-    fn new(
-        entry: &'t Entry<'a>,
-        key: &str,
-        code: &'static str,
-        message: String,
-        hint: &str,
-    ) -> Self {
-        Self { entry, problem: Problem::new(code, message, hint).at(entry.parsed.field_at(key)) }
+impl<'t, 'a> NoteProblem<'t, 'a> {
+    /// A problem at a field, or at the start of the note if it lacks that field.
+    fn at_field(entry: &'t Entry<'a>, key: &str, problem: Problem) -> Self {
+        Self { entry, problem: problem.at(entry.parsed.field_at(key)) }
+    }
+
+    fn at_start(entry: &'t Entry<'a>, problem: Problem) -> Self {
+        Self { entry, problem: problem.at(entry.parsed.at) }
+    }
+
+    fn to_finding(&self, traffic: &Traffic) -> Finding {
+        Finding::new(&traffic.sources[self.entry.source], &self.problem)
     }
 }
 
 impl Attestation {
     /// Follows the notes of one thread, given in any order. `record` is the SHA-256 of the record that `evidence` points to.
     pub fn verify(traffic: &Traffic, record: Option<[u8; 32]>) -> Self {
-        let mut progress = Progress::default();
-        if let Some((source, fault)) = traffic
-            .sources
-            .iter()
-            .enumerate()
-            .find_map(|(at, source)| Some((at, source.fault.as_ref()?)))
-        {
-            return Self {
-                state: AttestationState::Broken,
-                at: Some(finding(traffic, source, fault)),
-                ..Self::default()
-            };
+        for source in &traffic.sources {
+            if let Some(fault) = &source.fault {
+                let at = Some(Finding::new(source, fault));
+                return Self { state: AttestationState::Broken, at, ..Self::default() };
+            }
         }
+
+        let mut progress = Progress::default();
         let outcome =
             chain::follow(traffic, &mut progress).and_then(|()| progress.check_record(record));
-        let found = |fault: &Fault| finding(traffic, fault.entry.source, &fault.problem);
-        let mut attestation = progress.summary();
-        attestation.warnings = progress.warnings.iter().map(found).collect();
-        attestation.at = outcome.as_ref().err().or(progress.standing().as_ref()).map(found);
-        if outcome.is_err() || traffic.entries.is_empty() {
+
+        // Even a broken attestation reports what had been agreed before the break.
+        let mut attestation = progress.summary(traffic);
+        if let Err(problem) = outcome {
+            attestation.state = AttestationState::Broken;
+            attestation.at = Some(problem.to_finding(traffic));
+        } else if traffic.entries.is_empty() {
             attestation.state = AttestationState::Broken;
         }
         attestation
     }
 }
 
-impl<'t, 'a> Progress<'t, 'a> {
-    fn check_record(&mut self, record: Option<[u8; 32]>) -> Step<'t, 'a> {
-        let (Some(record), Some(entry)) = (record, self.evidence.or(self.last)) else {
-            return Ok(());
-        };
-        let Some(cited) =
-            entry.parsed.note.get("evidence").and_then(|evidence| fields::evidence(evidence).1)
-        else {
-            let hint = "end `evidence` with @sha256: and the record's hash";
-            return Err(Fault::new(
-                entry,
-                "evidence",
-                "no-hash",
-                "no hash is cited to hold the record against".into(),
-                hint,
-            ));
-        };
-        let actual: String = record.iter().map(|byte| format!("{byte:02x}")).collect();
-        let matches = *self.record_matches.insert(cited.eq_ignore_ascii_case(&actual));
-        let message = format!(
-            "the record's hash is {}, and the thread cites {}",
-            shown(&actual),
-            shown(cited)
-        );
-        let hint = "this is another record, or it has changed; line endings count";
-        if matches {
-            Ok(())
-        } else {
-            Err(Fault::new(entry, "evidence", "record-differs", message, hint))
-        }
-    }
-}
+impl Finding {
+    fn new(source: &Source, problem: &Problem) -> Self {
+        // A text that is too large has a problem without an offset, which is put at its start.
+        let offset = problem.offset().unwrap_or(0);
+        let Place { line, column, .. } = Place::START.moved_to(source.text, offset);
 
-fn finding(traffic: &Traffic, source: usize, problem: &Problem) -> Finding {
-    let source = &traffic.sources[source];
-    let Place { line, column, .. } =
-        Place::START.moved_to(source.text, problem.offset().unwrap_or(0));
-    Finding {
-        file: source.name.into(),
-        line,
-        column,
-        code: problem.code(),
-        message: problem.message().into(),
-        hint: problem.hint().into(),
+        Self {
+            file: source.name.into(),
+            line,
+            column,
+            code: problem.code(),
+            message: problem.message().into(),
+            hint: problem.hint().into(),
+        }
     }
 }

@@ -1,18 +1,19 @@
 //! Who may say what, and when, in an attestation.
 
-use super::parts::{Status, get, names, sender, terms};
-use super::{Fault, Step};
+use super::reading::{Scope, Status, field, party_names, sender};
+use super::{Checked, NoteProblem};
+use crate::a2al::header::date;
+use crate::a2al::header::fields::split_evidence;
 use crate::a2al::traffic::Entry;
-use crate::a2al::{date, fields};
-use crate::problem::shown;
+use crate::problem::{Problem, shown};
 
-/// The statuses that may follow one, or begin a thread.
-fn successors(status: Option<Status>) -> &'static [&'static str] {
+/// The statuses that may follow `status`, or that may begin a thread.
+fn successors(status: Option<Status>) -> &'static [Status] {
     match status {
-        None => &["pending"],
-        Some(Status::Pending) => &["pending", "ack", "withdrawn"],
-        Some(Status::Ack) => &["done", "withdrawn"],
-        Some(Status::Done | Status::Endorse) => &["endorse"],
+        None => &[Status::Pending],
+        Some(Status::Pending) => &[Status::Pending, Status::Ack, Status::Withdrawn],
+        Some(Status::Ack) => &[Status::Done, Status::Withdrawn],
+        Some(Status::Done | Status::Endorse) => &[Status::Endorse],
         Some(Status::Withdrawn) => &[],
     }
 }
@@ -20,54 +21,70 @@ fn successors(status: Option<Status>) -> &'static [&'static str] {
 /// An attestation as far as it has been followed.
 #[derive(Default)]
 pub(super) struct Progress<'t, 'a> {
+    /// The first note, which names the thread, the parties and the witnesses.
     pub(super) first: Option<&'t Entry<'a>>,
+    /// The latest proposal or counter-proposal.
     pub(super) proposal: Option<&'t Entry<'a>>,
     pub(super) last: Option<&'t Entry<'a>>,
-    /// The first note since the last proposal that cites evidence.
+    /// The note since the latest proposal whose evidence the later ones must cite.
     pub(super) evidence: Option<&'t Entry<'a>>,
     endorsers: Vec<&'t str>,
     pub(super) count: usize,
     pub(super) record_matches: Option<bool>,
-    pub(super) warnings: Vec<Fault<'t, 'a>>,
+    pub(super) warnings: Vec<NoteProblem<'t, 'a>>,
 }
 
 impl<'t, 'a> Progress<'t, 'a> {
     pub(super) fn parties(&self) -> Vec<&'t str> {
-        [names(self.first, "from"), names(self.first, "to")].concat()
+        let mut parties = party_names(self.first, "from");
+        parties.extend(party_names(self.first, "to"));
+        parties
+    }
+
+    pub(super) fn witnesses(&self) -> Vec<&'t str> {
+        party_names(self.first, "cc")
     }
 
     pub(super) fn status(&self) -> Option<Status> {
         self.last.and_then(Status::of)
     }
 
-    pub(super) fn warn_once(&mut self, warning: Fault<'t, 'a>) {
+    pub(super) fn warn_once(&mut self, warning: NoteProblem<'t, 'a>) {
         if self.warnings.iter().all(|earlier| earlier.problem.code() != warning.problem.code()) {
             self.warnings.push(warning);
         }
     }
 
-    /// Moves on by one note.
-    pub(super) fn take(&mut self, entry: &'t Entry<'a>) -> Step<'t, 'a> {
+    /// Checks the next note, and moves on by it.
+    pub(super) fn advance(&mut self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
         self.first.get_or_insert(entry);
         self.check_thread(entry)?;
         let status = self.check_status(entry)?;
-        match status {
-            Status::Endorse => self.check_witness(entry)?,
-            _ => self.check_route(entry).and_then(|()| self.check_turn(entry, status))?,
+
+        if status == Status::Endorse {
+            self.add_endorser(entry)?;
+        } else {
+            self.check_parties(entry)?;
+            self.check_witnesses(entry)?;
+            self.check_turn(entry, status)?;
         }
+
         if status == Status::Pending {
             self.propose(entry)?;
         }
         if status != Status::Withdrawn {
             self.check_evidence(entry, status)?;
         }
-        self.check_doubts(entry, status);
-        (self.last, self.count) = (Some(entry), self.count + 1);
+        self.warn_of_date(entry);
+        self.warn_of_exclusions(entry, status);
+
+        self.last = Some(entry);
+        self.count += 1;
         Ok(())
     }
 
-    fn check_thread(&self, entry: &'t Entry<'a>) -> Step<'t, 'a> {
-        let message = match (get(Some(entry), "thread"), get(self.first, "thread")) {
+    fn check_thread(&self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
+        let message = match (entry.parsed.note.get("thread"), field(self.first, "thread")) {
             (None, _) => "this note names no `thread`".into(),
             (Some(own), Some(first)) if own != first => format!(
                 "this note is in the thread {}, and the first in {}",
@@ -76,206 +93,240 @@ impl<'t, 'a> Progress<'t, 'a> {
             ),
             _ => return Ok(()),
         };
-        Err(Fault::new(
-            entry,
-            "thread",
-            "wrong-thread",
-            message,
-            "all notes of an attestation name one thread",
-        ))
+
+        let hint = "all notes of an attestation name one thread";
+        Err(NoteProblem::at_field(entry, "thread", Problem::new("wrong-thread", message, hint)))
     }
 
-    fn check_status(&self, entry: &'t Entry<'a>) -> Result<Status, Fault<'t, 'a>> {
+    fn check_status(&self, entry: &'t Entry<'a>) -> Checked<'t, 'a, Status> {
         let allowed = successors(self.status());
-        Status::of(entry)
-            .filter(|_| allowed.iter().any(|word| entry.parsed.note.says("status", word)))
-            .ok_or_else(|| {
-                let found = get(Some(entry), "status").map_or("none".into(), shown);
-                let message = match (allowed, get(self.last, "status")) {
-                    ([], _) => "this note follows the withdrawal".into(),
-                    (_, Some(last)) => format!(
-                        "expected the status {} after {}, found {found}",
-                        allowed.join(" or "),
-                        shown(last)
-                    ),
-                    (_, None) => format!("expected the status pending first, found {found}"),
-                };
-                Fault::new(
-                    entry,
-                    "status",
-                    "wrong-status",
-                    message,
-                    "the order is pending, ack, done, endorse; withdrawn may come before done",
-                )
-            })
-    }
-
-    /// A party's note goes to the other party, with the witnesses in `cc`.
-    fn check_route(&self, entry: &'t Entry<'a>) -> Step<'t, 'a> {
-        let (parties, witnesses) = (self.parties(), names(self.first, "cc"));
-        let (from, to, cc) =
-            (sender(Some(entry)), names(Some(entry), "to"), names(Some(entry), "cc"));
-        let wrong = |key, message| {
-            Err(Fault::new(
-                entry,
-                key,
-                "wrong-party",
-                message,
-                "an attestation is between two agents",
-            ))
-        };
-        let unwitnessed = |message| {
-            Err(Fault::new(
-                entry,
-                "cc",
-                "no-witness",
-                message,
-                "keep a third agent in `cc` throughout",
-            ))
-        };
-        let other = match parties[..] {
-            [one, other] | [other, one] if one == from && other != from => other,
-            [one, other] if one != other => {
-                return wrong("from", format!("{} is not one of the two parties", shown(from)));
-            }
-            _ => return wrong("to", "the proposal is not addressed to one other agent".into()),
-        };
-        match (
-            witnesses.iter().find(|name| parties.contains(name)),
-            witnesses.iter().find(|name| !cc.contains(name)),
-        ) {
-            _ if !to.contains(&other) => {
-                wrong("to", format!("this note is not addressed to {}", shown(other)))
-            }
-            _ if witnesses.is_empty() => unwitnessed("the proposal has no witness in `cc`".into()),
-            (Some(party), _) => {
-                unwitnessed(format!("{} is a party, and can't be the witness", shown(party)))
-            }
-            (_, Some(witness)) => {
-                unwitnessed(format!("the witness {} is not in `cc`", shown(witness)))
-            }
-            _ => Ok(()),
+        if let Some(status) = Status::of(entry)
+            && allowed.contains(&status)
+        {
+            return Ok(status);
         }
+
+        let found = entry.parsed.note.get("status").map_or("none".into(), shown);
+        let message = if allowed.is_empty() {
+            "this note follows the withdrawal".into()
+        } else if let Some(last) = field(self.last, "status") {
+            let words: Vec<_> = allowed.iter().map(|status| status.word()).collect();
+            let expected = words.join(" or ");
+            format!("expected the status {expected} after {}, found {found}", shown(last))
+        } else {
+            format!("expected the status pending first, found {found}")
+        };
+
+        let hint = "the order is pending, ack, done, endorse; withdrawn may come before done";
+        Err(NoteProblem::at_field(entry, "status", Problem::new("wrong-status", message, hint)))
     }
 
-    /// After a counter-proposal, either its author or the first proposer counts as the proposer,
-    /// as long as both parties have agreed to it by the seal.
-    fn check_turn(&self, entry: &'t Entry<'a>, status: Status) -> Step<'t, 'a> {
-        let [from, first, proposer, last] =
-            [Some(entry), self.first, self.proposal, self.last].map(sender);
+    /// Checks that a note is from one of the two parties, and to the other.
+    fn check_parties(&self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
+        let (proposer, addressee) = match self.parties()[..] {
+            [proposer, addressee] if proposer != addressee => (proposer, addressee),
+            _ => {
+                let message = "the proposal is not addressed to one other agent";
+                return Err(not_between_parties(entry, "to", message));
+            }
+        };
+
+        let from = sender(Some(entry));
+        if from != proposer && from != addressee {
+            let message = format!("{} is not one of the two parties", shown(from));
+            return Err(not_between_parties(entry, "from", &message));
+        }
+
+        let other = if from == proposer { addressee } else { proposer };
+        if !party_names(Some(entry), "to").contains(&other) {
+            let message = format!("this note is not addressed to {}", shown(other));
+            return Err(not_between_parties(entry, "to", &message));
+        }
+        Ok(())
+    }
+
+    /// Checks that a party's note has all the witnesses in `cc`.
+    fn check_witnesses(&self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
+        let parties = self.parties();
+        let witnesses = self.witnesses();
+        let cc = entry.parsed.note.cc();
+
+        let message = if witnesses.is_empty() {
+            "the proposal has no witness in `cc`".into()
+        } else if let Some(party) = witnesses.iter().find(|name| parties.contains(name)) {
+            format!("{} is a party, and can't be the witness", shown(party))
+        } else if let Some(witness) = witnesses.iter().find(|name| !cc.contains(name)) {
+            format!("the witness {} is not in `cc`", shown(witness))
+        } else {
+            return Ok(());
+        };
+
+        let hint = "keep a third agent in `cc` throughout";
+        Err(NoteProblem::at_field(entry, "cc", Problem::new("no-witness", message, hint)))
+    }
+
+    /// Checks that the right party accepts or seals.
+    fn check_turn(&self, entry: &'t Entry<'a>, status: Status) -> Checked<'t, 'a> {
+        let from = sender(Some(entry));
+        let opened_thread = from == sender(self.first);
+        let made_proposal = from == sender(self.proposal);
+        let sent_last_note = from == sender(self.last);
+
+        // After a counter-proposal, either its author or the first proposer counts as the
+        // proposer, as long as both parties have agreed to it by the seal.
+        let may_seal = opened_thread || (made_proposal && !sent_last_note);
         let message = match status {
-            Status::Ack if from == proposer && from == first => {
+            Status::Ack if made_proposal && opened_thread => {
                 format!("{} accepts its own proposal", shown(from))
             }
-            Status::Done if from != first && (from != proposer || from == last) => {
+            Status::Done if !may_seal => {
                 format!("{} seals it, and is not the proposer", shown(from))
             }
             _ => return Ok(()),
         };
-        Err(Fault::new(
-            entry,
-            "from",
-            "wrong-party",
-            message,
-            "the other party sends ack, and then the proposer done",
-        ))
+
+        let hint = "the other party sends ack, and then the proposer done";
+        Err(NoteProblem::at_field(entry, "from", Problem::new("wrong-party", message, hint)))
     }
 
-    fn check_witness(&mut self, entry: &'t Entry<'a>) -> Step<'t, 'a> {
+    fn add_endorser(&mut self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
         let from = sender(Some(entry));
-        let is_witness = names(self.first, "cc").contains(&from);
-        if is_witness && !self.endorsers.contains(&from) {
+        let message = if !self.witnesses().contains(&from) {
+            format!("{} endorses it, and is not the witness", shown(from))
+        } else if self.endorsers.contains(&from) {
+            format!("{} has endorsed it already", shown(from))
+        } else {
             self.endorsers.push(from);
             return Ok(());
-        }
-        let cause = if is_witness {
-            "has endorsed it already"
-        } else {
-            "endorses it, and is not the witness"
         };
-        let message = format!("{} {cause}", shown(from));
-        Err(Fault::new(entry, "from", "wrong-party", message, "the agent in `cc` endorses, once"))
+
+        let hint = "the agent in `cc` endorses, once";
+        Err(NoteProblem::at_field(entry, "from", Problem::new("wrong-party", message, hint)))
     }
 
-    fn propose(&mut self, entry: &'t Entry<'a>) -> Step<'t, 'a> {
-        if terms(Some(entry)) == (None, None) {
-            return Err(Fault::new(
-                entry,
-                "",
-                "no-terms",
-                "the proposal doesn't say what it covers".into(),
-                "state that in the body, and after EXCLUDES what it doesn't",
-            ));
+    fn propose(&mut self, entry: &'t Entry<'a>) -> Checked<'t, 'a> {
+        let scope = Scope::of(Some(entry));
+        if scope.covers.is_none() && scope.excludes.is_none() {
+            let message = "the proposal doesn't say what it covers";
+            let hint = "state that in the body, and after EXCLUDES what it doesn't";
+            return Err(NoteProblem::at_start(entry, Problem::new("no-terms", message, hint)));
         }
-        (self.proposal, self.evidence) = (Some(entry), None);
+
+        // A new proposal may be about another record, so earlier evidence no longer binds.
+        self.proposal = Some(entry);
+        self.evidence = None;
         Ok(())
     }
 
-    fn check_evidence(&mut self, entry: &'t Entry<'a>, status: Status) -> Step<'t, 'a> {
-        let parts = |entry| {
-            get(entry, "evidence")
-                .map(fields::evidence)
-                .map(|(pointer, hash)| (pointer, hash.map(str::to_ascii_lowercase)))
-        };
-        let (own, earlier) = (parts(Some(entry)), parts(self.evidence));
-        let message = match (&own, &earlier) {
-            (None, _) if status == Status::Endorse => "the witness cites no evidence",
-            (_, None) if status == Status::Endorse => {
+    fn check_evidence(&mut self, entry: &'t Entry<'a>, status: Status) -> Checked<'t, 'a> {
+        let is_witness = status == Status::Endorse;
+        let message = match (Evidence::of(Some(entry)), Evidence::of(self.evidence)) {
+            (None, _) if is_witness => "the witness cites no evidence",
+            (Some(_), None) if is_witness => {
                 "the witness cites evidence, and the parties cite none"
             }
-            (Some(own), Some(earlier))
-                if own != earlier && (status == Status::Endorse || (own.0, None) != *earlier) =>
-            {
+            (None, _) => return Ok(()),
+            (Some(own), Some(earlier)) if own == earlier => return Ok(()),
+            (Some(own), Some(earlier)) if is_witness || !own.adds_hash_to(&earlier) => {
                 "this note cites other evidence than the ones before it"
             }
-            // The first to cite a record, or to add its hash, sets what the others must cite.
-            _ => {
-                self.evidence =
-                    if own.is_some() && own != earlier { Some(entry) } else { self.evidence };
+            // The first party to cite a record, or to add its hash, sets what the others must cite.
+            (Some(_), _) => {
+                self.evidence = Some(entry);
                 return Ok(());
             }
         };
-        Err(Fault::new(
-            entry,
-            "evidence",
-            "evidence-differs",
-            message.into(),
-            "from the last proposal on, all cite the same `evidence`",
-        ))
+
+        let hint = "from the last proposal on, all cite the same `evidence`";
+        let problem = Problem::new("evidence-differs", message, hint);
+        Err(NoteProblem::at_field(entry, "evidence", problem))
     }
 
-    fn check_doubts(&mut self, entry: &'t Entry<'a>, status: Status) {
-        let dates = get(Some(entry), "date").zip(get(self.last, "date"));
-        if dates.is_some_and(|(own, last)| date::is_before(own, last)) {
-            self.warn_once(Fault::new(
-                entry,
-                "date",
-                "date-goes-back",
-                "this note is dated before the one that it answers".into(),
-                "check the agents' clocks",
-            ));
+    /// Compares the SHA-256 of a record, if one was given, with the hash that the thread cites.
+    pub(super) fn check_record(&mut self, record: Option<[u8; 32]>) -> Checked<'t, 'a> {
+        let Some(record) = record else { return Ok(()) };
+        let Some(entry) = self.evidence.or(self.last) else { return Ok(()) };
+
+        let Some((_, Some(cited))) = entry.parsed.note.get("evidence").map(split_evidence) else {
+            let message = "no hash is cited to hold the record against";
+            let hint = "end `evidence` with @sha256: and the record's hash";
+            let problem = Problem::new("no-hash", message, hint);
+            return Err(NoteProblem::at_field(entry, "evidence", problem));
+        };
+
+        let actual: String = record.iter().map(|byte| format!("{byte:02x}")).collect();
+        let matches = cited.eq_ignore_ascii_case(&actual);
+        self.record_matches = Some(matches);
+        if matches {
+            return Ok(());
         }
-        let (own, proposed) = (terms(Some(entry)).1, terms(self.proposal).1);
-        if status == Status::Done && own.is_none() && proposed.is_none() {
-            self.warn_once(Fault::new(
-                entry,
-                "",
-                "no-exclusions",
-                "nothing says what is left out".into(),
-                "state it after EXCLUDES",
-            ));
-        }
-        if own
-            .zip(proposed)
-            .is_some_and(|(own, proposed)| !own.split_whitespace().eq(proposed.split_whitespace()))
+
+        let message = format!(
+            "the record's hash is {}, and the thread cites {}",
+            shown(&actual),
+            shown(cited)
+        );
+        let hint = "this is another record, or it has changed; line endings count";
+        Err(NoteProblem::at_field(entry, "evidence", Problem::new("record-differs", message, hint)))
+    }
+
+    fn warn_of_date(&mut self, entry: &'t Entry<'a>) {
+        if let Some(own) = entry.parsed.note.get("date")
+            && let Some(last) = field(self.last, "date")
+            && date::is_before(own, last)
         {
-            self.warn_once(Fault::new(
-                entry,
-                "",
-                "exclusions-differ",
-                "this note words what is excluded otherwise than the proposal".into(),
-                "read both; a change needs a new proposal",
-            ));
+            let message = "this note is dated before the one that it answers";
+            let problem = Problem::new("date-goes-back", message, "check the agents' clocks");
+            self.warn_once(NoteProblem::at_field(entry, "date", problem));
         }
     }
+
+    fn warn_of_exclusions(&mut self, entry: &'t Entry<'a>, status: Status) {
+        let problem = match (Scope::of(Some(entry)).excludes, Scope::of(self.proposal).excludes) {
+            (None, None) if status == Status::Done => Problem::new(
+                "no-exclusions",
+                "nothing says what is left out",
+                "state it after EXCLUDES",
+            ),
+            (Some(own), Some(proposed)) if !has_same_words(own, proposed) => Problem::new(
+                "exclusions-differ",
+                "this note words what is excluded otherwise than the proposal",
+                "read both; a change needs a new proposal",
+            ),
+            _ => return,
+        };
+        self.warn_once(NoteProblem::at_start(entry, problem));
+    }
+}
+
+/// The record that a note cites.
+#[derive(PartialEq, Eq)]
+struct Evidence<'t> {
+    pointer: &'t str,
+    /// In lower case, so that hashes compare equal in any case.
+    hash: Option<String>,
+}
+
+impl<'t> Evidence<'t> {
+    fn of(entry: Option<&'t Entry>) -> Option<Self> {
+        let (pointer, hash) = split_evidence(field(entry, "evidence")?);
+        Some(Self { pointer, hash: hash.map(str::to_ascii_lowercase) })
+    }
+
+    fn adds_hash_to(&self, earlier: &Self) -> bool {
+        self.pointer == earlier.pointer && earlier.hash.is_none() && self.hash.is_some()
+    }
+}
+
+fn not_between_parties<'t, 'a>(
+    entry: &'t Entry<'a>,
+    key: &str,
+    message: &str,
+) -> NoteProblem<'t, 'a> {
+    let problem = Problem::new("wrong-party", message, "an attestation is between two agents");
+    NoteProblem::at_field(entry, key, problem)
+}
+
+fn has_same_words(text: &str, other: &str) -> bool {
+    text.split_whitespace().eq(other.split_whitespace())
 }

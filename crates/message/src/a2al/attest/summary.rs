@@ -1,57 +1,54 @@
 //! What an attestation amounts to, as far as it has been followed.
 
-use super::parts::{Status, get, names, sender, terms};
+use super::reading::{Scope, Status, field, sender};
 use super::steps::Progress;
-use super::{Attestation, AttestationState as State, Fault};
-use crate::problem::shown;
-use crate::text::enumeration;
+use super::{Attestation, AttestationState, NoteProblem};
+use crate::a2al::traffic::Traffic;
+use crate::problem::{Problem, shown};
+use crate::text::join_with_and;
 
 impl<'t, 'a> Progress<'t, 'a> {
-    /// What the last note means, and what comes next.
-    pub(super) fn standing(&self) -> Option<Fault<'t, 'a>> {
-        let witnesses =
-            enumeration(&names(self.first, "cc").into_iter().map(shown).collect::<Vec<_>>());
-        let (code, act, next) = match self.status()? {
-            Status::Pending => (
-                "proposed",
-                "proposed it",
-                "the other party sends ack, or a counter-proposal".into(),
-            ),
-            Status::Ack => ("accepted", "accepted it", "the proposer seals it with done".into()),
-            Status::Done => ("sealed", "sealed it", format!("{witnesses} may endorse it")),
-            Status::Endorse => ("endorsed", "endorsed it", "nothing more is needed".into()),
-            Status::Withdrawn => {
-                ("withdrawn", "withdrew it", "a new proposal needs a new thread".to_owned())
-            }
+    pub(super) fn summary(&self, traffic: &Traffic) -> Attestation {
+        let state = match self.status() {
+            None | Some(Status::Pending | Status::Ack) => AttestationState::Open,
+            Some(Status::Done) => AttestationState::Sealed,
+            Some(Status::Endorse) => AttestationState::Witnessed,
+            Some(Status::Withdrawn) => AttestationState::Withdrawn,
         };
-        Some(Fault::new(
-            self.last?,
-            "status",
-            code,
-            format!("{} {act}", shown(sender(self.last))),
-            &next,
-        ))
+        let scope = Scope::of(self.proposal);
+
+        Attestation {
+            state,
+            at: self.last_step().map(|step| step.to_finding(traffic)),
+            thread: field(self.first, "thread").map(String::from),
+            notes: self.count,
+            parties: self.parties().into_iter().map(String::from).collect(),
+            witnesses: self.witnesses().into_iter().map(String::from).collect(),
+            covers: scope.covers.map(String::from),
+            excludes: scope.excludes.map(String::from),
+            evidence: field(self.evidence, "evidence").map(String::from),
+            record_matches: self.record_matches,
+            warnings: self.warnings.iter().map(|warning| warning.to_finding(traffic)).collect(),
+        }
     }
 
-    pub(super) fn summary(&self) -> Attestation {
-        let owned = |names: Vec<&str>| names.into_iter().map(String::from).collect();
-        let (covers, excludes) = terms(self.proposal);
-        Attestation {
-            state: match self.status() {
-                None | Some(Status::Pending | Status::Ack) => State::Open,
-                Some(Status::Done) => State::Sealed,
-                Some(Status::Endorse) => State::Witnessed,
-                Some(Status::Withdrawn) => State::Withdrawn,
-            },
-            thread: get(self.first, "thread").map(String::from),
-            notes: self.count,
-            parties: owned(self.parties()),
-            witnesses: owned(names(self.first, "cc")),
-            covers: covers.map(String::from),
-            excludes: excludes.map(String::from),
-            evidence: get(self.evidence, "evidence").map(String::from),
-            record_matches: self.record_matches,
-            ..Attestation::default()
-        }
+    /// What the last note did, with what comes next as the hint.
+    fn last_step(&self) -> Option<NoteProblem<'t, 'a>> {
+        let last = self.last?;
+        let witnesses: Vec<_> = self.witnesses().into_iter().map(shown).collect();
+        let may_endorse = format!("{} may endorse it", join_with_and(&witnesses));
+
+        let (code, action, next) = match Status::of(last)? {
+            Status::Pending => {
+                ("proposed", "proposed it", "the other party sends ack, or a counter-proposal")
+            }
+            Status::Ack => ("accepted", "accepted it", "the proposer seals it with done"),
+            Status::Done => ("sealed", "sealed it", may_endorse.as_str()),
+            Status::Endorse => ("endorsed", "endorsed it", "nothing more is needed"),
+            Status::Withdrawn => ("withdrawn", "withdrew it", "a new proposal needs a new thread"),
+        };
+
+        let message = format!("{} {action}", shown(sender(self.last)));
+        Some(NoteProblem::at_field(last, "status", Problem::new(code, message, next)))
     }
 }

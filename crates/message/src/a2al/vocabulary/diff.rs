@@ -1,5 +1,6 @@
 //! What a change of the vocabulary means for its version.
 
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::{CORE, Term, Vocabulary};
@@ -8,11 +9,11 @@ use super::{CORE, Term, Vocabulary};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Bump {
-    /// No note reads otherwise.
+    /// No note changes its meaning.
     Patch,
     /// More notes can be read.
     Minor,
-    /// An existing note may read otherwise, or not at all.
+    /// An existing note may change its meaning, or no longer be understood.
     Major,
 }
 
@@ -52,31 +53,39 @@ pub struct Change<'v> {
 impl Vocabulary {
     /// What changes from this vocabulary to a newer one. The largest [`Bump`] is that of the version.
     pub fn diff<'v>(&'v self, newer: &'v Self) -> Vec<Change<'v>> {
-        let added = || newer.terms().iter().filter(|term| self.get(&term.term).is_none());
-        let mut by_expansion: foldhash::HashMap<_, _> =
-            added().rev().map(|term| (&term.expansion, term)).collect();
-        let mut changes: Vec<_> = (self.terms().iter())
-            .filter_map(|old| {
-                change(
-                    Some(old),
-                    newer.get(&old.term).or_else(|| by_expansion.remove(&old.expansion)),
-                )
-            })
-            .collect();
-        let renamed: foldhash::HashSet<_> =
-            changes.iter().filter_map(|change| Some(&change.new?.term)).collect();
-        changes.extend(
-            added()
-                .filter(|term| !renamed.contains(&term.term))
-                .filter_map(|new| change(None, Some(new))),
-        );
+        let added: Vec<&Term> =
+            newer.terms().iter().filter(|term| self.get(&term.term).is_none()).collect();
+
+        // A term that is gone was renamed if an added term has its expansion. The first such term wins.
+        let mut added_by_expansion = HashMap::default();
+        for &term in &added {
+            added_by_expansion.entry(&term.expansion).or_insert(term);
+        }
+
+        let mut changes = Vec::new();
+        let mut successors = HashSet::default();
+        for old in self.terms() {
+            let new = newer.get(&old.term).or_else(|| added_by_expansion.remove(&old.expansion));
+            if let Some(new) = new {
+                successors.insert(&new.term);
+            }
+            if new != Some(old) {
+                changes.push(change(Some(old), new));
+            }
+        }
+
+        for new in added {
+            if !successors.contains(&new.term) {
+                changes.push(change(None, Some(new)));
+            }
+        }
         changes
     }
 }
 
-fn change<'v>(old: Option<&'v Term>, new: Option<&'v Term>) -> Option<Change<'v>> {
+/// Classifies the difference between two entries that are not equal.
+fn change<'v>(old: Option<&'v Term>, new: Option<&'v Term>) -> Change<'v> {
     let (kind, bump) = match (old, new) {
-        _ if old == new => return None,
         (None, _) => (ChangeKind::Added, Bump::Minor),
         (_, None) => (ChangeKind::Removed, Bump::Major),
         (Some(old), Some(new)) if old.term != new.term => (ChangeKind::Renamed, Bump::Major),
@@ -90,5 +99,5 @@ fn change<'v>(old: Option<&'v Term>, new: Option<&'v Term>) -> Option<Change<'v>
         }
         _ => (ChangeKind::Edited, Bump::Patch),
     };
-    Some(Change { kind, bump, old, new })
+    Change { kind, bump, old, new }
 }

@@ -3,6 +3,7 @@
 mod diff;
 mod file;
 mod harvest;
+mod tally;
 mod yaml;
 
 use std::sync::{Arc, LazyLock};
@@ -14,7 +15,8 @@ use tersely_pack::Tokenizer;
 pub use diff::{Bump, Change, ChangeKind};
 pub use harvest::{Harvest, Harvester};
 
-use crate::problem::{Problem, Result, Severity, first_in, listed, locate, shown};
+use crate::problem::{Problem, Result, Severity, fail_on_first, listed, locate, shown};
+use file::FileEntry;
 
 pub(super) const CORE: &str = "core";
 
@@ -30,12 +32,21 @@ const BUILT_IN_FILES: [&str; 7] = [
 
 static BUILT_IN: LazyLock<Vocabulary> = LazyLock::new(|| {
     let mut vocabulary = Vocabulary::empty();
-    BUILT_IN_FILES
-        .iter()
-        .flat_map(|yaml| file::read(yaml).entries)
-        .for_each(|entry| vocabulary.insert(entry.term));
+    for yaml in BUILT_IN_FILES {
+        // A faulty entry would be left out here. A test counts the terms of each file to catch that.
+        for entry in file::read(yaml).entries {
+            vocabulary.insert(entry.term);
+        }
+    }
     vocabulary
 });
+
+/// The tokens that a word or a phrase takes within a sentence, where a space comes before it.
+pub(super) fn word_cost(tokenizer: &Tokenizer, word: &str) -> usize {
+    // A cost is only an estimate for advice. If the tokenizer can't count a word, as one from
+    // a file may fail to, the word counts as free and the check still reports its problems.
+    tokenizer.count(&format!(" {word}")).unwrap_or(0)
+}
 
 /// An entry of the vocabulary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -58,7 +69,7 @@ pub struct Term {
 impl Term {
     /// The tokens of the term and of its expansion, each after a space as within a sentence.
     pub fn cost(&self, tokenizer: &Tokenizer) -> (usize, usize) {
-        (super::style::cost(tokenizer, &self.term), super::style::cost(tokenizer, &self.expansion))
+        (word_cost(tokenizer, &self.term), word_cost(tokenizer, &self.expansion))
     }
 }
 
@@ -76,7 +87,8 @@ pub struct Vocabulary(Arc<Terms>);
 #[derive(Clone, Debug, Default)]
 struct Terms {
     in_order: Vec<Term>,
-    places: HashMap<String, usize>,
+    /// The index of each term in `in_order`.
+    indexes: HashMap<String, usize>,
 }
 
 impl Default for Vocabulary {
@@ -105,31 +117,39 @@ impl Vocabulary {
         let file::File { entries, mut problems, .. } = file::read(yaml);
         problems.retain(|problem| problem.severity() == Severity::Error);
         problems.extend(entries.iter().filter_map(|entry| self.clash(entry)));
-        first_in(problems, yaml).map_or(Ok(()), Err)?;
-        entries.into_iter().for_each(|entry| self.insert(entry.term));
+        fail_on_first(problems, yaml)?;
+
+        for entry in entries {
+            self.insert(entry.term);
+        }
         Ok(())
     }
 
-    fn clash(&self, entry: &file::Entry) -> Option<Problem> {
-        let other = self.get(&entry.term.term).filter(|other| other.domain != entry.term.domain)?;
+    /// The problem with an entry whose term another domain has.
+    fn clash(&self, entry: &FileEntry) -> Option<Problem> {
+        let other = self.get(&entry.term.term)?;
+        if other.domain == entry.term.domain {
+            return None;
+        }
+
         let message = format!(
             "the domain {} has the term {} already, as {}",
             shown(&other.domain),
             shown(&other.term),
             shown(&other.expansion)
         );
-        Some(
-            Problem::new("duplicate-term", message, "remove it, or qualify it, as in infra-RBAC")
-                .at(entry.at),
-        )
+        let hint = "remove it, or qualify it, as in infra-RBAC";
+        Some(Problem::new("duplicate-term", message, hint).at(entry.at))
     }
 
+    /// Adds a term, or replaces the entry that it has.
     fn insert(&mut self, term: Term) {
-        let Terms { in_order, places } = Arc::make_mut(&mut self.0);
-        let place = *places.entry(term.term.clone()).or_insert(in_order.len());
-        match in_order.get_mut(place) {
-            Some(earlier) => *earlier = term,
-            None => in_order.push(term),
+        let Terms { in_order, indexes } = Arc::make_mut(&mut self.0);
+        if let Some(&index) = indexes.get(&term.term) {
+            in_order[index] = term;
+        } else {
+            indexes.insert(term.term.clone(), in_order.len());
+            in_order.push(term);
         }
     }
 
@@ -137,37 +157,30 @@ impl Vocabulary {
     ///
     /// When strict, a warning is an error.
     pub fn check_files(files: &[(&str, &str)], strict: bool) -> Vec<Vec<Problem>> {
-        let (mut owners, built_in) = (HashMap::new(), Self::new());
-        let check = |(index, &(name, yaml)): (usize, &(&str, &str))| {
+        let built_in = Self::new();
+        let mut first_file_of_term = HashMap::new();
+        let mut reports = Vec::new();
+        for (index, &(name, yaml)) in files.iter().enumerate() {
             let mut file = file::read(yaml);
             file.check_name(name);
+
+            let mut problems = file.problems;
             for entry in &file.entries {
-                let owner = *owners.entry(entry.term.term.clone()).or_insert(index);
-                let in_other_file = (owner != index).then(|| {
-                    let message = format!(
-                        "{} has the term {} already",
-                        files[owner].0,
-                        shown(&entry.term.term)
-                    );
-                    Problem::new(
-                        "duplicate-term",
-                        message,
-                        "keep one, or qualify this one, as in infra-RBAC",
-                    )
-                    .at(entry.at)
-                });
-                file.problems
-                    .extend(in_other_file.or_else(|| built_in.clash(entry).map(Problem::warning)));
+                let first = *first_file_of_term.entry(entry.term.term.clone()).or_insert(index);
+                if first != index {
+                    let (other_name, _) = files[first];
+                    problems.push(in_other_file(entry, other_name));
+                } else if let Some(clash) = built_in.clash(entry) {
+                    problems.push(clash.warning());
+                }
             }
-            locate(
-                file.problems
-                    .into_iter()
-                    .map(|problem| if strict { problem.error() } else { problem })
-                    .collect(),
-                yaml,
-            )
-        };
-        files.iter().enumerate().map(check).collect()
+
+            if strict {
+                problems = problems.into_iter().map(Problem::error).collect();
+            }
+            reports.push(locate(problems, yaml));
+        }
+        reports
     }
 
     /// All terms, in the order of their files.
@@ -177,7 +190,7 @@ impl Vocabulary {
 
     /// The entry of a term.
     pub fn get(&self, term: &str) -> Option<&Term> {
-        self.0.places.get(term).map(|&place| &self.0.in_order[place])
+        self.0.indexes.get(term).map(|&index| &self.0.in_order[index])
     }
 
     /// The terms of these domains alone.
@@ -189,35 +202,66 @@ impl Vocabulary {
         let mut known: Vec<_> = self.terms().iter().map(|term| term.domain.as_str()).collect();
         known.dedup();
         if let Some(unknown) = domains.iter().find(|domain| !known.contains(domain)) {
-            return Err(Problem::new(
-                "unknown-domain",
-                format!("there is no domain {}", shown(unknown)),
-                format!("use {}", listed(known.iter())),
-            ));
+            let message = format!("there is no domain {}", shown(unknown));
+            let hint = format!("use {}", listed(known.iter()));
+            return Err(Problem::new("unknown-domain", message, hint));
         }
+
         let mut chosen = Self::empty();
-        self.terms()
-            .iter()
-            .filter(|term| domains.contains(&term.domain.as_str()))
-            .for_each(|term| chosen.insert(term.clone()));
+        for term in self.terms() {
+            if domains.contains(&term.domain.as_str()) {
+                chosen.insert(term.clone());
+            }
+        }
         Ok(chosen)
     }
 
     /// The terms that have each word of a query, in any case: the term itself first, then by term, expansion and notes.
     pub fn search(&self, query: &str) -> Vec<&Term> {
         let query = query.trim().to_lowercase();
-        let rank = |term: &Term| {
-            let [own, expansion, notes] =
-                [&term.term, &term.expansion, term.notes.as_deref().unwrap_or_default()]
-                    .map(str::to_lowercase);
-            let has_words = |text: &str| query.split_whitespace().all(|word| text.contains(word));
-            [own == query, has_words(&own), has_words(&expansion), has_words(&notes)]
-                .iter()
-                .position(|is_hit| *is_hit)
-        };
-        let mut found: Vec<_> =
-            self.terms().iter().filter_map(|term| Some((rank(term)?, term))).collect();
+        let mut found = Vec::new();
+        for term in self.terms() {
+            if let Some(rank) = search_rank(term, &query) {
+                found.push((rank, term));
+            }
+        }
+
         found.sort_by_key(|(rank, _)| *rank);
         found.into_iter().map(|(_, term)| term).collect()
     }
+}
+
+fn in_other_file(entry: &FileEntry, other_name: &str) -> Problem {
+    let message = format!("{other_name} has the term {} already", shown(&entry.term.term));
+    let hint = "keep one, or qualify this one, as in infra-RBAC";
+    Problem::new("duplicate-term", message, hint).at(entry.at)
+}
+
+/// Where a search found its query in an entry, with the best match first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    WholeTerm,
+    InTerm,
+    InExpansion,
+    InNotes,
+}
+
+/// How well an entry matches a query, which is in lower case.
+fn search_rank(term: &Term, query: &str) -> Option<Rank> {
+    if term.term.to_lowercase() == query {
+        Some(Rank::WholeTerm)
+    } else if has_all_words(&term.term, query) {
+        Some(Rank::InTerm)
+    } else if has_all_words(&term.expansion, query) {
+        Some(Rank::InExpansion)
+    } else if term.notes.as_ref().is_some_and(|notes| has_all_words(notes, query)) {
+        Some(Rank::InNotes)
+    } else {
+        None
+    }
+}
+
+fn has_all_words(text: &str, query: &str) -> bool {
+    let text = text.to_lowercase();
+    query.split_whitespace().all(|word| text.contains(word))
 }

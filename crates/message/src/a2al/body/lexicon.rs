@@ -1,7 +1,7 @@
 //! The English that shorthand is made of. The vocabulary gives meanings; this gives the parts of speech.
 
 #[rustfmt::skip]
-pub(super) const STATES: &[&str] = &[
+pub(crate) const STATES: &[&str] = &[
     "accepted", "active", "added", "approved", "attached", "blocked", "broke", "broken", "cancelled",
     "clean", "closed", "code-complete", "complete", "completed", "confirmed", "deferred", "deployed",
     "done", "down", "enabled", "disabled", "fail", "failed", "failing", "fails", "finished", "fixed",
@@ -12,15 +12,15 @@ pub(super) const STATES: &[&str] = &[
     "withdrawn", "working", "yellow",
 ];
 
-/// States that are verbs already, and take no `is`.
+/// States that are verbs already and take no `is`, each with its form in a sentence.
 #[rustfmt::skip]
-pub(super) const STATE_VERBS: &[(&str, &str)] = &[
+pub(crate) const STATE_VERBS: &[(&str, &str)] = &[
     ("broke", "broke"), ("fail", "failed"), ("failed", "failed"), ("fails", "fails"), ("landed", "landed"),
     ("pass", "passed"), ("passed", "passed"), ("passes", "passes"), ("started", "started"),
 ];
 
 #[rustfmt::skip]
-pub(super) const ACTIONS: &[&str] = &[
+pub(crate) const ACTIONS: &[&str] = &[
     "accept", "add", "apply", "approve", "assign", "block", "bump", "cancel", "check", "claim", "close",
     "confirm", "create", "defer", "delete", "deploy", "disable", "document", "drop", "enable", "escalate",
     "fix", "hold", "implement", "investigate", "keep", "merge", "modify", "move", "notify", "patch",
@@ -30,42 +30,42 @@ pub(super) const ACTIONS: &[&str] = &[
     "update", "upgrade", "use", "validate", "verify", "wait", "write",
 ];
 
-pub(super) const DECISIONS: &[&str] = &[
+pub(crate) const DECISIONS: &[&str] = &[
     "accepted", "approved", "decided", "decision", "declined", "deferred", "denied", "endorse",
     "endorsed", "rejected",
 ];
 
-pub(super) const ACKNOWLEDGMENTS: &[&str] = &["ack", "acked", "acknowledged"];
+pub(crate) const ACKNOWLEDGMENTS: &[&str] = &["ack", "acked", "acknowledged"];
 
 /// After one of these, a state is a condition rather than a fact.
-pub(super) const CONDITIONS: &[&str] =
+pub(crate) const CONDITIONS: &[&str] =
     &["after", "before", "if", "once", "unless", "until", "when", "while"];
 
-pub(super) const PREPOSITIONS: &[&str] =
+pub(crate) const PREPOSITIONS: &[&str] =
     &["at", "by", "for", "from", "in", "on", "since", "to", "with", "->"];
 
 /// After one of these, a state is expected or qualified rather than a fact.
 #[rustfmt::skip]
-pub(super) const QUALIFIERS: &[&str] = &[
+pub(crate) const QUALIFIERS: &[&str] = &[
     "almost", "be", "can", "cannot", "can't", "could", "did", "didn't", "do", "does", "doesn't", "half", "may", "might",
     "mostly", "must", "nearly", "no", "please", "probably", "shall", "should", "stay", "to", "will", "won't", "would",
 ];
 
-pub(super) const NEGATIONS: &[&str] = &["not", "never", "still"];
+pub(crate) const NEGATIONS: &[&str] = &["not", "never", "still"];
 
-pub(super) const ARTICLES: &[&str] = &["the", "a", "an"];
+pub(crate) const ARTICLES: &[&str] = &["the", "a", "an"];
 
-pub(super) const LINKING_VERBS: &[&str] = &["is", "are", "was", "were", "am"];
+pub(crate) const LINKING_VERBS: &[&str] = &["is", "are", "was", "were", "am"];
 
 /// Terms of the vocabulary that have another, everyday sense within a phrase: `high latency`.
 #[rustfmt::skip]
-pub(super) const EVERYDAY: &[&str] = &[
+pub(crate) const EVERYDAY: &[&str] = &[
     "dead-letter", "fast-follow", "gate", "heads-up", "high", "hotfix", "info", "lakehouse", "low", "spike",
 ];
 
 /// Long words that writers are tempted to shorten, beside those of the vocabulary.
 #[rustfmt::skip]
-pub(super) const COMMON_WORDS: &[&str] = &[
+pub(crate) const COMMON_WORDS: &[&str] = &[
     "answer", "because", "before", "between", "branch", "build", "change", "client", "commit", "customer",
     "depends", "development", "error", "feature", "function", "issue", "meeting", "message", "migration",
     "module", "number", "people", "performance", "pipeline", "please", "problem", "process", "production",
@@ -73,12 +73,13 @@ pub(super) const COMMON_WORDS: &[&str] = &[
     "sprint", "staging", "status", "thanks", "ticket", "tomorrow", "version",
 ];
 
-pub(super) fn has(words: &[&str], word: &str) -> bool {
+/// Whether a list has a word, in any case.
+pub(crate) fn has(words: &[&str], word: &str) -> bool {
     words.iter().any(|own| own.eq_ignore_ascii_case(word))
 }
 
 /// Whether a word is like `deleted`, and not like `need`.
-pub(super) fn is_participle(word: &str) -> bool {
+pub(crate) fn is_participle(word: &str) -> bool {
     word.len() > 4
         && word.ends_with("ed")
         && !word.ends_with("eed")
@@ -86,19 +87,24 @@ pub(super) fn is_participle(word: &str) -> bool {
 }
 
 /// Whether a word names one thing, as `US-7`, `#42` and `src/a.rs` do and `16:00` doesn't.
-pub(super) fn is_id(word: &str) -> bool {
+pub(crate) fn is_id(word: &str) -> bool {
     let is_figure = word.chars().all(|c| c.is_ascii_digit() || "/:,.%".contains(c));
     word.contains(|c: char| c.is_ascii_digit() || matches!(c, '/' | '#' | '_')) && !is_figure
 }
 
-/// Whether the letters of `short` stand in `long` in their order, the first one first.
-pub(super) fn shortens(short: &str, long: &str) -> bool {
-    let letters = |text: &'_ str| {
-        text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect::<Vec<_>>()
-    };
-    let (short, long) = (letters(short), letters(long));
-    let mut rest = long.iter();
-    short.len() < long.len()
-        && short.first() == long.first()
-        && short.iter().all(|c| rest.any(|own| own == c))
+/// Whether `short` has fewer letters than `long`, begins with the same one, and takes the rest from it in order.
+pub(crate) fn abbreviates(short: &str, long: &str) -> bool {
+    let short_letters = lowercase_letters(short);
+    let long_letters = lowercase_letters(long);
+    if short_letters.len() >= long_letters.len() || short_letters.first() != long_letters.first() {
+        return false;
+    }
+
+    // Each search goes on from where the one before it stopped.
+    let mut remaining = long_letters.iter();
+    short_letters.iter().all(|letter| remaining.any(|candidate| candidate == letter))
+}
+
+fn lowercase_letters(text: &str) -> Vec<char> {
+    text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect()
 }

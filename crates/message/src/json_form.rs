@@ -11,27 +11,37 @@ const RECEIVER_HINT: &str = r#"a receiver is {"type":"single","id":…}, {"type"
 
 pub(crate) fn write(message: &Message) -> Value {
     let Message { sender, receiver, command, payload, body, also } = message;
-    map([
+    let payload = if payload.is_empty() { None } else { Some(Value::Map(payload.clone())) };
+    let also =
+        if also.is_empty() { None } else { Some(Value::List(also.iter().map(write).collect())) };
+
+    object([
         ("sender", sender.as_deref().map(Value::from)),
         ("receiver", receiver.as_ref().map(write_receiver)),
         ("command", Some(command.as_str().into())),
-        ("payload", (!payload.is_empty()).then(|| Value::Map(payload.clone()))),
+        ("payload", payload),
         ("body", body.as_deref().map(Value::from)),
-        ("also", (!also.is_empty()).then(|| Value::List(also.iter().map(write).collect()))),
+        ("also", also),
     ])
 }
 
 fn write_receiver(receiver: &Receiver) -> Value {
-    let (kind, key, names) = match receiver.clone() {
-        Receiver::Single(agent) => ("single", "id", Some(agent.into())),
-        Receiver::Broadcast => ("broadcast", "", None),
-        Receiver::Multicast(agents) => ("multicast", "ids", Some(agents.into())),
-        Receiver::Anycast(group) => ("anycast", "group", Some(group.into())),
-    };
-    map([("type", Some(kind.into())), (key, names)])
+    match receiver.clone() {
+        Receiver::Single(agent) => {
+            object([("type", Some("single".into())), ("id", Some(agent.into()))])
+        }
+        Receiver::Broadcast => object([("type", Some("broadcast".into()))]),
+        Receiver::Multicast(agents) => {
+            object([("type", Some("multicast".into())), ("ids", Some(agents.into()))])
+        }
+        Receiver::Anycast(group) => {
+            object([("type", Some("anycast".into())), ("group", Some(group.into()))])
+        }
+    }
 }
 
-pub(crate) fn map<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
+/// A JSON object of the fields that have a value.
+pub(crate) fn object<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
     Value::Map(fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
 }
 
@@ -39,7 +49,8 @@ pub(crate) fn read(value: Value) -> Result<Message> {
     if a2al::is_note_form(&value) {
         return a2al::read_note_form(value).map(Message::from);
     }
-    let mut fields = Fields::of("a message", value, MESSAGE_HINT)?;
+
+    let mut fields = ObjectReader::new("a message", value, MESSAGE_HINT)?;
     let mut message = Message::bare(fields.required_string("command")?);
     message.sender = fields.string("sender")?;
     message.receiver = fields.take("receiver").map(read_receiver).transpose()?;
@@ -51,16 +62,17 @@ pub(crate) fn read(value: Value) -> Result<Message> {
     };
     message.also = fields.list("also")?.into_iter().map(read).collect::<Result<_>>()?;
     fields.finish()?;
+
     message.into_builder().build()
 }
 
 fn read_receiver(value: Value) -> Result<Receiver> {
-    let mut fields = Fields::of("`receiver`", value, RECEIVER_HINT)?;
+    let mut fields = ObjectReader::new("`receiver`", value, RECEIVER_HINT)?;
     let receiver = match fields.required_string("type")?.as_str() {
         "single" => Receiver::Single(fields.required_string("id")?),
         "broadcast" => Receiver::Broadcast,
         "anycast" => Receiver::Anycast(fields.required_string("group")?),
-        "multicast" if fields.rest.iter().any(|field| field.0 == "ids") => {
+        "multicast" if fields.has("ids") => {
             let ids = fields.list("ids")?.into_iter();
             Receiver::Multicast(
                 ids.map(|id| fields.expect_string("each of `ids`", id)).collect::<Result<_>>()?,
@@ -69,32 +81,44 @@ fn read_receiver(value: Value) -> Result<Receiver> {
         "multicast" => return Err(fields.missing("ids")),
         other => return Err(fields.wrong("a known `type`", &other.into())),
     };
-    fields.finish().map(|()| receiver)
+
+    fields.finish()?;
+    Ok(receiver)
 }
 
-/// The fields of an object that are not yet read. Any left over is an error, so none is lost.
-pub(crate) struct Fields {
+/// Takes the fields out of a JSON object. A field that is left over is an error, so none is lost.
+pub(crate) struct ObjectReader {
+    /// What problems call the object, such as "a message".
     what: &'static str,
     rest: Vec<(String, Value)>,
     hint: &'static str,
 }
 
-impl Fields {
-    pub(crate) fn of(what: &'static str, value: Value, hint: &'static str) -> Result<Self> {
-        let fields = Self { what, rest: Vec::new(), hint };
-        let Value::Map(rest) = value else {
-            return Err(fields.wrong(&format!("an object as {what}"), &value));
+impl ObjectReader {
+    pub(crate) fn new(what: &'static str, value: Value, hint: &'static str) -> Result<Self> {
+        let mut reader = Self { what, rest: Vec::new(), hint };
+        let Value::Map(fields) = value else {
+            return Err(reader.wrong(&format!("an object as {what}"), &value));
         };
-        match repeated_keys(&rest).first() {
-            Some(&at) => Err(duplicate_key(&rest[at].0)),
-            None => Ok(Self { rest, ..fields }),
+        if let Some(&index) = repeated_keys(&fields).first() {
+            return Err(duplicate_key(&fields[index].0));
         }
+
+        reader.rest = fields;
+        Ok(reader)
     }
 
-    /// Null counts as absent.
+    fn has(&self, key: &str) -> bool {
+        self.rest.iter().any(|(name, _)| name == key)
+    }
+
+    /// Removes a field and returns its value. Null counts as absent.
     pub(crate) fn take(&mut self, key: &str) -> Option<Value> {
-        let at = self.rest.iter().position(|field| field.0 == key)?;
-        Some(self.rest.remove(at).1).filter(|value| *value != Value::Null)
+        let index = self.rest.iter().position(|(name, _)| name == key)?;
+        match self.rest.remove(index) {
+            (_, Value::Null) => None,
+            (_, value) => Some(value),
+        }
     }
 
     pub(crate) fn string(&mut self, key: &str) -> Result<Option<String>> {
@@ -122,20 +146,23 @@ impl Fields {
     }
 
     pub(crate) fn finish(self) -> Result<()> {
-        self.rest.first().map_or(Ok(()), |(key, _)| {
-            Err(self.refusal(format!("{} has no field {}", self.what, shown(key))))
-        })
+        match self.rest.first() {
+            Some((key, _)) => {
+                Err(self.problem(format!("{} has no field {}", self.what, shown(key))))
+            }
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn missing(&self, key: &str) -> Problem {
-        self.refusal(format!("{} needs `{key}`", self.what))
+        self.problem(format!("{} needs `{key}`", self.what))
     }
 
     pub(crate) fn wrong(&self, expected: &str, found: &Value) -> Problem {
-        self.refusal(format!("expected {expected}, found {}", found.described()))
+        self.problem(format!("expected {expected}, found {}", found.described()))
     }
 
-    fn refusal(&self, message: String) -> Problem {
+    fn problem(&self, message: String) -> Problem {
         Problem::new("bad-message", message, self.hint)
     }
 }
