@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 ///
 /// A sentence for the model, which names the argument that is wrong.
 pub fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
-    let none = json!({});
-    serde_path_to_error::deserialize(if arguments.is_null() { &none } else { arguments })
-        .map_err(|error| format!("wrong arguments: {error}"))
+    // A call with no arguments is read as one with an empty object.
+    let empty = json!({});
+    let arguments = if arguments.is_null() { &empty } else { arguments };
+
+    serde_path_to_error::deserialize(arguments).map_err(|error| format!("wrong arguments: {error}"))
 }

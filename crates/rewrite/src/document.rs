@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tersely_pack::internal::{csv, pack_body, yaml};
+use tersely_pack::internal::{csv, pack_body, without_bom, yaml};
 use tersely_pack::{Packer, minify, unpack};
 
 use crate::call::Call;
@@ -63,33 +63,32 @@ impl Rewriter {
     /// The text is not in that language.
     pub fn pack_document(&self, text: &str, language: Language) -> Result<Document> {
         let data = read_document(text, language)?;
-        let why_text = language.why_text().filter(|_| data.is_none() && !text.trim().is_empty());
+        let why_text =
+            if data.is_none() && !text.trim().is_empty() { language.why_text() } else { None };
 
         if let Some((format, json)) = data {
             let mut proposal = Proposal::of_data(&format, &json);
-            proposal.is_read_back = language == Language::Yaml
-                && yaml::to_json(&yaml_text(&format, &json))?.map(Format::of_yaml)
-                    == Some((format, json));
+            proposal.is_read_back = language == Language::Yaml && yaml_reads_back(format, json)?;
             if text.ends_with('\n') {
                 proposal.outline.push('\n');
             }
-            if let Some(chosen) =
-                choose(self, &ToolResult::new(text, &Call::for_data()), &[proposal], None)
-            {
+
+            let call = Call::for_data();
+            if let Some(chosen) = choose(self, &ToolResult::new(text, &call), &[proposal], None) {
                 return Ok(Document { text: chosen.text, why_text });
             }
         }
 
         // A table may stand below a title. In other files, tidying could take a value's own spaces for padding.
-        let is_text = language == Language::Text || language == Language::Csv && why_text.is_some();
+        let is_text =
+            language == Language::Text || (language == Language::Csv && why_text.is_some());
         let packed = if is_text { self.rewrite_data(text) } else { text.into() };
+
         let is_marked = packed != text && Marked::parse(&packed).is_some();
-        let text = if is_marked || is_plain_text(&packed) {
-            packed.into_owned()
-        } else {
-            marked_as_it_is(&packed)
-        };
-        Ok(Document { text, why_text })
+        if is_marked || is_plain_text(without_bom(&packed)) {
+            return Ok(Document { text: packed.into_owned(), why_text });
+        }
+        Ok(Document { text: with_mark_only(&packed), why_text })
     }
 
     /// JSON under a legend that says whether it is all of a result, even where that saves nothing.
@@ -123,32 +122,36 @@ fn read_document(text: &str, language: Language) -> Result<Option<(Format, Strin
     }
 }
 
-fn yaml_text(format: &Format, json: &str) -> String {
-    format.write(json).unwrap_or_default()
+/// Whether the YAML that restoring would write reads as the same data.
+fn yaml_reads_back(format: Format, json: String) -> Result<bool> {
+    let Some(written) = format.write(&json) else { return Ok(false) };
+    Ok(yaml::to_json(&written)?.map(Format::of_yaml) == Some((format, json)))
 }
 
 /// A text that `unpack` would misread or refuse needs a mark, though that makes it longer.
-fn marked_as_it_is(text: &str) -> String {
+fn with_mark_only(text: &str) -> String {
     if !outline::has_sigil(text) {
         return Mark::Text { check: check_of(text) }.above(&[], text);
     }
 
+    // A line that begins with the sigil would be read as a directive, so the text goes as one string.
     let json = tersely_pack::internal::quoted(text);
-    let outline = outline::of_data(&Format::Verbatim, &json);
-    let body = pack_body(&json, tersely_pack::Level::Plain).text;
-    let body = if body.contains(outline::END) { json } else { body };
-    Mark::Text { check: check_of(&outline) }.above(&[], &outline::of_data(&Format::Verbatim, &body))
+    let check = check_of(&outline::of_data(&Format::Verbatim, &json));
+
+    let packed = pack_body(&json, tersely_pack::Level::Plain).text;
+    let body = if packed.contains(outline::END) { json } else { packed };
+    Mark::Text { check }.above(&[], &outline::of_data(&Format::Verbatim, &body))
 }
 
 /// Whether a text of several lines neither begins nor ends as packed JSON does, so that it stands for itself.
 fn is_plain_text(text: &str) -> bool {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = text.trim();
     let Some((first, _)) = text.split_once('\n') else { return false };
     let last = text.rsplit('\n').next().unwrap_or(text).trim_start();
 
     let after_name = first.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
     let begins_packed = first.starts_with(['{', '"', '$', '@'])
-        || first.starts_with('[') && !is_log_line(first)
+        || (first.starts_with('[') && !is_log_line(first))
         || first.starts_with("# packed")
         || first.starts_with("record ")
         || after_name.starts_with('(')
@@ -165,7 +168,7 @@ fn is_log_line(line: &str) -> bool {
 pub fn is_rewritten(text: &str) -> bool {
     match Marked::parse(text) {
         Some(marked) => matches!(marked.mark, Mark::Text { .. }),
-        None => is_plain_text(text),
+        None => is_plain_text(without_bom(text)),
     }
 }
 
@@ -180,16 +183,20 @@ pub fn restore(text: &str) -> Result<String> {
         return Ok(unpack(text)?);
     }
 
-    let expanded = match expand_alone(&marked, &Call::for_data()) {
-        Ok(expanded) => expanded,
-        Err(error) => {
-            let mended = forms_before_saving(text)
-                .iter()
-                .find_map(|form| expand_alone(&Marked::parse(form)?, &Call::for_data()).ok());
-            mended.ok_or_else(|| moved_past_mark(error, text, marked.body))?
-        }
+    let error = match expand_alone(&marked, &Call::for_data()) {
+        Ok(expanded) => return render(&expanded.outline),
+        Err(error) => error,
     };
-    render(&expanded.outline)
+
+    // If no other form is intact either, the error of the text as it came is the one to report.
+    for form in forms_before_saving(text) {
+        if let Some(marked) = Marked::parse(&form)
+            && let Ok(expanded) = expand_alone(&marked, &Call::for_data())
+        {
+            return render(&expanded.outline);
+        }
+    }
+    Err(with_place_in_text(error, text, marked.body))
 }
 
 /// What a text may have been before an editor changed its line breaks or its end. The check tells which.
@@ -205,7 +212,8 @@ fn forms_before_saving(text: &str) -> [String; 5] {
     ]
 }
 
-fn moved_past_mark(error: Error, text: &str, body: &str) -> Error {
+/// Turns an error's place in the body into its place in the whole text.
+fn with_place_in_text(error: Error, text: &str, body: &str) -> Error {
     let offset = error.place().map_or(0, |place| text.len() - body.len() + place.offset);
     error.at(text, offset)
 }
@@ -213,23 +221,28 @@ fn moved_past_mark(error: Error, text: &str, body: &str) -> Error {
 /// The plain text of a result that the proxy has packed, also below a host's own lines or within its wrapper.
 pub(crate) fn without_marks<'r>(result: &ToolResult<'r>) -> Cow<'r, str> {
     let text = result.text;
-    let start = memchr::memmem::find(text.as_bytes(), mark::START.as_bytes());
-    let Some(start) = start.filter(|_| !result.call.gives_file_text()) else { return text.into() };
+    if result.call.gives_file_text() {
+        return text.into();
+    }
+    let Some(start) = memchr::memmem::find(text.as_bytes(), mark::START.as_bytes()) else {
+        return text.into();
+    };
 
     let plain = if start == 0 || text[..start].ends_with('\n') {
-        standing_alone(&text[start..]).map(|plain| format!("{}{plain}", &text[..start]))
+        restore_standalone(&text[start..]).map(|plain| format!("{}{plain}", &text[..start]))
     } else {
-        wrapper::with_contents(text, standing_alone)
+        wrapper::with_contents(text, restore_standalone)
     };
     plain.map_or(text.into(), Cow::Owned)
 }
 
 /// What a text stands for, if it has a mark that needs no history, and is whole.
-fn standing_alone(text: &str) -> Option<String> {
-    render(&outline_standing_alone(text)?).ok()
+fn restore_standalone(text: &str) -> Option<String> {
+    render(&standalone_outline(text)?).ok()
 }
 
-pub(crate) fn outline_standing_alone(text: &str) -> Option<String> {
+/// The outline of a text whose mark needs no history. None also if it only looks like one of ours.
+pub(crate) fn standalone_outline(text: &str) -> Option<String> {
     let marked = Marked::parse(text)?;
     if !matches!(marked.mark, Mark::Json | Mark::Text { .. }) {
         return None;

@@ -51,10 +51,6 @@ impl Error {
         use tersely_pack::ErrorKind::{Name, Sequence};
 
         // A call of a template that is not defined is read as a definition, and fails as one.
-        let begins_call = |line: &str| {
-            let after_name = line.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-            line.starts_with(|c: char| c.is_ascii_uppercase()) && after_name.starts_with('(')
-        };
         let line = error.place().and_then(|place| body.lines().nth(place.line - 1));
         if matches!(error.kind(), Name | Sequence) || line.is_some_and(begins_call) {
             Self::base(error.message())
@@ -86,6 +82,12 @@ impl Error {
     pub fn place(&self) -> Option<Place> {
         self.place
     }
+}
+
+/// Whether a line begins as the call of a template does, as in `User(`.
+fn begins_call(line: &str) -> bool {
+    let after_name = line.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+    line.starts_with(|c: char| c.is_ascii_uppercase()) && after_name.starts_with('(')
 }
 
 impl From<tersely_pack::Error> for Error {

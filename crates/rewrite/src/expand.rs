@@ -12,7 +12,7 @@ use crate::mark::{Mark, Marked, check_of, letters_of};
 use crate::outline::{self, Directive, END, END_JOINED, END_UNESCAPED, SIGIL};
 
 /// How many bytes of lines a byte of text may stand for. The encoder keeps below it.
-const MOST_GROWTH: usize = 8192;
+const MAX_GROWTH: usize = 8192;
 
 /// What a packed text stands for.
 #[derive(Default)]
@@ -77,6 +77,11 @@ fn read_data(body: &str, history: Option<&History>) -> Result<(String, Option<Re
     Ok((value.json.clone(), Some(value)))
 }
 
+fn data_count(body: &str) -> usize {
+    let directives = body.split('\n').filter_map(Directive::parse);
+    directives.filter(|directive| matches!(directive, Directive::Data { .. })).count()
+}
+
 struct Expander<'t> {
     body: &'t str,
     /// The body from the next line on.
@@ -89,23 +94,23 @@ struct Expander<'t> {
     open_strings: usize,
     /// Where each line of the outline begins.
     starts: Vec<usize>,
+    /// How many more bytes the outline may grow by.
     room: usize,
     expanded: Expanded,
 }
 
 impl<'t> Expander<'t> {
     fn new(body: &'t str, history: Option<&'t History>) -> Self {
-        let is_data = |line: &&str| matches!(Directive::parse(line), Some(Directive::Data { .. }));
         Self {
             body,
             rest: Some(body),
             history,
-            has_one_block: history.is_some() && body.split('\n').filter(is_data).count() == 1,
+            has_one_block: history.is_some() && data_count(body) == 1,
             heading: String::new(),
             names: Names::default(),
             open_strings: 0,
             starts: Vec::new(),
-            room: body.len().saturating_mul(MOST_GROWTH).min(tersely_pack::MAX_INPUT_BYTES),
+            room: body.len().saturating_mul(MAX_GROWTH).min(tersely_pack::MAX_INPUT_BYTES),
             expanded: Expanded::default(),
         }
     }
@@ -122,6 +127,8 @@ impl<'t> Expander<'t> {
         for _ in 0..self.open_strings {
             self.push(END_UNESCAPED);
         }
+
+        // Each line was added with a break, and the last one has none.
         self.expanded.outline.pop();
         Ok(self.expanded)
     }
@@ -177,6 +184,8 @@ impl<'t> Expander<'t> {
 
     fn data(&mut self) -> Result<()> {
         let rest = self.rest.ok_or_else(|| Error::damaged("expected data after this line"))?;
+
+        // Data with no end line runs to the end of the text.
         let mut body = rest;
         let mut end = END;
         while let Some(line) = self.next_line() {
@@ -187,7 +196,8 @@ impl<'t> Expander<'t> {
             }
         }
 
-        let (json, value) = read_data(body, self.history.filter(|_| self.has_one_block))?;
+        let history = if self.has_one_block { self.history } else { None };
+        let (json, value) = read_data(body, history)?;
         self.spend(json.len())?;
         self.expanded.value = value;
         self.push(&json);
@@ -202,28 +212,45 @@ impl<'t> Expander<'t> {
         let first = self.written_line(anchor);
 
         let lines = match pointer.result {
-            None => {
-                let target = pointer.target(None, self.starts.len());
-                let target = target.ok_or_else(|| Error::damaged("no such lines stand above"))?;
-                pointer.copy(first, target.map(|index| self.written_line(index)), self.room)
-            }
+            None => self.copy_from_above(pointer, first)?,
             Some(number) => {
-                let missing = || Error::base(format!("result {number} is missing or was changed"));
-                let base = self.history.and_then(|history| history.texts.get(number));
-                let base = base.ok_or_else(missing)?;
-                let target = pointer.target(Some(base), base.len()).ok_or_else(missing)?;
-                let lines = pointer.copy(first, target.clone().map(|at| base.text(at)), self.room);
+                let Some((lines, target)) = self.copy_from_result(pointer, first, number) else {
+                    return Err(Error::base(format!("result {number} is missing or was changed")));
+                };
+                // The target's first line is shown here too, so it doesn't count as pointed to.
                 self.expanded.targets.push((number, target.start + 1..target.end));
-                Some(lines.ok_or_else(missing)?)
+                lines
             }
         };
-        self.push_hidden(&lines.ok_or_else(|| Error::damaged("the lines above don't match"))?)
+        self.push_hidden(&lines)
+    }
+
+    fn copy_from_above(&self, pointer: &Pointer, first: &str) -> Result<String> {
+        let Some(target) = pointer.target(None, self.starts.len()) else {
+            return Err(Error::damaged("no such lines stand above"));
+        };
+        let lines = pointer.copy(first, target.map(|index| self.written_line(index)), self.room);
+        lines.ok_or_else(|| Error::damaged("the lines above don't match"))
+    }
+
+    /// The lines that a pointer stands for, and its target in the earlier result.
+    fn copy_from_result(
+        &self,
+        pointer: &Pointer,
+        first: &str,
+        number: u64,
+    ) -> Option<(String, Range<usize>)> {
+        let base = self.history?.texts.get(number)?;
+        let target = pointer.target(Some(base), base.len())?;
+        let lines = pointer.copy(first, target.clone().map(|index| base.text(index)), self.room)?;
+        Some((lines, target))
     }
 
     fn repeat(&mut self, repeat: &Repeat) -> Result<()> {
         let first = self.starts.len().checked_sub(repeat.lines);
-        let start = first.and_then(|first| self.starts.get(first));
-        let start = *start.ok_or_else(|| Error::damaged("no such lines stand above"))?;
+        let Some(&start) = first.and_then(|first| self.starts.get(first)) else {
+            return Err(Error::damaged("no such lines stand above"));
+        };
 
         let unit = self.expanded.outline[start..].to_owned();
         if unit.len().saturating_mul(repeat.times) > self.room {
@@ -261,5 +288,5 @@ impl<'t> Expander<'t> {
 }
 
 pub(crate) fn too_large() -> Error {
-    Error::damaged(format!("the text stands for more than {MOST_GROWTH} times its size"))
+    Error::damaged(format!("the text stands for more than {MAX_GROWTH} times its size"))
 }

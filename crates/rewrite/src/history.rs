@@ -18,7 +18,7 @@ use crate::rewriter::ToolResult;
 /// Stands for every file, after an edit that named none.
 const ANY_FILE: &str = "";
 /// How many results with pointers are remembered, for a model that asks for one again.
-const MOST_RECENT: usize = 32;
+const MAX_RECENT: usize = 32;
 
 /// The earlier results that a later one may build on.
 #[derive(Default)]
@@ -31,13 +31,13 @@ pub struct History {
     turn: u64,
     /// The parts of legends that the model has had.
     explained: HashSet<String>,
-    recent: Vec<Pointing>,
+    recent: Vec<PointingResult>,
     /// The files whose next read must be whole.
     failed_edits: HashSet<String>,
 }
 
 /// A result that had pointers.
-struct Pointing {
+struct PointingResult {
     number: u64,
     turn: u64,
     call_hash: u64,
@@ -60,32 +60,33 @@ impl History {
         self.explained.contains(legend)
     }
 
+    /// Whether a call reads a file whose last edit failed.
     pub(crate) fn follows_failed_edit(&self, call: &Call) -> bool {
-        let is_failed = |file: &String| self.failed_edits.contains(file);
-        call.gives_file_text()
-            && !call.is_edit
-            && (self.failed_edits.contains(ANY_FILE) || call.files.iter().any(is_failed))
+        if !call.gives_file_text() || call.is_edit {
+            return false;
+        }
+        self.failed_edits.contains(ANY_FILE)
+            || call.files.iter().any(|file| self.failed_edits.contains(file))
     }
 
     /// Whether the model asks for text that it has just been given a pointer to.
     ///
     /// Any overlap counts for a file. Other text must be the same, or polling would never get a pointer twice.
     pub(crate) fn is_asked_again(&self, call: &Call, expanded: &Expanded) -> bool {
-        let is_latest = |last: &&Pointing| last.turn + 1 >= self.turn || last.number == self.count;
-        let mut latest = self.recent.iter().filter(is_latest);
+        // Only a pointer of this turn, of the turn before or of the last result counts.
+        let mut latest = self
+            .recent
+            .iter()
+            .filter(|last| last.turn + 1 >= self.turn || last.number == self.count);
 
         if call.gives_file_text() {
-            let is_same_file = |last: &Pointing| {
-                call.files.is_empty()
-                    || last.files.is_empty()
-                    || call.files.iter().any(|file| last.files.contains(file))
-            };
-            return latest
-                .any(|last| is_same_file(last) && overlap(&last.targets, &expanded.targets));
+            latest
+                .any(|last| may_share_file(call, last) && overlap(&last.targets, &expanded.targets))
+        } else {
+            latest.any(|last| {
+                last.call_hash == call.hash && last.outline_hash == fnv1a(&expanded.outline)
+            })
         }
-        latest.any(|last| {
-            last.call_hash == call.hash && last.outline_hash == fnv1a(&expanded.outline)
-        })
     }
 
     /// Adds a result that went out with no mark.
@@ -103,6 +104,7 @@ impl History {
     pub(crate) fn add_marked(&mut self, result: &ToolResult, marked: &Marked, expanded: Expanded) {
         let Expanded { outline, hidden, targets, value } = expanded;
         let Some(number) = marked.mark.number() else { return };
+
         self.count = number.max(self.count + 1);
         self.note_edit(result, &outline);
         self.explained.extend(marked.legend.split("; ").map(String::from));
@@ -119,6 +121,7 @@ impl History {
             self.texts = Texts::default();
             return;
         }
+
         let mut lines = Lines::new(outline);
         for range in hidden {
             lines.hide(range);
@@ -170,11 +173,13 @@ impl History {
     }
 
     fn note_pointers(&mut self, call: &Call, outline: &str, mut targets: Vec<(u64, Range<usize>)>) {
-        if self.recent.len() == MOST_RECENT {
+        if self.recent.len() == MAX_RECENT {
             self.recent.remove(0);
         }
+
+        // `overlap` does a binary search in them.
         targets.sort_by_key(|(number, lines)| (*number, lines.start));
-        self.recent.push(Pointing {
+        self.recent.push(PointingResult {
             number: self.count,
             turn: self.turn,
             call_hash: call.hash,
@@ -185,19 +190,26 @@ impl History {
     }
 }
 
+/// A call that names no file may have read any.
+fn may_share_file(call: &Call, earlier: &PointingResult) -> bool {
+    call.files.is_empty()
+        || earlier.files.is_empty()
+        || call.files.iter().any(|file| earlier.files.contains(file))
+}
+
 fn builds_on_others(marked: &Marked, call: &Call) -> bool {
     marked.mark.number() != Some(1)
         && expand_alone(marked, call).is_err_and(|error| error.kind() == ErrorKind::Base)
 }
 
-/// `sorted` is in the order of results and lines.
+/// Whether two lists of targets share a line. `sorted` is in the order of results and lines.
 fn overlap(sorted: &[(u64, Range<usize>)], others: &[(u64, Range<usize>)]) -> bool {
     others.iter().any(|(number, lines)| {
-        let before_end =
-            sorted.partition_point(|(own, range)| (*own, range.start) < (*number, lines.end));
-        sorted[..before_end]
-            .last()
-            .is_some_and(|(own, range)| own == number && range.end > lines.start)
+        // The last target that begins before these lines end.
+        let count =
+            sorted.partition_point(|(result, range)| (*result, range.start) < (*number, lines.end));
+        let Some((result, range)) = sorted[..count].last() else { return false };
+        result == number && range.end > lines.start
     })
 }
 
@@ -222,11 +234,18 @@ fn reports_failure(text: &str) -> bool {
     let start = text[..text.floor_char_boundary(300)].to_ascii_lowercase();
 
     // A successful edit may name a file such as errors.rs, or show its lines.
-    let is_prose = |line: &&str| !line.trim_start().starts_with(|c: char| c.is_ascii_digit());
-    let words = start.lines().filter(is_prose).flat_map(str::split_whitespace);
-    let is_path = |word: &&str| {
-        !word.starts_with(['<', '{']) && word.trim_end_matches('.').contains(['/', '.'])
-    };
-    let prose = words.filter(|word| !is_path(word)).collect::<Vec<_>>().join(" ");
+    let mut words = Vec::new();
+    for line in start.lines() {
+        let is_numbered = line.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        if !is_numbered {
+            words.extend(line.split_whitespace().filter(|word| !looks_like_path(word)));
+        }
+    }
+
+    let prose = words.join(" ");
     WORDS.iter().any(|word| prose.contains(word))
+}
+
+fn looks_like_path(word: &str) -> bool {
+    !word.starts_with(['<', '{']) && word.trim_end_matches('.').contains(['/', '.'])
 }

@@ -38,11 +38,13 @@ pub(crate) fn check_of(outline: &str) -> u32 {
     (fnv1a(outline) % 10_u64.pow(CHECK_DIGITS as u32)) as u32
 }
 
+/// The short check of [`Mark::Value`], which covers the call too.
 pub(crate) fn letters_of(outline: &str, call_hash: u64) -> [u8; 2] {
     let hash = fnv1a(outline).wrapping_add(call_hash);
     [b'a' + (hash / 26 % 26) as u8, b'a' + (hash % 26) as u8]
 }
 
+/// The digits that tie a [`Mark::Result`] to its call.
 pub(crate) fn tag_of(call_hash: u64) -> u16 {
     (call_hash % 10_u64.pow(TAG_DIGITS as u32)) as u16
 }
@@ -90,9 +92,12 @@ impl Mark {
         let rest = head.strip_prefix(RESULT)?;
         let (number, code) = rest.split_once(' ').unwrap_or((rest, ""));
         let number = number.parse::<u32>().ok()?.into();
+
         match *code.as_bytes() {
             [] => Some(Self::ResultV1 { number }),
-            [a @ b'a'..=b'z', b @ b'a'..=b'z'] => Some(Self::Value { number, check: [a, b] }),
+            [first @ b'a'..=b'z', second @ b'a'..=b'z'] => {
+                Some(Self::Value { number, check: [first, second] })
+            }
             _ => {
                 let (check, call_tag) = code.strip_prefix('#')?.split_at_checked(CHECK_DIGITS)?;
                 let call_tag = digits(call_tag, TAG_DIGITS)? as u16;
@@ -112,6 +117,7 @@ impl<'t> Marked<'t> {
         if !text.starts_with(START) {
             return None;
         }
+
         let (line, body) = text.split_once('\n')?;
         let line = line.trim_end();
         let (head, legend) = line.split_once(": ").unwrap_or((line, ""));

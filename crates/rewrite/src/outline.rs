@@ -27,7 +27,7 @@ pub(crate) const CRLF: &str = "» CRLF";
 pub(crate) const JSON: &str = "» JSON";
 
 /// Each level doubles the backslashes that restoring writes.
-pub(crate) const DEEPEST_WRAPPER: usize = 4;
+pub(crate) const MAX_WRAPPER_DEPTH: usize = 4;
 
 /// A line of an outline that is not text.
 pub(crate) enum Directive {
@@ -109,12 +109,16 @@ pub(crate) fn render(outline: &str) -> Result<String> {
             Some(Directive::Data { format, is_joined }) => {
                 let data = lines.next().and_then(|json| format.write(json));
                 let data = data.ok_or_else(|| Error::damaged(format!("expected {format}")))?;
-                renderer.needs_break &= !is_joined;
+
+                if is_joined {
+                    renderer.needs_break = false;
+                }
                 renderer.push_line(&data);
                 renderer.needs_break = lines.next() != Some(END_JOINED);
             }
         }
     }
+
     Ok(if is_crlf { renderer.text.replace('\n', "\r\n") } else { renderer.text })
 }
 
@@ -141,13 +145,13 @@ impl Renderer {
     }
 
     fn open_string(&mut self, between: Option<String>) -> Result<()> {
-        if self.open_strings.len() == DEEPEST_WRAPPER {
-            return Err(Error::damaged(format!("strings nest more than {DEEPEST_WRAPPER} deep")));
+        if self.open_strings.len() == MAX_WRAPPER_DEPTH {
+            return Err(Error::damaged(format!("strings nest more than {MAX_WRAPPER_DEPTH} deep")));
         }
         let Some(quote @ ('"' | '\'')) = self.text.chars().next_back() else {
             return Err(Error::damaged("expected a quote before an unescaped string"));
         };
-        if between.as_ref().is_some_and(|between| between.len() > wrapper::LONGEST_BETWEEN) {
+        if between.as_ref().is_some_and(|between| between.len() > wrapper::MAX_BETWEEN_BYTES) {
             return Err(Error::damaged("the text between two strings is too long"));
         }
 

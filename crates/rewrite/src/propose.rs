@@ -2,13 +2,14 @@
 
 use tersely_pack::Level;
 
+use crate::call::Call;
 use crate::formats::{self, Format, wrapper};
 use crate::outcome::Kind;
 use crate::outline;
 use crate::rewriter::{Shape, ToolResult, one_value};
 
 /// No shorter text can pay for a mark.
-const SHORTEST: usize = 40;
+const MIN_TEXT_BYTES: usize = 40;
 
 pub(crate) struct Proposal {
     pub(crate) outline: String,
@@ -28,10 +29,10 @@ impl Proposal {
     }
 }
 
-/// Those with data come first.
+/// The proposals for a result. Those that pack data come before the one that only shortens lines.
 pub(crate) fn outlines(result: &ToolResult, level: Level) -> Vec<Proposal> {
     let ToolResult { text, call, shape, .. } = *result;
-    if text.len() < SHORTEST || outline::has_sigil(text) {
+    if text.len() < MIN_TEXT_BYTES || outline::has_sigil(text) {
         return Vec::new();
     }
 
@@ -39,13 +40,7 @@ pub(crate) fn outlines(result: &ToolResult, level: Level) -> Vec<Proposal> {
         if shape != Shape::Text {
             return Vec::new();
         }
-        // Unescaping shows a file as it is. But a JSON file on disk must not be taken for a wrapper.
-        let opened =
-            (call.may_wrap_file && wrapper::is_text_block(text)).then(|| wrapper::open(text));
-        return vec![match opened.flatten() {
-            Some(outline) => Proposal::new(outline, Some(Kind::File)),
-            None => Proposal::new(text.into(), None),
-        }];
+        return vec![file_text_outline(text, call)];
     }
 
     let mut proposals = Vec::new();
@@ -57,19 +52,30 @@ pub(crate) fn outlines(result: &ToolResult, level: Level) -> Vec<Proposal> {
         return proposals;
     }
 
-    let opened = wrapper::open(text);
-    if opened.is_none() && json.is_some() {
-        return proposals;
-    }
-    let wrapper_kind = opened.as_ref().map(|_| Kind::Wrapper);
-    let outline = opened.unwrap_or_else(|| text.into());
+    let (outline, wrapper_kind) = match wrapper::open(text) {
+        Some(opened) => (opened, Some(Kind::Wrapper)),
+        None if json.is_some() => return proposals,
+        None => (text.into(), None),
+    };
 
-    let found = formats::find_data(&outline, call, level);
-    let is_all_data = found.as_ref().is_some_and(|found| found.is_nearly_all);
-    proposals
-        .extend(found.map(|found| Proposal::new(found.outline, wrapper_kind.or(Some(found.kind)))));
-    if !is_all_data {
-        proposals.push(Proposal::new(outline, wrapper_kind));
+    if let Some(found) = formats::find_data(&outline, call, level) {
+        proposals.push(Proposal::new(found.outline, wrapper_kind.or(Some(found.kind))));
+        if found.is_nearly_all {
+            return proposals;
+        }
     }
+    proposals.push(Proposal::new(outline, wrapper_kind));
     proposals
+}
+
+/// File text is never reshaped, so its only outline is the text itself.
+fn file_text_outline(text: &str, call: &Call) -> Proposal {
+    // Unescaping shows a file as it is. But a JSON file on disk must not be taken for a wrapper.
+    if call.may_wrap_file
+        && wrapper::is_text_block(text)
+        && let Some(outline) = wrapper::open(text)
+    {
+        return Proposal::new(outline, Some(Kind::File));
+    }
+    Proposal::new(text.into(), None)
 }

@@ -15,8 +15,8 @@ use crate::propose::outlines;
 use crate::selection::Selection;
 use crate::tidy::tidy;
 
-/// In bytes, in the vocabularies that we know.
-const LONGEST_TOKEN: usize = 128;
+/// The longest token of the vocabularies that we know.
+const MAX_TOKEN_BYTES: usize = 128;
 
 /// The settings for rewriting tool results.
 #[derive(Clone, Debug, Default)]
@@ -71,45 +71,42 @@ impl Rewriter {
 
         // Behind the proxy a result is packed already. With a history its plain text packs better.
         let plain = without_marks(result);
-        if history.is_none() && matches!(plain, Cow::Owned(_)) {
+        let was_packed = matches!(plain, Cow::Owned(_));
+        if was_packed && history.is_none() {
             return leave(result, Reason::Kept, None);
         }
+
         let tidied = self.tidied(&plain, result.call);
         let tidy_result = ToolResult { text: &tidied, ..*result };
 
+        // The model needs the plain text after a failed edit, and when it repeats a read that got a pointer.
         let mut is_asked_again =
             history.as_ref().is_some_and(|history| history.follows_failed_edit(result.call));
         let proposals =
             if is_asked_again { Vec::new() } else { outlines(&tidy_result, self.level) };
-        let mut chosen = choose(self, &tidy_result, &proposals, history.as_deref());
-        if let Some(history) = &history {
-            is_asked_again |= chosen
-                .take_if(|chosen| history.is_asked_again(result.call, &chosen.expanded))
-                .is_some();
-        }
-
-        if let Some(Chosen { text, kind, expanded }) = chosen {
-            if let Some(history) = history {
-                let marked = Marked::parse(&text).expect("the check has read this mark");
-                history.add_marked(result, &marked, expanded);
+        if let Some(chosen) = choose(self, &tidy_result, &proposals, history.as_deref()) {
+            is_asked_again = history
+                .as_ref()
+                .is_some_and(|history| history.is_asked_again(result.call, &chosen.expanded));
+            if !is_asked_again {
+                return accept(chosen, &tidy_result, history);
             }
-            return Rewritten {
-                kind: kind.unwrap_or_else(|| kind_of(&tidy_result)),
-                text: Ok(text),
-            };
         }
 
-        let kind = proposals
-            .first()
-            .and_then(|proposal| proposal.kind)
-            .unwrap_or_else(|| kind_of(&tidy_result));
-        let text = match (&plain, &tidied) {
-            (Cow::Owned(_), _) => Err(Reason::Kept),
-            (_, Cow::Owned(tidied)) => Ok(tidied.clone()),
-            _ if is_asked_again => Err(Reason::AskedAgain),
-            _ if kind == Kind::File => Err(Reason::File),
-            _ => Err(Reason::NotSmaller),
+        let proposed_kind = proposals.first().and_then(|proposal| proposal.kind);
+        let kind = proposed_kind.unwrap_or_else(|| kind_of(&tidy_result));
+        let text = if was_packed {
+            Err(Reason::Kept)
+        } else if let Cow::Owned(tidied) = tidied {
+            Ok(tidied)
+        } else if is_asked_again {
+            Err(Reason::AskedAgain)
+        } else if kind == Kind::File {
+            Err(Reason::File)
+        } else {
+            Err(Reason::NotSmaller)
         };
+
         if let Some(history) = history {
             history.add_plain(result, text.as_deref().unwrap_or(result.text));
         }
@@ -159,10 +156,22 @@ impl Rewriter {
     /// Whether some texts keep to a budget of tokens. It counts only where their length leaves a doubt.
     pub fn fits(&self, texts: &[impl AsRef<str>], budget: usize) -> bool {
         let bytes: usize = texts.iter().map(|text| text.as_ref().len()).sum();
-        bytes <= budget || (bytes / LONGEST_TOKEN <= budget && self.tokens(texts) <= budget)
+        // A token has at least one byte, and at most `MAX_TOKEN_BYTES`.
+        bytes <= budget || (bytes / MAX_TOKEN_BYTES <= budget && self.tokens(texts) <= budget)
     }
 }
 
+/// Gives out a chosen text, and adds it to the history.
+fn accept(chosen: Chosen, result: &ToolResult, history: Option<&mut History>) -> Rewritten {
+    let Chosen { text, kind, expanded } = chosen;
+    if let Some(history) = history {
+        let marked = Marked::parse(&text).expect("the check has read this mark");
+        history.add_marked(result, &marked, expanded);
+    }
+    Rewritten { kind: kind.unwrap_or_else(|| kind_of(result)), text: Ok(text) }
+}
+
+/// Leaves a result as it is. It still joins the history, as later results may point into it.
 pub(crate) fn leave(
     result: &ToolResult,
     reason: Reason,

@@ -12,11 +12,10 @@ pub struct Selection {
 impl Selection {
     /// Whether the results of a tool may be rewritten.
     pub fn chooses(&self, tool: &str) -> bool {
-        let is_in = |patterns: &[String]| patterns.iter().any(|pattern| covers(pattern, tool));
-        (self.only.is_empty() || is_in(&self.only)) && !is_in(&self.skip)
+        (self.only.is_empty() || any_covers(&self.only, tool)) && !any_covers(&self.skip, tool)
     }
 
-    /// Whether the results of a tool whose name is not known may be.
+    /// Whether every tool is chosen. Only then is a result of an unknown tool rewritten.
     pub(crate) fn chooses_all(&self) -> bool {
         self.only.is_empty() && self.skip.is_empty()
     }
@@ -30,12 +29,20 @@ impl Selection {
 
 /// Whether a pattern, in which `*` is any text, covers a name.
 pub fn covers(pattern: &str, name: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(rest) = name.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    parts
-        .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
-        .is_some_and(|rest| rest.ends_with(last))
+    let Some((first, after_first)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = after_first.rsplit_once('*').unwrap_or(("", after_first));
+    let Some(mut rest) = name.strip_prefix(first) else { return false };
+
+    // The earliest match of each part leaves the most room for those after it.
+    for part in middle.split('*') {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+fn any_covers(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| covers(pattern, name))
 }
 
 #[cfg(test)]

@@ -2,9 +2,11 @@
 //!
 //! It is not for other programs: any release may change it.
 
+mod error;
 mod recorder;
 mod reported;
 mod store;
+mod tally;
 
 use serde::{Deserialize, Serialize};
 use tersely_rewrite::request::Report;
@@ -25,24 +27,24 @@ pub enum Outcome {
     More,
     /// What only we show a model, such as the definition of the paging tool.
     Overhead,
-    /// It passed: it is text that no form makes smaller.
+    /// Unchanged: it is text that no form makes smaller.
     NotJson,
-    /// It passed: packing saves nothing.
+    /// Unchanged: packing saves nothing.
     NotSmaller,
-    /// It passed: it is the text of a file.
+    /// Unchanged: it is the text of a file.
     File,
-    /// It passed: the user chose other tools.
+    /// Unchanged: the user chose other tools.
     Skipped,
-    /// It passed: it is an error of the protocol, with no result.
+    /// Unchanged: it is an error of the protocol, with no result.
     Error,
-    /// It passed: it has no text for the model.
+    /// Unchanged: it has no text for the model.
     NoText,
-    /// It passed: a script or a widget reads it.
+    /// Unchanged: a script or a widget reads it.
     Program,
 }
 
 impl Outcome {
-    /// What the ledger records of the rewriter's outcome.
+    /// What the stats record of the rewriter's outcome.
     pub fn of(rewritten: &Rewritten) -> Self {
         match rewritten.text {
             Ok(_) => Self::Packed,
@@ -122,7 +124,7 @@ pub struct Entry {
     pub outcome: Outcome,
     /// The texts that the model would have seen.
     pub before: Vec<String>,
-    /// Those that it saw, if they are others.
+    /// The texts that it saw. None if the result was unchanged.
     pub after: Option<Vec<String>>,
 }
 

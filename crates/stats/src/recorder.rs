@@ -1,184 +1,193 @@
-//! Counts tokens and writes the ledger on a thread of its own, so that no result waits for that.
+//! Counts tokens and writes the store on a thread of its own, so that no result waits for that.
 
-use parking_lot::{Condvar, Mutex};
-use std::collections::{BTreeMap, HashMap};
-use std::hash::BuildHasher;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use tersely_pack::{Tokenizer, minify};
+use parking_lot::{Condvar, Mutex};
+use tersely_pack::Tokenizer;
 
-use super::{Account, Counts, Entry, Key, Outcome, Store, Usage};
+use crate::error::Error;
+use crate::tally::Tally;
+use crate::{Entry, Store, Usage};
 
 /// How many bytes of text may wait to be counted before results wait too.
-const BACKLOG: usize = 8 << 20;
-/// Hosts kill their servers, so counts aren't kept in memory for long.
+const MAX_BACKLOG_BYTES: usize = 8 << 20;
+/// What an entry adds to the backlog beside its texts, so that empty ones fill it too.
+const ENTRY_OVERHEAD_BYTES: usize = 256;
+/// Hosts kill their servers, so counts are saved as soon as no job has come for this long.
 const IDLE: Duration = Duration::from_millis(100);
-const LONGEST_UNSAVED: Duration = Duration::from_secs(1);
-const LONGEST_NAME: usize = 128;
-const MOST_REMEMBERED: usize = 4096;
-
-impl Entry {
-    fn size(&self) -> usize {
-        let texts = self.before.iter().chain(self.after.iter().flatten());
-        256 + texts.map(String::len).sum::<usize>()
-    }
-}
+/// How long counts stay unsaved while jobs keep coming.
+const MAX_UNSAVED: Duration = Duration::from_secs(1);
 
 enum Job {
     Count(Entry),
     Bill { server: String, model: String, usage: Usage },
 }
 
-type Backlog = Arc<(Mutex<usize>, Condvar)>;
+/// The size of the entries that wait to be counted.
+#[derive(Debug, Default)]
+struct Backlog {
+    bytes: Mutex<usize>,
+    has_shrunk: Condvar,
+}
 
-/// Adds results to a ledger, which is made with the first. Dropping it saves what is left.
+impl Backlog {
+    fn wait_for_room(&self, worker: &JoinHandle<()>) {
+        let mut bytes = self.bytes.lock();
+        // A worker that has panicked wakes nobody, so the wait has a timeout.
+        while *bytes > MAX_BACKLOG_BYTES && !worker.is_finished() {
+            self.has_shrunk.wait_for(&mut bytes, IDLE);
+        }
+    }
+
+    fn add(&self, entry: &Entry) {
+        *self.bytes.lock() += size_in_backlog(entry);
+    }
+
+    fn remove(&self, entry: &Entry) {
+        *self.bytes.lock() -= size_in_backlog(entry);
+        self.has_shrunk.notify_all();
+    }
+}
+
+fn size_in_backlog(entry: &Entry) -> usize {
+    let texts = entry.before.iter().chain(entry.after.iter().flatten());
+    ENTRY_OVERHEAD_BYTES + texts.map(String::len).sum::<usize>()
+}
+
+/// Adds results to a store, which is made with the first. Dropping it saves what is left.
 ///
-/// A ledger that can't be written is reported once on stderr, and stops nothing.
+/// A store that can't be written is reported once on stderr, and stops nothing.
 #[derive(Debug)]
 pub struct Recorder {
+    /// None if the thread couldn't be started.
     worker: Option<(Sender<Job>, JoinHandle<()>)>,
-    backlog: Backlog,
+    backlog: Arc<Backlog>,
 }
 
 impl Recorder {
     /// Starts one for a part of Tersely.
     pub fn start(path: PathBuf, source: &'static str, tokenizer: Tokenizer) -> Self {
-        let ((sender, entries), backlog) = (mpsc::channel(), Backlog::default());
-        let (tally, shared) =
-            (Tally { path, source, tokenizer, ..Tally::default() }, backlog.clone());
-        let thread = std::thread::Builder::new().spawn(move || tally.run(&entries, &shared));
-        Self { worker: thread.ok().map(|thread| (sender, thread)), backlog }
+        let (sender, jobs) = mpsc::channel();
+        let backlog = Arc::new(Backlog::default());
+        let worker = Worker {
+            path,
+            store: None,
+            tally: Tally::new(source, tokenizer),
+            backlog: backlog.clone(),
+            has_warned: false,
+        };
+
+        match std::thread::Builder::new().spawn(move || worker.run(&jobs)) {
+            Ok(thread) => Self { worker: Some((sender, thread)), backlog },
+            Err(error) => {
+                tracing::warn!(%error, "can't start the thread that records savings");
+                Self { worker: None, backlog }
+            }
+        }
     }
 
-    /// Has a result counted.
+    /// Queues a result to be counted. It waits while too much text is queued already.
     pub fn record(&self, entry: Entry) {
-        let Some((sender, thread)) = &self.worker else { return };
-        let (waiting, has_room) = &*self.backlog;
-        while *waiting.lock() > BACKLOG && !thread.is_finished() {
-            has_room.wait_while_for(&mut waiting.lock(), |bytes| *bytes > BACKLOG, IDLE);
-        }
-        *waiting.lock() += entry.size();
-        _ = sender.send(Job::Count(entry));
+        let Some((_, thread)) = &self.worker else { return };
+        self.backlog.wait_for_room(thread);
+        self.backlog.add(&entry);
+        self.send(Job::Count(entry));
     }
 
     /// Adds what a provider has reported of one request. It never waits.
     pub fn bill(&self, server: String, model: String, usage: Usage) {
-        _ = self.worker.as_ref().map(|(sender, _)| sender.send(Job::Bill { server, model, usage }));
+        self.send(Job::Bill { server, model, usage });
+    }
+
+    fn send(&self, job: Job) {
+        let Some((sender, _)) = &self.worker else { return };
+        if sender.send(job).is_err() {
+            tracing::warn!("a count is lost, as the thread that records savings has ended");
+        }
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.worker.take() {
-            drop(sender);
-            _ = thread.join();
+        let Some((sender, thread)) = self.worker.take() else { return };
+
+        // Closing the channel makes the worker save and end.
+        drop(sender);
+        if thread.join().is_err() {
+            tracing::error!("the thread that records savings panicked");
         }
     }
 }
 
-#[derive(Default)]
-struct Tally {
+/// The recorder's thread.
+struct Worker {
     path: PathBuf,
-    source: &'static str,
-    tokenizer: Tokenizer,
-    ledger: Option<Store>,
-    unsaved: BTreeMap<Key, Counts>,
-    unsaved_usage: BTreeMap<Account, Usage>,
-    /// Counts by the hash of a text: agents poll, and get the same again.
-    remembered: HashMap<u64, i64>,
-    hasher: foldhash::quality::RandomState,
+    /// None before the first save, and after one that failed.
+    store: Option<Store>,
+    tally: Tally,
+    backlog: Arc<Backlog>,
     has_warned: bool,
 }
 
-impl Tally {
-    fn run(mut self, entries: &Receiver<Job>, backlog: &Backlog) {
-        while let Ok(first) = entries.recv() {
-            let (mut next, since) = (Ok(first), Instant::now());
-            while let Ok(job) = next {
-                match job {
-                    Job::Count(entry) => {
-                        self.count(&entry);
-                        *backlog.0.lock() -= entry.size();
-                        backlog.1.notify_all();
-                    }
-                    Job::Bill { server, model, usage } => {
-                        let account = Account {
-                            day: today(),
-                            source: self.source.into(),
-                            server: short(&server),
-                            model: short(&model),
-                        };
-                        *self.unsaved_usage.entry(account).or_default() += usage;
-                    }
-                }
-                next = match since.elapsed() < LONGEST_UNSAVED {
-                    true => entries.recv_timeout(IDLE),
-                    false => Err(RecvTimeoutError::Timeout),
-                };
+impl Worker {
+    fn run(mut self, jobs: &Receiver<Job>) {
+        while let Ok(first) = jobs.recv() {
+            let started = Instant::now();
+            self.handle(first);
+
+            // A burst of jobs is saved in one transaction.
+            while started.elapsed() < MAX_UNSAVED
+                && let Ok(job) = jobs.recv_timeout(IDLE)
+            {
+                self.handle(job);
             }
-            self.save();
+
+            if let Err(error) = self.save() {
+                self.report(&error);
+            }
         }
     }
 
-    fn tokens(&mut self, text: &str) -> i64 {
-        if self.remembered.len() >= MOST_REMEMBERED {
-            self.remembered.clear();
+    fn handle(&mut self, job: Job) {
+        match job {
+            Job::Count(entry) => {
+                self.tally.add_entry(&entry);
+                self.backlog.remove(&entry);
+            }
+            Job::Bill { server, model, usage } => self.tally.add_usage(&server, &model, usage),
         }
-        let count = || self.tokenizer.count(text).unwrap_or_default() as i64;
-        *self.remembered.entry(self.hasher.hash_one(text)).or_insert_with(count)
     }
 
-    fn count(&mut self, entry: &Entry) {
-        let mut counts =
-            Counts { results: (entry.outcome != Outcome::Overhead).into(), ..Counts::default() };
-        for text in &entry.before {
-            counts.before += self.tokens(text);
-            // A file can't be minified either.
-            let minified = minify(text).ok().filter(|_| entry.outcome != Outcome::File);
-            counts.minified += self.tokens(minified.as_deref().unwrap_or(text));
-        }
-        let after =
-            entry.after.as_ref().map(|texts| texts.iter().map(|text| self.tokens(text)).sum());
-        counts.after = after.unwrap_or(counts.before);
-
-        let key = Key {
-            day: today(),
-            source: self.source.into(),
-            server: short(&entry.server),
-            tool: short(&entry.tool),
-            outcome: entry.outcome.name().into(),
-            tokenizer: self.tokenizer.to_string(),
+    /// After a failure the tally keeps its counts, and the next save opens the file anew.
+    fn save(&mut self) -> Result<(), Error> {
+        let mut store = match self.store.take() {
+            Some(store) => store,
+            None => Store::connect(&self.path)?,
         };
-        *self.unsaved.entry(key).or_default() += counts;
+        store.add(&self.tally.savings, &self.tally.usage)?;
+        tracing::debug!(
+            rows = self.tally.savings.len() + self.tally.usage.len(),
+            "saved the stats"
+        );
+
+        self.tally.clear();
+        self.store = Some(store);
+        Ok(())
     }
 
-    /// What can't be saved now is tried again with the next.
-    fn save(&mut self) {
-        let ledger = self.ledger.take().map_or_else(|| Store::open(&self.path), Ok);
-        match ledger
-            .and_then(|mut ledger| ledger.add(&self.unsaved, &self.unsaved_usage).map(|()| ledger))
-        {
-            Ok(ledger) => {
-                (self.ledger, self.unsaved, self.unsaved_usage) =
-                    (Some(ledger), BTreeMap::new(), BTreeMap::new());
-            }
-            Err(error) if !std::mem::replace(&mut self.has_warned, true) => {
-                _ = writeln!(std::io::stderr(), "tersely: savings aren't recorded: {error}");
-            }
-            Err(_) => {}
+    fn report(&mut self, error: &Error) {
+        if self.has_warned {
+            tracing::debug!(%error, "the stats still can't be saved");
+            return;
         }
+        self.has_warned = true;
+
+        // If stderr is closed, there is nowhere left to report that.
+        _ = writeln!(std::io::stderr(), "tersely: savings aren't recorded: {error}");
     }
-}
-
-fn today() -> String {
-    jiff::Timestamp::now().strftime("%F").to_string()
-}
-
-fn short(name: &str) -> String {
-    name.chars().take(LONGEST_NAME).collect()
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::Usage;
 
-/// No count is believed above this, which keeps sums in range.
-const MOST_TOKENS: i64 = 1 << 40;
+/// A larger count is cut to this, so that sums can't overflow.
+const MAX_TOKENS: i64 = 1 << 40;
 
 /// What one reply has reported so far. A stream repeats its counts as they grow.
 #[derive(Default)]
@@ -19,55 +19,90 @@ pub struct Reported {
 impl Reported {
     /// Takes the counts from a reply, or from one event of its stream.
     pub fn read(&mut self, json: &Value) {
-        let holders = [json, &json["response"], &json["message"]];
-        let mut reports = holders
-            .into_iter()
-            .flat_map(|holder| [(holder, &holder["usage"]), (holder, &holder["usageMetadata"])]);
-        let Some((holder, usage)) = reports.find(|(_, usage)| usage.is_object()) else { return };
+        let Some((holder, usage)) = find_usage(json) else { return };
 
-        // Where a reply took several passes, such as a compaction and an answer, each pass is billed.
-        let passes = usage["iterations"].as_array().filter(|passes| !passes.is_empty());
-        let passes = passes.map_or(std::slice::from_ref(usage), Vec::as_slice);
-        let count = |pointers: &[&str]| {
-            let in_pass =
-                |pass: &Value| pointers.iter().find_map(|pointer| pass.pointer(pointer)?.as_i64());
-            let counts = passes.iter().filter_map(in_pass);
-            counts.fold(0, |sum: i64, count| (sum + count.clamp(0, MOST_TOKENS)).min(MOST_TOKENS))
-        };
-        // Anthropic and Bedrock count the tokens of a cache beside the input, and OpenAI and Gemini within it.
-        let (read, written) = (
-            count(&["/cache_read_input_tokens", "/cacheReadInputTokens"]),
-            count(&["/cache_creation_input_tokens", "/cacheWriteInputTokens"]),
-        );
-        let input = count(&["/prompt_tokens", "/promptTokenCount"])
-            .max(count(&["/input_tokens", "/inputTokens"]) + read + written);
-        let cached = read.max(count(&[
-            "/prompt_tokens_details/cached_tokens",
-            "/input_tokens_details/cached_tokens",
-            "/cachedContentTokenCount",
-        ]));
-        let written = written.max(count(&[
-            "/prompt_tokens_details/cache_write_tokens",
-            "/input_tokens_details/cache_write_tokens",
-        ]));
-        let output = count(&[
-            "/completion_tokens",
-            "/output_tokens",
-            "/outputTokens",
-            "/candidatesTokenCount",
-        ]) + count(&["/thoughtsTokenCount"]);
+        let new = read_usage(usage);
         let old = self.usage;
         self.usage = Usage {
             requests: 1,
-            input: old.input.max(input),
-            cached: old.cached.max(cached),
-            cache_written: old.cache_written.max(written),
-            output: old.output.max(output),
+            input: old.input.max(new.input),
+            cached: old.cached.max(new.cached),
+            cache_written: old.cache_written.max(new.cache_written),
+            output: old.output.max(new.output),
         };
+
         if let Some(model) = holder["model"].as_str().or(holder["modelVersion"].as_str()) {
             self.model = model.into();
         }
     }
+}
+
+/// The object that holds the usage, which also names the model, and the usage itself.
+fn find_usage(json: &Value) -> Option<(&Value, &Value)> {
+    for holder in [json, &json["response"], &json["message"]] {
+        for key in ["usage", "usageMetadata"] {
+            if holder[key].is_object() {
+                return Some((holder, &holder[key]));
+            }
+        }
+    }
+    None
+}
+
+fn read_usage(usage: &Value) -> Usage {
+    // A reply may take several iterations, such as a compaction and an answer, and each is billed.
+    let iterations = match usage["iterations"].as_array() {
+        Some(iterations) if !iterations.is_empty() => iterations.as_slice(),
+        _ => std::slice::from_ref(usage),
+    };
+
+    // Anthropic and Bedrock count the tokens of a cache beside the input.
+    let read_beside = sum(iterations, &["/cache_read_input_tokens", "/cacheReadInputTokens"]);
+    let written_beside =
+        sum(iterations, &["/cache_creation_input_tokens", "/cacheWriteInputTokens"]);
+    let input = sum(iterations, &["/input_tokens", "/inputTokens"]);
+
+    // OpenAI and Gemini count them within it.
+    let prompt = sum(iterations, &["/prompt_tokens", "/promptTokenCount"]);
+    let read_within = sum(
+        iterations,
+        &[
+            "/prompt_tokens_details/cached_tokens",
+            "/input_tokens_details/cached_tokens",
+            "/cachedContentTokenCount",
+        ],
+    );
+    let written_within = sum(
+        iterations,
+        &["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens"],
+    );
+
+    let answer = sum(
+        iterations,
+        &["/completion_tokens", "/output_tokens", "/outputTokens", "/candidatesTokenCount"],
+    );
+    let thoughts = sum(iterations, &["/thoughtsTokenCount"]);
+
+    Usage {
+        requests: 1,
+        input: prompt.max(input + read_beside + written_beside),
+        cached: read_beside.max(read_within),
+        cache_written: written_beside.max(written_within),
+        output: answer + thoughts,
+    }
+}
+
+/// Sums one count over the iterations. `pointers` are the providers' names for that count.
+fn sum(iterations: &[Value], pointers: &[&str]) -> i64 {
+    let mut total = 0;
+    for iteration in iterations {
+        if let Some(count) =
+            pointers.iter().find_map(|pointer| iteration.pointer(pointer)?.as_i64())
+        {
+            total = MAX_TOKENS.min(total + count.clamp(0, MAX_TOKENS));
+        }
+    }
+    total
 }
 
 #[cfg(test)]
@@ -78,9 +113,9 @@ mod tests {
 
     #[test]
     fn each_provider_counts_in_its_own_way() {
-        let passes = json!([{"input_tokens": 60, "output_tokens": 3}, {"input_tokens": 10, "cache_read_input_tokens": 30, "output_tokens": 4}]);
+        let iterations = json!([{"input_tokens": 60, "output_tokens": 3}, {"input_tokens": 10, "cache_read_input_tokens": 30, "output_tokens": 4}]);
         for reply in [
-            json!({"usage": {"input_tokens": 10, "output_tokens": 4, "iterations": passes}}),
+            json!({"usage": {"input_tokens": 10, "output_tokens": 4, "iterations": iterations}}),
             json!({"usage": {"inputTokens": 70, "cacheReadInputTokens": 30, "outputTokens": 7}}),
             json!({"usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 30, "candidatesTokenCount": 5, "thoughtsTokenCount": 2}}),
         ] {

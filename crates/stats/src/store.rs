@@ -1,13 +1,14 @@
-//! The ledger's SQLite file, which many processes add to at once.
+//! The SQLite file of the stats, which many processes add to at once. It decides nothing.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
-use tersely_system::sqlite::{OpenError, Schema};
+use rusqlite::{Connection, Row, TransactionBehavior, params};
+use tersely_system::sqlite::Schema;
 
-use super::{Account, Counts, Key, Usage};
+use crate::error::Error;
+use crate::{Account, Counts, Key, Usage};
 
 const SCHEMA: Schema = Schema {
     // `TRSG`
@@ -31,17 +32,20 @@ CREATE TABLE usage (
     PRIMARY KEY (day, source, server, model)
 ) STRICT, WITHOUT ROWID";
 
-const BILL: &str = "
+const ADD_USAGE: &str = "
 INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     requests = requests + excluded.requests, input = input + excluded.input, cached = cached + excluded.cached,
     cache_written = cache_written + excluded.cache_written, output = output + excluded.output";
 
-const ADD: &str = "
+const ADD_SAVINGS: &str = "
 INSERT INTO savings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     results = results + excluded.results, before = before + excluded.before,
     minified = minified + excluded.minified, after = after + excluded.after";
 
-/// An open ledger. An error is a sentence that names its file.
+const SELECT_SAVINGS: &str = "SELECT * FROM savings WHERE day >= ? ORDER BY 1, 2, 3, 4, 5, 6";
+const SELECT_USAGE: &str = "SELECT * FROM usage WHERE day >= ? ORDER BY 1, 2, 3, 4";
+
+/// An open file of stats. An error is a sentence that names the file.
 #[derive(Debug)]
 pub struct Store {
     db: Connection,
@@ -51,111 +55,105 @@ pub struct Store {
 impl Store {
     /// Opens the file, and makes it if it is new.
     pub fn open(path: &Path) -> Result<Self, String> {
-        let db = SCHEMA.open(path).map_err(|error| match error {
-            OpenError::System(error) => error.into(),
-            OpenError::Sqlite(error) => failure(path, &error),
-            OpenError::Foreign => foreign(path),
-            OpenError::Later(format) => {
-                format!("{} is of format {format}, from a later Tersely; upgrade", path.display())
-            }
-        })?;
-        // A loss of power may cost the last counts, and never the file.
-        db.pragma_update(None, "synchronous", "normal").map_err(|error| failure(path, &error))?;
-        Ok(Self { db, path: path.into() })
-    }
-
-    /// Adds counts to those that are there, all or none.
-    pub(super) fn add(
-        &mut self,
-        rows: &BTreeMap<Key, Counts>,
-        bills: &BTreeMap<Account, Usage>,
-    ) -> Result<(), String> {
-        let add = |db: &mut Connection| {
-            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (Key { day, source, server, tool, outcome, tokenizer }, counts) in rows {
-                let Counts { results, before, minified, after } = counts;
-                let values = params![
-                    day, source, server, tool, outcome, tokenizer, results, before, minified, after
-                ];
-                transaction.prepare_cached(ADD)?.execute(values)?;
-            }
-            for (
-                Account { day, source, server, model },
-                Usage { requests, input, cached, cache_written, output },
-            ) in bills
-            {
-                let values = params![
-                    day,
-                    source,
-                    server,
-                    model,
-                    requests,
-                    input,
-                    cached,
-                    cache_written,
-                    output
-                ];
-                transaction.prepare_cached(BILL)?.execute(values)?;
-            }
-            transaction.commit()
-        };
-        add(&mut self.db).map_err(|error| failure(&self.path, &error))
+        Self::connect(path).map_err(|error| error.to_string())
     }
 
     /// The rows from a day on, in the order of their keys.
     pub fn rows(&self, since: &str) -> Result<Vec<(Key, Counts)>, String> {
-        let read = |row: &rusqlite::Row| {
-            let (text, number) = (|column| row.get(column), |column| row.get(column));
-            let key = Key {
-                day: text("day")?,
-                source: text("source")?,
-                server: text("server")?,
-                tool: text("tool")?,
-                outcome: text("outcome")?,
-                tokenizer: text("tokenizer")?,
-            };
-            let counts = Counts {
-                results: number("results")?,
-                before: number("before")?,
-                minified: number("minified")?,
-                after: number("after")?,
-            };
-            Ok((key, counts))
-        };
-        self.select("SELECT * FROM savings WHERE day >= ? ORDER BY 1, 2, 3, 4, 5, 6", since, read)
+        self.select(SELECT_SAVINGS, since, read_savings).map_err(|error| error.to_string())
     }
 
     /// What providers have reported from a day on.
     pub fn usage(&self, since: &str) -> Result<Vec<(Account, Usage)>, String> {
-        self.select("SELECT * FROM usage WHERE day >= ? ORDER BY 1, 2, 3, 4", since, |row| {
-            let (day, source, server, model, requests, input, cached, cache_written, output) =
-                row.try_into()?;
-            Ok((
-                Account { day, source, server, model },
-                Usage { requests, input, cached, cache_written, output },
-            ))
-        })
+        self.select(SELECT_USAGE, since, read_usage).map_err(|error| error.to_string())
+    }
+
+    pub(crate) fn connect(path: &Path) -> Result<Self, Error> {
+        let db = SCHEMA.open(path).map_err(|error| Error::new(path, error))?;
+        // A loss of power may cost the last counts, and never the file.
+        db.pragma_update(None, "synchronous", "normal").map_err(|error| Error::new(path, error))?;
+        Ok(Self { db, path: path.into() })
+    }
+
+    /// Adds counts to those that are there, all or none.
+    pub(crate) fn add(
+        &mut self,
+        savings: &BTreeMap<Key, Counts>,
+        usage: &BTreeMap<Account, Usage>,
+    ) -> Result<(), Error> {
+        add_all(&mut self.db, savings, usage).map_err(|error| Error::new(&self.path, error))
     }
 
     fn select<T>(
         &self,
         query: &str,
         since: &str,
-        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>, String> {
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, Error> {
         let rows =
             self.db.prepare(query).and_then(|mut query| query.query_map([since], read)?.collect());
-        rows.map_err(|error| failure(&self.path, &error))
+        rows.map_err(|error| Error::new(&self.path, error))
     }
 }
 
-fn foreign(path: &Path) -> String {
-    format!("{} is not a ledger, and is left as it is", path.display())
+fn add_all(
+    db: &mut Connection,
+    savings: &BTreeMap<Key, Counts>,
+    usage: &BTreeMap<Account, Usage>,
+) -> rusqlite::Result<()> {
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+
+    for (key, counts) in savings {
+        let Key { day, source, server, tool, outcome, tokenizer } = key;
+        let Counts { results, before, minified, after } = counts;
+        let values = params![
+            day, source, server, tool, outcome, tokenizer, results, before, minified, after
+        ];
+        transaction.prepare_cached(ADD_SAVINGS)?.execute(values)?;
+    }
+
+    for (account, tokens) in usage {
+        let Account { day, source, server, model } = account;
+        let Usage { requests, input, cached, cache_written, output } = tokens;
+        let values =
+            params![day, source, server, model, requests, input, cached, cache_written, output];
+        transaction.prepare_cached(ADD_USAGE)?.execute(values)?;
+    }
+
+    transaction.commit()
 }
 
-fn failure(path: &Path, error: &rusqlite::Error) -> String {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => foreign(path),
-        _ => format!("can't use {}: {error}", path.display()),
-    }
+fn read_savings(row: &Row) -> rusqlite::Result<(Key, Counts)> {
+    let key = Key {
+        day: row.get("day")?,
+        source: row.get("source")?,
+        server: row.get("server")?,
+        tool: row.get("tool")?,
+        outcome: row.get("outcome")?,
+        tokenizer: row.get("tokenizer")?,
+    };
+    let counts = Counts {
+        results: row.get("results")?,
+        before: row.get("before")?,
+        minified: row.get("minified")?,
+        after: row.get("after")?,
+    };
+    Ok((key, counts))
+}
+
+fn read_usage(row: &Row) -> rusqlite::Result<(Account, Usage)> {
+    let account = Account {
+        day: row.get("day")?,
+        source: row.get("source")?,
+        server: row.get("server")?,
+        model: row.get("model")?,
+    };
+    let usage = Usage {
+        requests: row.get("requests")?,
+        input: row.get("input")?,
+        cached: row.get("cached")?,
+        cache_written: row.get("cache_written")?,
+        output: row.get("output")?,
+    };
+    Ok((account, usage))
 }

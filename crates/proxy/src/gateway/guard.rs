@@ -2,44 +2,42 @@
 //!
 //! The upstream's URL may hold credentials, so whoever can reach the gateway can spend them.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
-use axum::http::StatusCode;
-use axum::http::header::{self, HeaderMap};
+use axum::http::header::{self, AsHeaderName, HeaderMap};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
-use super::Refusal;
+use super::refusal::Refusal;
 
 /// Who may call the gateway.
 pub(super) struct Guard {
     pub(super) allowed_hosts: Vec<String>,
-    /// On another address, clients use names that we can't know.
+    /// `Host` is checked only on loopback. Elsewhere clients use names that the gateway can't know.
     pub(super) is_on_loopback: bool,
 }
 
 impl Guard {
     pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let text = |name| Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()));
-
-        // A page whose own name has been pointed at this machine is of the same origin to its browser.
-        if let Some(host) = text(header::HOST.as_str())
+        // DNS rebinding: a page whose name points at this machine is same-origin to its browser.
+        if let Some(host) = header_text(headers, header::HOST)
             && self.is_on_loopback
         {
             let name = host_of(&format!("http://{host}"));
             if !self.allows(&name) && address_in(&name).is_none() {
-                return Err(forbidden(&format!("the host {name:.80}")));
+                return Err(Refusal::Host(name));
             }
         }
 
-        match text(header::ORIGIN.as_str()) {
-            Some(origin) if self.allows(&host_of(&origin)) => Ok(()),
-            Some(origin) => Err(forbidden(&format!("pages of {origin:.80}"))),
-            None if text("sec-fetch-site").is_some_and(|site| site == "cross-site") => {
-                Err(forbidden("pages of other sites"))
+        if let Some(origin) = header_text(headers, header::ORIGIN) {
+            if !self.allows(&host_of(&origin)) {
+                return Err(Refusal::Origin(origin.into_owned()));
             }
-            None => Ok(()),
+        } else if header_text(headers, "sec-fetch-site").is_some_and(|site| site == "cross-site") {
+            return Err(Refusal::CrossSite);
         }
+        Ok(())
     }
 
     fn allows(&self, host: &str) -> bool {
@@ -50,26 +48,27 @@ impl Guard {
     }
 }
 
-/// What isn't a URL, such as the origin `null`, stands for itself.
+/// The host of a URL. A text that is no URL, such as the origin `null`, is returned as it is.
 fn host_of(url: &str) -> String {
-    let host = Url::parse(url).ok().and_then(|url| url.host_str().map(String::from));
-    host.unwrap_or_else(|| url.into())
+    match Url::parse(url) {
+        Ok(parsed) => parsed.host_str().unwrap_or(url).into(),
+        Err(_) => url.into(),
+    }
 }
 
 fn address_in(host: &str) -> Option<IpAddr> {
     host.trim_matches(['[', ']']).parse().ok()
 }
 
-fn forbidden(whom: &str) -> Refusal {
-    let message = format!("it doesn't serve {whom}; `--allow-host NAME` allows a name");
-    Refusal(StatusCode::FORBIDDEN, message)
+fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<Cow<'_, str>> {
+    Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()))
 }
 
-/// Servers differ in what they decode before they follow `..`, so no spelling of it passes.
+/// Servers differ in what they decode before they follow `..`, so every spelling of it is refused.
 pub(super) fn check_path(path: &str) -> Result<(), Refusal> {
     let decoded = percent_decode_str(path).decode_utf8_lossy();
     if !path.starts_with('/') || decoded.split(['/', '\\', ';']).any(|segment| segment == "..") {
-        return Err(Refusal(StatusCode::BAD_REQUEST, "the path leads outside the upstream".into()));
+        return Err(Refusal::PathOutsideUpstream);
     }
     Ok(())
 }

@@ -1,16 +1,16 @@
-//! Reads the usage from a reply's bytes as they pass, and records it when the reply ends in any way.
+//! Reads the usage from a reply's bytes as they are relayed, and records it when the reply ends in any way.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use axum::http::header::{self, HeaderMap};
+use axum::http::header::{self, HeaderMap, HeaderName};
 use flate2::write::MultiGzDecoder;
-
-use super::Gateway;
 use tersely_stats::Reported;
 
+use super::Gateway;
+
 /// The usage of a longer reply, or of a longer line of a stream, is not read.
-const LONGEST_KEPT: usize = 32 << 20;
+const MAX_BUFFERED_BYTES: usize = 32 << 20;
 
 pub(super) struct Meter {
     gateway: Arc<Gateway>,
@@ -26,31 +26,48 @@ enum Sink {
 struct Scanner {
     is_stream: bool,
     /// A whole reply, or the line of a stream that has begun.
-    kept: Vec<u8>,
+    buffer: Vec<u8>,
     reported: Reported,
 }
 
 impl Scanner {
-    fn read_kept(&mut self) {
-        let json =
-            if self.is_stream { self.kept.strip_prefix(b"data:") } else { Some(&self.kept[..]) };
-        // Most events have none, or a null one.
-        if let Some(json) = json.filter(|json| memchr::memmem::find(json, b"_tokens\"").is_some()) {
-            self.reported.read(&serde_json::from_slice(json).unwrap_or_default());
+    /// Takes the usage from the buffer, if it has any, and empties the buffer.
+    fn read_buffer(&mut self) {
+        let json = if self.is_stream {
+            self.buffer.strip_prefix(b"data:")
+        } else {
+            Some(&self.buffer[..])
+        };
+
+        // Most events have no usage, or a null one, and aren't worth parsing.
+        if let Some(json) = json
+            && memchr::memmem::find(json, b"_tokens\"").is_some()
+        {
+            match serde_json::from_slice(json) {
+                Ok(reply) => self.reported.read(&reply),
+                Err(error) => {
+                    tracing::debug!(kind = ?error.classify(), "can't read a reply's usage");
+                }
+            }
         }
-        self.kept.clear();
+        self.buffer.clear();
     }
 }
 
 impl Write for Scanner {
+    /// Takes a stream up to the end of one line. `write_all` calls again with the rest.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let line_end = self.is_stream.then(|| memchr::memchr2(b'\n', b'\r', bytes)).flatten();
-        let part = &bytes[..line_end.map_or(bytes.len(), |end| end + 1)];
-        if self.kept.len() <= LONGEST_KEPT {
-            self.kept.extend_from_slice(part);
+        let line_end = if self.is_stream { memchr::memchr2(b'\n', b'\r', bytes) } else { None };
+        let part = match line_end {
+            Some(end) => &bytes[..=end],
+            None => bytes,
+        };
+
+        if self.buffer.len() <= MAX_BUFFERED_BYTES {
+            self.buffer.extend_from_slice(part);
         }
         if line_end.is_some() {
-            self.read_kept();
+            self.read_buffer();
         }
         Ok(part.len())
     }
@@ -62,16 +79,10 @@ impl Write for Scanner {
 
 impl Meter {
     pub(super) fn new(gateway: Arc<Gateway>, headers: &HeaderMap) -> Self {
-        let is = |name, start: &[u8]| {
-            headers
-                .get(name)
-                .is_some_and(|value| value.as_bytes().to_ascii_lowercase().starts_with(start))
-        };
-        let scanner = Scanner {
-            is_stream: is(header::CONTENT_TYPE, b"text/event-stream"),
-            ..Scanner::default()
-        };
-        let sink = if is(header::CONTENT_ENCODING, b"gzip") {
+        let is_stream = header_starts_with(headers, header::CONTENT_TYPE, b"text/event-stream");
+        let scanner = Scanner { is_stream, ..Scanner::default() };
+
+        let sink = if header_starts_with(headers, header::CONTENT_ENCODING, b"gzip") {
             Sink::Gzip(MultiGzDecoder::new(scanner).into())
         } else {
             Sink::Plain(scanner)
@@ -80,10 +91,14 @@ impl Meter {
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) {
-        _ = match &mut self.sink {
+        let written = match &mut self.sink {
             Sink::Plain(scanner) => scanner.write_all(bytes),
             Sink::Gzip(decoder) => decoder.write_all(bytes).and_then(|()| decoder.flush()),
         };
+        // The client still gets these bytes. Only the usage is lost.
+        if let Err(error) = written {
+            tracing::debug!(kind = ?error.kind(), "can't decompress a reply to read its usage");
+        }
     }
 }
 
@@ -93,10 +108,17 @@ impl Drop for Meter {
             Sink::Plain(scanner) => scanner,
             Sink::Gzip(decoder) => decoder.get_mut(),
         };
-        scanner.read_kept();
+        scanner.read_buffer();
+
         let Reported { model, usage } = std::mem::take(&mut scanner.reported);
-        if let Some(recorder) = self.gateway.recorder.as_ref().filter(|_| usage.requests > 0) {
+        if usage.requests == 0 {
+            tracing::debug!("a reply reported no usage");
+        } else if let Some(recorder) = &self.gateway.recorder {
             recorder.bill(self.gateway.host(), model, usage);
         }
     }
+}
+
+fn header_starts_with(headers: &HeaderMap, name: HeaderName, start: &[u8]) -> bool {
+    headers.get(name).is_some_and(|value| value.as_bytes().to_ascii_lowercase().starts_with(start))
 }

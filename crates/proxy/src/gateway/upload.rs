@@ -6,39 +6,34 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
-use axum::http::StatusCode;
 use axum::http::header::{self, HeaderMap};
 use futures_util::StreamExt;
 use tersely_rewrite::{ErrorKind, request};
 use tersely_stats::Entry;
 
-use super::lanes::{Lanes, Place, SMALL};
-use super::{Gateway, Refusal};
+use super::Gateway;
+use super::lanes::{Lanes, MAX_SMALL_BYTES, Permit};
+use super::refusal::Refusal;
+use crate::log_failed_task;
 
-/// Also once it is decompressed.
-const LARGEST_BODY: usize = 128 << 20;
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-
-fn too_large() -> Refusal {
-    Refusal(
-        StatusCode::PAYLOAD_TOO_LARGE,
-        format!("the request is over the limit of {} MiB", LARGEST_BODY >> 20),
-    )
-}
+/// The limit on a body, both as it comes and once it is decompressed.
+pub(super) const MAX_BODY_BYTES: usize = 128 << 20;
+/// How long a client may pause between two chunks of its body.
+const MAX_PAUSE: Duration = Duration::from_secs(120);
 
 /// A request's body for the upstream, and what to record once the upstream has accepted it.
 #[derive(Default)]
 pub(super) struct Upload {
     pub(super) body: reqwest::Body,
     pub(super) entries: Vec<Entry>,
-    /// Held where the entries' texts are as large as a large request.
-    pub(super) place: Option<Arc<Place>>,
+    /// Held until the entries are recorded, if their texts are as large as a large request.
+    pub(super) permit: Option<Arc<Permit>>,
 }
 
-/// Bytes that keep their request's place until they have been sent.
+/// Bytes that keep their request's permit until they have been sent.
 struct Outgoing {
     bytes: Bytes,
-    _place: Arc<Place>,
+    _permit: Arc<Permit>,
 }
 
 impl AsRef<[u8]> for Outgoing {
@@ -47,79 +42,122 @@ impl AsRef<[u8]> for Outgoing {
     }
 }
 
-/// What isn't understood or doesn't change goes on as it came.
-pub(super) async fn shrunk(
-    gateway: &Arc<Gateway>,
-    headers: &mut HeaderMap,
-    body: Body,
-) -> Result<Upload, Refusal> {
-    let (mut bytes, mut place) = whole(&gateway.lanes, body).await?;
-    let plain = plain(&gateway.lanes, &mut place, headers, &bytes).await?;
-    // A client that leaves doesn't stop the work, so the work holds the place too.
-    let place = Arc::new(place);
-    let (own_gateway, own_place) = (gateway.clone(), place.clone());
-    let shrinking = tokio::task::spawn_blocking(move || {
-        let _place = own_place;
-        shrink(&own_gateway, plain)
-    });
-
-    let mut entries = Vec::new();
-    if let Some(shrunk) = shrinking.await.unwrap_or(Ok(None))? {
-        if gateway.recorder.is_some() {
-            entries = shrunk.reports.into_iter().map(Entry::of).collect();
+impl Upload {
+    /// A body that is relayed as it comes, unread.
+    pub(super) fn streamed(body: Body) -> Self {
+        if body.is_end_stream() {
+            return Self::default();
         }
-        if shrunk.is_changed {
-            bytes = shrunk.request.into();
-            for name in ["content-encoding", "content-md5", "content-digest"] {
-                headers.remove(name);
+        Self { body: reqwest::Body::wrap_stream(body.into_data_stream()), ..Self::default() }
+    }
+
+    /// A body with its tool results rewritten. One that isn't understood or doesn't change is sent as it came.
+    pub(super) async fn shrunk(
+        gateway: &Arc<Gateway>,
+        headers: &mut HeaderMap,
+        body: Body,
+    ) -> Result<Self, Refusal> {
+        let (mut bytes, mut permit) = read_body(&gateway.lanes, body).await?;
+        let decoded = decode_body(&gateway.lanes, &mut permit, headers, &bytes).await?;
+        let permit = Arc::new(permit);
+
+        let mut entries = Vec::new();
+        if let Some(decoded) = decoded
+            && let Some(shrunk) = shrink_on_thread(gateway.clone(), permit.clone(), decoded).await?
+        {
+            tracing::debug!(
+                results = shrunk.reports.len(),
+                is_changed = shrunk.is_changed,
+                "shrank a request"
+            );
+            if gateway.recorder.is_some() {
+                entries = shrunk.reports.into_iter().map(Entry::of).collect();
+            }
+            if shrunk.is_changed {
+                bytes = shrunk.request.into();
+                // These describe the bytes that the client sent.
+                for name in ["content-encoding", "content-md5", "content-digest"] {
+                    headers.remove(name);
+                }
             }
         }
-    }
 
-    let recorded_bytes: usize =
-        entries.iter().flat_map(|entry| &entry.before).map(String::len).sum();
-    let kept_place = (recorded_bytes > SMALL).then(|| place.clone());
-    // As a stream, the body is dropped when it has been sent. Otherwise it stays until the reply begins.
-    headers.insert(header::CONTENT_LENGTH, bytes.len().into());
-    let chunk = Ok::<_, Infallible>(Bytes::from_owner(Outgoing { bytes, _place: place }));
-    let body = reqwest::Body::wrap_stream(futures_util::stream::iter([chunk]));
-    Ok(Upload { body, entries, place: kept_place })
+        let entry_bytes: usize =
+            entries.iter().flat_map(|entry| &entry.before).map(String::len).sum();
+        let entries_permit =
+            if entry_bytes > MAX_SMALL_BYTES { Some(permit.clone()) } else { None };
+
+        // As a stream, the body is dropped when it has been sent. Otherwise it stays until the reply begins.
+        headers.insert(header::CONTENT_LENGTH, bytes.len().into());
+        let chunk = Ok::<_, Infallible>(Bytes::from_owner(Outgoing { bytes, _permit: permit }));
+        let body = reqwest::Body::wrap_stream(futures_util::stream::iter([chunk]));
+        Ok(Self { body, entries, permit: entries_permit })
+    }
 }
 
-fn shrink(gateway: &Gateway, plain: Option<Bytes>) -> Result<Option<request::Shrunk>, Refusal> {
-    let Some(Ok(text)) = plain.as_deref().map(str::from_utf8) else { return Ok(None) };
+async fn shrink_on_thread(
+    gateway: Arc<Gateway>,
+    permit: Arc<Permit>,
+    body: Bytes,
+) -> Result<Option<request::Shrunk>, Refusal> {
+    let shrinking = tokio::task::spawn_blocking(move || {
+        // A client that leaves doesn't stop this thread, so the thread holds the permit too.
+        let _permit = permit;
+        shrink(&gateway, body)
+    });
+
+    match shrinking.await {
+        Ok(shrunk) => shrunk,
+        Err(error) => {
+            log_failed_task("shrinking a request", &error);
+            Ok(None)
+        }
+    }
+}
+
+/// None if the body is not a request that the rewriter knows.
+fn shrink(gateway: &Gateway, body: Bytes) -> Result<Option<request::Shrunk>, Refusal> {
+    let Ok(text) = str::from_utf8(&body) else {
+        tracing::debug!("a body is not UTF-8, and is sent as it came");
+        return Ok(None);
+    };
+
     match request::shrink(&gateway.rewriter, text) {
         Ok(shrunk) => Ok(Some(shrunk)),
-        Err(error) if error.kind() == ErrorKind::Input => Ok(None),
+        Err(error) if error.kind() == ErrorKind::Input => {
+            tracing::debug!("a body is not a known request, and is sent as it came");
+            Ok(None)
+        }
         // The model would read a result against the wrong base, and answer as if nothing were wrong.
-        Err(error) => Err(Refusal(StatusCode::BAD_REQUEST, error.to_string())),
+        Err(error) => Err(Refusal::BrokenHistory(error)),
     }
 }
 
-async fn whole(lanes: &Lanes, body: Body) -> Result<(Bytes, Place), Refusal> {
-    let announced = body.size_hint().lower().min(LARGEST_BODY as u64) as usize;
-    let mut place = lanes.enter(announced).await;
+/// Waits for room in a lane, and then reads the whole body.
+async fn read_body(lanes: &Lanes, body: Body) -> Result<(Bytes, Permit), Refusal> {
+    let announced = body.size_hint().lower().min(MAX_BODY_BYTES as u64) as usize;
+    let mut permit = lanes.enter(announced).await;
     let mut chunks = body.into_data_stream();
     let mut bytes = Vec::with_capacity(announced);
 
-    let stalled = |_| Refusal(StatusCode::REQUEST_TIMEOUT, "the request stopped coming".into());
-    let cut_off = |_| Refusal(StatusCode::BAD_REQUEST, "the request is cut off".into());
-    while let Some(chunk) =
-        tokio::time::timeout(LONGEST_PAUSE, chunks.next()).await.map_err(stalled)?
-    {
-        bytes.extend_from_slice(&chunk.map_err(cut_off)?);
-        if bytes.len() > LARGEST_BODY {
-            return Err(too_large());
+    loop {
+        match tokio::time::timeout(MAX_PAUSE, chunks.next()).await {
+            Ok(Some(Ok(chunk))) => bytes.extend_from_slice(&chunk),
+            Ok(Some(Err(_))) => return Err(Refusal::CutOff),
+            Ok(None) => return Ok((bytes.into(), permit)),
+            Err(_) => return Err(Refusal::Stalled),
         }
-        lanes.make_room(&mut place, bytes.len()).await;
+        if bytes.len() > MAX_BODY_BYTES {
+            return Err(Refusal::TooLarge);
+        }
+        lanes.make_room(&mut permit, bytes.len()).await;
     }
-    Ok((bytes.into(), place))
 }
 
-/// The body without its compression, if that can be read.
-async fn plain(
+/// The body without its compression. None if that can't be undone, which is for the upstream to judge.
+async fn decode_body(
     lanes: &Lanes,
-    place: &mut Place,
+    permit: &mut Permit,
     headers: &HeaderMap,
     bytes: &Bytes,
 ) -> Result<Option<Bytes>, Refusal> {
@@ -129,21 +167,30 @@ async fn plain(
         return Ok(Some(bytes.clone()));
     };
 
-    // Its size is known only afterwards, so a small request that outgrows its lane begins again.
+    // The size is known only afterwards, so a small request that outgrows its lane begins again.
     loop {
-        let limit = if place.is_large { LARGEST_BODY } else { SMALL };
-        let (encoding, bytes) = (encoding.clone(), bytes.clone());
-        let reading = tokio::task::spawn_blocking(move || decompressed(&encoding, &bytes, limit));
-        match reading.await.unwrap_or(None) {
-            Some(plain) if plain.len() > LARGEST_BODY => return Err(too_large()),
-            Some(plain) if plain.len() > limit => lanes.make_room(place, plain.len()).await,
-            plain => return Ok(plain.map(Bytes::from)),
+        let limit = if permit.is_large { MAX_BODY_BYTES } else { MAX_SMALL_BYTES };
+        let encoding = encoding.clone();
+        let bytes = bytes.clone();
+
+        match tokio::task::spawn_blocking(move || decompress(&encoding, &bytes, limit)).await {
+            Ok(Some(plain)) if plain.len() > MAX_BODY_BYTES => return Err(Refusal::TooLarge),
+            Ok(Some(plain)) if plain.len() > limit => lanes.make_room(permit, plain.len()).await,
+            Ok(Some(plain)) => return Ok(Some(plain.into())),
+            Ok(None) => {
+                tracing::debug!("a body can't be decompressed, and is sent as it came");
+                return Ok(None);
+            }
+            Err(error) => {
+                log_failed_task("decompressing a request", &error);
+                return Ok(None);
+            }
         }
     }
 }
 
-/// Stops one byte past the limit. None for an encoding that we don't know, and for damage: the upstream judges those.
-fn decompressed(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+/// Stops one byte past the limit. None if the encoding is unknown or the bytes are damaged.
+fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
     let mut plain = Vec::new();
     while !bytes.is_empty() && plain.len() <= limit {
         let frame: Box<dyn Read> = match encoding {

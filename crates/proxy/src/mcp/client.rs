@@ -17,8 +17,8 @@ pub(super) enum Reader {
     Program,
 }
 
-/// How the names in `clientInfo` begin, of the clients that differ from the default.
-const KNOWN: [(&str, Reader); 3] = [
+/// The clients that differ from the default, by the start of their name in `clientInfo`.
+const KNOWN_CLIENTS: [(&str, Reader); 3] = [
     ("claude-code", Reader::ModelOfStructured),
     ("visual studio code", Reader::ModelOfStructured),
     // Its models call tools from scripts that they write.
@@ -33,7 +33,8 @@ impl Reader {
             _ => &request.params["_meta"]["io.modelcontextprotocol/clientInfo"],
         };
         let name = info["name"].as_str()?.to_lowercase();
-        let known = KNOWN.iter().find(|(beginning, _)| name.starts_with(beginning));
+
+        let known = KNOWN_CLIENTS.iter().find(|(prefix, _)| name.starts_with(prefix));
         Some(known.map_or(Self::default(), |(_, reader)| *reader))
     }
 }

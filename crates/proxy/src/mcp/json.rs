@@ -1,13 +1,14 @@
-//! A message of which we change a little, and keep the rest as it was spelled.
+//! JSON that is parsed only where the proxy may change it. The rest keeps its spelling.
 
 use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// The members that are opened. One pass reads all that a result needs.
+/// The members that are parsed, so that reading a message once gives all that a result needs.
 const OPENED: &[&str] = &["result", "content", "tools"];
 
 #[derive(Debug)]
@@ -41,8 +42,11 @@ impl<'j> Visitor<'j> for Opener {
     }
 
     fn visit_seq<A: SeqAccess<'j>>(self, mut seq: A) -> Result<Json<'j>, A::Error> {
-        let items = std::iter::from_fn(|| seq.next_element_seed(self).transpose());
-        items.collect::<Result<_, _>>().map(Json::List)
+        let mut items = Vec::new();
+        while let Some(item) = seq.next_element_seed(self)? {
+            items.push(item);
+        }
+        Ok(Json::List(items))
     }
 
     fn visit_map<A: MapAccess<'j>>(self, mut map: A) -> Result<Json<'j>, A::Error> {
@@ -71,30 +75,32 @@ impl<'j> Json<'j> {
 
     fn open(text: &'j str, is_deep: bool) -> Option<Self> {
         let mut deserializer = serde_json::Deserializer::from_str(text);
-        Opener { is_deep }
-            .deserialize(&mut deserializer)
-            .ok()
-            .filter(|_| deserializer.end().is_ok())
+        let json = Opener { is_deep }.deserialize(&mut deserializer).ok()?;
+        deserializer.end().ok()?;
+        Some(json)
     }
 
-    pub(super) fn of(value: &impl Serialize) -> Self {
-        let raw = serde_json::value::to_raw_value(value);
-        Self::Raw(raw.map_or(Cow::Borrowed(RawValue::NULL), Cow::Owned))
+    pub(super) fn of(value: &Value) -> Self {
+        let raw = serde_json::value::to_raw_value(value).expect("a `Value` always serializes");
+        Self::Raw(Cow::Owned(raw))
     }
 
     pub(super) fn text_part(text: String) -> Self {
-        Self::Object(vec![("type".into(), Self::of(&"text")), ("text".into(), Self::Text(text))])
+        Self::Object(vec![
+            ("type".into(), Self::of(&"text".into())),
+            ("text".into(), Self::Text(text)),
+        ])
     }
 
     /// Of a repeated key, the last counts, as it does for clients.
     pub(super) fn get(&self, key: &str) -> Option<&Self> {
         let Self::Object(members) = self else { return None };
-        members.iter().rfind(|(own, _)| own == key).map(|(_, value)| value)
+        members.iter().rfind(|(name, _)| name == key).map(|(_, value)| value)
     }
 
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         let Self::Object(members) = self else { return None };
-        members.iter_mut().rfind(|(own, _)| own == key).map(|(_, value)| value)
+        members.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value)
     }
 
     pub(super) fn raw(&self, key: &str) -> Option<&RawValue> {
@@ -109,23 +115,19 @@ impl<'j> Json<'j> {
         serde_json::from_str(self.raw(key)?.get()).ok()
     }
 
-    /// Sets a member, and gives what was there.
-    pub(super) fn set(&mut self, key: &str, value: Self) -> Option<Self> {
+    /// Replaces a member of an object, or adds it at the end.
+    pub(super) fn set(&mut self, key: &str, value: Self) {
         if let Some(old) = self.get_mut(key) {
-            return Some(std::mem::replace(old, value));
-        }
-        if let Self::Object(members) = self {
+            *old = value;
+        } else if let Self::Object(members) = self {
             members.push((key.into(), value));
         }
-        None
     }
 
-    pub(super) fn remove(&mut self, key: &str) -> bool {
-        let had_it = self.get(key).is_some();
+    pub(super) fn remove(&mut self, key: &str) {
         if let Self::Object(members) = self {
-            members.retain(|(own, _)| own != key);
+            members.retain(|(name, _)| name != key);
         }
-        had_it
     }
 
     pub(super) fn list_mut(&mut self, key: &str) -> Option<&mut Vec<Self>> {
@@ -144,7 +146,7 @@ impl<'j> Json<'j> {
     }
 
     pub(super) fn line(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default() + "\n"
+        serde_json::to_string(self).expect("every key is a string, so it serializes") + "\n"
     }
 }
 

@@ -19,14 +19,19 @@ pub(super) struct Request {
 impl Request {
     /// The messages of a line. What isn't JSON has none.
     pub(super) fn all_in(line: &[u8]) -> Vec<Self> {
-        let json = str::from_utf8(line).ok().and_then(Json::shallow);
-        json.map(|mut json| json.messages().iter().map(Self::of).collect()).unwrap_or_default()
+        let Some(mut json) = str::from_utf8(line).ok().and_then(Json::shallow) else {
+            tracing::debug!("a line of the client is not JSON-RPC");
+            return Vec::new();
+        };
+        json.messages().iter().map(Self::of).collect()
     }
 
     fn of(message: &Json) -> Self {
         let method: String = message.read("method").unwrap_or_default();
-        let id = message.raw("id").filter(|_| !method.is_empty()).map(RawValue::to_owned);
-        Self { id, method, params: message.read("params").unwrap_or_default() }
+        // The id of an answer is one of the server's, and awaits nothing.
+        let id = if method.is_empty() { None } else { message.raw("id").map(RawValue::to_owned) };
+        let params = message.read("params").unwrap_or(Value::Null);
+        Self { id, method, params }
     }
 
     pub(super) fn key(&self) -> Option<String> {
@@ -44,27 +49,41 @@ impl Request {
 
     /// The key of the request that it cancels.
     pub(super) fn cancels(&self) -> Option<String> {
-        (self.method == "notifications/cancelled").then(|| self.params["requestId"].to_string())
+        if self.method != "notifications/cancelled" {
+            return None;
+        }
+        Some(self.params["requestId"].to_string())
     }
 }
 
 /// An id in one spelling, as a server may escape it anew.
 pub(super) fn key_of(id: &RawValue) -> String {
-    serde_json::from_str::<Value>(id.get()).map_or_else(|_| id.get().into(), |id| id.to_string())
+    match serde_json::from_str::<Value>(id.get()) {
+        Ok(id) => id.to_string(),
+        Err(_) => id.get().into(),
+    }
 }
 
 /// The key of the request that a server's message answers.
 pub(super) fn answered_by(message: &Json) -> Option<String> {
-    message.raw("id").filter(|_| message.get("method").is_none()).map(key_of)
+    // With a method it is the server's own request, whose id may equal one of the client's.
+    if message.get("method").is_some() {
+        return None;
+    }
+    message.raw("id").map(key_of)
 }
 
-pub(super) fn answer(id: &RawValue, kind: &str, body: &Value) -> Json<'static> {
-    let id = Json::Raw(Cow::Owned(id.to_owned()));
-    let members = [("jsonrpc", Json::of(&"2.0")), ("id", id), (kind, Json::of(body))];
-    Json::Object(members.map(|(key, value)| (key.into(), value)).into())
+/// An answer that has `body` under `key`, which is `result` or `error`.
+pub(super) fn answer(id: &RawValue, key: &str, body: &Value) -> Json<'static> {
+    Json::Object(vec![
+        ("jsonrpc".into(), Json::of(&"2.0".into())),
+        ("id".into(), Json::Raw(Cow::Owned(id.to_owned()))),
+        (key.into(), Json::of(body)),
+    ])
 }
 
+/// The line that fails a request.
 pub(super) fn error(id: &RawValue, reason: &str) -> String {
-    answer(id, "error", &json!({"code": INTERNAL_ERROR, "message": format!("tersely: {reason}")}))
-        .line()
+    let error = json!({"code": INTERNAL_ERROR, "message": format!("tersely: {reason}")});
+    answer(id, "error", &error).line()
 }

@@ -4,9 +4,12 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tersely_pack::{minify, unpack};
+use tersely_rewrite::Rewriter;
 use tersely_stats::Outcome;
 
-use super::*;
+use super::Options;
+use super::relay::Relay;
+use super::rpc::Request;
 
 fn rows() -> Value {
     (0..40)
@@ -93,7 +96,7 @@ fn no_result_builds_on_an_earlier_one() {
 }
 
 #[test]
-fn what_is_not_worth_or_safe_to_pack_passes_and_says_why() {
+fn what_is_not_worth_or_safe_to_pack_is_unchanged_and_says_why() {
     let for_user =
         json!({"type": "text", "text": rows().to_string(), "annotations": {"audience": ["user"]}});
     for (result, outcome) in [
@@ -370,7 +373,7 @@ proptest! {
     #![proptest_config(Config { cases: 500, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn a_result_of_any_shape_passes_or_costs_fewer_tokens(result in any_message()) {
+    fn a_result_of_any_shape_is_unchanged_or_costs_fewer_tokens(result in any_message()) {
         let mut rig = rig();
         rig.exchange("tools/list", json!({}), result.clone());
         if rig.call(result).is_some() {

@@ -15,11 +15,11 @@ use crate::mark::tag_of;
 use names::{ToolName, base_name, has_word, is_file_key, is_web_path, mentioned_files};
 
 /// The keys under which a tool takes a shell command.
-const COMMAND: &[&str] = &["command", "commands", "cmd", "script", "argv", "args"];
+const COMMAND_KEYS: &[&str] = &["command", "commands", "cmd", "script", "argv", "args"];
 /// The keys under which one tool for all work on files takes its verb.
-const VERB: &[&str] = &["command", "action", "operation", "op", "method", "mode", "type"];
-const MOST_FILES: usize = 64;
-const LONGEST_SUMMARY: usize = 48;
+const VERB_KEYS: &[&str] = &["command", "action", "operation", "op", "method", "mode", "type"];
+const MAX_FILES: usize = 64;
+const MAX_SUMMARY_BYTES: usize = 48;
 
 /// What a call gives. Of several commands, the last in this order counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,24 +66,48 @@ struct Argument<'v> {
     text: std::borrow::Cow<'v, str>,
 }
 
+impl Argument<'_> {
+    fn is_verb(&self) -> bool {
+        VERB_KEYS.contains(&self.key) && names::is_verb(&self.text)
+    }
+
+    /// The key `command` may hold a verb such as `view`, and then holds no shell command.
+    fn is_command(&self) -> bool {
+        has_word(self.key, COMMAND_KEYS) && !names::is_verb(&self.text)
+    }
+
+    /// Whether a tool that runs things may take its code from here. Free text has no key.
+    fn is_code(&self) -> bool {
+        self.key.is_empty() || has_word(self.key, &["code", "input", "chars"])
+    }
+
+    fn is_file_path(&self, tool: &ToolName) -> bool {
+        is_file_key(self.key) && !self.text.is_empty() && !is_web_path(&self.text, tool)
+    }
+}
+
 impl Call {
     /// A call with JSON arguments. A string is a custom tool's free text.
     pub fn new(tool: &str, arguments: &Value) -> Self {
-        let name = ToolName::of(tool);
         let mut texts = Vec::new();
         gather("", arguments, &mut texts);
 
-        let verb = texts.iter().find(|one| VERB.contains(&one.key) && names::is_verb(&one.text));
-        let name = verb.map_or(name, |verb| name.with_verb(&verb.text));
-        let commands = commands(&name, &texts);
+        let mut name = ToolName::of(tool);
+        if let Some(verb) = texts.iter().find(|argument| argument.is_verb()) {
+            name = name.with_verb(&verb.text);
+        }
 
-        let mut call = Self {
-            tool: Some(tool.into()),
-            hash: texts.iter().fold(fnv1a(tool), |sum, one| sum.wrapping_add(fnv1a(&one.text))),
-            is_edit: name.edits || texts.iter().any(|one| has_word(one.key, &["old", "patch"])),
-            is_found: true,
-            ..Self::for_data()
-        };
+        // A sum, so that the order of the arguments doesn't matter.
+        let mut hash = fnv1a(tool);
+        for argument in &texts {
+            hash = hash.wrapping_add(fnv1a(&argument.text));
+        }
+        let is_edit =
+            name.edits || texts.iter().any(|argument| has_word(argument.key, &["old", "patch"]));
+        let mut call =
+            Self { tool: Some(tool.into()), hash, is_edit, is_found: true, ..Self::for_data() };
+
+        let commands = commands(&name, &texts);
         if commands.is_empty() {
             call.read_arguments(&name, &texts);
         } else {
@@ -125,7 +149,9 @@ impl Call {
     /// A call that the request doesn't hold.
     pub(crate) fn not_found(tool: Option<String>, may_be_read: bool) -> Self {
         let source = if may_be_read { Source::Mention } else { Source::Data };
-        Self { summary: tool.clone().unwrap_or_default(), tool, source, ..Self::for_data() }
+        // With no name there is nothing for a pointer to call it by.
+        let summary = tool.clone().unwrap_or_default();
+        Self { summary, tool, source, ..Self::for_data() }
     }
 
     /// Whether the result counts as the text of a file.
@@ -154,8 +180,9 @@ impl Call {
         for Command { text, is_in_script } in commands {
             let effect = programs::effect_of(text);
             // A script may print anything beside what its commands print.
-            let most = if *is_in_script { Source::Mention } else { Source::Read };
-            self.source = self.source.max(effect.source.min(most));
+            let source =
+                if *is_in_script { effect.source.min(Source::Mention) } else { effect.source };
+            self.source = self.source.max(source);
             self.may_number_lines |= effect.numbers_lines;
             self.is_edit |= effect.edits;
             self.also_searches |= effect.searches;
@@ -165,14 +192,15 @@ impl Call {
     }
 
     fn read_arguments(&mut self, name: &ToolName, texts: &[Argument]) {
-        let is_path = |one: &&Argument| {
-            is_file_key(one.key) && !one.text.is_empty() && !is_web_path(&one.text, name)
-        };
-        let paths = texts.iter().filter(is_path).take(MOST_FILES);
-        self.files = paths.map(|one| base_name(&one.text).to_owned()).collect();
+        let paths = texts.iter().filter(|argument| argument.is_file_path(name)).take(MAX_FILES);
+        self.files = paths.map(|path| base_name(&path.text).to_owned()).collect();
+
+        // No key says that it holds a path, so any text may mention one.
         if self.files.is_empty() {
-            for one in texts.iter().filter(|one| !is_web_path(&one.text, name)) {
-                self.add_files(&one.text);
+            for argument in texts {
+                if !is_web_path(&argument.text, name) {
+                    self.add_files(&argument.text);
+                }
             }
         }
 
@@ -188,15 +216,23 @@ impl Call {
         };
         self.may_wrap_file = true;
 
-        let longest = texts.iter().map(|one| &*one.text).max_by_key(|text| (text.len(), *text));
-        let subject = self.files.first().map(String::as_str).filter(|_| !name.searches).or(longest);
-        self.summary = shortened(&format!("{} {}", name.own, subject.unwrap_or("")));
+        let subject = match self.files.first() {
+            Some(file) if !name.searches => file,
+            _ => longest_text(texts),
+        };
+        self.summary = shortened(&format!("{} {subject}", name.own));
     }
 
     fn add_files(&mut self, text: &str) {
-        let room = MOST_FILES - self.files.len();
+        let room = MAX_FILES - self.files.len();
         self.files.extend(mentioned_files(text).take(room).map(|path| base_name(path).to_owned()));
     }
+}
+
+/// Ties are broken by the text, so that the order of the arguments doesn't matter.
+fn longest_text<'a>(arguments: &'a [Argument]) -> &'a str {
+    let texts = arguments.iter().map(|argument| &*argument.text);
+    texts.max_by_key(|text| (text.len(), *text)).unwrap_or("")
 }
 
 struct Command {
@@ -205,30 +241,30 @@ struct Command {
     is_in_script: bool,
 }
 
+/// The shell commands among a call's arguments.
 fn commands(name: &ToolName, texts: &[Argument]) -> Vec<Command> {
     if name.edits {
         return Vec::new();
     }
-    let under_key = |one: &&Argument| has_word(one.key, COMMAND) && !names::is_verb(&one.text);
-    let mut given: Vec<_> = texts.iter().filter(under_key).collect();
+
+    let mut given: Vec<_> = texts.iter().filter(|argument| argument.is_command()).collect();
     if given.is_empty() && name.runs {
-        let is_code =
-            |one: &&Argument| one.key.is_empty() || has_word(one.key, &["code", "input", "chars"]);
-        given = texts.iter().filter(is_code).collect();
+        given = texts.iter().filter(|argument| argument.is_code()).collect();
     }
 
     let mut commands = Vec::new();
-    for one in given {
-        match shell::within_script(&one.text) {
+    for argument in given {
+        match shell::within_script(&argument.text) {
             Some(found) => {
                 commands.extend(found.into_iter().map(|text| Command { text, is_in_script: true }));
             }
-            None => commands.push(Command { text: one.text.to_string(), is_in_script: false }),
+            None => commands.push(Command { text: argument.text.to_string(), is_in_script: false }),
         }
     }
     commands
 }
 
+/// Collects every string in a value, at any depth.
 fn gather<'v>(key: &'v str, value: &'v Value, texts: &mut Vec<Argument<'v>>) {
     match value {
         Value::String(text) => texts.push(Argument { key, text: text.into() }),
@@ -238,7 +274,7 @@ fn gather<'v>(key: &'v str, value: &'v Value, texts: &mut Vec<Argument<'v>>) {
             }
         }
         // The words of one command, and not a command each.
-        Value::Array(words) if key != "commands" && has_word(key, COMMAND) => {
+        Value::Array(words) if key != "commands" && has_word(key, COMMAND_KEYS) => {
             let words: Vec<_> = words.iter().filter_map(Value::as_str).map(shell::quoted).collect();
             texts.push(Argument { key, text: words.join(" ").into() });
         }
@@ -256,9 +292,11 @@ fn shortened(text: &str) -> String {
     let mut summary = String::new();
     for word in text.split_whitespace() {
         let word = if mentioned_files(word).next().is_some() { base_name(word) } else { word };
-        if summary.len() + word.len() > LONGEST_SUMMARY {
-            let room = if summary.is_empty() { LONGEST_SUMMARY } else { 0 };
-            summary.push_str(&word[..word.floor_char_boundary(room)]);
+        if summary.len() + word.len() > MAX_SUMMARY_BYTES {
+            // Only a first word is cut. A later one is left out.
+            if summary.is_empty() {
+                summary.push_str(&word[..word.floor_char_boundary(MAX_SUMMARY_BYTES)]);
+            }
             break;
         }
         summary.extend([word, " "]);
@@ -271,16 +309,18 @@ pub fn always_reads_file(tool: &str, schema: &Value) -> bool {
     let name = ToolName::of(tool);
     let required = schema["required"].as_array().into_iter().flatten();
     let needs_file = required.filter_map(Value::as_str).any(is_file_key);
+
     name.reads
         && !name.makes_data
         && !name.searches
-        && (name.says_file || needs_file && !name.is_web)
+        && (name.says_file || (needs_file && !name.is_web))
 }
 
 /// Whether some call of a tool with this input schema reads a file.
 pub(crate) fn may_read_file(tool: &str, schema: &Value) -> bool {
     let name = ToolName::of(tool);
     let mut keys = schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
-    let takes_file = keys.any(|key| is_file_key(key) || has_word(key, COMMAND));
-    name.runs || !name.makes_data && (name.says_file || name.says_read || takes_file)
+    let takes_file = keys.any(|key| is_file_key(key) || has_word(key, COMMAND_KEYS));
+
+    name.runs || (!name.makes_data && (name.says_file || name.says_read || takes_file))
 }

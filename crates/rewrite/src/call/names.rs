@@ -42,7 +42,7 @@ const RUNNING: &[&str] = &[
     "powershell",
 ];
 const WEB: &[&str] = &["api", "http", "https", "rest", "request", "endpoint", "url", "route"];
-const FILE_KEY: &[&str] = &[
+const FILE_KEYS: &[&str] = &[
     "file",
     "files",
     "filename",
@@ -199,16 +199,17 @@ impl<'t> ToolName<'t> {
         let with_server = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
         let own = with_server.map_or(tool, |(_, own)| own);
         let words: Vec<_> = words(own).collect();
+
         let has = |names: &[&str]| words.iter().any(|word| is_among(word, names));
 
         let says_read = has(&["read", "readfile", "view", "cat"]);
-        let gives_text = has(&["content", "contents"]) && has(&["file", "files"]) || says_read;
+        let gives_text = says_read || (has(&["content", "contents"]) && has(&["file", "files"]));
         Self {
             own,
             reads: has(READING),
             says_read,
             // `get_changed_files` gives a list, and names no file.
-            says_file: has(&["file", "readfile", "blob"]) || gives_text && has(&["files"]),
+            says_file: has(&["file", "readfile", "blob"]) || (gives_text && has(&["files"])),
             edits: has(EDITING) && !has(RUNNING),
             runs: has(RUNNING),
             searches: has(SEARCHING) && !says_read,
@@ -246,18 +247,22 @@ fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     let mut rest = name;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
-        let bytes = rest.as_bytes();
-        let begins_word = |&at: &usize| {
-            let is_by_lower = bytes[at - 1].is_ascii_lowercase()
-                || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-            !bytes[at].is_ascii_alphanumeric() || bytes[at].is_ascii_uppercase() && is_by_lower
-        };
+        if rest.is_empty() {
+            return None;
+        }
 
-        let (word, after) =
-            rest.split_at((1..bytes.len()).find(begins_word).unwrap_or(bytes.len()));
+        let end = (1..rest.len()).find(|&at| word_ends_at(rest.as_bytes(), at));
+        let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
         rest = after;
-        (!word.is_empty()).then_some(word)
+        Some(word)
     })
+}
+
+/// A capital begins a word only beside a small letter, so `readHTTPFile` has `HTTP` and `File`.
+fn word_ends_at(bytes: &[u8], at: usize) -> bool {
+    let is_beside_lowercase =
+        bytes[at - 1].is_ascii_lowercase() || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+    !bytes[at].is_ascii_alphanumeric() || (bytes[at].is_ascii_uppercase() && is_beside_lowercase)
 }
 
 pub(super) fn has_word(name: &str, among: &[&str]) -> bool {
@@ -270,7 +275,7 @@ fn is_among(word: &str, among: &[&str]) -> bool {
 }
 
 pub(super) fn is_file_key(key: &str) -> bool {
-    has_word(key, FILE_KEY)
+    has_word(key, FILE_KEYS)
 }
 
 /// Whether a path is that of a web API, as `/v1/games` is.
@@ -285,18 +290,17 @@ pub(super) fn is_web_path(path: &str, tool: &ToolName) -> bool {
         .strip_prefix('v')
         .is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
     let begins_as_api = is_version || first == "api" || rest.contains('?');
-    tool.is_web || begins_as_api && !tool.says_file && !tool.says_read
+    tool.is_web || (begins_as_api && !tool.says_file && !tool.says_read)
 }
 
 /// The words of a text, in any quoting, that name a file.
 pub(super) fn mentioned_files(text: &str) -> impl Iterator<Item = &str> {
-    let is_in_path = |c: char| {
-        c.is_alphanumeric()
-            || matches!(c, '.' | '_' | '-' | '/' | '\\' | '~' | '*' | '@' | '+' | ':')
-    };
-    let words =
-        text.split(move |c| !is_in_path(c)).map(|word| word.trim_end_matches(['.', ':', '\\']));
-    words.filter(|word| is_file_name(word))
+    let words = text.split(|c| !is_path_char(c));
+    words.map(|word| word.trim_end_matches(['.', ':', '\\'])).filter(|word| is_file_name(word))
+}
+
+fn is_path_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '/' | '\\' | '~' | '*' | '@' | '+' | ':')
 }
 
 fn is_file_name(word: &str) -> bool {
@@ -306,6 +310,7 @@ fn is_file_name(word: &str) -> bool {
     if word.contains("://") {
         return word.starts_with("file://");
     }
+
     let name = base_name(word);
     let Some((stem, extension)) = name.rsplit_once('.') else {
         return WITHOUT_EXTENSION.contains(&name)
@@ -322,6 +327,7 @@ fn is_file_name(word: &str) -> bool {
                 || name != word
                 || extension == "env");
     }
+
     let has_folder = word.starts_with(['/', '.', '~']) && name != word;
     is_word && (has_folder || is_among(extension, EXTENSIONS))
 }

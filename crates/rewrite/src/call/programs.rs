@@ -33,7 +33,7 @@ const PREFIXES: &[&str] = &[
     "do", "then", "else", "if", "while", "{", "!",
 ];
 /// They test, build, list or change files, and don't print them.
-const MAKERS: &[&str] = &[
+const NON_PRINTERS: &[&str] = &[
     "ansible-playbook",
     "aws",
     "az",
@@ -121,7 +121,7 @@ const MAKERS: &[&str] = &[
     "yarn",
 ];
 /// How deep commands within commands are followed.
-const DEEPEST: usize = 3;
+const MAX_DEPTH: usize = 3;
 
 pub(super) struct Effect {
     pub(super) source: Source,
@@ -140,7 +140,7 @@ pub(super) fn effect_of(command: &str) -> Effect {
 
 impl Effect {
     fn command_line(&mut self, line: &str, depth: usize) -> Source {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Source::Mention;
         }
 
@@ -164,8 +164,8 @@ impl Effect {
 
         // After xargs, what is piped names files, and is not their text.
         let takes_files = words.iter().any(|word| word == "xargs");
-        let piped = piped.filter(|_| !takes_files);
-        let mentions_file = arguments.iter().any(|word| mentioned_files(word).next().is_some());
+        let piped = if takes_files { None } else { piped };
+        let mentions_file = any_names_file(arguments);
 
         let own = match program {
             _ if SEARCHERS.contains(&program) => return search(arguments, piped),
@@ -178,7 +178,7 @@ impl Effect {
             "diff" | "<" => Source::Mention,
             _ if runs_printer(program, arguments) => Source::Mention,
             "ssh" | "docker" | "kubectl" | "podman" => self.remote(arguments, depth),
-            _ if MAKERS.contains(&program) && !has_file_url(arguments) => Source::Data,
+            _ if NON_PRINTERS.contains(&program) && !has_file_url(arguments) => Source::Data,
             _ if mentions_file || takes_files => Source::Mention,
             _ => Source::Data,
         };
@@ -191,21 +191,23 @@ impl Effect {
     }
 
     fn note_numbers_and_edits(&mut self, program: &str, arguments: &[String]) {
-        let has_flag = |letters: [char; 2]| {
-            arguments.iter().any(|word| word.starts_with('-') && word.contains(letters))
+        self.numbers_lines |= match program {
+            "nl" | "awk" | "pr" | "bat" | "batcat" => true,
+            "cat" => {
+                arguments.iter().any(|word| word.starts_with('-') && word.contains(['n', 'b']))
+            }
+            _ => false,
         };
-        self.numbers_lines |= matches!(program, "nl" | "awk" | "pr" | "bat" | "batcat")
-            || program == "cat" && has_flag(['n', 'b']);
-        self.edits |= matches!(program, "apply_patch" | "patch")
-            || program == "git" && arguments.first().is_some_and(|word| word == "apply");
+        self.edits |= match program {
+            "apply_patch" | "patch" => true,
+            "git" => arguments.first().is_some_and(|word| word == "apply"),
+            _ => false,
+        };
     }
 
     /// `sh -c COMMAND`, or a script that is run.
     fn shell(&mut self, arguments: &[String], depth: usize) -> Source {
-        let is_flag = |word: &String| {
-            word == "<<" || word.starts_with('-') && word.to_lowercase().contains('c')
-        };
-        match arguments.iter().position(is_flag) {
+        match arguments.iter().position(|word| introduces_command(word)) {
             Some(flag) => self.command_line(&arguments[flag + 1..].join(" "), depth + 1),
             None => interpreter(arguments),
         }
@@ -213,20 +215,38 @@ impl Effect {
 
     /// A command that runs elsewhere is one quoted word.
     fn remote(&mut self, arguments: &[String], depth: usize) -> Source {
-        let commands = arguments.iter().filter(|word| word.contains(' ') && !word.contains('{'));
-        commands.map(|command| self.command_line(command, depth + 1)).max().unwrap_or(Source::Data)
+        let mut source = Source::Data;
+        for word in arguments {
+            if word.contains(' ') && !word.contains('{') {
+                source = source.max(self.command_line(word, depth + 1));
+            }
+        }
+        source
     }
 
     /// As in `echo "$(cat FILE)"`.
     fn substitutions(&mut self, arguments: &[String], depth: usize) -> Source {
-        let commands = arguments
-            .iter()
-            .filter_map(|word| word.split_once("$(").or_else(|| word.split_once('`')));
-        commands
-            .map(|(_, command)| self.command_line(command, depth + 1))
-            .max()
-            .unwrap_or(Source::Data)
+        let mut source = Source::Data;
+        for word in arguments {
+            if let Some((_, command)) = word.split_once("$(").or_else(|| word.split_once('`')) {
+                source = source.max(self.command_line(command, depth + 1));
+            }
+        }
+        source
     }
+}
+
+/// Whether a shell takes commands after this word, as after `-c`, `-lc`, `-Command` or `<<`.
+fn introduces_command(word: &str) -> bool {
+    word == "<<" || (word.starts_with('-') && word.to_lowercase().contains('c'))
+}
+
+fn any_names_file(words: &[String]) -> bool {
+    words.iter().any(|word| mentioned_files(word).next().is_some())
+}
+
+fn has_any(arguments: &[String], words: &[&str]) -> bool {
+    arguments.iter().any(|argument| words.contains(&argument.as_str()))
 }
 
 /// The program, past assignments and prefixes such as `sudo`, and its arguments.
@@ -254,10 +274,11 @@ fn program_of(mut words: &[String]) -> (String, &[String]) {
 }
 
 fn printer(arguments: &[String], is_piped: bool, mentions_file: bool) -> Source {
-    let has = |word: &str| arguments.iter().any(|own| own == word);
     let is_in_place = arguments.iter().any(|word| word.starts_with("-i"));
+    let prints_here_document = has_any(arguments, &["<<"]);
+    let only_filters = is_piped && !mentions_file;
 
-    if is_in_place || has("<<") || is_piped && !mentions_file { Source::Data } else { Source::Read }
+    if is_in_place || prints_here_document || only_filters { Source::Data } else { Source::Read }
 }
 
 /// A pattern that every line matches prints the file.
@@ -265,8 +286,7 @@ fn search(arguments: &[String], piped: Option<Source>) -> Source {
     let pattern = arguments.iter().find(|word| !word.starts_with('-'));
     let matches_all =
         pattern.is_some_and(|pattern| matches!(&**pattern, "" | "." | "^" | "$" | ".*" | "^.*$"));
-    let keeps_most =
-        arguments.iter().any(|word| matches!(&**word, "-v" | "--invert-match" | "--passthru"));
+    let keeps_most = has_any(arguments, &["-v", "--invert-match", "--passthru"]);
 
     match piped {
         Some(source) if matches_all || keeps_most => source,
@@ -278,41 +298,46 @@ fn search(arguments: &[String], piped: Option<Source>) -> Source {
 
 /// The filter `.` prints the file.
 fn query(arguments: &[String], piped: Option<Source>) -> Source {
-    let is_filter =
-        |word: &&String| !word.starts_with('-') && !matches!(word.as_str(), "e" | "eval" | "<");
-    let filter = arguments.iter().find(is_filter).map_or(".", |filter| filter.trim());
+    let mut words = arguments.iter().map(String::as_str);
+    let filter = words.find(|word| !word.starts_with('-') && !matches!(*word, "e" | "eval" | "<"));
+    let filter = filter.unwrap_or(".").trim();
+
+    // With no filter, the first word is the file itself.
     let is_identity = matches!(filter, "." | "") || mentioned_files(filter).next() == Some(filter);
 
     if is_identity { piped.unwrap_or(Source::Mention) } else { Source::Data }
 }
 
 fn interpreter(arguments: &[String]) -> Source {
-    let mentions =
-        |words: &[String]| words.iter().any(|word| mentioned_files(word).next().is_some());
     let is_read = match arguments {
         [flag, module, ..]
-            if flag == "-m" && (MAKERS.contains(&module.as_str()) || module == "unittest") =>
+            if flag == "-m"
+                && (NON_PRINTERS.contains(&module.as_str()) || module == "unittest") =>
         {
             false
         }
         [flag, ..] if flag == "--test" || flag == "test" => false,
-        [script, rest @ ..] if !script.starts_with(['-', '<']) => mentions(rest),
-        _ => mentions(arguments),
+        // The script is run, and not printed.
+        [script, rest @ ..] if !script.starts_with(['-', '<']) => any_names_file(rest),
+        _ => any_names_file(arguments),
     };
     if is_read { Source::Mention } else { Source::Data }
 }
 
 fn version_control(arguments: &[String]) -> Source {
-    let has = |words: &[&str]| arguments.iter().any(|word| words.contains(&word.as_str()));
-    let is_summary = has(&["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"]);
+    let is_summary =
+        has_any(arguments, &["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"]);
+    let shows_file = !is_summary && has_any(arguments, &["show"]);
+    let shows_lines = !is_summary && has_any(arguments, &["diff", "blame", "annotate"]);
 
-    if has(&["cat-file", "cat"]) || has(&["show"]) && !is_summary {
+    if shows_file || has_any(arguments, &["cat-file", "cat"]) {
         Source::Read
-    } else if has(&["diff", "blame", "annotate"]) && !is_summary || has(&["--patch", "-p"]) {
+    } else if shows_lines || has_any(arguments, &["--patch", "-p"]) {
         Source::Mention
-    } else if has(&["grep"]) {
+    } else if has_any(arguments, &["grep"]) {
         Source::Search
     } else if arguments.iter().any(|word| word.contains("/contents/")) {
+        // GitHub's API gives a file under this path.
         Source::Mention
     } else {
         Source::Data
@@ -321,9 +346,10 @@ fn version_control(arguments: &[String]) -> Source {
 
 /// As in `docker exec app cat /etc/hosts` and `find -exec cat {} +`.
 fn runs_printer(program: &str, arguments: &[String]) -> bool {
-    let is_printer = |word: &String| word != "type" && PRINTERS.contains(&word.as_str());
+    // A printer that is the last word has no file to print.
+    let Some((_, before_last)) = arguments.split_last() else { return false };
     program != "echo"
-        && arguments.split_last().is_some_and(|(_, before)| before.iter().any(is_printer))
+        && before_last.iter().any(|word| word != "type" && PRINTERS.contains(&word.as_str()))
 }
 
 fn has_file_url(arguments: &[String]) -> bool {

@@ -33,6 +33,7 @@ pub(super) fn pipelines(command: &str) -> Vec<Pipeline> {
         match c {
             '\'' | '"' => splitter.quoted(c, &mut chars),
             '\\' => splitter.word().extend(chars.next().filter(|&next| next != '\n')),
+            // `|` and `|&` are pipes. `||` is left for the arm below, and ends the pipeline.
             '|' if chars.next_if_eq(&'|').is_none() => {
                 chars.next_if_eq(&'&');
                 splitter.end_command();
@@ -61,9 +62,15 @@ impl Splitter {
     fn quoted(&mut self, quote: char, chars: &mut Peekable<Chars>) {
         let word = self.word();
         while let Some(c) = chars.next().filter(|&c| c != quote) {
-            let escaped =
-                chars.next_if(|&next| c == '\\' && quote == '"' && "\"\\$".contains(next));
-            word.push(escaped.unwrap_or(c));
+            // A backslash escapes only within double quotes, and only these characters.
+            if c == '\\'
+                && quote == '"'
+                && let Some(escaped) = chars.next_if(|&next| "\"\\$".contains(next))
+            {
+                word.push(escaped);
+            } else {
+                word.push(c);
+            }
         }
     }
 
@@ -74,7 +81,11 @@ impl Splitter {
         let mut depth = 0;
         for c in chars {
             word.push(c);
-            depth += i32::from(c == '(') - i32::from(c == ')');
+            match c {
+                '(' => depth += 1,
+                ')' => depth -= 1,
+                _ => {}
+            }
             if depth == 0 {
                 break;
             }
@@ -83,8 +94,11 @@ impl Splitter {
 
     fn redirect(&mut self, chars: &mut Peekable<Chars>) {
         // The 2 of `2>` is no word.
-        self.word.take_if(|word| word == "1" || word == "2");
+        if matches!(self.word.as_deref(), Some("1" | "2")) {
+            self.word = None;
+        }
         self.end_word();
+
         while chars.next_if(|&next| next == '>' || next == '&').is_some() {}
         self.is_redirect = true;
     }
@@ -95,7 +109,10 @@ impl Splitter {
             self.words.push("<".into());
             return;
         }
+
         self.words.push("<<".into());
+
+        // `<<<` is followed by its text, and has no delimiter.
         self.awaits_delimiter = chars.next_if_eq(&'<').is_none();
         chars.next_if_eq(&'-');
     }
@@ -117,9 +134,14 @@ impl Splitter {
 
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
-        if std::mem::take(&mut self.awaits_delimiter) {
+
+        if self.awaits_delimiter {
+            self.awaits_delimiter = false;
             self.delimiter = Some(word);
-        } else if !std::mem::take(&mut self.is_redirect) {
+        } else if self.is_redirect {
+            // A file that is written is not read, so its name is dropped.
+            self.is_redirect = false;
+        } else {
             self.words.push(word);
         }
     }
@@ -160,27 +182,35 @@ pub(super) fn within_script(script: &str) -> Option<Vec<String>> {
         outside.push_str(before);
         rest = after;
 
-        let key = before[..at].trim_end().trim_end_matches(['"', '\'']);
-        let before_key = key.strip_suffix("cmd").or_else(|| key.strip_suffix("command"));
-        let is_member = before_key.is_some_and(|text| {
-            text.trim_end_matches(['"', '\'', ' ', '\n']).ends_with(['{', ','])
-        });
         let mut value = after.trim_start().chars();
-        if let (true, Some(quote @ ('"' | '\'' | '`'))) = (is_member, value.next()) {
+        if ends_with_command_key(&before[..at])
+            && let Some(quote @ ('"' | '\'' | '`')) = value.next()
+        {
             let (command, len) = unescape(value.as_str(), quote);
             rest = &value.as_str()[len..];
-            commands.push(command);
+
             // A command that is put together, or that we misread, may print anything.
-            if !rest.starts_with(quote)
-                || commands.last().is_some_and(|command| command.contains("${"))
-            {
+            let is_unknown = !rest.starts_with(quote) || command.contains("${");
+            commands.push(command);
+            if is_unknown {
                 commands.push("cat file".into());
             }
         }
     }
+    if commands.is_empty() || !outside.contains("({") {
+        return None;
+    }
 
-    let is_script = !commands.is_empty() && outside.contains("({");
     outside.push_str(rest);
     commands.push(format!("script {}", quoted(&outside)));
-    is_script.then_some(commands)
+    Some(commands)
+}
+
+/// Whether a text ends with `cmd` or `command` as the key of an object's member, in any quoting.
+fn ends_with_command_key(text: &str) -> bool {
+    let text = text.trim_end().trim_end_matches(['"', '\'']);
+    let Some(before_key) = text.strip_suffix("cmd").or_else(|| text.strip_suffix("command")) else {
+        return false;
+    };
+    before_key.trim_end_matches(['"', '\'', ' ', '\n']).ends_with(['{', ','])
 }

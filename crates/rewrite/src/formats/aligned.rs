@@ -7,12 +7,12 @@ use super::rows::{Cells, is_header, padded, to_json};
 use super::{Format, Search, Span};
 use crate::lines::{Lines, begins_with_time};
 
-const FEWEST_LINES: usize = 4;
+const MIN_LINES: usize = 4;
 /// Without a header, so many columns and lines are the only sign of a table.
-const FEWEST_UNNAMED_COLUMNS: usize = 3;
-const FEWEST_UNNAMED_LINES: usize = 6;
-const WIDEST: usize = 4096;
-const DEEPEST_INDENT: usize = 64;
+const MIN_UNNAMED_COLUMNS: usize = 3;
+const MIN_UNNAMED_LINES: usize = 6;
+const MAX_LINE_BYTES: usize = 4096;
+const MAX_INDENT: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
@@ -41,7 +41,7 @@ impl Layout {
         let (_, header) = HEADERS.iter().find(|(own, _)| *own == words)?;
         Some(Self {
             header: *header,
-            indent: indent.parse().ok().filter(|&indent| indent <= DEEPEST_INDENT)?,
+            indent: indent.parse().ok().filter(|&indent| indent <= MAX_INDENT)?,
         })
     }
 
@@ -52,23 +52,24 @@ impl Layout {
         }
         let widths = cells.widths();
         if self.header == Header::Ruled {
-            cells
-                .0
-                .insert(1, widths.iter().map(|&width| "-".repeat(width.max(1)).into()).collect());
+            let rule = widths.iter().map(|&width| "-".repeat(width.max(1)).into());
+            cells.0.insert(1, rule.collect());
         }
 
         let indent = " ".repeat(self.indent);
-        let line =
-            |row: &Vec<_>| format!("{indent}{}", padded(row, &widths, "   ").trim_end_matches(' '));
-        Some(cells.0.iter().map(line).collect::<Vec<_>>().join("\n"))
+        let mut lines = Vec::with_capacity(cells.0.len());
+        for row in &cells.0 {
+            lines.push(format!("{indent}{}", padded(row, &widths, "   ").trim_end_matches(' ')));
+        }
+        Some(lines.join("\n"))
     }
 }
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            HEADERS.iter().find(|(_, header)| *header == self.header).ok_or(fmt::Error)?.0,
-        )?;
+        let (words, _) =
+            HEADERS.iter().find(|(_, header)| *header == self.header).ok_or(fmt::Error)?;
+        f.write_str(words)?;
         if self.indent > 0 { write!(f, "{INDENTED}{}", self.indent) } else { Ok(()) }
     }
 }
@@ -103,7 +104,7 @@ impl Places {
         }
     }
 
-    /// The places between columns. No line has anything there, and some line is padded, or the column before is set right.
+    /// The places between columns. No line has anything there, and some line is padded, or the column before is right-aligned.
     fn gaps(&self) -> Vec<Range<usize>> {
         let mut gaps = Vec::new();
         let mut start = 0;
@@ -129,15 +130,7 @@ impl Places {
 }
 
 pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
-    let may_be_row = |index: usize| {
-        let line = lines.text(index);
-        line.len() <= WIDEST
-            && !lines.is_code(index)
-            && !lines.is_ours(index)
-            && !line.contains('\t')
-            && !line.trim().is_empty()
-    };
-    if !lines.text(first).trim().contains("  ") || !may_be_row(first) {
+    if !lines.text(first).trim().contains("  ") || !may_be_row(lines, first) {
         return Search::none_before(first + 1);
     }
 
@@ -145,89 +138,135 @@ pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
     places.add(lines.text(first));
     let first_gaps = places.gaps();
     let mut end = first + 1;
-    while end < lines.len() && may_be_row(end) && fits(lines.text(end), &first_gaps, &places) {
+    while end < lines.len() && may_be_row(lines, end) && fits(lines.text(end), &first_gaps, &places)
+    {
         places.add(lines.text(end));
         end += 1;
     }
-    if end - first < FEWEST_LINES {
+    if end - first < MIN_LINES {
         return Search::none_before(first + 1);
     }
     Search { span: read(lines, first..end, &places), next_line: end }
 }
 
+fn may_be_row(lines: &Lines, index: usize) -> bool {
+    let line = lines.text(index);
+    line.len() <= MAX_LINE_BYTES
+        && !lines.is_code(index)
+        && !lines.is_ours(index)
+        && !line.contains('\t')
+        && !line.trim().is_empty()
+}
+
 /// Whether a line begins in the first column, reaches past it, and leaves most gaps of the first line open.
 fn fits(line: &str, gaps: &[Range<usize>], places: &Places) -> bool {
-    let chars: Vec<_> = line.trim_end().chars().collect();
-    let is_free = |at: usize| !places.is_filled[at] && chars.get(at).is_none_or(|&c| c == ' ');
-    let open = gaps.iter().filter(|gap| (gap.start..gap.end).any(is_free)).count();
-
     let Some(first_gap) = gaps.first() else { return false };
+    let chars: Vec<_> = line.trim_end().chars().collect();
+
     let begins_in_first = chars.iter().take(first_gap.end).any(|&c| c != ' ');
     let reached = gaps.iter().filter(|gap| chars.len() >= gap.end).count();
+    let open = gaps.iter().filter(|gap| stays_open(gap, &chars, places)).count();
+
     begins_in_first && reached * 2 >= gaps.len() && open * 4 >= gaps.len() * 3
 }
 
-fn read(lines: &Lines, range: Range<usize>, places: &Places) -> Option<Span> {
-    let indent = places
-        .is_filled
-        .iter()
-        .position(|&is_filled| is_filled)
-        .filter(|&at| at <= DEEPEST_INDENT)?;
-    let mut gaps = places.gaps();
-    let split_all = |gaps: &[Range<usize>]| {
-        range.clone().map(|index| split(lines.text(index), indent, gaps)).collect()
-    };
-    let mut rows: Vec<Vec<&str>> = split_all(&gaps);
+/// Whether some place of a gap is blank in this line, as it is in all lines above.
+fn stays_open(gap: &Range<usize>, line: &[char], places: &Places) -> bool {
+    gap.clone().any(|at| !places.is_filled[at] && line.get(at).is_none_or(|&c| c == ' '))
+}
 
-    // A space within a name, or one that all values have by chance, parts no columns.
-    let has_names = rows[0].iter().all(|cell| is_header(&[cell]));
-    let is_false = |column: usize| {
-        let gap = &gaps[column - 1];
-        let mut filled = range.clone().zip(&rows).filter(|(_, row)| !row[column].is_empty());
-        let touches_gap =
-            |line: &str| line.chars().skip(gap.start - 1).step_by(2).take(2).all(|c| c != ' ');
-        // As in `3 (4m ago)`, below which most rows have only `0`.
-        let goes_on = gap.len() == 1
-            && rows.iter().any(|row| row[column].is_empty())
-            && filled.all(|(index, _)| touches_gap(lines.text(index)));
-        goes_on || has_names && rows[0][column].is_empty()
-    };
-    let real: Vec<_> = (1..=gaps.len())
-        .filter(|&column| !is_false(column))
-        .map(|column| gaps[column - 1].clone())
-        .collect();
-    if real.len() < gaps.len() {
-        gaps = real;
-        rows = split_all(&gaps);
+fn read(lines: &Lines, range: Range<usize>, places: &Places) -> Option<Span> {
+    let indent = places.is_filled.iter().position(|&is_filled| is_filled)?;
+    if indent > MAX_INDENT {
+        return None;
+    }
+
+    let candidates = places.gaps();
+    let mut rows = split_all(lines, &range, indent, &candidates);
+    let gaps = real_gaps(lines, &range, &rows, &candidates);
+    if gaps.is_empty() {
+        return None;
+    }
+    if gaps.len() < candidates.len() {
+        rows = split_all(lines, &range, indent, &gaps);
     }
 
     let header = header_of(&rows);
-    let unnamed: Vec<_> = (1..=rows[0].len()).map(|column| format!("c{column}")).collect();
     let json = match header {
-        _ if gaps.is_empty() => return None,
-        Header::Plain => to_json(&rows[0], rows[1..].iter()),
-        Header::Ruled => to_json(&rows[0], rows[2..].iter()),
-        Header::None if !is_table_without_header(lines, &range, &rows) => return None,
+        Header::Plain => to_json(&rows[0], &rows[1..]),
+        Header::Ruled => to_json(&rows[0], &rows[2..]),
         Header::None => {
-            to_json(&unnamed.iter().map(String::as_str).collect::<Vec<_>>(), rows.iter())
+            if !is_table_without_header(lines, &range, &rows) {
+                return None;
+            }
+            let names: Vec<_> = (1..=rows[0].len()).map(|column| format!("c{column}")).collect();
+            to_json(&names, &rows)
         }
     };
     Some(Span::of_lines(lines, range, Format::Aligned(Layout { header, indent }), json))
 }
 
+/// The gaps that part columns. A space within a name, or one that all values have by chance, doesn't.
+fn real_gaps(
+    lines: &Lines,
+    range: &Range<usize>,
+    rows: &[Vec<&str>],
+    gaps: &[Range<usize>],
+) -> Vec<Range<usize>> {
+    let has_names = rows[0].iter().all(|cell| is_header(&[cell]));
+
+    let mut real = Vec::new();
+    for (index, gap) in gaps.iter().enumerate() {
+        // The column to the right of the gap.
+        let column = index + 1;
+        let lacks_name = has_names && rows[0][column].is_empty();
+
+        // As in `3 (4m ago)`, below which most rows have only `0`.
+        let mut filled = range.clone().zip(rows).filter(|(_, row)| !row[column].is_empty());
+        let continues_cell = gap.len() == 1
+            && rows.iter().any(|row| row[column].is_empty())
+            && filled.all(|(line, _)| is_filled_around(lines.text(line), gap.start));
+
+        if !lacks_name && !continues_cell {
+            real.push(gap.clone());
+        }
+    }
+    real
+}
+
+/// Whether a line has no space just before a place, nor just after it.
+fn is_filled_around(line: &str, place: usize) -> bool {
+    let mut chars = line.chars();
+    let before = chars.nth(place - 1);
+    let after = chars.nth(1);
+    before != Some(' ') && after != Some(' ')
+}
+
 /// The padding of a log's levels makes no table of it.
 fn is_table_without_header(lines: &Lines, range: &Range<usize>, rows: &[Vec<&str>]) -> bool {
-    let is_log =
-        begins_with_time(lines.text(range.start)) || lines.text(range.start).starts_with('[');
-    let is_full = |row: &&Vec<&str>| {
-        row.iter().filter(|cell| !cell.is_empty()).count() >= FEWEST_UNNAMED_COLUMNS
-    };
-    !is_log
-        && rows.len() >= FEWEST_UNNAMED_LINES
-        && rows.iter().filter(is_full).count() * 4 >= rows.len() * 3
+    let first = lines.text(range.start);
+    let is_log = begins_with_time(first) || first.starts_with('[');
+    if is_log || rows.len() < MIN_UNNAMED_LINES {
+        return false;
+    }
+
+    let full_rows = rows
+        .iter()
+        .filter(|row| row.iter().filter(|cell| !cell.is_empty()).count() >= MIN_UNNAMED_COLUMNS);
+    full_rows.count() * 4 >= rows.len() * 3
+}
+
+fn split_all<'t>(
+    lines: &'t Lines,
+    range: &Range<usize>,
+    indent: usize,
+    gaps: &[Range<usize>],
+) -> Vec<Vec<&'t str>> {
+    range.clone().map(|index| split(lines.text(index), indent, gaps)).collect()
 }
 
 fn split<'t>(line: &'t str, indent: usize, gaps: &[Range<usize>]) -> Vec<&'t str> {
+    // Places count characters and only grow, so one walk along the line finds all their offsets.
     let mut offsets = line.char_indices().map(|(offset, _)| offset).enumerate();
     let mut offset_of = |place: usize| {
         offsets.find(|(own, _)| *own == place).map_or(line.len(), |(_, offset)| offset)
@@ -251,24 +290,36 @@ fn split<'t>(line: &'t str, indent: usize, gaps: &[Range<usize>]) -> Vec<&'t str
 }
 
 fn header_of(rows: &[Vec<&str>]) -> Header {
-    let is_rule =
-        |cell: &&str| !cell.is_empty() && cell.bytes().all(|byte| byte == b'-' || byte == b' ');
-    let begins_with_digit =
-        |cell: &str| cell.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
-    let is_numeric = |column: usize| rows[1..].iter().all(|row| begins_with_digit(row[column]));
-    let is_capitalised = |cell: &&str| !cell.trim_start().starts_with(char::is_lowercase);
-    let differs_from_body = !rows[1].iter().all(is_capitalised)
-        || rows[0].iter().all(|cell| !cell.contains(char::is_lowercase));
-
     if !is_header(&rows[0]) {
         Header::None
-    } else if rows[1].iter().all(is_rule) {
+    } else if rows[1].iter().all(|cell| is_rule(cell)) {
         Header::Ruled
-    } else if rows[0].iter().all(is_capitalised) && differs_from_body
-        || (0..rows[0].len()).any(is_numeric)
-    {
+    } else if stands_out_by_case(&rows[0], &rows[1]) || has_numeric_column(&rows[1..]) {
         Header::Plain
     } else {
         Header::None
     }
+}
+
+fn is_rule(cell: &str) -> bool {
+    !cell.is_empty() && cell.bytes().all(|byte| byte == b'-' || byte == b' ')
+}
+
+/// Whether the names are capitalised and the row below is not, or the names are all in capitals.
+fn stands_out_by_case(names: &[&str], below: &[&str]) -> bool {
+    is_capitalised(names)
+        && (!is_capitalised(below) || names.iter().all(|name| !name.contains(char::is_lowercase)))
+}
+
+fn is_capitalised(row: &[&str]) -> bool {
+    row.iter().all(|cell| !cell.trim_start().starts_with(char::is_lowercase))
+}
+
+/// A name never begins with a digit, so above a column of numbers it can't be one more value.
+fn has_numeric_column(body: &[Vec<&str>]) -> bool {
+    (0..body[0].len()).any(|column| body.iter().all(|row| begins_with_number(row[column])))
+}
+
+fn begins_with_number(cell: &str) -> bool {
+    cell.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
 }

@@ -7,7 +7,7 @@ use super::{Format, Search, Span};
 use crate::lines::Lines;
 
 const WORDS: &str = "table with bars";
-const FEWEST_ROWS: usize = 3;
+const MIN_ROWS: usize = 3;
 
 /// The rule below the header, with each run of dashes as one. None for Markdown's plain rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ impl Rule {
     pub(super) fn parse(words: &str) -> Option<Self> {
         match words.strip_prefix(WORDS)? {
             "" => Some(Self(None)),
-            rule => Some(Self(Some(shortened(rule.strip_prefix(' ')?)?))),
+            rule => Some(Self(Some(short_rule(rule.strip_prefix(' ')?)?))),
         }
     }
 
@@ -39,8 +39,10 @@ impl Rule {
 
         let mut widened = String::new();
         for (index, part) in rule.split('-').enumerate() {
-            let dashes = if index == 0 { 0 } else { widths.get(index - 1)? + 2 };
-            widened.extend(std::iter::repeat_n('-', dashes));
+            if index > 0 {
+                // The dashes also span the space on each side of a cell.
+                widened.extend(std::iter::repeat_n('-', widths.get(index - 1)? + 2));
+            }
             widened.push_str(part);
         }
         lines.insert(1, widened);
@@ -61,8 +63,8 @@ fn plain_rule(columns: usize) -> String {
     "|-".repeat(columns) + "|"
 }
 
-/// None if the line is no rule.
-fn shortened(line: &str) -> Option<String> {
+/// A rule without its spaces, and with each run of dashes as one. None if the line is no rule.
+fn short_rule(line: &str) -> Option<String> {
     if !line.bytes().all(|byte| b"-:|+ ".contains(&byte)) || !line.contains(['|', '+']) {
         return None;
     }
@@ -76,36 +78,42 @@ pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
     if first + 1 == lines.len() {
         return none;
     }
-    let Some(rule) = shortened(lines.text(first + 1)) else { return none };
+    let Some(rule) = short_rule(lines.text(first + 1)) else { return none };
     let columns = rule.matches('-').count();
     let has_outer_bars = rule.starts_with(['|', '+']);
 
-    let row_at =
-        |index: usize| cells(lines.text(index), has_outer_bars).filter(|row| row.len() == columns);
-    let Some(names) = row_at(first).filter(|_| columns >= 2) else { return none };
-    let rows: Vec<_> = (first + 2..lines.len()).map_while(row_at).collect();
-    if rows.len() < FEWEST_ROWS {
+    if columns < 2 {
+        return none;
+    }
+
+    let Some(names) = cells(lines.text(first), has_outer_bars, columns) else { return none };
+    let rows: Vec<_> = (first + 2..lines.len())
+        .map_while(|index| cells(lines.text(index), has_outer_bars, columns))
+        .collect();
+    if rows.len() < MIN_ROWS {
         return none;
     }
 
     let end = first + 2 + rows.len();
-    let format = Format::Bars(Rule(Some(rule).filter(|rule| *rule != plain_rule(columns))));
-    Search {
-        span: Some(Span::of_lines(lines, first..end, format, to_json(&names, rows.iter()))),
-        next_line: end,
-    }
+    let rule = if rule == plain_rule(columns) { Rule(None) } else { Rule(Some(rule)) };
+    let span = Span::of_lines(lines, first..end, Format::Bars(rule), to_json(&names, &rows));
+    Search { span: Some(span), next_line: end }
 }
 
-fn cells(line: &str, has_outer_bars: bool) -> Option<Vec<&str>> {
+/// The cells of a row. None unless it has so many columns.
+fn cells(line: &str, has_outer_bars: bool, columns: usize) -> Option<Vec<&str>> {
     let line =
         if has_outer_bars { line.trim_end().strip_prefix('|')?.strip_suffix('|')? } else { line };
 
     let mut cells = Vec::new();
     let mut start = 0;
+
+    // In Markdown, `\|` is a bar within a cell.
     for (at, _) in line.match_indices('|').filter(|(at, _)| !line[..*at].ends_with('\\')) {
         cells.push(line[start..at].trim_matches(' '));
         start = at + 1;
     }
     cells.push(line[start..].trim_matches(' '));
-    Some(cells)
+
+    if cells.len() == columns { Some(cells) } else { None }
 }

@@ -6,20 +6,13 @@ use super::rows::is_header;
 use super::{Format, Search, Span};
 use crate::lines::Lines;
 
-const FEWEST_ROWS: usize = 4;
+const MIN_ROWS: usize = 4;
 /// How many lines a quoted cell may take.
-const LONGEST_RECORD: usize = 200;
+const MAX_RECORD_LINES: usize = 200;
 
 pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
     let header = lines.text(first);
-    let delimiters = |delimiter: &u8| memchr::memchr_iter(*delimiter, header.as_bytes()).count();
-    let delimiter = [b'|', b'\t', b';', b',']
-        .into_iter()
-        .max_by_key(delimiters)
-        .filter(|one| delimiters(one) > 0);
-    let Some(delimiter) = delimiter.filter(|_| !header.starts_with(['{', '[', ' '])) else {
-        return Search::none_before(first + 1);
-    };
+    let Some(delimiter) = delimiter_of(header) else { return Search::none_before(first + 1) };
 
     // A space after a comma is prose, unless the names have quotes.
     let is_padded = header.starts_with('"') && header.contains("\", \"");
@@ -36,19 +29,36 @@ pub(super) fn table_at(lines: &Lines, first: usize) -> Search {
         end = next;
         records += 1;
     }
-    if records <= FEWEST_ROWS {
+
+    // The header is one of the records.
+    if records <= MIN_ROWS {
         return Search::none_before(first + 1);
     }
 
-    let mut span = Span::of_lines(lines, first..end, Format::Csv(delimiter), String::new());
-    let text = &lines.whole()[span.range.clone()];
+    let range = lines.bytes_of(first..end);
+    let text = &lines.whole()[range.clone()];
     let table = if is_padded { csv::to_json(&without_padding(text)) } else { csv::to_json(text) };
-    let table = table.filter(|(own, _)| *own == delimiter);
-    let span = table.map(|(_, json)| {
-        span.json = json;
-        span
-    });
-    Search { span, next_line: end }
+
+    // The parser finds the delimiter for itself, and must agree with the header.
+    match table {
+        Some((found, json)) if found == delimiter => Search {
+            span: Some(Span { range, format: Format::Csv(delimiter), json }),
+            next_line: end,
+        },
+        _ => Search::none_before(end),
+    }
+}
+
+/// The delimiter that a header has most often. Of equally frequent ones, the last in the list wins.
+fn delimiter_of(header: &str) -> Option<u8> {
+    if header.starts_with(['{', '[', ' ']) {
+        return None;
+    }
+
+    let counts = [b'|', b'\t', b';', b',']
+        .map(|delimiter| (delimiter, memchr::memchr_iter(delimiter, header.as_bytes()).count()));
+    let (delimiter, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
+    if count > 0 { Some(delimiter) } else { None }
 }
 
 /// The line after the record that begins at a line, if that has so many cells.
@@ -56,7 +66,7 @@ fn record_end(lines: &Lines, first: usize, delimiter: u8, columns: usize) -> Opt
     let mut cells = 1;
     let mut is_quoted = false;
 
-    for index in first..lines.len().min(first + LONGEST_RECORD) {
+    for index in first..lines.len().min(first + MAX_RECORD_LINES) {
         if lines.is_ours(index) {
             return None;
         }
@@ -65,7 +75,7 @@ fn record_end(lines: &Lines, first: usize, delimiter: u8, columns: usize) -> Opt
             cells += usize::from(byte == delimiter && !is_quoted);
         }
         if !is_quoted {
-            return (cells == columns).then_some(index + 1);
+            return if cells == columns { Some(index + 1) } else { None };
         }
     }
     None

@@ -1,5 +1,7 @@
 //! Finds the pieces of data in a text, and makes its outline.
 
+use std::ops::Range;
+
 use tersely_pack::Level;
 use tersely_pack::internal::pack_body;
 
@@ -10,11 +12,11 @@ use crate::outcome::Kind;
 use crate::outline::{CRLF, Directive, END, END_JOINED, SIGIL};
 
 /// Smaller data is a part of its sentence, and can't pay for the lines around it.
-const SHORTEST_SPAN: usize = 100;
+const MIN_SPAN_BYTES: usize = 100;
 /// The tokens of those lines, and a margin.
-const LEAST_SAVING: f64 = 24.0;
+const MIN_SAVING: f64 = 24.0;
 /// YAML and tables read well as they are, and later results can point into them. Packing must leave at most this much.
-const MOST_LEFT: f64 = 0.88;
+const MAX_COST_RATIO: f64 = 0.88;
 
 /// The formats that take whole lines, in the order in which they are tried.
 const BLOCK_FORMATS: [fn(&Lines, usize) -> Search; 5] =
@@ -33,6 +35,8 @@ pub(crate) fn find_data(text: &str, call: &Call, level: Level) -> Option<Found> 
     if !call.gives_data() {
         return None;
     }
+
+    // Only a text in which every break is CR LF can get them all back from one directive.
     let is_crlf =
         text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
     let lines = Lines::new(if is_crlf { text.replace("\r\n", "\n") } else { text.into() });
@@ -41,6 +45,7 @@ pub(crate) fn find_data(text: &str, call: &Call, level: Level) -> Option<Found> 
     let is_alone = spans.len() == 1;
     spans
         .retain(|span| is_worth_packing(span, &lines.whole()[span.range.clone()], is_alone, level));
+
     let largest = spans.iter().max_by_key(|span| span.range.len())?;
     let kind = largest.format.kind();
     let is_value = matches!(largest.format, Format::Json(_) | Format::Python(_));
@@ -91,33 +96,34 @@ fn spans(lines: &Lines) -> Vec<Span> {
 }
 
 /// The next JSON or Python value that begins within a part of a line, and where to look on from.
-fn next_value(
-    text: &str,
-    part: std::ops::Range<usize>,
-    is_line_start: bool,
-) -> (Option<Span>, usize) {
+fn next_value(text: &str, part: Range<usize>, is_line_start: bool) -> (Option<Span>, usize) {
     if is_line_start && python::begins_object(&text[part.clone()]) {
         let (span, _) = python::value_at(&text[..part.end], part.start);
-        if let Some(span) = span.filter(|span| span.range.len() >= SHORTEST_SPAN) {
+        if let Some(span) = span.filter(|span| span.range.len() >= MIN_SPAN_BYTES) {
             let end = span.range.end;
             return (Some(span), end);
         }
     }
+
     let Some(offset) = memchr::memchr2(b'{', b'[', &text.as_bytes()[part.clone()]) else {
         return (None, part.end);
     };
     let start = part.start + offset;
 
-    let (mut span, mut reached) = json::value_at(text, start, SHORTEST_SPAN);
+    // What isn't whole JSON may be Python. The reading that gets further wins.
+    let (mut span, mut reached) = json::value_at(text, start, MIN_SPAN_BYTES);
     if span.as_ref().is_none_or(|span| !json::is_finished(&span.format)) {
         let (python, python_reached) = python::value_at(text, start);
         reached = reached.max(python_reached);
-        let len = |span: &Option<Span>| span.as_ref().map_or(0, |span| span.range.len());
-        if len(&python) > len(&span) {
+        if span_len(python.as_ref()) > span_len(span.as_ref()) {
             span = python;
         }
     }
-    (span.filter(|span| span.range.len() >= SHORTEST_SPAN), reached.max(start + 1))
+    (span.filter(|span| span.range.len() >= MIN_SPAN_BYTES), reached.max(start + 1))
+}
+
+fn span_len(span: Option<&Span>) -> usize {
+    span.map_or(0, |span| span.range.len())
 }
 
 fn is_worth_packing(span: &Span, text: &str, is_alone: bool, level: Level) -> bool {
@@ -129,7 +135,7 @@ fn is_worth_packing(span: &Span, text: &str, is_alone: bool, level: Level) -> bo
 
     let before = cost(text);
     let after = cost(&pack_body(&span.json, level).text);
-    before - after >= LEAST_SAVING && (!reads_well || after <= before * MOST_LEFT)
+    before - after >= MIN_SAVING && (!reads_well || after <= before * MAX_COST_RATIO)
 }
 
 fn write_outline(outline: &mut String, text: &str, spans: Vec<Span>) {
@@ -152,16 +158,4 @@ fn write_outline(outline: &mut String, text: &str, spans: Vec<Span>) {
         copied = range.end;
     }
     outline.push_str(&text[copied..]);
-}
-
-impl Span {
-    /// A span of whole lines.
-    pub(super) fn of_lines(
-        lines: &Lines,
-        range: std::ops::Range<usize>,
-        format: Format,
-        json: String,
-    ) -> Self {
-        Self { range: lines.range(range.start).start..lines.range(range.end - 1).end, format, json }
-    }
 }

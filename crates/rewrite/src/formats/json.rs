@@ -1,5 +1,6 @@
 //! JSON within text: whole, cut off, with NaN, or as JSON Lines.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use tersely_pack::minify;
@@ -12,7 +13,7 @@ use crate::rewriter::one_value;
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 const WITH_NAN: &str = " with NaN";
 /// Fewer lines of JSON between other lines are a log, which templates say better.
-const FEWEST_LINES: usize = 5;
+const MIN_LINES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dialect {
@@ -23,8 +24,11 @@ pub(crate) struct Dialect {
 impl Dialect {
     pub(super) fn parse(words: &str) -> Option<Self> {
         let (rest, left_open) = split_left_open(words.strip_prefix("JSON")?)?;
-        (rest.is_empty() || rest == WITH_NAN)
-            .then_some(Self { has_nan: !rest.is_empty(), left_open })
+        match rest {
+            "" => Some(Self { has_nan: false, left_open }),
+            WITH_NAN => Some(Self { has_nan: true, left_open }),
+            _ => None,
+        }
     }
 
     pub(super) fn write(&self, json: &str) -> Option<String> {
@@ -37,8 +41,14 @@ impl Dialect {
         while let Some(quote) = rest.find('"') {
             let end = string_end(rest.as_bytes(), quote)?;
             let content = &rest[quote + 1..end - 1];
+
+            // Before a colon it is a key, which keeps its quotes.
             let is_number = NOT_FINITE.contains(&content) && !rest[end..].starts_with(':');
-            text.extend(if is_number { [&rest[..quote], content] } else { [&rest[..end], ""] });
+            if is_number {
+                text.extend([&rest[..quote], content]);
+            } else {
+                text.push_str(&rest[..end]);
+            }
             rest = &rest[end..];
         }
         without_closers(text + rest, self.left_open)
@@ -56,27 +66,30 @@ pub(super) fn is_finished(format: &Format) -> bool {
     matches!(format, Format::Json(Dialect { left_open: 0, .. }))
 }
 
+/// JSON Lines that begin at a line.
 pub(super) fn lines_at(lines: &Lines, first: usize) -> Search {
-    let value = |index: usize| {
-        let line = lines.text(index);
-        if line.starts_with(['{', '[']) && line.ends_with(['}', ']']) {
-            one_value(line)
-        } else {
-            None
-        }
-    };
     // A line is read only if a second one follows, as a single value has its own reader.
     if first + 1 == lines.len() || !lines.text(first + 1).starts_with(['{', '[']) {
         return Search::none_before(first + 1);
     }
-    let values: Vec<_> = (first..lines.len()).map_while(value).collect();
+    let values: Vec<_> =
+        (first..lines.len()).map_while(|index| line_value(lines.text(index))).collect();
     let end = first + values.len();
 
-    let is_most = values.len() >= 2 && values.len() * 2 >= lines.len();
-    let span = (values.len() >= FEWEST_LINES || is_most).then(|| {
-        Span::of_lines(lines, first..end, Format::JsonLines, format!("[{}]", values.join(",")))
-    });
-    Search { span, next_line: end }
+    let is_most_of_text = values.len() >= 2 && values.len() * 2 >= lines.len();
+    if values.len() < MIN_LINES && !is_most_of_text {
+        return Search::none_before(end);
+    }
+    let json = format!("[{}]", values.join(","));
+    Search {
+        span: Some(Span::of_lines(lines, first..end, Format::JsonLines, json)),
+        next_line: end,
+    }
+}
+
+/// A line minified, if it is one list or object.
+fn line_value(line: &str) -> Option<Cow<'_, str>> {
+    if line.starts_with(['{', '[']) && line.ends_with(['}', ']']) { one_value(line) } else { None }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,12 +110,12 @@ struct Scanner<'t> {
     /// Where the last whole value ends, and how many brackets are open there.
     whole: (usize, usize),
     not_finite: Vec<std::ops::Range<usize>>,
-    /// Whether a string could be taken for one of those.
+    /// Whether it has a string such as `"NaN"`, which would come back without its quotes.
     has_lookalike: bool,
 }
 
 /// The list or object that begins at `start`, up to its last whole value, and how far the text is JSON.
-pub(super) fn value_at(text: &str, start: usize, shortest: usize) -> (Option<Span>, usize) {
+pub(super) fn value_at(text: &str, start: usize, min_len: usize) -> (Option<Span>, usize) {
     let mut scanner = Scanner {
         bytes: text.as_bytes(),
         at: start,
@@ -116,10 +129,11 @@ pub(super) fn value_at(text: &str, start: usize, shortest: usize) -> (Option<Spa
 
     let (end, left_open) = scanner.whole;
     let has_nan = scanner.not_finite.iter().any(|word| word.end <= end);
-    if end - start < shortest || has_nan && scanner.has_lookalike {
+    if end - start < min_len || (has_nan && scanner.has_lookalike) {
         return (None, scanner.at);
     }
 
+    // Make it valid JSON: quote each NaN, and close what is open.
     let mut json = String::with_capacity(end - start + left_open);
     let mut copied = start;
     for word in scanner.not_finite.iter().filter(|word| word.end <= end) {
@@ -174,8 +188,9 @@ impl Scanner<'_> {
     }
 
     fn word(&mut self, start: usize) -> Option<()> {
-        let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        let end = start + self.bytes[start..].iter().take_while(is_in_word).count();
+        let rest = self.bytes[start..].iter();
+        let end = start
+            + rest.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
         let word = str::from_utf8(&self.bytes[start..end]).ok()?;
 
         // A number at a cut may be a part of a longer one, so only what follows it makes it whole.
@@ -183,6 +198,7 @@ impl Scanner<'_> {
         if !b",]}".contains(next) {
             return None;
         }
+
         if NOT_FINITE.contains(&word) {
             self.not_finite.push(start..end);
         } else if !matches!(word, "true" | "false" | "null")

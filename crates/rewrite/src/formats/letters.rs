@@ -1,4 +1,4 @@
-//! Compares a restored text with the original, in a way that owes nothing to the reader of any format.
+//! Compares a restored text with the original, independently of every format's parser.
 
 /// Whether two texts have the same letters and digits in the same order, escapes aside.
 ///
@@ -14,18 +14,23 @@ fn letters(text: &str) -> Vec<u8> {
     while let Some(backslash) = memchr::memchr(b'\\', rest) {
         push_letters(&mut letters, &rest[..backslash]);
         rest = &rest[backslash + 1..];
-        let escape = match rest.first() {
-            Some(b'u') => 5,
-            Some(b'U') => 9,
-            Some(b'x') => 3,
-            Some(b'n' | b'r' | b't' | b'b' | b'f') => 1,
-            _ => 0,
-        };
-        let digits = rest.iter().take(escape).skip(1).take_while(|byte| byte.is_ascii_hexdigit());
-        rest = &rest[if escape == 0 { 0 } else { 1 + digits.count() }..];
+        rest = &rest[escape_len(rest)..];
     }
     push_letters(&mut letters, rest);
     letters
+}
+
+/// How many letters and digits after a backslash belong to its escape.
+fn escape_len(after_backslash: &[u8]) -> usize {
+    let max_digits = match after_backslash.first() {
+        Some(b'u') => 4,
+        Some(b'U') => 8,
+        Some(b'x') => 2,
+        Some(b'n' | b'r' | b't' | b'b' | b'f') => 0,
+        _ => return 0,
+    };
+    let digits = after_backslash[1..].iter().take(max_digits);
+    1 + digits.take_while(|byte| byte.is_ascii_hexdigit()).count()
 }
 
 /// It writes every byte and keeps only some, as a branch for each would mostly be mispredicted.

@@ -18,6 +18,7 @@ use std::ops::Range;
 
 use tersely_pack::internal::{csv, inner, parts, unescape};
 
+use crate::lines::Lines;
 use crate::outcome::Kind;
 use crate::rewriter::Shape;
 pub(crate) use find::find_data;
@@ -70,6 +71,13 @@ struct Search {
     span: Option<Span>,
     /// No line before this one is worth another look for that format. It keeps the whole search linear.
     next_line: usize,
+}
+
+impl Span {
+    /// A span of whole lines.
+    fn of_lines(lines: &Lines, range: Range<usize>, format: Format, json: String) -> Self {
+        Self { range: lines.bytes_of(range), format, json }
+    }
 }
 
 impl Search {
@@ -126,17 +134,14 @@ impl Format {
 
     /// The text for minified JSON, with no last line break. None if the JSON is not of this format's shape.
     pub(crate) fn write(&self, json: &str) -> Option<String> {
-        let items = || parts(json).map(|(_, item)| item).collect::<Vec<_>>().join("\n");
-        let without_last_break = |text: String| text.strip_suffix('\n').map(String::from);
-
         match self {
             Self::Json(dialect) => dialect.write(json),
-            Self::JsonLines => Some(items()),
+            Self::JsonLines => Some(one_item_a_line(json)),
             Self::JsonBlocks | Self::JsonValue => Some(json.into()),
             Self::Python(dialect) => dialect.write(json),
             Self::Yaml => without_last_break(tersely_pack::internal::yaml::from_json(json)),
             Self::YamlDocuments => {
-                without_last_break(tersely_pack::internal::yaml::from_json(&items()))
+                without_last_break(tersely_pack::internal::yaml::from_json(&one_item_a_line(json)))
             }
             Self::Csv(delimiter) => {
                 without_last_break(String::from_utf8(csv::from_json(json, *delimiter)?).ok()?)
@@ -155,7 +160,11 @@ impl fmt::Display for Format {
             Self::Python(dialect) => dialect.fmt(f),
             Self::Aligned(layout) => layout.fmt(f),
             Self::Bars(rule) => rule.fmt(f),
-            _ => f.write_str(FIXED.iter().find(|(_, format)| format == self).ok_or(fmt::Error)?.0),
+            _ => {
+                let (words, _) =
+                    FIXED.iter().find(|(_, format)| format == self).ok_or(fmt::Error)?;
+                f.write_str(words)
+            }
         }
     }
 }
@@ -175,9 +184,21 @@ fn write_left_open(f: &mut fmt::Formatter<'_>, left_open: usize) -> fmt::Result 
     if left_open > 0 { write!(f, "{LEFT_OPEN}{left_open}") } else { Ok(()) }
 }
 
+/// A text without its last `count` closing brackets. None if it doesn't end with so many.
 fn without_closers(mut text: String, count: usize) -> Option<String> {
     for _ in 0..count {
-        text.pop().filter(|closer| "]})".contains(*closer))?;
+        if !matches!(text.pop()?, ']' | '}' | ')') {
+            return None;
+        }
     }
     Some(text)
+}
+
+fn without_last_break(mut text: String) -> Option<String> {
+    if text.pop()? == '\n' { Some(text) } else { None }
+}
+
+fn one_item_a_line(list: &str) -> String {
+    let items: Vec<_> = parts(list).map(|(_, item)| item).collect();
+    items.join("\n")
 }

@@ -6,34 +6,50 @@ use foldhash::HashSet;
 use tersely_pack::internal::{inner, is_number, parts, quoted, unescape};
 
 /// A table is written with its padding only below this size, as one long cell widens every row.
-const MOST_PADDING: usize = 16 << 20;
-const LONGEST_NAME: usize = 60;
+const MAX_PADDED_BYTES: usize = 16 << 20;
+const MAX_NAME_BYTES: usize = 60;
 
 /// Whether cells could be the names of columns. The first may have none, as an index has.
 pub(super) fn is_header(cells: &[&str]) -> bool {
-    let mut seen = HashSet::default();
-    let is_name = |cell: &str| {
-        cell.len() <= LONGEST_NAME
-            && cell.contains(char::is_alphabetic)
-            && !cell.starts_with(|c: char| c.is_ascii_digit())
+    let names = match cells {
+        ["", rest @ ..] => rest,
+        _ => cells,
     };
-    let mut named = cells.iter().enumerate().filter(|(index, cell)| *index > 0 || !cell.is_empty());
-    named.all(|(_, cell)| is_name(cell) && seen.insert(*cell))
+    let mut seen = HashSet::default();
+    names.iter().all(|name| is_name(name) && seen.insert(*name))
 }
 
-pub(super) fn to_json<'t>(names: &[&str], rows: impl Iterator<Item = &'t Vec<&'t str>>) -> String {
-    let keys: Vec<_> = names.iter().map(|name| quoted(name)).collect();
+fn is_name(cell: &str) -> bool {
+    cell.len() <= MAX_NAME_BYTES
+        && cell.contains(char::is_alphabetic)
+        && !cell.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// The rows as a list of objects. A cell that is a JSON number becomes one.
+pub(super) fn to_json(names: &[impl AsRef<str>], rows: &[Vec<&str>]) -> String {
+    let keys: Vec<_> = names.iter().map(|name| quoted(name.as_ref())).collect();
     let mut json = String::from("[");
 
-    for row in rows {
-        json.push_str(if json.len() == 1 { "{" } else { ",{" });
-        for (index, (key, cell)) in keys.iter().zip(row).enumerate() {
+    for (index, row) in rows.iter().enumerate() {
+        if index > 0 {
+            json.push(',');
+        }
+        json.push('{');
+        for (column, (key, cell)) in keys.iter().zip(row).enumerate() {
+            if column > 0 {
+                json.push(',');
+            }
             let value = if is_number(cell) { Cow::Borrowed(*cell) } else { quoted(cell).into() };
-            json.extend([if index == 0 { "" } else { "," }, key, ":", &value]);
+            json.extend([key, ":", &value]);
         }
         json.push('}');
     }
     json + "]"
+}
+
+/// The content of a JSON string, or any other value as it is spelled.
+fn cell_text(json: &str) -> Cow<'_, str> {
+    inner(json).map_or(json.into(), unescape)
 }
 
 /// A table's cells, with the names of its columns as the first row.
@@ -42,22 +58,35 @@ pub(super) struct Cells<'j>(pub(super) Vec<Vec<Cow<'j, str>>>);
 impl<'j> Cells<'j> {
     /// None unless the JSON is a list of objects of one size.
     pub(super) fn from_json(json: &'j str) -> Option<Self> {
-        let text = |json: &'j str| inner(json).map_or(json.into(), unescape);
-        let (_, first) = parts(json).next().filter(|_| json.starts_with("[{"))?;
+        if !json.starts_with("[{") {
+            return None;
+        }
+        let (_, first) = parts(json).next()?;
+        let names: Vec<_> = parts(first).map(|(key, _)| cell_text(key)).collect();
 
-        let mut rows = vec![parts(first).map(|(key, _)| text(key)).collect::<Vec<_>>()];
-        rows.extend(parts(json).map(|(_, row)| parts(row).map(|(_, cell)| text(cell)).collect()));
-        rows.iter().all(|row| row.len() == rows[0].len()).then_some(Self(rows))
+        let mut rows = vec![names];
+        for (_, object) in parts(json) {
+            let row: Vec<_> = parts(object).map(|(_, cell)| cell_text(cell)).collect();
+            if row.len() != rows[0].len() {
+                return None;
+            }
+            rows.push(row);
+        }
+        Some(Self(rows))
     }
 
-    /// The width of each column, or none where padding would pass its limit.
+    /// The width of each column, or zeros where the padded table would be over its limit.
     pub(super) fn widths(&self) -> Vec<usize> {
         let columns = self.0.first().map_or(0, Vec::len);
-        let width =
-            |column: usize| self.0.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<_> = (0..columns).map(width).collect();
+        let mut widths = vec![0; columns];
+        for row in &self.0 {
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = cell.chars().count().max(*width);
+            }
+        }
 
-        let is_too_large = widths.iter().sum::<usize>().saturating_mul(self.0.len()) > MOST_PADDING;
+        let is_too_large =
+            widths.iter().sum::<usize>().saturating_mul(self.0.len()) > MAX_PADDED_BYTES;
         if is_too_large { vec![0; columns] } else { widths }
     }
 }
@@ -66,7 +95,10 @@ impl<'j> Cells<'j> {
 pub(super) fn padded(row: &[Cow<str>], widths: &[usize], between: &str) -> String {
     let mut line = String::new();
     for (index, (cell, width)) in row.iter().zip(widths).enumerate() {
-        line.extend([if index == 0 { "" } else { between }, cell]);
+        if index > 0 {
+            line.push_str(between);
+        }
+        line.push_str(cell);
         line.extend(std::iter::repeat_n(' ', width.saturating_sub(cell.chars().count())));
     }
     line

@@ -7,17 +7,17 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::json::string_end;
-use crate::outline::{DEEPEST_WRAPPER, Directive, END_UNESCAPED, has_sigil};
+use crate::outline::{Directive, END_UNESCAPED, MAX_WRAPPER_DEPTH, has_sigil};
 use crate::rewriter::one_value;
 
 /// Fewer escapes cost less than the lines around an opened string.
-const FEWEST_ESCAPES: usize = 8;
+const MIN_ESCAPES: usize = 8;
 /// More strings than this are data, which is packed, unless they are the items of a list.
-const MOST_STRINGS: usize = 6;
+const MAX_STRINGS: usize = 6;
 /// What may stand between two items of a list.
-pub(crate) const LONGEST_BETWEEN: usize = 200;
+pub(crate) const MAX_BETWEEN_BYTES: usize = 200;
 /// How far into a text a wrapper may begin, after a host's own lines.
-const LONGEST_HEADER: usize = 2048;
+const MAX_HEADER_BYTES: usize = 2048;
 
 struct Escaped {
     /// Without the quotes.
@@ -28,6 +28,7 @@ struct Escaped {
 /// Whether a text is one line that begins with the text block of MCP or of a model's API.
 pub(crate) fn is_text_block(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(120)];
+    // Only letters are compared, so `{"type":"text","text":` matches in any spacing and quoting.
     let letters: String = start.chars().filter(char::is_ascii_alphabetic).collect();
     !text.contains('\n') && letters.contains("typetexttext")
 }
@@ -49,12 +50,12 @@ fn open_within(text: &str, depth: usize) -> Option<String> {
     if let Some((between, items)) = as_list(text, &strings) {
         push_envelope(&mut outline, &text[start..strings[0].range.start], false);
         push_opened(&mut outline, Some(between.into()), &items);
-    } else if strings.len() <= MOST_STRINGS && escaped_bytes * 2 >= text.len() - start {
+    } else if strings.len() <= MAX_STRINGS && escaped_bytes * 2 >= text.len() - start {
         let mut copied = start;
         for Escaped { range, content } in &strings {
             push_envelope(&mut outline, &text[copied..range.start], copied > start);
             let inner =
-                (depth < DEEPEST_WRAPPER).then(|| open_within(content, depth + 1)).flatten();
+                if depth < MAX_WRAPPER_DEPTH { open_within(content, depth + 1) } else { None };
             push_opened(&mut outline, None, inner.as_deref().unwrap_or(content));
             copied = range.end;
         }
@@ -64,6 +65,7 @@ fn open_within(text: &str, depth: usize) -> Option<String> {
 
     let rest = &text[strings.last()?.range.end..];
     if rest.is_empty() {
+        // The text is cut off within its last string, so no line follows.
         outline.pop();
     }
     push_envelope(&mut outline, rest, true);
@@ -84,7 +86,8 @@ pub(crate) fn with_contents(
             copied = range.end;
         }
     }
-    (copied > 0).then(|| replaced + &text[copied..])
+
+    if copied == 0 { None } else { Some(replaced + &text[copied..]) }
 }
 
 fn push_opened(outline: &mut String, between: Option<String>, content: &str) {
@@ -101,13 +104,15 @@ fn push_opened(outline: &mut String, between: Option<String>, content: &str) {
 
 /// Adds a part of a wrapper. Where its lines are those of indented JSON, they become one.
 fn push_envelope(outline: &mut String, part: &str, follows_string: bool) {
-    let is_json = |line: &str| line.trim_start().starts_with(['"', '{', '}', '[', ']']);
-    let is_indented =
-        part.contains("\n ") && part.lines().skip(usize::from(follows_string)).all(is_json);
+    // After a string, the first line is only the rest of that string's line.
+    let mut lines = part.lines().skip(usize::from(follows_string));
+    let is_indented = part.contains("\n ")
+        && lines.all(|line| line.trim_start().starts_with(['"', '{', '}', '[', ']']));
     if !is_indented {
         outline.push_str(part);
         return;
     }
+
     outline.extend(part.lines().map(str::trim_start));
     if part.ends_with('\n') {
         outline.push('\n');
@@ -122,7 +127,7 @@ fn structure_start(text: &str) -> Option<usize> {
             return Some(start);
         }
         start += line.len();
-        if start > LONGEST_HEADER {
+        if start > MAX_HEADER_BYTES {
             break;
         }
     }
@@ -137,9 +142,8 @@ fn escaped_strings(text: &str, start: usize) -> Vec<Escaped> {
 
     while let Some(offset) = memchr::memchr2(b'"', b'\'', &bytes[at..]) {
         let quote = at + offset;
-        let line_end =
-            || memchr::memchr(b'\n', &bytes[quote..]).map_or(bytes.len(), |len| quote + len);
-        let end = string_end(bytes, quote).unwrap_or_else(line_end);
+        // A string that is cut off runs to the end of its line.
+        let end = string_end(bytes, quote).unwrap_or_else(|| line_end(bytes, quote));
         let before = text[start..quote].trim_end_matches(' ');
         at = end;
 
@@ -147,7 +151,7 @@ fn escaped_strings(text: &str, start: usize) -> Vec<Escaped> {
         let escapes = memchr::memchr_iter(b'\\', &bytes[quote..end]).count();
         let may_be_json =
             bytes.get(quote + 1).is_some_and(|byte| b"{[#".contains(byte)) && end - quote > 24;
-        if is_value && (escapes >= FEWEST_ESCAPES || may_be_json) {
+        if is_value && (escapes >= MIN_ESCAPES || may_be_json) {
             let (content, len) = unescape(&text[quote + 1..end], char::from(bytes[quote]));
             // An escape that we don't know may only stand where the text is cut off.
             if end - (quote + 1 + len) <= 48 {
@@ -158,10 +162,14 @@ fn escaped_strings(text: &str, start: usize) -> Vec<Escaped> {
     strings
 }
 
+fn line_end(bytes: &[u8], from: usize) -> usize {
+    memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |len| from + len)
+}
+
 /// What stands between the strings and their JSON a line each, if they are the items of one list.
 fn as_list<'t>(text: &'t str, strings: &[Escaped]) -> Option<(&'t str, String)> {
     let mut gaps = strings.windows(2).map(|pair| &text[pair[0].range.end..pair[1].range.start]);
-    let between = gaps.next().filter(|gap| gap.len() <= LONGEST_BETWEEN)?;
+    let between = gaps.next().filter(|gap| gap.len() <= MAX_BETWEEN_BYTES)?;
     let is_one_quote = between.chars().next() == between.chars().next_back();
     if !is_one_quote || !gaps.all(|gap| gap == between) {
         return None;
@@ -174,11 +182,12 @@ fn as_list<'t>(text: &'t str, strings: &[Escaped]) -> Option<(&'t str, String)> 
 pub(crate) fn unescape(escaped: &str, quote: char) -> (String, usize) {
     let mut content = String::new();
     let mut rest = escaped;
-    let line_end = if quote == '`' { b'`' } else { b'\n' };
+    // A string in backticks may have several lines.
+    let stop = if quote == '`' { b'`' } else { b'\n' };
 
     loop {
         let plain =
-            memchr::memchr3(quote as u8, b'\\', line_end, rest.as_bytes()).unwrap_or(rest.len());
+            memchr::memchr3(quote as u8, b'\\', stop, rest.as_bytes()).unwrap_or(rest.len());
         content.push_str(&rest[..plain]);
         rest = &rest[plain..];
 
@@ -192,11 +201,6 @@ pub(crate) fn unescape(escaped: &str, quote: char) -> (String, usize) {
 
 /// The character that stands after a backslash, and the length of its escape.
 fn escape_at(text: &str) -> Option<(char, usize)> {
-    let hex = |range: Range<usize>| {
-        let digits =
-            text.get(range).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-        u32::from_str_radix(digits, 16).ok()
-    };
     let (code, len) = match text.chars().next()? {
         c @ ('\\' | '"' | '\'' | '/') => (c.into(), 1),
         'n' => (0x0A, 1),
@@ -204,11 +208,12 @@ fn escape_at(text: &str) -> Option<(char, usize)> {
         't' => (0x09, 1),
         'b' => (0x08, 1),
         'f' => (0x0C, 1),
-        'x' => (hex(1..3)?, 3),
-        'U' => (hex(1..9)?, 9),
-        'u' => match hex(1..5)? {
+        'x' => (hex(text, 1..3)?, 3),
+        'U' => (hex(text, 1..9)?, 9),
+        'u' => match hex(text, 1..5)? {
+            // A surrogate pair of UTF-16 is one character in two escapes.
             high @ 0xD800..0xDC00 if text[5..].starts_with("\\u") => {
-                let low = hex(7..11).filter(|low| (0xDC00..0xE000).contains(low))?;
+                let low = hex(text, 7..11).filter(|low| (0xDC00..0xE000).contains(low))?;
                 (0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00), 11)
             }
             code => (code, 5),
@@ -218,26 +223,42 @@ fn escape_at(text: &str) -> Option<(char, usize)> {
     Some((char::from_u32(code)?, len))
 }
 
+fn hex(text: &str, range: Range<usize>) -> Option<u32> {
+    let digits = text.get(range)?;
+    // `from_str_radix` alone would accept a `+`.
+    if !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    u32::from_str_radix(digits, 16).ok()
+}
+
+/// In UTF-8, 0xC2 begins the control characters of Latin-1.
+fn may_need_escape(byte: u8) -> bool {
+    byte < b' ' || matches!(byte, b'\\' | b'"' | b'\'' | 0x7F | 0xC2)
+}
+
 /// The content of a string in these quotes. In double quotes it is both JSON and Python.
 pub(crate) fn escape(content: &str, quote: char) -> String {
     let mut escaped = String::with_capacity(content.len() + content.len() / 8);
     let mut rest = content;
-    // The last byte begins the control characters of Latin-1.
-    let may_be_special =
-        |byte: u8| byte < b' ' || matches!(byte, b'\\' | b'"' | b'\'' | 0x7F | 0xC2);
 
-    while let Some(at) = rest.bytes().position(may_be_special) {
+    while let Some(at) = rest.bytes().position(may_need_escape) {
         let mut chars = rest[at..].chars();
         let Some(c) = chars.next() else { break };
         escaped.push_str(&rest[..at]);
         rest = chars.as_str();
+
         match c {
             '\n' => escaped.push_str("\\n"),
             '\r' => escaped.push_str("\\r"),
             '\t' => escaped.push_str("\\t"),
             _ if c == '\\' || c == quote => escaped.extend(['\\', c]),
-            _ if quote == '\'' && c.is_control() => _ = write!(escaped, "\\x{:02x}", u32::from(c)),
-            '\0'..' ' => _ = write!(escaped, "\\u{:04x}", u32::from(c)),
+            _ if quote == '\'' && c.is_control() => {
+                write!(escaped, "\\x{:02x}", u32::from(c)).expect("a String takes any text");
+            }
+            '\0'..' ' => {
+                write!(escaped, "\\u{:04x}", u32::from(c)).expect("a String takes any text");
+            }
             _ => escaped.push(c),
         }
     }

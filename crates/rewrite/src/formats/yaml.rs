@@ -1,16 +1,18 @@
-//! YAML within text. Many a text is valid YAML by accident, so it must nest, and have words for keys.
+//! YAML within text. Much text is valid YAML by accident, so it must nest, and have words for keys.
+
+use std::ops::Range;
 
 use tersely_pack::internal::yaml;
 
 use super::{Format, Search, Span};
 use crate::lines::Lines;
 
-const FEWEST_ENTRIES: usize = 8;
+const MIN_ENTRIES: usize = 8;
 /// Emitters wrap a line at about 80 characters.
-const SHORTEST_WRAPPED: usize = 60;
-const FEWEST_NESTED: usize = 4;
+const MIN_WRAPPED_BYTES: usize = 60;
+const MIN_NESTED: usize = 4;
 /// How often YAML that doesn't parse is tried again without its last entry, which may be cut off.
-const MOST_TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 
 pub(super) fn documents_at(lines: &Lines, first: usize) -> Search {
     if !begins_document(lines, first) {
@@ -22,7 +24,7 @@ pub(super) fn documents_at(lines: &Lines, first: usize) -> Search {
 
     let entries: Vec<_> = (first..next_line).filter(|&index| is_entry(lines.text(index))).collect();
     let nested = entries.iter().filter(|&&index| lines.text(index).starts_with(' ')).count();
-    if entries.len() < FEWEST_ENTRIES || nested < FEWEST_NESTED {
+    if entries.len() < MIN_ENTRIES || nested < MIN_NESTED {
         return Search::none_before(next_line);
     }
 
@@ -33,37 +35,47 @@ pub(super) fn documents_at(lines: &Lines, first: usize) -> Search {
         .map_or(first, |last| last + 1);
     let is_closed =
         last_entry + 1 == filled_end || next_line < lines.len() || filled_end < next_line;
-    let ends = is_closed.then_some(filled_end).into_iter().chain(entries.iter().rev().copied());
+    let whole_end = if is_closed { Some(filled_end) } else { None };
 
-    // A key with nothing after it would become null.
-    let is_after_value = |&end: &usize| end > first && !lines.text(end - 1).ends_with(':');
-    let span = ends.filter(is_after_value).take(MOST_TRIES).find_map(|end| read(lines, first..end));
+    // Try all of it, and then without its last entries. A key with nothing after it would become null.
+    let ends = whole_end.into_iter().chain(entries.iter().rev().copied());
+    let span = ends
+        .filter(|&end| end > first && !lines.text(end - 1).ends_with(':'))
+        .take(MAX_TRIES)
+        .find_map(|end| read(lines, first..end));
     Search { span, next_line }
 }
 
-fn read(lines: &Lines, range: std::ops::Range<usize>) -> Option<Span> {
+fn read(lines: &Lines, range: Range<usize>) -> Option<Span> {
     if has_false_fold(lines, range.clone()) {
         return None;
     }
-    let mut span = Span::of_lines(lines, range, Format::Yaml, String::new());
-    // A block of text keeps its last line break only if it has one.
-    let with_break = (span.range.end + 1).min(lines.whole().len());
-    let documents = yaml::to_json(&lines.whole()[span.range.start..with_break]).ok()??;
 
-    (span.format, span.json) = Format::of_yaml(documents);
-    Some(span)
+    // A block of text keeps its last line break only if it has one.
+    let bytes = lines.bytes_of(range);
+    let with_break = (bytes.end + 1).min(lines.whole().len());
+    // Text that doesn't parse is no error here. It stays text.
+    let Ok(Some(documents)) = yaml::to_json(&lines.whole()[bytes.start..with_break]) else {
+        return None;
+    };
+
+    let (format, json) = Format::of_yaml(documents);
+    Some(Span { range: bytes, format, json })
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
 }
 
 /// Whether YAML would join lines that no emitter has wrapped, such as the rows below a label in `kubectl describe`.
-fn has_false_fold(lines: &Lines, range: std::ops::Range<usize>) -> bool {
-    let indent_of = |line: &str| line.len() - line.trim_start_matches(' ').len();
+fn has_false_fold(lines: &Lines, range: Range<usize>) -> bool {
     // Where the last key or item begins, and whether a block of text follows it.
     let mut entry_indent = 0;
     let mut is_in_block = false;
 
     for index in range {
         let line = lines.text(index);
-        if is_filler(line) || is_in_block && indent_of(line) > entry_indent {
+        if is_filler(line) || (is_in_block && indent_of(line) > entry_indent) {
             continue;
         }
         if is_entry(line) || line.trim_start().starts_with("- ") {
@@ -76,10 +88,9 @@ fn has_false_fold(lines: &Lines, range: std::ops::Range<usize>) -> bool {
         }
 
         let above = lines.text(index - 1);
-        let is_wrapped = above.len() >= SHORTEST_WRAPPED && indent_of(line) <= entry_indent + 4;
-        let is_other_key = indent_of(line) <= entry_indent + 2
-            && (line.contains(": ") || line.ends_with(':'))
-            && !is_wrapped;
+        let is_wrapped = above.len() >= MIN_WRAPPED_BYTES && indent_of(line) <= entry_indent + 4;
+        let is_other_key =
+            indent_of(line) <= entry_indent + 2 && (line.contains(": ") || line.ends_with(':'));
         if !is_wrapped && !is_other_key {
             return true;
         }

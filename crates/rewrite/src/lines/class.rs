@@ -28,10 +28,14 @@ const FAILURE: [&str; 15] = [
 const FAILED_TEST: [&str; 6] = ["FAIL", "(fail)", "not ok", "✗", "✘", "✕"];
 const SUCCESS: [&str; 5] = ["pass", "ok ", " ok", "✓", "✔"];
 /// With more lines of success than this, a run of them may be pointed to. Its first and last line show what it holds.
-const MOST_VERDICTS: usize = 10;
+const MAX_VERDICTS: usize = 10;
 /// A command's last lines sum it up.
 const LAST_LINES: usize = 2;
+/// How many lines at each end of a result may be the host's own.
 const HOST_LINES: usize = 6;
+const MAX_PATH_BYTES: usize = 1024;
+/// How much of a result is looked at to tell its kind.
+const KIND_SAMPLE_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -64,18 +68,7 @@ impl Class {
 }
 
 pub(super) fn classify(lines: &Lines, call: &Call) -> Vec<Class> {
-    let class_of = |index: usize| match lines.role(index) {
-        Role::Directive => Class::Directive,
-        Role::Data => Class::Data,
-        Role::Diff | Role::Numbered(_) => Class::File,
-        Role::Text if call.also_searches && is_numbered_hit(lines.text(index)) => Class::Hit,
-        Role::Text if call.gives_file_text() || is_code_frame(lines.text(index)) => Class::File,
-        Role::Text if hit_path_len(lines.text(index)).is_some() => Class::Hit,
-        // Hits with no path are lines of one file.
-        Role::Text if call.is_search() && !is_path(lines.text(index)) => Class::File,
-        Role::Text => Class::Plain,
-    };
-    let mut classes: Vec<_> = (0..lines.len()).map(class_of).collect();
+    let mut classes: Vec<_> = (0..lines.len()).map(|index| class_of(lines, index, call)).collect();
 
     if call.gives_data() {
         mark_verdicts(lines, &mut classes);
@@ -85,11 +78,37 @@ pub(super) fn classify(lines: &Lines, call: &Call) -> Vec<Class> {
     classes
 }
 
+/// The class that a line has by itself, before verdicts are looked for.
+fn class_of(lines: &Lines, index: usize, call: &Call) -> Class {
+    match lines.role(index) {
+        Role::Directive => Class::Directive,
+        Role::Data => Class::Data,
+        Role::Diff | Role::Numbered(_) => Class::File,
+        Role::Text => class_of_text(lines.text(index), call),
+    }
+}
+
+fn class_of_text(line: &str, call: &Call) -> Class {
+    if call.also_searches && is_numbered_hit(line) {
+        Class::Hit
+    } else if call.gives_file_text() || is_code_frame(line) {
+        Class::File
+    } else if hit_path_len(line).is_some() {
+        Class::Hit
+    } else if call.is_search() && !is_path(line) {
+        // Hits with no path are lines of one file.
+        Class::File
+    } else {
+        Class::Plain
+    }
+}
+
 /// Hosts say how a command ended in their first or last lines.
 fn mark_exit_codes(lines: &Lines, classes: &mut [Class]) {
-    let ends =
-        (0..lines.len().min(HOST_LINES)).chain(lines.len().saturating_sub(HOST_LINES)..lines.len());
-    for index in ends.filter(|&index| lines.role(index) == Role::Text) {
+    let first = 0..lines.len().min(HOST_LINES);
+    let last = lines.len().saturating_sub(HOST_LINES)..lines.len();
+
+    for index in first.chain(last).filter(|&index| lines.role(index) == Role::Text) {
         let line = lines.text(index);
         if line.len() < 80 && line.to_ascii_lowercase().contains("exit") {
             classes[index] = Class::Anchor;
@@ -97,39 +116,35 @@ fn mark_exit_codes(lines: &Lines, classes: &mut [Class]) {
     }
 }
 
+/// Finds the lines that say how a command went, which must stay in sight.
 fn mark_verdicts(lines: &Lines, classes: &mut [Class]) {
     let lower = lines.whole().to_ascii_lowercase();
-    let lines_with = |words: &[&str]| {
-        let offsets =
-            words.iter().flat_map(|word| memmem::find_iter(lower.as_bytes(), word.as_bytes()));
-        let mut indexes: Vec<_> = offsets.map(|offset| lines.index_at(offset)).collect();
-        indexes.sort_unstable();
-        indexes.dedup();
-        indexes
-    };
 
-    let successes = lines_with(&SUCCESS);
-    let is_verdict = |&&index: &&usize| {
-        successes.len() <= MOST_VERDICTS || is_summary(&lower[lines.range(index)])
-    };
-    let failures = lines_with(&FAILURE);
-    let last = (0..lines.len()).rev().filter(|&index| !lines.text(index).trim().is_empty());
-
-    let verdicts = successes.iter().filter(is_verdict).copied().chain(last.take(LAST_LINES));
-    for index in verdicts.chain(failures.iter().map(|index| index + 1)) {
-        if classes.get(index) == Some(&Class::Plain) {
-            classes[index] = Class::Verdict;
+    let successes = lines_with(lines, &lower, &SUCCESS);
+    for &index in &successes {
+        if successes.len() <= MAX_VERDICTS || is_summary(&lower[lines.range(index)]) {
+            mark_verdict(classes, index);
         }
     }
-    for index in failures {
+
+    let filled = (0..lines.len()).filter(|&index| !lines.text(index).trim().is_empty());
+    for index in filled.rev().take(LAST_LINES) {
+        mark_verdict(classes, index);
+    }
+
+    for index in lines_with(lines, &lower, &FAILURE) {
+        // The next line often holds the message.
+        mark_verdict(classes, index + 1);
+
         // A compiler's error looks like a hit.
-        if classes[index].is_free() || classes[index] == Class::Hit && has_column(lines.text(index))
-        {
-            let is_test = FAILED_TEST.iter().any(|mark| lines.text(index).contains(mark));
+        let line = lines.text(index);
+        if classes[index].is_free() || (classes[index] == Class::Hit && has_message(line)) {
+            let is_test = FAILED_TEST.iter().any(|mark| line.contains(mark));
             classes[index] = if is_test { Class::FailedTest } else { Class::Failure };
         }
     }
-    // So does the message of a test that failed.
+
+    // The indented message of a failed test looks like a hit too.
     for (index, class) in classes.iter_mut().enumerate() {
         if *class == Class::Hit && lines.text(index).starts_with([' ', '\t']) {
             *class = Class::Verdict;
@@ -137,13 +152,29 @@ fn mark_verdicts(lines: &Lines, classes: &mut [Class]) {
     }
 }
 
+/// Makes a plain line a verdict. Any other line keeps its class.
+fn mark_verdict(classes: &mut [Class], index: usize) {
+    if classes.get(index) == Some(&Class::Plain) {
+        classes[index] = Class::Verdict;
+    }
+}
+
+/// The lines that hold any of the words, in order. `lower` is the whole text in lower case.
+fn lines_with(lines: &Lines, lower: &str, words: &[&str]) -> Vec<usize> {
+    let offsets =
+        words.iter().flat_map(|word| memmem::find_iter(lower.as_bytes(), word.as_bytes()));
+    let mut indexes: Vec<_> = offsets.map(|offset| lines.index_at(offset)).collect();
+    indexes.sort_unstable();
+    indexes.dedup();
+    indexes
+}
+
 /// As in `PASS`, `12 passed` and `ok  example.com/shop 0.2s`.
 fn is_summary(lower: &str) -> bool {
-    let follows_count =
-        |(at, _): (usize, &str)| lower[..at].ends_with(|c: char| c.is_ascii_digit());
-    lower.trim().len() <= 8
-        || lower.starts_with("ok  ")
-        || lower.match_indices(" pass").any(follows_count)
+    if lower.trim().len() <= 8 || lower.starts_with("ok  ") {
+        return true;
+    }
+    lower.match_indices(" pass").any(|(at, _)| lower[..at].ends_with(|c: char| c.is_ascii_digit()))
 }
 
 /// A line of source that a compiler or a linter quotes, as in ` > 12 │ let x;`.
@@ -155,26 +186,29 @@ fn is_code_frame(line: &str) -> bool {
         && gutter.contains(|c: char| c.is_ascii_digit())
 }
 
-fn has_column(hit: &str) -> bool {
+/// As in `main.c:3:7: error: …`.
+fn has_message(hit: &str) -> bool {
     hit.contains(": ")
 }
 
 /// The length of the path in `path:12:text`, `path-12-text` or `path:text`.
 pub(super) fn hit_path_len(line: &str) -> Option<usize> {
-    let word_start = line.len() - line.trim_start_matches([' ', '\t']).len();
-    let word =
-        &line[..line[word_start..].find([' ', '\t']).map_or(line.len(), |len| word_start + len)];
-    let word = &word[..word.floor_char_boundary(1024)];
+    let indent = line.len() - line.trim_start_matches([' ', '\t']).len();
+    let word_end = line[indent..].find([' ', '\t']).map_or(line.len(), |len| indent + len);
+    let word = &line[..line.floor_char_boundary(word_end.min(MAX_PATH_BYTES))];
 
-    let is_end = |&(at, separator): &(usize, &str)| {
-        let after = &word[at + 1..];
-        let has_number = leading_number(after).is_some_and(|(_, rest)| rest.starts_with(separator));
+    for (at, separator) in word.match_indices([':', '-']) {
+        let path = &word[..at];
+        let has_number =
+            leading_number(&word[at + 1..]).is_some_and(|(_, rest)| rest.starts_with(separator));
         // `file.py::test_name` names a test.
         let is_unnumbered =
-            separator == ":" && word_start == 0 && word[..at].contains('/') && !word.contains("::");
-        (has_number || is_unnumbered) && has_extension(&word[..at])
-    };
-    word.match_indices([':', '-']).find(is_end).map(|(at, _)| at)
+            separator == ":" && indent == 0 && path.contains('/') && !word.contains("::");
+        if (has_number || is_unnumbered) && has_extension(path) {
+            return Some(at);
+        }
+    }
+    None
 }
 
 fn is_numbered_hit(line: &str) -> bool {
@@ -184,18 +218,17 @@ fn is_numbered_hit(line: &str) -> bool {
 
 fn has_extension(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+    let Some((_, extension)) = name.rsplit_once('.') else { return false };
+
     !path.contains("://")
         && !path.starts_with(['{', '"'])
-        && extension.is_some_and(|extension| {
-            extension.starts_with(|c: char| c.is_ascii_alphabetic())
-                && extension.chars().all(|c| c.is_ascii_alphanumeric())
-        })
+        && extension.starts_with(|c: char| c.is_ascii_alphabetic())
+        && extension.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
 fn is_path(line: &str) -> bool {
     line.contains('/')
-        && !line.contains(|c: char| c.is_whitespace() && c != '\r' || "\"'(<".contains(c))
+        && !line.contains(|c: char| (c.is_whitespace() && c != '\r') || "\"'(<".contains(c))
 }
 
 /// The kind of a result in which no data was packed, mostly by its first lines.
@@ -206,19 +239,25 @@ pub(crate) fn kind_of(result: &ToolResult) -> Kind {
     if result.text.trim_start().starts_with(['{', '[']) && one_value(result.text).is_some() {
         return Kind::Json;
     }
-    let start = Lines::new(result.text[..result.text.floor_char_boundary(2048)].into());
-    let is_most = |test: &dyn Fn(usize) -> bool| {
-        (0..start.len()).filter(|&index| test(index)).count() * 2 > start.len()
-    };
 
-    if is_most(&|index| is_path(start.text(index)) && hit_path_len(start.text(index)).is_none()) {
+    let start =
+        Lines::new(result.text[..result.text.floor_char_boundary(KIND_SAMPLE_BYTES)].into());
+    if most_lines(&start, |index| {
+        is_path(start.text(index)) && hit_path_len(start.text(index)).is_none()
+    }) {
         Kind::Paths
-    } else if result.call.is_search() || is_most(&|index| hit_path_len(start.text(index)).is_some())
+    } else if result.call.is_search()
+        || most_lines(&start, |index| hit_path_len(start.text(index)).is_some())
     {
         Kind::Search
-    } else if is_most(&|index| start.is_code(index)) {
+    } else if most_lines(&start, |index| start.is_code(index)) {
         Kind::File
     } else {
         Kind::Text
     }
+}
+
+/// Whether more than half of the lines meet a test.
+fn most_lines(lines: &Lines, test: impl Fn(usize) -> bool) -> bool {
+    (0..lines.len()).filter(|&index| test(index)).count() * 2 > lines.len()
 }

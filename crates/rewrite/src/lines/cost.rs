@@ -7,6 +7,8 @@ pub(crate) fn cost(text: &str) -> f64 {
     // The estimate is made for JSON, which has no padding and few lines.
     let bytes = text.as_bytes();
     let triples = bytes.iter().zip(bytes.iter().skip(1)).zip(bytes.iter().skip(2));
+
+    // Counts the ends of runs of spaces. `&` in place of `&&` keeps the loop free of branches.
     let paddings =
         triples.filter(|&((&a, &b), &c)| (a == b' ') & (b == b' ') & (c != b' ')).count();
     estimate(text) + 0.9 * paddings as f64
@@ -21,6 +23,7 @@ pub(crate) fn fewest_tokens(text: &str) -> usize {
     let mut digits = 0;
 
     for byte in text.bytes() {
+        // `&` and `|` in place of `&&` and `||` keep these tests free of branches.
         let may_join = previous.is_ascii_alphabetic() | (previous == b'\'') | (previous >= 0x80);
         count += usize::from(byte.is_ascii_alphabetic() & !may_join);
 
@@ -47,10 +50,15 @@ pub(crate) fn is_clear_saving(rewritten: &str, original: &str) -> bool {
     const DIRECTIVE: usize = 12;
     const NAME: usize = 5;
 
-    let count =
-        |part: &str| memchr::memmem::find_iter(rewritten.as_bytes(), part.as_bytes()).count();
-    // A line that has lost its start to a heading may be split anew.
-    let cuts = if count("…\n") > 0 { count("\n") } else { 0 };
-    let added = MARK + DIRECTIVE * count("» ") + NAME * count("$") + cuts;
+    // A line that has lost its start to a heading may be split anew, which may cost a token.
+    let has_heading = occurrences(rewritten, "…\n") > 0;
+    let cuts = if has_heading { occurrences(rewritten, "\n") } else { 0 };
+
+    let added =
+        MARK + DIRECTIVE * occurrences(rewritten, "» ") + NAME * occurrences(rewritten, "$") + cuts;
     fewest_tokens(rewritten) + added < fewest_tokens(original)
+}
+
+fn occurrences(text: &str, part: &str) -> usize {
+    memchr::memmem::find_iter(text.as_bytes(), part.as_bytes()).count()
 }

@@ -11,14 +11,16 @@ use super::repeat::Repeat;
 use super::split::Lines;
 
 /// A pointer sends the reader elsewhere, so it must stand for this many lines, and in file text for more.
-const FEWEST_LINES: usize = 3;
-const FEWEST_FILE_LINES: usize = 10;
+const MIN_LINES: usize = 3;
+const MIN_FILE_LINES: usize = 10;
 /// In tokens, beyond the cost of the line that replaces them.
-const LEAST_SAVING: f64 = 8.0;
+const MIN_SAVING: f64 = 8.0;
+/// About the tokens of the line that stands for a repeat.
+const REPEAT_TOKENS: f64 = 12.0;
 /// How many lines may repeat as one block.
-const LONGEST_PERIOD: usize = 200;
+const MAX_PERIOD: usize = 200;
 /// One line stands for at most this many bytes, which bounds what a reader of hostile text must write.
-const MOST_BYTES: usize = 128 << 10;
+const MAX_ELIDED_BYTES: usize = 128 << 10;
 
 /// The lines to show, and whether a pointer follows any of them.
 pub(super) fn shown_rows<'t>(
@@ -81,6 +83,7 @@ impl<'t, 'e> Elider<'t, 'e> {
         let mut ends_run = false;
 
         while index < self.lines.len() {
+            // The line after a pointer is the last of its run, and must be shown.
             if !ends_run && let Some(repeat) = self.repeat_at(index) {
                 index += repeat.lines * (repeat.times - 1);
                 self.leave_out(repeat.to_string());
@@ -137,21 +140,23 @@ impl<'t, 'e> Elider<'t, 'e> {
             return None;
         }
         let period = index - self.last_seen.get(&self.lines.hash(index))?;
-        if period > self.shown_in_a_row.min(LONGEST_PERIOD) {
+        if period > self.shown_in_a_row.min(MAX_PERIOD) {
             return None;
         }
 
         let start = self.lines.range(index).start;
-        let is_repeated = |&at: &usize| {
-            self.lines.range(at).end - start <= MOST_BYTES
+        let repeated = (index..self.lines.len()).take_while(|&at| {
+            self.lines.range(at).end - start <= MAX_ELIDED_BYTES
                 && self.classes[at] != Class::File
                 && self.lines.text(at) == self.lines.text(at - period)
-        };
-        let again = (index..self.lines.len()).take_while(is_repeated).count() / period;
+        });
+        let again = repeated.count() / period;
 
         let unit = &self.lines.whole()[self.lines.range(index - period).start..start];
-        let is_worth_it = again > 0 && cost(unit) * again as f64 > 12.0 + LEAST_SAVING / 2.0;
-        is_worth_it.then_some(Repeat { lines: period, times: again + 1 })
+        if again == 0 || cost(unit) * again as f64 <= REPEAT_TOKENS + MIN_SAVING / 2.0 {
+            return None;
+        }
+        Some(Repeat { lines: period, times: again + 1 })
     }
 
     fn pointer_at(&self, index: usize) -> Option<Pointer<'e>> {
@@ -159,24 +164,28 @@ impl<'t, 'e> Elider<'t, 'e> {
         if index + WINDOW > lines.len() || lines.is_ours(index) || !self.may_point(index) {
             return None;
         }
+        if !is_anchor(lines, index) {
+            return None;
+        }
         // A pointer can't restore the padding of a number.
-        if !is_anchor(lines, index)
-            || lines.number(index).is_some() && lines.text(index).starts_with(' ')
-        {
+        if lines.number(index).is_some() && lines.text(index).starts_with(' ') {
             return None;
         }
 
         let run = self.longest_run(index)?;
+        // The run's first and last lines are shown.
         let count = run.len.checked_sub(2)?;
         let hidden = index + 1..index + 1 + count;
         let has_file_text = self.classes[hidden.clone()].contains(&Class::File);
-        if count < if has_file_text { FEWEST_FILE_LINES } else { FEWEST_LINES } {
+        let min_lines = if has_file_text { MIN_FILE_LINES } else { MIN_LINES };
+        if count < min_lines {
             return None;
         }
 
         let pointer = self.pointer(index, &run, count);
         let text = &lines.whole()[lines.range(hidden.start).start..lines.range(hidden.end).start];
-        (cost(text) > cost(&pointer.to_string()) + 2.0 + LEAST_SAVING).then_some(pointer)
+        let is_worth_it = cost(text) > cost(&pointer.to_string()) + 2.0 + MIN_SAVING;
+        if is_worth_it { Some(pointer) } else { None }
     }
 
     fn longest_run(&self, index: usize) -> Option<Run<'e>> {
@@ -193,46 +202,55 @@ impl<'t, 'e> Elider<'t, 'e> {
 
     fn run_from(&self, index: usize, base: Option<&'e Text>, base_line: usize) -> Run<'e> {
         let mut len = self.run_len(index, base, base_line, Match::Content);
-        if self.lines.number(index).is_none()
-            && base.map_or(self.lines, |text| &text.lines).number(base_line).is_none()
-        {
+        if self.lines.number(index).is_none() && self.lines_of(base).number(base_line).is_none() {
             len = len.max(self.run_len(index, base, base_line, Match::Whole));
         }
         Run { base, base_line, len }
     }
 
+    /// The lines of an earlier result, or of this one.
+    fn lines_of<'a>(&'a self, base: Option<&'a Text>) -> &'a Lines {
+        base.map_or(self.lines, |text| &text.lines)
+    }
+
+    /// How many lines from `index` on are the same as those from `base_line` on, and may form one run.
     fn run_len(&self, index: usize, base: Option<&Text>, base_line: usize, how: Match) -> usize {
         let lines = self.lines;
-        let base_lines = base.map_or(lines, |text| &text.lines);
+        let base_lines = self.lines_of(base);
         let start = lines.range(index).start;
+        let max_len = (lines.len() - index).min(base_lines.len() - base_line);
 
-        let matches = |&step: &usize| {
-            let own = index + step;
-            let other = base_line + step;
+        let mut len = 0;
+        while len < max_len {
+            let own = index + len;
+            let other = base_line + len;
             let is_shown =
                 if base.is_some() { base_lines.is_shown(other) } else { self.is_shown[other] };
-            // The line before this one would be left out.
-            let hides_alert = step > 1 && self.classes[own - 1].must_be_shown();
+            // Adding this line to the run would hide the one before it.
+            let hides_verdict = len > 1 && self.classes[own - 1].must_be_shown();
             if !is_shown
-                || hides_alert
+                || hides_verdict
                 || lines.is_ours(own)
-                || lines.range(own).start - start > MOST_BYTES
+                || lines.range(own).start - start > MAX_ELIDED_BYTES
             {
-                return false;
+                break;
             }
 
-            match how {
+            let is_same = match how {
                 Match::Whole => lines.text(own) == base_lines.text(other),
                 Match::Content => {
-                    let follows = step == 0
-                        || lines.continues_gutter(own) && base_lines.continues_gutter(other);
+                    let follows = len == 0
+                        || (lines.continues_gutter(own) && base_lines.continues_gutter(other));
                     follows && lines.content(own) == base_lines.content(other)
                 }
+            };
+            if !is_same {
+                break;
             }
-        };
-        let most = (lines.len() - index).min(base_lines.len() - base_line);
-        let mut len = (0..most).take_while(matches).count();
+            len += 1;
+        }
 
+        // The reader must be able to find the last line again.
         while len > 0 && !is_anchor(lines, index + len - 1) {
             len -= 1;
         }
@@ -241,12 +259,13 @@ impl<'t, 'e> Elider<'t, 'e> {
 
     fn pointer(&self, index: usize, run: &Run<'e>, count: usize) -> Pointer<'e> {
         let first = run.base_line + 1;
-        let base_lines = run.base.map_or(self.lines, |text| &text.lines);
-        let base_number = base_lines.number(run.base_line).map(|number| number + 1);
-        let is_found_by_number = run
-            .base
-            .zip(base_number)
-            .is_some_and(|(text, number)| text.lines.first_numbered(number) == Some(first));
+        let base_number = self.lines_of(run.base).number(run.base_line).map(|number| number + 1);
+
+        // The offset is left out where the line's number alone leads to it.
+        let is_found_by_number = match (run.base, base_number) {
+            (Some(text), Some(number)) => text.lines.first_numbered(number) == Some(first),
+            _ => false,
+        };
         let unnamed = run.base.filter(|text| !self.named.contains(&text.number));
 
         Pointer {
@@ -254,7 +273,7 @@ impl<'t, 'e> Elider<'t, 'e> {
             own_number: self.lines.number(index).map(|number| number + 1),
             result: run.base.map(|text| text.number),
             base_number,
-            offset: (!is_found_by_number).then_some(first),
+            offset: if is_found_by_number { None } else { Some(first) },
             call: unnamed.and_then(|text| text.call.as_deref()),
         }
     }

@@ -7,7 +7,7 @@ use super::split::Lines;
 /// A run is found by its first lines.
 pub(super) const WINDOW: usize = 4;
 /// How many places with the same window are tried, the newest first.
-const MOST_TRIED: usize = 8;
+const MAX_TRIED: usize = 8;
 
 /// Where a window of lines begins.
 #[derive(Clone, Copy)]
@@ -32,13 +32,17 @@ impl Index {
     pub(super) fn places(&self, window: u64) -> impl Iterator<Item = Place> {
         let chain =
             std::iter::successors(self.newest.get(&window).copied(), |&at| self.places[at].1);
-        chain.take(MOST_TRIED).map(|at| self.places[at].0)
+        chain.take(MAX_TRIED).map(|at| self.places[at].0)
     }
 }
 
 /// The hash of the window that begins at a line.
 pub(super) fn window_at(lines: &Lines, first: usize) -> u64 {
-    (first..first + WINDOW).fold(0, |hash: u64, index| hash.rotate_left(13) ^ lines.hash(index))
+    let mut hash: u64 = 0;
+    for index in first..first + WINDOW {
+        hash = hash.rotate_left(13) ^ lines.hash(index);
+    }
+    hash
 }
 
 /// Whether a reader could find a line again by its text.
@@ -64,6 +68,7 @@ pub(crate) struct Texts {
 
 impl Texts {
     pub(crate) fn add(&mut self, number: u64, lines: Lines, call: Option<&str>) {
+        // Only shown lines are indexed, so that a pointer never leads to another pointer.
         let mut shown_in_a_row = 0;
         for last in 0..lines.len() {
             shown_in_a_row = if lines.is_shown(last) { shown_in_a_row + 1 } else { 0 };
@@ -72,6 +77,7 @@ impl Texts {
                 self.index.add(window_at(&lines, line), Place { text: self.all.len(), line });
             }
         }
+
         self.all.push(Text { number, lines, call: call.map(String::from) });
     }
 

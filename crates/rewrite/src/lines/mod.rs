@@ -1,4 +1,4 @@
-//! Says the lines of a text in fewer tokens.
+//! Writes the lines of a text in fewer tokens.
 //!
 //! | step | module | does |
 //! | --- | --- | --- |
@@ -37,6 +37,7 @@ pub(crate) use repeat::Repeat;
 pub(crate) use split::Lines;
 pub(crate) use stamp::begins_with_time;
 
+// The parts of the legend. Each is given only where the text uses what it explains.
 const POINTER: &str =
     "`» n lines as …` are those that stand there between the same two lines as here";
 const HEADING: &str = "`» x…` begins each line below it, up to the next one or `» end`";
@@ -47,11 +48,11 @@ const TEMPLATE: &str = "$x(a b) is its definition with a for <1> and b for <2>";
 
 /// A line that is shown.
 struct Row<'t> {
-    /// Less its heading, once it has one.
+    /// Without its heading, once it has one.
     text: Cow<'t, str>,
     class: Class,
     /// How many of its first bytes may go into a heading.
-    most_headed: usize,
+    max_heading_len: usize,
     /// The heading that begins here.
     heading: Option<String>,
     is_under_heading: bool,
@@ -64,7 +65,7 @@ struct Row<'t> {
 impl<'t> Row<'t> {
     fn new(text: Cow<'t, str>, class: Class) -> Self {
         Self {
-            most_headed: text.len(),
+            max_heading_len: text.len(),
             text,
             class,
             heading: None,
@@ -95,18 +96,17 @@ pub(crate) fn write(
     }
 
     let mut legend = Vec::new();
-    let has_directive = |test: fn(&str) -> bool| {
-        rows.iter().any(|row| row.class == Class::Directive && test(&row.text))
-    };
-    if has_directive(|line| line.starts_with("» +") || line == END_JOINED) {
+    if directives(&rows).any(|line| line.starts_with("» +") || line == END_JOINED) {
         legend.push(JOINED);
     }
-    if has_directive(|line| line.contains(", unfinished, ")) {
+    if directives(&rows).any(|line| line.contains(", unfinished, ")) {
         legend.push(UNFINISHED);
     }
     if has_pointers {
         legend.push(POINTER);
     }
+
+    // File text is never reshaped. Beside it, the paths of search hits may be.
     if !call.gives_file_text() || call.also_searches {
         let mut namer = Namer::new(lines.whole());
         if uses_names && template::apply(&mut rows, &mut namer) {
@@ -122,7 +122,14 @@ pub(crate) fn write(
 
     let is_changed = !legend.is_empty()
         || rows.iter().any(|row| row.elision.is_some() || row.class == Class::Directive);
-    is_changed.then(|| Written { text: joined(&rows), legend })
+    if !is_changed {
+        return None;
+    }
+    Some(Written { text: joined(&rows), legend })
+}
+
+fn directives<'r>(rows: &'r [Row]) -> impl Iterator<Item = &'r str> {
+    rows.iter().filter(|row| row.class == Class::Directive).map(|row| &*row.text)
 }
 
 fn joined(rows: &[Row]) -> String {

@@ -34,18 +34,17 @@ impl<'t> Namer<'t> {
 
     /// The first of these that is free. None begins with another, as a reader would mix those up.
     pub(super) fn take(&mut self, mut names: impl Iterator<Item = String>) -> Option<String> {
-        let is_free = |name: &String| {
-            let lower = name.to_ascii_lowercase();
-            name.starts_with(|c: char| c.is_ascii_alphabetic())
-                && !self.in_text.contains(name.as_str())
-                && !self
-                    .given
-                    .iter()
-                    .any(|other| other.starts_with(&lower) || lower.starts_with(other))
-        };
-        let name = names.find(is_free)?;
+        let name = names.find(|name| self.is_free(name))?;
         self.given.push(name.to_ascii_lowercase());
         Some(name)
+    }
+
+    fn is_free(&self, name: &str) -> bool {
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || self.in_text.contains(name) {
+            return false;
+        }
+        let lower = name.to_ascii_lowercase();
+        !self.given.iter().any(|other| other.starts_with(&lower) || lower.starts_with(other))
     }
 }
 
@@ -55,18 +54,19 @@ pub(crate) struct Names(HashMap<String, String>);
 
 impl Names {
     /// Takes in a line of ours if it is a definition, and gives its size.
-    pub(crate) fn define(&mut self, words: &str, most_bytes: usize) -> Result<Option<usize>> {
+    pub(crate) fn define(&mut self, words: &str, max_bytes: usize) -> Result<Option<usize>> {
         let Some(rest) = words.strip_prefix('$') else { return Ok(None) };
         let name = name_at(rest);
         let Some(value) = rest[name.len()..].strip_prefix(" = ") else { return Ok(None) };
 
-        let value = self.expand(value, most_bytes)?.into_owned();
+        let value = self.expand(value, max_bytes)?.into_owned();
         let bytes = value.len();
         self.0.insert(name.into(), value);
         Ok(Some(bytes))
     }
 
-    pub(crate) fn expand<'t>(&self, line: &'t str, most_bytes: usize) -> Result<Cow<'t, str>> {
+    /// A line with each defined name replaced. A `$` before any other word stays as it is.
+    pub(crate) fn expand<'t>(&self, line: &'t str, max_bytes: usize) -> Result<Cow<'t, str>> {
         if self.0.is_empty() || !line.contains('$') {
             return Ok(line.into());
         }
@@ -86,7 +86,7 @@ impl Names {
                 Some(value) => text.push_str(value),
                 None => text.extend(["$", name]),
             }
-            if text.len() > most_bytes {
+            if text.len() > max_bytes {
                 return Err(too_large());
             }
         }
@@ -97,13 +97,14 @@ impl Names {
             let arguments = call[1..]
                 .strip_suffix(')')
                 .ok_or_else(|| Error::damaged("expected `)` at the end of the line"))?;
-            fill(&mut text, template, &arguments.split(' ').collect::<Vec<_>>(), most_bytes)?;
+            fill(&mut text, template, &arguments.split(' ').collect::<Vec<_>>(), max_bytes)?;
         }
         Ok(text.into())
     }
 }
 
-fn fill(text: &mut String, template: &str, arguments: &[&str], most_bytes: usize) -> Result<()> {
+/// Appends a template with its holes filled.
+fn fill(text: &mut String, template: &str, arguments: &[&str], max_bytes: usize) -> Result<()> {
     let mut rest = template;
     while let Some((before, after)) = rest.split_once('<') {
         text.push_str(before);
@@ -118,7 +119,7 @@ fn fill(text: &mut String, template: &str, arguments: &[&str], most_bytes: usize
             .ok_or_else(|| Error::damaged(format!("expected a value for <{number}>")))?;
         text.push_str(argument);
         rest = &after[2..];
-        if text.len() > most_bytes {
+        if text.len() > max_bytes {
             return Err(too_large());
         }
     }

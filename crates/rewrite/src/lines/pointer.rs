@@ -32,16 +32,10 @@ impl<'t> Pointer<'t> {
             None => (words, None),
         };
         let (count, rest) = leading_number(words)?;
-        let (own_number, rest) = range(rest.strip_prefix(" lines")?, count);
+        let (own_number, rest) = parse_range(rest.strip_prefix(" lines")?, count);
+        let (result, rest) = parse_base(rest)?;
+        let (base_number, rest) = parse_range(rest, count);
 
-        let (result, rest) = match rest.strip_prefix(" as above") {
-            Some(rest) => (None, rest),
-            None => {
-                let (number, rest) = leading_number(rest.strip_prefix(" as in result ")?)?;
-                (Some(number.into()), rest)
-            }
-        };
-        let (base_number, rest) = range(rest, count);
         let offset = if rest.is_empty() {
             None
         } else {
@@ -65,14 +59,14 @@ impl<'t> Pointer<'t> {
         &self,
         first: &str,
         mut target: impl Iterator<Item = &'b str>,
-        most_bytes: usize,
+        max_bytes: usize,
     ) -> Option<String> {
         let own = without_number(first, self.own_number)?;
         let base = without_number(target.next()?, self.base_number)?;
 
         // What the two first lines don't share is their gutters.
-        let shared = own.chars().rev().zip(base.chars().rev()).take_while(|(a, b)| a == b);
-        let shared: usize = shared.map(|(c, _)| c.len_utf8()).sum();
+        let shared_chars = own.chars().rev().zip(base.chars().rev()).take_while(|(a, b)| a == b);
+        let shared: usize = shared_chars.map(|(c, _)| c.len_utf8()).sum();
         let own_gutter = &own[..own.len() - shared];
         let base_gutter = &base[..base.len() - shared];
 
@@ -80,10 +74,10 @@ impl<'t> Pointer<'t> {
         for (index, line) in target.enumerate() {
             let content = without_number(line, self.base_number)?.strip_prefix(base_gutter)?;
             if let Some(number) = self.own_number {
-                write!(lines, "{}", number as usize + index).ok()?;
+                write!(lines, "{}", number as usize + index).expect("a String takes any text");
             }
             lines.extend([own_gutter, content, "\n"]);
-            if lines.len() > most_bytes {
+            if lines.len() > max_bytes {
                 return None;
             }
         }
@@ -98,14 +92,25 @@ fn without_number(line: &str, number: Option<u32>) -> Option<&str> {
     }
 }
 
-/// The first number of ` (121-160)`, if such a range of `count` lines stands at the start.
-fn range(text: &str, count: u32) -> (Option<u32>, &str) {
-    let parsed = text.strip_prefix(" (").and_then(|rest| {
-        let (first, rest) = leading_number(rest)?;
-        let (last, rest) = leading_number(rest.strip_prefix('-')?)?;
-        (first + count == last + 1).then_some((Some(first), rest.strip_prefix(')')?))
-    });
-    parsed.unwrap_or((None, text))
+/// The number of the result that is pointed to, or None for this one, and the rest of the text.
+fn parse_base(text: &str) -> Option<(Option<u64>, &str)> {
+    if let Some(rest) = text.strip_prefix(" as above") {
+        return Some((None, rest));
+    }
+    let (number, rest) = leading_number(text.strip_prefix(" as in result ")?)?;
+    Some((Some(number.into()), rest))
+}
+
+/// The first number of ` (121-160)`, if such a range of `count` lines stands at the start, and the rest.
+fn parse_range(text: &str, count: u32) -> (Option<u32>, &str) {
+    if let Some((first, rest)) = text.strip_prefix(" (").and_then(leading_number)
+        && let Some((last, rest)) = rest.strip_prefix('-').and_then(leading_number)
+        && let Some(rest) = rest.strip_prefix(')')
+        && first + count == last + 1
+    {
+        return (Some(first), rest);
+    }
+    (None, text)
 }
 
 impl fmt::Display for Pointer<'_> {

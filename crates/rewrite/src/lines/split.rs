@@ -47,13 +47,12 @@ impl Lines {
         let mut lines = Vec::new();
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
-            let role = Role::Text;
             lines.push(Line {
                 start,
                 separator: start,
                 content: start,
                 end,
-                role,
+                role: Role::Text,
                 hash: 0,
                 is_shown: true,
             });
@@ -82,6 +81,11 @@ impl Lines {
 
     pub(crate) fn range(&self, index: usize) -> Range<usize> {
         self.lines[index].start..self.lines[index].end
+    }
+
+    /// The bytes of one or more lines, without the last line's break.
+    pub(crate) fn bytes_of(&self, lines: Range<usize>) -> Range<usize> {
+        self.lines[lines.start].start..self.lines[lines.end - 1].end
     }
 
     /// The line in which a byte stands.
@@ -137,15 +141,22 @@ impl Lines {
 
     /// Whether a line's gutter follows from that of the line before it.
     pub(super) fn continues_gutter(&self, index: usize) -> bool {
-        let separator = |line: &Line| &self.text[line.separator..line.content];
         let next_number = self.number(index - 1).map(|number| number + 1);
-        self.number(index) == next_number
-            && separator(&self.lines[index]) == separator(&self.lines[index - 1])
+        self.number(index) == next_number && self.separator(index) == self.separator(index - 1)
     }
 
-    /// Stored pointers depend on this, and not on which lines count as numbered.
+    /// The part of a line's gutter after any number.
+    fn separator(&self, index: usize) -> &str {
+        let line = &self.lines[index];
+        &self.text[line.separator..line.content]
+    }
+
+    /// The first line that begins with a number.
+    ///
+    /// Stored pointers are resolved by this, so it must not depend on which lines count as numbered.
     pub(super) fn first_numbered(&self, number: u32) -> Option<usize> {
         let by_number = self.by_number.get_or_init(|| {
+            // In reverse, so that an earlier line replaces a later one with the same number.
             let numbered = (0..self.len())
                 .rev()
                 .filter_map(|index| Some((leading_number(self.text(index))?.0, index)));
@@ -160,7 +171,7 @@ pub(super) fn leading_number(line: &str) -> Option<(u32, &str)> {
     let digits = line.trim_start_matches(' ');
     let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
     let digits = &digits[..digits.len() - rest.len()];
-    if digits.len() > 8 || digits.len() > 1 && digits.starts_with('0') {
+    if digits.len() > 8 || (digits.len() > 1 && digits.starts_with('0')) {
         return None;
     }
     Some((digits.parse().ok()?, rest))
@@ -168,44 +179,62 @@ pub(super) fn leading_number(line: &str) -> Option<(u32, &str)> {
 
 fn find_directives_and_diffs(text: &str, lines: &mut [Line]) {
     let mut is_in_hunk = false;
-    let mut follows_data_line = false;
+    let mut follows_data_directive = false;
 
     for line in lines {
         let own = &text[line.start..line.end];
-        if std::mem::take(&mut follows_data_line) {
+        if follows_data_directive {
+            follows_data_directive = false;
             line.role = Role::Data;
             line.is_shown = false;
         } else if own.starts_with(SIGIL) {
             line.role = Role::Directive;
             line.is_shown = false;
-            follows_data_line = matches!(Directive::parse(own), Some(Directive::Data { .. }));
+            follows_data_directive = matches!(Directive::parse(own), Some(Directive::Data { .. }));
         } else if is_in_hunk && own.starts_with([' ', '+', '-']) {
             line.role = Role::Diff;
             line.content += 1;
         } else if !own.is_empty() {
-            is_in_hunk = own.starts_with("@@ ") || is_in_hunk && own.starts_with('\\');
+            // `\ No newline at end of file` doesn't end a hunk.
+            is_in_hunk = own.starts_with("@@ ") || (is_in_hunk && own.starts_with('\\'));
         }
     }
 }
 
 /// A number is a line's own only if a neighbour has the next or the previous one.
 fn find_numbers(text: &str, lines: &mut [Line]) {
-    let gutter = |line: &Line| {
-        let (number, rest) =
-            leading_number(&text[line.start..line.end]).filter(|_| line.role == Role::Text)?;
-        let separator = SEPARATORS.iter().find(|separator| rest.starts_with(**separator))?;
-        Some((number, line.end - rest.len(), separator.len()))
-    };
-    let gutters: Vec<_> = lines.iter().map(gutter).collect();
-    let number_at = |index: usize| gutters.get(index).copied().flatten().map(|(number, ..)| number);
+    let gutters: Vec<_> = lines.iter().map(|line| number_gutter(text, line)).collect();
 
     for (index, line) in lines.iter_mut().enumerate() {
-        let Some((number, separator, len)) = gutters[index] else { continue };
-        let follows = index > 0 && number_at(index - 1).is_some_and(|before| before + 1 == number);
-        if follows || number_at(index + 1) == Some(number + 1) {
-            line.role = Role::Numbered(number);
-            line.separator = separator;
-            line.content = separator + len;
+        let Some(gutter) = gutters[index] else { continue };
+        let above = if index == 0 { None } else { gutters[index - 1] };
+        let below = gutters.get(index + 1).copied().flatten();
+
+        if above.is_some_and(|above| above.number + 1 == gutter.number)
+            || below.is_some_and(|below| below.number == gutter.number + 1)
+        {
+            line.role = Role::Numbered(gutter.number);
+            line.separator = gutter.separator;
+            line.content = gutter.content;
         }
     }
+}
+
+/// What may be a line's number, with the offsets that [`Line`] would then have.
+#[derive(Clone, Copy)]
+struct NumberGutter {
+    number: u32,
+    separator: usize,
+    content: usize,
+}
+
+fn number_gutter(text: &str, line: &Line) -> Option<NumberGutter> {
+    if line.role != Role::Text {
+        return None;
+    }
+    let (number, rest) = leading_number(&text[line.start..line.end])?;
+    let separator = SEPARATORS.iter().find(|separator| rest.starts_with(**separator))?;
+
+    let start = line.end - rest.len();
+    Some(NumberGutter { number, separator: start, content: start + separator.len() })
 }

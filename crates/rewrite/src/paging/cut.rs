@@ -2,11 +2,17 @@
 
 use tersely_pack::internal::{pointer_step, raw};
 
-/// Each level that is cut adds a line to the notice. What lies deeper is left for the next call.
-const MOST_CUT_LEVELS: usize = 4;
-const DEEPEST: usize = 32;
+use super::error::PageError;
+
+/// Each layer that is cut adds a line to the notice. What lies deeper is left for the next call.
+const MAX_CUT_LAYERS: usize = 4;
+const MAX_DEPTH: usize = 32;
 /// How many large members of an object are shown side by side.
-const MOST_LARGE: usize = 3;
+const MAX_LARGE_MEMBERS: usize = 3;
+/// A value of up to this many bytes is never cut, as the notice would be longer than the value.
+const MAX_UNCUT_BYTES: usize = 64;
+/// An error lists the keys of an object that has at most this many.
+const MAX_LISTED_KEYS: usize = 40;
 
 /// What a page shows of one list, object or string.
 #[derive(Debug)]
@@ -17,8 +23,8 @@ pub(super) struct Shown {
     pub(super) total: usize,
 }
 
-/// One level of a value. A list's items have no keys, and keys keep their quotes.
-pub(super) enum Level<'j> {
+/// The outermost layer of a value. A list's items have no keys, and keys keep their quotes.
+pub(super) enum Layer<'j> {
     List(Vec<Member<'j>>),
     Object(Vec<Member<'j>>),
     Text(String),
@@ -27,17 +33,31 @@ pub(super) enum Level<'j> {
 
 type Member<'j> = (&'j str, &'j str);
 
-impl<'j> Level<'j> {
+impl<'j> Layer<'j> {
     pub(super) fn of(json: &'j str) -> Self {
-        let items =
-            |items: Vec<&'j str>| Self::List(items.into_iter().map(|item| ("", item)).collect());
-        let level = match json.as_bytes().first() {
-            Some(b'[') => raw::items(json).map(items),
+        let layer = match json.as_bytes().first() {
+            Some(b'[') => raw::items(json).map(Self::list),
             Some(b'{') => raw::members(json).map(Self::Object),
             Some(b'"') => raw::text(json).map(Self::Text),
             _ => None,
         };
-        level.unwrap_or(Self::Other(json))
+        layer.unwrap_or(Self::Other(json))
+    }
+
+    fn list(items: Vec<&'j str>) -> Self {
+        Self::List(items.into_iter().map(|item| ("", item)).collect())
+    }
+
+    /// What it has, for a model that asked for a part that isn't there.
+    fn describe(&self) -> String {
+        if let Self::Object(members) = self
+            && members.len() <= MAX_LISTED_KEYS
+        {
+            let keys: Vec<_> = members.iter().map(|(key, _)| *key).collect();
+            return format!("the keys {:.1000}", keys.join(", "));
+        }
+        let (count, unit) = self.size();
+        format!("{count} {unit}")
     }
 
     /// How many parts it has, and what they are called.
@@ -51,20 +71,22 @@ impl<'j> Level<'j> {
     }
 
     fn child(&self, step: &str) -> Option<&'j str> {
-        match self {
-            Self::List(items) => Some(items.get(step.parse::<usize>().ok()?)?.1),
+        let (_, value) = match self {
+            Self::List(items) => items.get(step.parse::<usize>().ok()?)?,
             Self::Object(members) => {
-                Some(members.iter().find(|(key, _)| step_to(key).as_deref() == Some(step))?.1)
+                members.iter().find(|(key, _)| step_to(key).as_deref() == Some(step))?
             }
-            _ => None,
-        }
+            Self::Text(_) | Self::Other(_) => return None,
+        };
+        Some(value)
     }
 
     /// The step of a pointer to a part. A repeated key has none after its first use.
     fn step(&self, place: usize) -> Option<String> {
         let Self::Object(members) = self else { return Some(place.to_string()) };
-        let key = members[place].0;
-        step_to(key).filter(|_| members[..place].iter().all(|(earlier, _)| *earlier != key))
+        let (key, _) = members[place];
+        let is_repeated = members[..place].iter().any(|(earlier, _)| *earlier == key);
+        if is_repeated { None } else { step_to(key) }
     }
 }
 
@@ -73,23 +95,23 @@ fn step_to(key: &str) -> Option<String> {
 }
 
 /// The part of minified JSON that a JSON Pointer names.
-pub(super) fn find<'j>(json: &'j str, pointer: &str) -> Result<&'j str, String> {
+pub(super) fn find<'j>(json: &'j str, pointer: &str) -> Result<&'j str, PageError> {
     if !pointer.is_empty() && !pointer.starts_with('/') {
-        return Err("a pointer is empty or begins with /, like /items/3/name".into());
+        return Err(PageError::MalformedPointer);
     }
-    let (mut found, mut reached) = (json, 0);
+
+    let mut found = json;
+    let mut reached = 0;
     for step in pointer.split('/').skip(1) {
-        let level = Level::of(found);
-        found = level.child(step).ok_or_else(|| {
-            let has = match &level {
-                Level::Object(members) if members.len() <= 40 => {
-                    let keys: Vec<_> = members.iter().map(|(key, _)| *key).collect();
-                    format!("the keys {:.1000}", keys.join(", "))
-                }
-                level => format!("{} {}", level.size().0, level.size().1),
-            };
-            format!("there is no {step:?} at {:?}, which has {has}", &pointer[..reached])
-        })?;
+        let layer = Layer::of(found);
+        let Some(child) = layer.child(step) else {
+            return Err(PageError::NoSuchPart {
+                step: step.into(),
+                parent: pointer[..reached].into(),
+                parts: layer.describe(),
+            });
+        };
+        found = child;
         reached += 1 + step.len();
     }
     Ok(found)
@@ -100,44 +122,42 @@ pub(super) fn find<'j>(json: &'j str, pointer: &str) -> Result<&'j str, String> 
 pub(super) struct Cutter {
     pub(super) shown: Vec<Shown>,
     depth: usize,
-    cut_levels: usize,
+    cut_layers: usize,
 }
 
 impl Cutter {
     /// About `room` bytes of a value from its part `offset` on, and always something.
     pub(super) fn cut(
         &mut self,
-        level: &Level,
+        layer: &Layer,
         pointer: &str,
         offset: usize,
         room: usize,
     ) -> String {
-        let (first_notice, is_too_deep) =
-            (self.shown.len(), self.depth == DEEPEST || self.cut_levels == MOST_CUT_LEVELS);
-        let (json, taken) = match level {
-            Level::Other(json) => return (*json).into(),
-            Level::List(_) if is_too_deep => ("[]".into(), 0),
-            Level::Object(_) if is_too_deep => ("{}".into(), 0),
-            Level::Text(text) => {
+        // A value's notice goes before those of its parts.
+        let first_notice = self.shown.len();
+        let is_too_deep = self.depth == MAX_DEPTH || self.cut_layers == MAX_CUT_LAYERS;
+
+        let (json, taken) = match layer {
+            Layer::Other(json) => return (*json).into(),
+            Layer::List(_) if is_too_deep => ("[]".into(), 0),
+            Layer::Object(_) if is_too_deep => ("{}".into(), 0),
+            Layer::Text(text) => {
                 let rest = from_char(text, offset);
                 let part = &rest[..rest.ceil_char_boundary(room.max(1))];
                 (serde_json::Value::from(part).to_string(), part.chars().count())
             }
-            Level::List(all) | Level::Object(all) => {
-                let is_list = matches!(level, Level::List(_));
-                let rest = all.get(offset..).unwrap_or_default();
-                let rooms = (!is_list).then(|| side_by_side(rest, room)).flatten();
-                let rooms = rooms.unwrap_or_else(|| in_order(rest, room));
-                let is_cut = usize::from(rooms.len() < all.len());
-                self.cut_levels += is_cut;
-                let write = |(place, room)| self.member(level, all[place], pointer, place, room);
-                let parts: Vec<_> = (offset..all.len()).zip(rooms).map(write).collect();
-                self.cut_levels -= is_cut;
-                let (open, close) = if is_list { ("[", "]") } else { ("{", "}") };
-                ([open, &parts.join(","), close].concat(), parts.len())
+            Layer::List(items) => {
+                let parts = self.members(layer, items, pointer, offset, room);
+                (format!("[{}]", parts.join(",")), parts.len())
+            }
+            Layer::Object(members) => {
+                let parts = self.members(layer, members, pointer, offset, room);
+                (format!("{{{}}}", parts.join(",")), parts.len())
             }
         };
-        let (total, unit) = level.size();
+
+        let (total, unit) = layer.size();
         if taken < total {
             let shown =
                 Shown { pointer: pointer.into(), unit, range: offset..offset + taken, total };
@@ -146,23 +166,57 @@ impl Cutter {
         json
     }
 
+    /// The members from `offset` on that get any room, each as JSON.
+    fn members(
+        &mut self,
+        parent: &Layer,
+        members: &[Member],
+        pointer: &str,
+        offset: usize,
+        room: usize,
+    ) -> Vec<String> {
+        let rest = &members[offset.min(members.len())..];
+        let rooms = match parent {
+            Layer::Object(_) => side_by_side(rest, room).unwrap_or_else(|| in_order(rest, room)),
+            _ => in_order(rest, room),
+        };
+
+        let outer_cut_layers = self.cut_layers;
+        if rooms.len() < members.len() {
+            self.cut_layers += 1;
+        }
+        let mut parts = Vec::with_capacity(rooms.len());
+        for (place, room) in (offset..members.len()).zip(rooms) {
+            parts.push(self.member(parent, members[place], pointer, place, room));
+        }
+        self.cut_layers = outer_cut_layers;
+        parts
+    }
+
     fn member(
         &mut self,
-        parent: &Level,
+        parent: &Layer,
         (key, value): Member,
         pointer: &str,
         place: usize,
         room: usize,
     ) -> String {
-        let step = (value.len() > room).then(|| parent.step(place)).flatten();
-        self.depth += 1;
-        let part =
-            step.map(|step| self.cut(&Level::of(value), &format!("{pointer}/{step}"), 0, room));
-        self.depth -= 1;
-        [key, if key.is_empty() { "" } else { ":" }, part.as_deref().unwrap_or(value)].concat()
+        // A value that no pointer can name stays whole, as the model couldn't ask for its rest.
+        let mut part = None;
+        if value.len() > room
+            && let Some(step) = parent.step(place)
+        {
+            self.depth += 1;
+            part = Some(self.cut(&Layer::of(value), &format!("{pointer}/{step}"), 0, room));
+            self.depth -= 1;
+        }
+
+        let value = part.as_deref().unwrap_or(value);
+        if key.is_empty() { value.into() } else { format!("{key}:{value}") }
     }
 }
 
+/// A text from its character number `offset` on.
 pub(super) fn from_char(text: &str, offset: usize) -> &str {
     text.char_indices().nth(offset).map_or("", |(at, _)| &text[at..])
 }
@@ -173,24 +227,31 @@ fn size((key, value): &Member) -> usize {
 
 /// The room for each of the first members: all that fit whole, or else a part of one.
 fn in_order(members: &[Member], room: usize) -> Vec<usize> {
-    let mut left = Some(room);
-    let fitting = members.iter().take_while(|member| {
-        left = left.and_then(|left| left.checked_sub(size(member)));
-        left.is_some()
-    });
-    match fitting.count() {
-        // A notice about a short value is longer than the value.
-        0 => vec![room.max(64)],
-        count => vec![usize::MAX; count],
+    let mut used = 0;
+    let mut count = 0;
+    for member in members {
+        used += size(member);
+        if used > room {
+            break;
+        }
+        count += 1;
     }
+
+    if count == 0 { vec![room.max(MAX_UNCUT_BYTES)] } else { vec![usize::MAX; count] }
 }
 
 /// The room for each member where a few are large, so that a `total` or `cursor` after the rows is shown.
 fn side_by_side(members: &[Member], room: usize) -> Option<Vec<usize>> {
-    let is_large = |member: &&Member| member.1.len() > (room / 4).max(64);
-    let large = members.iter().filter(is_large).count();
-    let small: usize = members.iter().filter(|member| !is_large(member)).map(size).sum();
-    let share = room.saturating_sub(small) / large.max(1);
-    let rooms = members.iter().map(|member| if is_large(&member) { share } else { usize::MAX });
-    ((1..=MOST_LARGE).contains(&large) && small <= room / 2).then(|| rooms.collect())
+    let max_small = (room / 4).max(MAX_UNCUT_BYTES);
+    let large_count = members.iter().filter(|(_, value)| value.len() > max_small).count();
+    let small_bytes: usize =
+        members.iter().filter(|(_, value)| value.len() <= max_small).map(size).sum();
+    if !(1..=MAX_LARGE_MEMBERS).contains(&large_count) || small_bytes > room / 2 {
+        return None;
+    }
+
+    let share = (room - small_bytes) / large_count;
+    let rooms =
+        members.iter().map(|(_, value)| if value.len() > max_small { share } else { usize::MAX });
+    Some(rooms.collect())
 }

@@ -1,6 +1,7 @@
 //! Keeps results that are over a budget, and gives them out a page at a time.
 
 mod cut;
+mod error;
 #[cfg(test)]
 mod tests;
 
@@ -11,15 +12,16 @@ use serde_json::{Value, json};
 use tersely_pack::minify;
 
 use crate::Rewriter;
-use cut::{Cutter, Level, Shown, find, from_char};
+use cut::{Cutter, Layer, Shown, find, from_char};
+use error::PageError;
 
 /// A page needs room for a legend, a notice and some data.
 pub const SMALLEST_BUDGET: usize = 200;
 
-const MOST_KEPT: usize = 100;
-const MOST_BYTES_KEPT: usize = 128 << 20;
-/// No page is searched for that packs better than this.
-const MOST_BYTES_A_TOKEN: usize = 64;
+const MAX_KEPT: usize = 100;
+const MAX_KEPT_BYTES: usize = 128 << 20;
+/// Bounds the search for the largest page: none is expected to pack better than this.
+const MAX_BYTES_PER_TOKEN: usize = 64;
 
 /// The results that were over the budget.
 pub struct Pager {
@@ -28,12 +30,12 @@ pub struct Pager {
     /// The most tokens of one page.
     pub budget: usize,
     rewriter: Rewriter,
-    /// The one that was used last is at the back.
-    kept: VecDeque<Kept>,
+    /// The most recently used is at the back.
+    kept: VecDeque<PagedResult>,
     ids: fastrand::Rng,
 }
 
-struct Kept {
+struct PagedResult {
     id: String,
     /// The tool that gave it.
     origin: String,
@@ -87,128 +89,187 @@ impl Pager {
         budget: usize,
     ) -> Vec<String> {
         let id: String = std::iter::repeat_with(|| self.ids.lowercase()).take(7).collect();
-        let kept = Kept { id: id.clone(), origin: origin.into(), raw, is_json };
+        let kept = PagedResult { id: id.clone(), origin: origin.into(), raw, is_json };
+
         let budget = budget.clamp(SMALLEST_BUDGET, self.budget);
-        let page = self.page(&kept, &More { id, ..More::default() }, budget);
-        let page = page.unwrap_or_else(|_| vec![kept.raw.clone()]);
+        let page = self.page(&kept, &More { id, ..More::default() }, budget).unwrap_or_else(|_| {
+            // With no pointer and no offset, the one error is a text that isn't JSON after all.
+            tracing::warn!("a result can't be paged as JSON, and is given whole");
+            vec![kept.raw.clone()]
+        });
+
         self.kept.push_back(kept);
-        let bytes = |kept: &VecDeque<Kept>| kept.iter().map(|kept| kept.raw.len()).sum::<usize>();
-        while self.kept.len() > MOST_KEPT
-            || (self.kept.len() > 1 && bytes(&self.kept) > MOST_BYTES_KEPT)
+        self.evict();
+        page
+    }
+
+    /// Drops the least recently used results that are over the limits. The newest always stays.
+    fn evict(&mut self) {
+        while self.kept.len() > MAX_KEPT
+            || (self.kept.len() > 1 && self.kept_bytes() > MAX_KEPT_BYTES)
         {
+            tracing::debug!("evicted a paged result");
             self.kept.pop_front();
         }
-        page
     }
 
-    /// A page, and the tool whose result it is of.
+    fn kept_bytes(&self) -> usize {
+        self.kept.iter().map(|kept| kept.raw.len()).sum()
+    }
+
+    /// A page, and the name of the tool that gave its result. An error is a sentence for the model.
     pub fn more(&mut self, more: &More) -> Result<(Vec<String>, String), String> {
         let place = self.kept.iter().position(|kept| kept.id == more.id);
-        let kept = place.and_then(|place| self.kept.remove(place)).ok_or_else(|| {
-            format!("no result {:.40} is kept any more; call the tool that gave it again, or for mail read its thread", more.id)
-        })?;
-        let page = self.page(&kept, more, self.budget).map(|page| (page, kept.origin.clone()));
+        let Some(kept) = place.and_then(|place| self.kept.remove(place)) else {
+            return Err(PageError::UnknownId(more.id.clone()).to_string());
+        };
+
+        let page = self.page(&kept, more, self.budget);
+        let origin = kept.origin.clone();
         self.kept.push_back(kept);
-        page
+
+        match page {
+            Ok(page) => Ok((page, origin)),
+            Err(error) => Err(error.to_string()),
+        }
     }
 
-    fn page(&self, kept: &Kept, more: &More, budget: usize) -> Result<Vec<String>, String> {
-        let (pointer, offset) = (more.pointer.as_deref().unwrap_or(""), more.offset.unwrap_or(0));
-        if !kept.is_json || (more.raw == Some(true) && pointer.is_empty()) {
+    fn page(
+        &self,
+        kept: &PagedResult,
+        more: &More,
+        budget: usize,
+    ) -> Result<Vec<String>, PageError> {
+        let pointer = more.pointer.as_deref().unwrap_or("");
+        let offset = more.offset.unwrap_or(0);
+        let wants_raw = more.raw == Some(true);
+        if !kept.is_json || (wants_raw && pointer.is_empty()) {
             return self.raw_page(&kept.raw, more, budget);
         }
-        let json = minify(&kept.raw).map_err(|error| error.to_string())?;
+
+        let json = minify(&kept.raw).map_err(PageError::NotJson)?;
         let part = find(&json, pointer)?;
-        if more.raw == Some(true) {
+        if wants_raw {
             return self.raw_page(part, more, budget);
         }
-        let level = Level::of(part);
-        check_offset(offset, level.size())?;
+
+        let layer = Layer::of(part);
+        let (total, unit) = layer.size();
+        check_offset(offset, total, unit)?;
         let page = self.largest(part.len(), budget, |room| {
             let mut cutter = Cutter::default();
-            let json = cutter.cut(&level, pointer, offset, room);
+            let json = cutter.cut(&layer, pointer, offset, room);
             let is_whole = cutter.shown.is_empty() && pointer.is_empty();
+            // If packing fails, the plain JSON says the same.
             let packed = self.rewriter.pack_page(&json, is_whole).unwrap_or(json);
-            [packed].into_iter().chain(self.notice(&more.id, &cutter.shown, false)).collect()
+            self.with_notice(packed, &more.id, &cutter.shown, false)
         });
-        // What can't be cut as JSON, such as a vast key, can as text.
-        match offset == 0 && !self.rewriter.fits(&page, budget) {
-            true => self.raw_page(if pointer.is_empty() { &kept.raw } else { part }, more, budget),
-            false => Ok(page),
+
+        // What can't be cut as JSON, such as a huge key, can be cut as text.
+        if offset == 0 && !self.rewriter.fits(&page, budget) {
+            let text = if pointer.is_empty() { &kept.raw } else { part };
+            return self.raw_page(text, more, budget);
         }
+        Ok(page)
     }
 
-    fn raw_page(&self, text: &str, more: &More, budget: usize) -> Result<Vec<String>, String> {
-        let (offset, total, unit) = (more.offset.unwrap_or(0), text.chars().count(), "characters");
-        check_offset(offset, (total, unit))?;
+    fn raw_page(&self, text: &str, more: &More, budget: usize) -> Result<Vec<String>, PageError> {
+        let pointer = more.pointer.as_deref().unwrap_or("");
+        let offset = more.offset.unwrap_or(0);
+        let total = text.chars().count();
+        let unit = "characters";
+        check_offset(offset, total, unit)?;
+
         let rest = from_char(text, offset);
         Ok(self.largest(rest.len(), budget, |room| {
-            let part = &rest[..rest.ceil_char_boundary(room.max(1))];
-            // It ends with a line where it can, so that the next page of a quote begins as one.
-            let line_end = part.rfind('\n').filter(|end| part != rest && *end > part.len() / 2);
-            let part = line_end.map_or(part, |end| &part[..=end]);
-            let (pointer, range) =
-                (more.pointer.clone().unwrap_or_default(), offset..offset + part.chars().count());
-            let shown = (range.len() < total).then_some(Shown { pointer, unit, range, total });
-            [part.to_owned()]
-                .into_iter()
-                .chain(self.notice(&more.id, shown.as_slice(), true))
-                .collect()
+            let part = first_lines(rest, room);
+            let range = offset..offset + part.chars().count();
+            if range.len() == total {
+                return vec![part.to_owned()];
+            }
+            let shown = Shown { pointer: pointer.into(), unit, range, total };
+            self.with_notice(part.to_owned(), &more.id, &[shown], true)
         }))
     }
 
-    /// The page with the most room that keeps to the budget, or else the least.
+    /// The largest page that keeps to the budget, or else the smallest. `page` makes one of about so many bytes.
     fn largest(
         &self,
         bytes: usize,
         budget: usize,
         page: impl Fn(usize) -> Vec<String>,
     ) -> Vec<String> {
-        let fitting = |room| Some(page(room)).filter(|page| self.rewriter.fits(page, budget));
-        let (mut low, mut high) =
-            (0, bytes.saturating_mul(2).min(budget.saturating_mul(MOST_BYTES_A_TOKEN)));
-        let mut best = fitting(high);
-        if best.is_some() {
-            low = high;
+        let mut high = bytes.saturating_mul(2).min(budget.saturating_mul(MAX_BYTES_PER_TOKEN));
+        let largest = page(high);
+        if self.rewriter.fits(&largest, budget) {
+            return largest;
         }
+
+        // Each step packs and counts a page, so the search stops within about 2% of the best.
+        let mut low = 0;
+        let mut best = None;
         while high - low > 8 + low / 50 {
             let middle = low.midpoint(high);
-            match fitting(middle) {
-                Some(page) => (low, best) = (middle, Some(page)),
-                None => high = middle,
+            let candidate = page(middle);
+            if self.rewriter.fits(&candidate, budget) {
+                low = middle;
+                best = Some(candidate);
+            } else {
+                high = middle;
             }
         }
         best.unwrap_or_else(|| page(0))
     }
 
-    fn notice(&self, id: &str, shown: &[Shown], is_raw: bool) -> Option<String> {
-        let line = |Shown { pointer, unit, range, total }: &Shown| {
-            let (of, pointer) = match pointer.as_str() {
-                "" => Default::default(),
-                pointer => (format!(" in {pointer}"), format!(",\"pointer\":{}", json!(pointer))),
-            };
-            let (raw, offset) = (if is_raw { ",\"raw\":true" } else { "" }, range.end);
-            let from = if range.start > 0 {
-                format!(" from offset {}", range.start)
-            } else {
-                String::new()
-            };
-            let next = match offset < *total {
-                true => format!(
-                    "Next: {} {{\"id\":\"{id}\"{pointer},\"offset\":{offset}{raw}}}",
-                    self.tool
-                ),
-                false => "These are the last.".into(),
-            };
-            format!("Shown: {} of {total} {unit}{of}{from}. {next}", range.len())
-        };
-        (!shown.is_empty()).then(|| shown.iter().map(line).collect::<Vec<_>>().join("\n"))
+    /// A page: the text, and a notice with a line for each part that is not shown whole.
+    fn with_notice(&self, text: String, id: &str, shown: &[Shown], is_raw: bool) -> Vec<String> {
+        if shown.is_empty() {
+            return vec![text];
+        }
+        let lines: Vec<_> = shown.iter().map(|part| self.notice_line(id, part, is_raw)).collect();
+        vec![text, lines.join("\n")]
+    }
+
+    fn notice_line(&self, id: &str, shown: &Shown, is_raw: bool) -> String {
+        let Shown { pointer, unit, range, total } = shown;
+        let mut line = format!("Shown: {} of {total} {unit}", range.len());
+        if !pointer.is_empty() {
+            line += &format!(" in {pointer}");
+        }
+        if range.start > 0 {
+            line += &format!(" from offset {}", range.start);
+        }
+        if range.end >= *total {
+            return format!("{line}. These are the last.");
+        }
+
+        let mut arguments = format!(r#""id":"{id}""#);
+        if !pointer.is_empty() {
+            arguments += &format!(r#","pointer":{}"#, json!(pointer));
+        }
+        arguments += &format!(r#","offset":{}"#, range.end);
+        if is_raw {
+            arguments += r#","raw":true"#;
+        }
+        format!("{line}. Next: {} {{{arguments}}}", self.tool)
     }
 }
 
-fn check_offset(offset: usize, (total, unit): (usize, &str)) -> Result<(), String> {
-    match offset > 0 && offset >= total {
-        true => Err(format!("offset {offset} is past the end: there are {total} {unit}")),
-        false => Ok(()),
+/// About `room` bytes from the start of a text.
+fn first_lines(text: &str, room: usize) -> &str {
+    let part = &text[..text.ceil_char_boundary(room.max(1))];
+
+    // The part ends with a line where it can, so that the next page of a quote begins as a quote.
+    match part.rfind('\n') {
+        Some(end) if part.len() < text.len() && end > part.len() / 2 => &part[..=end],
+        _ => part,
     }
+}
+
+fn check_offset(offset: usize, total: usize, unit: &'static str) -> Result<(), PageError> {
+    // An empty value still has its first page.
+    if offset > 0 && offset >= total {
+        return Err(PageError::OffsetPastEnd { offset, total, unit });
+    }
+    Ok(())
 }

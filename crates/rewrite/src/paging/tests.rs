@@ -107,7 +107,7 @@ fn the_result_that_was_used_longest_ago_is_forgotten() {
         calls(&pager.first("log", "x7 ".repeat(200), false, usize::MAX)).remove(0)
     };
     let (used, unused) = (keep(&mut pager), keep(&mut pager));
-    for _ in 1..MOST_KEPT {
+    for _ in 1..MAX_KEPT {
         assert_eq!(pager.more(&used).unwrap().1, "log");
         keep(&mut pager);
     }

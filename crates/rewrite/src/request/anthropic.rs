@@ -7,21 +7,25 @@ use crate::call::Call;
 pub(super) fn may_lose_results(request: &Object) -> bool {
     let continues_thread = request.is_set("thread")
         && !request.object("thread").is_some_and(|thread| thread.is("type", "create"));
-    let edits = request
-        .object("context_management")
-        .map_or(Vec::new(), |management| management.objects("edits"));
+    continues_thread || may_clear_results(request)
+}
+
+fn may_clear_results(request: &Object) -> bool {
+    let Some(management) = request.object("context_management") else { return false };
 
     // Clearing thinking removes no result. Any other edit may, also one that we don't know.
-    let clears_thinking =
-        |edit: &Object| edit.text("type").is_some_and(|kind| kind.starts_with("clear_thinking"));
-    continues_thread || !edits.iter().all(clears_thinking)
+    !management.objects("edits").iter().all(clears_thinking)
+}
+
+fn clears_thinking(edit: &Object) -> bool {
+    edit.text("type").is_some_and(|kind| kind.starts_with("clear_thinking"))
 }
 
 /// Takes in one block of a message's content.
 pub(super) fn block<'r>(walk: &mut Walk<'r>, block: &Object<'r>) {
     match block.text("type").as_deref() {
         Some("tool_use") => {
-            let tool = block.text("name").unwrap_or_default();
+            let tool = block.tool_name();
             let mut call = Call::with_json(&tool, block.get("input").unwrap_or(""));
             call.is_by_program = block.has_program_as_caller();
             walk.add_call(block.text("id"), block, call);

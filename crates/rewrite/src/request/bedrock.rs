@@ -7,12 +7,8 @@ use crate::call::Call;
 /// Takes in one block of a message's content.
 pub(super) fn block<'r>(walk: &mut Walk<'r>, block: &Object<'r>) {
     if let Some(tool_use) = block.object("toolUse") {
-        let tool = tool_use.text("name").unwrap_or(String::new());
-        walk.add_call(
-            tool_use.text("toolUseId"),
-            &tool_use,
-            Call::with_json(&tool, tool_use.get("input").unwrap_or("")),
-        );
+        let call = Call::with_json(&tool_use.tool_name(), tool_use.get("input").unwrap_or(""));
+        walk.add_call(tool_use.text("toolUseId"), &tool_use, call);
     } else if let Some(result) = block.object("toolResult") {
         let answer = Answer {
             call: walk.call(result.text("toolUseId"), None),

@@ -1,7 +1,7 @@
 //! Tells the results of a history that the client kept shrunk from those that only look so.
 
 use super::slot::Slot;
-use super::walk::Found;
+use super::walk::Conversation;
 use crate::error::ErrorKind;
 use crate::expand::expand_alone;
 use crate::mark::{Mark, Marked};
@@ -17,6 +17,7 @@ pub(super) enum Standing {
     OutOfPlace,
 }
 
+/// What is known of each result of a request from the marks in it.
 pub(super) struct Kept {
     standings: Vec<Standing>,
     /// The results before this one have been sent as they are.
@@ -24,16 +25,16 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    pub(super) fn none(found: &Found) -> Self {
-        Self { standings: vec![Standing::Data; found.slots.len()], sent: 0 }
+    pub(super) fn none(conversation: &Conversation) -> Self {
+        Self { standings: vec![Standing::Data; conversation.slots.len()], sent: 0 }
     }
 
-    pub(super) fn of(rewriter: &Rewriter, found: &Found) -> Self {
-        let mut kept = Self::none(found);
+    pub(super) fn of(rewriter: &Rewriter, conversation: &Conversation) -> Self {
+        let mut kept = Self::none(conversation);
         let mut count = 0;
         let mut format_1 = Format1::default();
 
-        for (index, slot) in found.slots.iter().enumerate() {
+        for (index, slot) in conversation.slots.iter().enumerate() {
             if slot.begins_history {
                 count = 0;
             }
@@ -41,6 +42,7 @@ impl Kept {
 
             let Some(marked) = Marked::parse(&slot.text) else { continue };
             let standing = match marked.mark {
+                // The mark was written for another call, so this tool only printed it.
                 Mark::Result { call_tag, .. }
                     if slot.call.is_found && call_tag != slot.call.tag() =>
                 {
@@ -56,7 +58,7 @@ impl Kept {
                     Standing::InPlace
                 }
                 Mark::ResultV1 { number } => {
-                    format_1.standing(rewriter, &found.slots[..=index], &marked, number)
+                    format_1.standing(rewriter, &conversation.slots[..=index], &marked, number)
                 }
                 Mark::Json | Mark::Text { .. } => Standing::Data,
             };
@@ -80,12 +82,14 @@ impl Kept {
     pub(super) fn has_any(&self) -> bool {
         self.standings.contains(&Standing::InPlace)
     }
+}
 
-    /// Whether we may have written a mark that stands alone. A file that is printed may hold one.
-    pub(super) fn may_be_ours(&self, slot: &Slot) -> bool {
-        let is_opened_file = slot.call.may_wrap_file && slot.text.contains("\n» unescaped\n");
-        !slot.call.is_by_program && (!slot.call.is_plain_read() || is_opened_file)
+/// Whether we may have written a mark that stands alone. A file that is printed may hold one of its own.
+pub(super) fn may_be_ours(slot: &Slot) -> bool {
+    if slot.call.is_by_program {
+        return false;
     }
+    !slot.call.is_plain_read() || (slot.call.may_wrap_file && slot.text.contains("\n» unescaped\n"))
 }
 
 /// Format 1 numbered its results one after another, and had neither a check nor a tag.
@@ -137,9 +141,9 @@ fn was_never_shrunk(rewriter: &Rewriter, slot: &Slot) -> bool {
     if !is_data || !slot.is_string() || one_value(&slot.text).is_none() {
         return false;
     }
-    let packed = rewriter.rewrite(&slot.result(), None).text;
-    packed.is_ok_and(|packed| {
-        packed.starts_with("# packed JSON")
-            && rewriter.tokens(&[&packed]) * 5 < rewriter.tokens(&[&slot.text]) * 4
-    })
+
+    let Ok(packed) = rewriter.rewrite(&slot.result(), None).text else { return false };
+    // Only a saving of over a fifth counts as sure.
+    packed.starts_with("# packed JSON")
+        && rewriter.tokens(&[&packed]) * 5 < rewriter.tokens(&[&slot.text]) * 4
 }

@@ -14,15 +14,15 @@ mod walk;
 
 use tersely_pack::internal::raw;
 
-use crate::document::outline_standing_alone;
+use crate::document::standalone_outline;
 use crate::error::Result;
 use crate::history::History;
 use crate::mark::Marked;
 use crate::outcome::{Kind, Reason, Rewritten};
 use crate::rewriter::{Rewriter, leave};
-use kept::{Kept, Standing};
+use kept::{Kept, Standing, may_be_ours};
 use slot::Slot;
-use walk::{Found, walk};
+use walk::{Conversation, walk};
 
 /// What became of one result of a request.
 #[derive(Clone, Debug)]
@@ -52,25 +52,31 @@ pub struct Shrunk {
 ///
 /// The text is not a request, or it was kept shrunk and a result has lost one that it builds on.
 pub fn shrink(rewriter: &Rewriter, request: &str) -> Result<Shrunk> {
-    let found = walk(request)?;
-    let kept = Kept::of(rewriter, &found);
+    let conversation = walk(request)?;
+    let kept = Kept::of(rewriter, &conversation);
 
     // The server may drop any result from now on, so those that build on others must stop doing so.
-    if found.may_lose_results && kept.has_any() {
-        let restored = restore_found(request, &found, &kept)?;
-        let found = walk(&restored)?;
-        let shrunk = shrink_found(rewriter, &restored, &found, &Kept::none(&found))?;
+    if conversation.may_lose_results && kept.has_any() {
+        tracing::debug!("restoring a history that was kept shrunk, as the server may drop results");
+        let restored = restore_slots(request, &conversation, &kept)?;
+        let conversation = walk(&restored)?;
+        let shrunk = shrink_slots(rewriter, &restored, &conversation, &Kept::none(&conversation))?;
         return Ok(Shrunk { is_changed: true, ..shrunk });
     }
-    shrink_found(rewriter, request, &found, &kept)
+    shrink_slots(rewriter, request, &conversation, &kept)
 }
 
-fn shrink_found(rewriter: &Rewriter, request: &str, found: &Found, kept: &Kept) -> Result<Shrunk> {
-    let mut edited = Edited::of(request);
+fn shrink_slots(
+    rewriter: &Rewriter,
+    request: &str,
+    conversation: &Conversation,
+    kept: &Kept,
+) -> Result<Shrunk> {
+    let mut editor = Editor::of(request);
     let mut reports = Vec::new();
     let mut history = History::default();
 
-    for (index, slot) in found.slots.iter().enumerate() {
+    for (index, slot) in conversation.slots.iter().enumerate() {
         slot.begin(&mut history);
         let result = slot.result();
 
@@ -79,12 +85,15 @@ fn shrink_found(rewriter: &Rewriter, request: &str, found: &Found, kept: &Kept) 
         } else if kept.is_sent(index) {
             // Later results may point into it as it is.
             leave(&result, Reason::Kept, Some(&mut history))
+        } else if conversation.may_lose_results {
+            // The server may drop any earlier result, so none can be built on.
+            rewriter.rewrite(&result, None)
         } else {
-            rewriter.rewrite(&result, (!found.may_lose_results).then_some(&mut history))
+            rewriter.rewrite(&result, Some(&mut history))
         };
 
         if let Ok(text) = &rewritten.text {
-            edited.replace(slot.spelled, &slot.with_text(text));
+            editor.replace(slot.spelled, &slot.with_text(text));
         }
         reports.push(Report {
             tool: slot.call.tool.clone(),
@@ -92,8 +101,9 @@ fn shrink_found(rewriter: &Rewriter, request: &str, found: &Found, kept: &Kept) 
             rewritten,
         });
     }
+
     let is_changed = reports.iter().any(|report| report.rewritten.text.is_ok());
-    Ok(Shrunk { request: edited.finish(), is_changed, reports })
+    Ok(Shrunk { request: editor.finish(), is_changed, reports })
 }
 
 /// Gives each rewritten result its text back.
@@ -102,30 +112,32 @@ fn shrink_found(rewriter: &Rewriter, request: &str, found: &Found, kept: &Kept) 
 ///
 /// The text is not a request, or a result has lost one that it builds on.
 pub fn restore(rewriter: &Rewriter, request: &str) -> Result<String> {
-    let found = walk(request)?;
-    restore_found(request, &found, &Kept::of(rewriter, &found))
+    let conversation = walk(request)?;
+    restore_slots(request, &conversation, &Kept::of(rewriter, &conversation))
 }
 
-fn restore_found(request: &str, found: &Found, kept: &Kept) -> Result<String> {
-    let mut edited = Edited::of(request);
+fn restore_slots(request: &str, conversation: &Conversation, kept: &Kept) -> Result<String> {
+    let mut editor = Editor::of(request);
     let mut history = History::default();
 
-    for (index, slot) in found.slots.iter().enumerate() {
+    for (index, slot) in conversation.slots.iter().enumerate() {
         slot.begin(&mut history);
         let mut outline = adopt(request, slot, kept.standing(index), &mut history)?;
         if outline.is_none() {
             history.add_plain(&slot.result(), &slot.text);
-            outline = outline_standing_alone(&slot.text).filter(|_| kept.may_be_ours(slot));
+            if may_be_ours(slot) {
+                outline = standalone_outline(&slot.text);
+            }
         }
 
         if let Some(outline) = outline {
             let restored = slot.restored(&outline);
             let (spelled, new) =
                 restored.map_err(|error| error.at(request, raw::offset(request, slot.spelled)))?;
-            edited.replace(spelled, &new);
+            editor.replace(spelled, &new);
         }
     }
-    Ok(edited.finish())
+    Ok(editor.finish())
 }
 
 /// The outline of a result that has a numbered mark of ours, which is then in the history.
@@ -135,9 +147,11 @@ fn adopt(
     standing: Standing,
     history: &mut History,
 ) -> Result<Option<String>> {
-    let Some(marked) = Marked::parse(&slot.text).filter(|_| standing != Standing::Data) else {
+    if standing == Standing::Data {
         return Ok(None);
-    };
+    }
+    let Some(marked) = Marked::parse(&slot.text) else { return Ok(None) };
+
     let adopted = history.adopt(&slot.result(), &marked, standing == Standing::InPlace);
     adopted.map_err(|error| error.at(request, raw::offset(request, slot.spelled)))
 }
@@ -148,12 +162,13 @@ fn adopt(
 ///
 /// The text is not a request.
 pub fn results(request: &str) -> Result<Vec<Listed>> {
-    let listed = |slot: &Slot| Listed {
+    let conversation = walk(request)?;
+    let listed = conversation.slots.into_iter().map(|slot| Listed {
         call: request[slot.call.place.clone()].into(),
         is_file: slot.call.gives_file_text(),
-        text: slot.text.clone(),
-    };
-    Ok(walk(request)?.slots.iter().map(listed).collect())
+        text: slot.text,
+    });
+    Ok(listed.collect())
 }
 
 /// One result of a request.
@@ -168,13 +183,13 @@ pub struct Listed {
 }
 
 /// A request with some of its parts replaced, in their order.
-struct Edited<'r> {
+struct Editor<'r> {
     request: &'r str,
     text: String,
     copied: usize,
 }
 
-impl<'r> Edited<'r> {
+impl<'r> Editor<'r> {
     fn of(request: &'r str) -> Self {
         Self { request, text: String::with_capacity(request.len()), copied: 0 }
     }

@@ -21,7 +21,10 @@ impl<'r> Object<'r> {
     pub(super) fn of(text: &'r str) -> Option<Self> {
         let checked: &serde_json::value::RawValue = serde_json::from_str(text).ok()?;
         let spelled = checked.get();
-        spelled.starts_with('{').then(|| Self { tape: Tape::of(spelled).into(), index: 0, spelled })
+        if !spelled.starts_with('{') {
+            return None;
+        }
+        Some(Self { tape: Tape::of(spelled).into(), index: 0, spelled })
     }
 
     fn at(&self, index: usize) -> Self {
@@ -35,13 +38,9 @@ impl<'r> Object<'r> {
 
     /// Of a repeated key the last counts, and null counts as nothing.
     fn find(&self, key: &str) -> Option<usize> {
-        let is_key = |own: &str| {
-            own.get(1..own.len().saturating_sub(1)) == Some(key)
-                || own.contains('\\') && raw::text(own).as_deref() == Some(key)
-        };
-        let found =
-            self.tape.children(self.index).filter(|&child| is_key(self.tape.key(child))).last();
-        found.filter(|&child| self.tape.value(child) != "null")
+        let children = self.tape.children(self.index);
+        let child = children.filter(|&child| spells(self.tape.key(child), key)).last()?;
+        if self.tape.value(child) == "null" { None } else { Some(child) }
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&'r str> {
@@ -50,6 +49,11 @@ impl<'r> Object<'r> {
 
     pub(super) fn text(&self, key: &str) -> Option<String> {
         raw::text(self.get(key)?)
+    }
+
+    /// The name of the tool that this object calls. A call with none is still read, by its arguments.
+    pub(super) fn tool_name(&self) -> String {
+        self.text("name").unwrap_or_default()
     }
 
     pub(super) fn is(&self, key: &str, text: &str) -> bool {
@@ -61,22 +65,24 @@ impl<'r> Object<'r> {
     }
 
     pub(super) fn object(&self, key: &str) -> Option<Self> {
-        Some(self.at(self.find(key)?)).filter(|object| object.spelled.starts_with('{'))
+        let child = self.find(key)?;
+        if self.tape.value(child).starts_with('{') { Some(self.at(child)) } else { None }
     }
 
     /// The items of a list.
     pub(super) fn objects(&self, key: &str) -> Vec<Self> {
-        let list = self.find(key).filter(|&list| self.tape.value(list).starts_with('['));
-        list.into_iter()
-            .flat_map(|list| self.tape.children(list))
-            .map(|item| self.at(item))
-            .collect()
+        match self.find(key) {
+            Some(list) if self.tape.value(list).starts_with('[') => {
+                self.tape.children(list).map(|item| self.at(item)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Whether a member has a value that is not empty.
     pub(super) fn is_set(&self, key: &str) -> bool {
-        let is_filled = |c: char| !c.is_whitespace() && !"[]{}\"".contains(c);
-        self.get(key).is_some_and(|value| value.contains(is_filled))
+        let Some(value) = self.get(key) else { return false };
+        value.contains(|c: char| !c.is_whitespace() && !"[]{}\"".contains(c))
     }
 
     /// Whether code that the model wrote made this call, or gets this result.
@@ -85,4 +91,10 @@ impl<'r> Object<'r> {
             .and_then(|caller| caller.text("type"))
             .is_some_and(|kind| kind != "direct")
     }
+}
+
+/// Whether a JSON string, with its quotes, spells a key. It is unescaped only if it has an escape.
+fn spells(quoted: &str, key: &str) -> bool {
+    quoted.get(1..quoted.len().saturating_sub(1)) == Some(key)
+        || (quoted.contains('\\') && raw::text(quoted).as_deref() == Some(key))
 }

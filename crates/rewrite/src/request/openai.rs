@@ -13,8 +13,8 @@ pub(super) fn may_lose_results(request: &Object) -> bool {
         request.get("context_management").is_some_and(|value| value.starts_with('['));
     request.is_set("previous_response_id")
         || request.is_set("conversation")
-        || is_compacted && request.is_set("context_management")
-        || request.text("truncation").is_some_and(|way| way != "disabled")
+        || (is_compacted && request.is_set("context_management"))
+        || request.text("truncation").is_some_and(|mode| mode != "disabled")
 }
 
 /// Takes in an item or a message. False if its content may hold another provider's calls or results.
@@ -57,7 +57,7 @@ fn message<'r>(walk: &mut Walk<'r>, message: &Object<'r>) -> bool {
 
 /// A namespace only groups tools, so a tool is known by its own name.
 fn add_call(walk: &mut Walk, id: Option<String>, item: &Object) {
-    let tool = item.text("name").unwrap_or_default();
+    let tool = item.tool_name();
     let mut call = match item.value("arguments") {
         Some(Value::String(json)) => Call::with_json(&tool, &json),
         Some(arguments) => Call::new(&tool, &arguments),
@@ -90,12 +90,10 @@ fn add_output<'r>(walk: &mut Walk<'r>, output: &Object<'r>, id: Option<String>, 
 fn add_shell_output<'r>(walk: &mut Walk<'r>, output: &Object<'r>) {
     let answer = answer(walk, output, output.text("call_id"));
     for chunk in output.objects("output") {
-        // In the order in which they stand.
+        // Slots must be in the order of the request's text, whichever stream comes first.
         for (key, value) in chunk.members() {
-            if matches!(key, "\"stdout\"" | "\"stderr\"")
-                && value.starts_with('"')
-                && value.len() > 2
-            {
+            let is_stream = matches!(key, "\"stdout\"" | "\"stderr\"");
+            if is_stream && value.starts_with('"') && value != "\"\"" {
                 walk.add_string(value, None, &answer);
             }
         }

@@ -42,6 +42,16 @@ pub(super) struct Holder<'r> {
     pub(super) value_key: Option<&'static str>,
 }
 
+impl Holder<'_> {
+    /// What the holder was when it held a JSON value in place of a text.
+    fn with_value(self, json: &str) -> String {
+        match self.value_key {
+            Some(key) => format!("{{\"{key}\":{json}}}"),
+            None => json.into(),
+        }
+    }
+}
+
 impl<'r> Slot<'r> {
     pub(super) fn result(&self) -> ToolResult<'_> {
         let shape = match self.form {
@@ -84,23 +94,22 @@ impl<'r> Slot<'r> {
 
     /// The part of the request to replace, and the result as it was sent.
     pub(super) fn restored(&self, outline: &str) -> Result<(&'r str, String)> {
-        let holder = match self.form {
-            Form::String { holder } => holder,
-            _ => None,
-        };
-        Ok(match (holder, outline::only_data(outline)) {
-            (
-                Some(Holder { spelled, value_key: Some(key), .. }),
-                Some((Format::JsonValue, json)),
-            ) => (spelled, format!("{{\"{key}\":{json}}}")),
-            (Some(holder), Some((Format::JsonValue, json))) => (holder.spelled, json.into()),
-            (Some(holder), Some((Format::JsonBlocks, json))) => {
-                (holder.spelled, self.as_blocks(holder, json))
+        // These two formats were not sent as strings, so the whole holder gives way to them.
+        if let Form::String { holder: Some(holder) } = self.form {
+            match outline::only_data(outline) {
+                Some((Format::JsonValue, json)) => {
+                    return Ok((holder.spelled, holder.with_value(json)));
+                }
+                Some((Format::JsonBlocks, json)) => {
+                    return Ok((holder.spelled, self.as_blocks(holder, json)));
+                }
+                _ => {}
             }
-            _ => (self.spelled, quoted(&outline::render(outline)?)),
-        })
+        }
+        Ok((self.spelled, quoted(&outline::render(outline)?)))
     }
 
+    /// A text block for each item of a list. The last is the holder, which keeps its other members.
     fn as_blocks(&self, holder: Holder, json: &str) -> String {
         let items: Vec<_> = parts(json).map(|(_, item)| item).collect();
         let Some((last, others)) = items.split_last() else {
@@ -118,5 +127,6 @@ impl<'r> Slot<'r> {
 /// A block with another text in place of one of its strings.
 fn with_string(block: &str, string: &str, text: &str) -> String {
     let start = raw::offset(block, string);
-    [&block[..start], &quoted(text), &block[start + string.len()..]].concat()
+    let end = start + string.len();
+    format!("{}{}{}", &block[..start], quoted(text), &block[end..])
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Nothing that we look for lies deeper.
-const DEEPEST: usize = 9;
+const MAX_DEPTH: usize = 9;
 
 pub(super) struct Node {
     /// With its quotes. Empty for an item of a list.
@@ -36,14 +36,16 @@ impl<'r> Tape<'r> {
                 b' ' | b'\t' | b'\r' | b'\n' | b',' | b':' => {}
                 b'}' | b']' => {
                     depth -= 1;
-                    if depth <= DEEPEST
+                    if depth <= MAX_DEPTH
                         && let Some(index) = open.pop()
                     {
                         nodes[index].value.end = at;
                         nodes[index].next = nodes.len();
                     }
                 }
-                _ if depth > DEEPEST => depth += usize::from(byte == b'{' || byte == b'['),
+                // Values below the limit get no nodes, but their brackets must be counted.
+                b'{' | b'[' if depth > MAX_DEPTH => depth += 1,
+                _ if depth > MAX_DEPTH => {}
                 b'"' if bytes[at..].trim_ascii_start().starts_with(b":") => key = start..at,
                 _ => {
                     if byte == b'{' || byte == b'[' {
@@ -64,9 +66,14 @@ impl<'r> Tape<'r> {
     /// The members of an object, or the items of a list.
     pub(super) fn children(&self, index: usize) -> impl Iterator<Item = usize> {
         let end = self.nodes[index].next;
-        let before_end = move |child: usize| Some(child).filter(|&child| child < end);
-        std::iter::successors(before_end(index + 1), move |&child| {
-            before_end(self.nodes[child].next)
+        let mut next = index + 1;
+        std::iter::from_fn(move || {
+            if next >= end {
+                return None;
+            }
+            let child = next;
+            next = self.nodes[child].next;
+            Some(child)
         })
     }
 
@@ -79,15 +86,25 @@ impl<'r> Tape<'r> {
     }
 }
 
+/// Where the string, the word or the single byte ends that begins at `start`.
 fn token_end(bytes: &[u8], start: usize) -> usize {
     if bytes[start] == b'"' {
-        let is_escaped = |quote: &usize| {
-            bytes[..*quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
-        };
-        let mut quotes =
-            memchr::memchr_iter(b'"', &bytes[start + 1..]).map(|offset| start + 1 + offset);
-        return quotes.find(|quote| !is_escaped(quote)).map_or(bytes.len(), |quote| quote + 1);
+        return string_end(bytes, start + 1);
     }
-    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    start + bytes[start..].iter().take_while(is_in_word).count().max(1)
+    let word = bytes[start..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
+    start + word.count().max(1)
+}
+
+fn string_end(bytes: &[u8], content: usize) -> usize {
+    for offset in memchr::memchr_iter(b'"', &bytes[content..]) {
+        let quote = content + offset;
+        // A quote after an odd number of backslashes is escaped.
+        let backslashes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        if backslashes % 2 == 0 {
+            return quote + 1;
+        }
+    }
+    bytes.len()
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use serde_json::Value;
-use tersely_pack::internal::raw;
+use tersely_pack::internal::{raw, without_bom};
 use tersely_pack::minify;
 
 use super::object::Object;
@@ -14,7 +14,15 @@ use crate::call::{Call, may_read_file};
 use crate::error::{Error, Result};
 use crate::rewriter::one_value;
 
-pub(super) struct Found<'r> {
+/// The keys under which providers nest a tool, or a list of tools.
+const TOOL_GROUP_KEYS: [&str; 6] =
+    ["tools", "function", "custom", "toolSpec", "functionDeclarations", "function_declarations"];
+/// The keys under which providers give the schema of a tool's arguments.
+const SCHEMA_KEYS: [&str; 4] =
+    ["parameters", "input_schema", "parametersJsonSchema", "inputSchema"];
+
+/// The results of a request, in their order.
+pub(super) struct Conversation<'r> {
     pub(super) slots: Vec<Slot<'r>>,
     /// Whether the server holds a part of the conversation, or may drop results of it.
     pub(super) may_lose_results: bool,
@@ -42,8 +50,9 @@ pub(super) struct Walk<'r> {
     slots: Vec<Slot<'r>>,
 }
 
-pub(super) fn walk(text: &str) -> Result<Found<'_>> {
-    let Some(request) = Object::of(text.trim_start_matches('\u{feff}')) else {
+pub(super) fn walk(text: &str) -> Result<Conversation<'_>> {
+    let Some(request) = Object::of(without_bom(text)) else {
+        // A syntax error, with its place, helps more than the general one.
         minify(text)?;
         return Err(not_a_request());
     };
@@ -77,7 +86,7 @@ pub(super) fn walk(text: &str) -> Result<Found<'_>> {
             }
         }
     }
-    Ok(Found { slots: walk.slots, may_lose_results })
+    Ok(Conversation { slots: walk.slots, may_lose_results })
 }
 
 fn not_a_request() -> Error {
@@ -97,6 +106,8 @@ impl<'r> Walk<'r> {
         let start = raw::offset(self.text, object.spelled);
         call.place = start..start + object.spelled.len();
         self.begins_turn = true;
+
+        // A call with no id is kept under the empty one, where a result with no id looks.
         let call = Rc::new(call);
         self.calls.insert(id.unwrap_or_default(), call.clone());
         call
@@ -115,6 +126,7 @@ impl<'r> Walk<'r> {
         if let Some(call) = self.missing_calls.get(&tool) {
             return call.clone();
         }
+
         let call = Rc::new(Call::not_found(tool.clone(), self.may_be_read(tool.as_deref())));
         self.missing_calls.insert(tool, call.clone());
         call
@@ -155,7 +167,9 @@ impl<'r> Walk<'r> {
                     value_key: Some("json"),
                 };
                 self.add_string(string, Some(holder), answer);
-            } else if let (Some(json), 1) = (block.get("json"), block.members().count()) {
+            } else if let Some(json) = block.get("json")
+                && block.members().count() == 1
+            {
                 self.add_value(block.spelled, json, "text", answer);
             }
             rest = others;
@@ -197,23 +211,37 @@ impl<'r> Walk<'r> {
     }
 
     fn add(&mut self, spelled: &'r str, form: Form<'r>, text: String, answer: &Answer) {
-        // With no calls and no tools it is an example, and not an agent at work. Nobody edits JSON of one line.
-        let is_example = self.calls.is_empty()
-            && !self.may_lose_results
-            && self.tools.as_ref().is_some_and(HashMap::is_empty)
-            && answer.call.tool.is_none()
-            && (!text.contains('\n') && text.starts_with(['{', '['])
-                || text.starts_with(crate::mark::START));
+        let call = if self.is_example(&text, answer) {
+            Call::for_data().into()
+        } else {
+            answer.call.clone()
+        };
 
         self.slots.push(Slot {
             spelled,
             form,
             text,
-            call: if is_example { Call::for_data().into() } else { answer.call.clone() },
+            call,
             is_error: answer.is_error,
             begins_turn: std::mem::take(&mut self.begins_turn),
             begins_history: std::mem::take(&mut self.begins_history),
         });
+    }
+
+    /// Whether a result is data although its call is missing, which would otherwise count as a read.
+    fn is_example(&self, text: &str, answer: &Answer) -> bool {
+        // A request with no calls and no tools is an example, and not an agent at work.
+        let has_no_agent = self.calls.is_empty()
+            && !self.may_lose_results
+            && self.tools.as_ref().is_some_and(HashMap::is_empty)
+            && answer.call.tool.is_none();
+        if !has_no_agent {
+            return false;
+        }
+
+        // Nobody edits JSON of one line.
+        let is_json_line = text.starts_with(['{', '[']) && !text.contains('\n');
+        is_json_line || text.starts_with(crate::mark::START)
     }
 }
 
@@ -227,16 +255,16 @@ fn text_of<'r>(block: &Object<'r>) -> Option<&'r str> {
 fn list_items(blocks: &[Object]) -> Vec<String> {
     let mut texts = Vec::new();
     for block in blocks {
-        let is_same_type = block.get("type") == blocks[0].get("type");
-        let text = text_of(block).filter(|_| is_same_type).and_then(raw::text);
-        let Some(text) =
-            text.filter(|text| text.starts_with(['{', '[']) && one_value(text).is_some())
-        else {
+        if block.get("type") != blocks[0].get("type") {
             break;
-        };
+        }
+        let Some(text) = text_of(block).and_then(raw::text) else { break };
+        if !text.starts_with(['{', '[']) || one_value(&text).is_none() {
+            break;
+        }
         texts.push(text);
 
-        let plain_members = 1 + usize::from(block.get("type").is_some());
+        let plain_members = if block.get("type").is_some() { 2 } else { 1 };
         if block.members().count() > plain_members {
             break;
         }
@@ -255,24 +283,20 @@ fn tools_of(request: &Object) -> HashMap<String, bool> {
             pending.extend(value.as_array().into_iter().flatten().cloned());
             continue;
         };
-        let groups = [
-            "tools",
-            "function",
-            "custom",
-            "toolSpec",
-            "functionDeclarations",
-            "function_declarations",
-        ];
-        if let Some(inner) = groups.iter().find_map(|key| tool.remove(*key)) {
+
+        if let Some(inner) = TOOL_GROUP_KEYS.iter().find_map(|key| tool.remove(*key)) {
             pending.push(inner);
             continue;
         }
 
+        // A built-in tool may have only a type.
         let Some(name) = tool.get("name").or(tool.get("type")).and_then(Value::as_str) else {
             continue;
         };
-        let schemas = ["parameters", "input_schema", "parametersJsonSchema", "inputSchema"];
-        let schema = schemas.iter().find_map(|key| tool.get(*key)).unwrap_or(&Value::Null);
+
+        let schema = SCHEMA_KEYS.iter().find_map(|key| tool.get(*key)).unwrap_or(&Value::Null);
+
+        // Bedrock puts the schema under a further key, `json`.
         tools.insert(name.to_owned(), may_read_file(name, schema.get("json").unwrap_or(schema)));
     }
     tools

@@ -28,13 +28,14 @@ pub(super) fn without_colour(text: &str) -> Option<String> {
         // Dropping a code must not leave the halves of another side by side.
         let forms_code =
             stripped.match_indices(ESCAPE).any(|(at, _)| code_at(&stripped[at..]).is_some());
-        if forms_code || shows_change(&spans) || is_in_hunk && is_word_diff(&spans, &stripped) {
+        if forms_code || shows_change(&spans) || (is_in_hunk && is_word_diff(&spans, &stripped)) {
             plain.push_str(line);
         } else {
             plain.push_str(&stripped);
         }
     }
-    (plain.len() < text.len()).then_some(plain)
+
+    if plain.len() < text.len() { Some(plain) } else { None }
 }
 
 /// The pieces of a line between its codes.
@@ -44,6 +45,7 @@ fn spans(line: &str) -> Vec<(Style, &str)> {
     let mut start = 0;
 
     for (at, _) in line.match_indices(ESCAPE) {
+        // The code before has taken this escape with it, as its `ERASE`.
         if at < start {
             continue;
         }
@@ -86,6 +88,7 @@ fn style_after(mut style: Style, parameters: &str) -> Style {
 fn shows_change(spans: &[(Style, &str)]) -> bool {
     let mut last = Style::Other;
     for &(style, text) in spans.iter().filter(|(_, text)| !text.trim().is_empty()) {
+        // Coloured punctuation is no changed word.
         let style = if text.contains(char::is_alphanumeric) { style } else { Style::Other };
         match (last, style) {
             (_, Style::Struck) | (Style::Red, Style::Green) | (Style::Green, Style::Red) => {

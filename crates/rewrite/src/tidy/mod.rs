@@ -16,6 +16,8 @@ pub(crate) fn tidy<'t>(text: &'t str, call: &Call) -> Cow<'t, str> {
     }
 
     let mut text = Cow::Borrowed(text);
+
+    // An escape code in a file is a part of its text.
     if !call.gives_file_text() {
         apply(&mut text, colour::without_colour);
     }

@@ -7,8 +7,9 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde_json::json;
 
 use super::Endpoint;
+use crate::Error;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Whether the server at a URL refuses a client that has no credentials.
 ///
@@ -16,8 +17,17 @@ const PATIENCE: Duration = Duration::from_secs(10);
 ///
 /// It can't be reached.
 pub async fn asks_for_sign_in(url: &str) -> Result<bool, String> {
+    match status_without_credentials(url).await {
+        Ok(status) => Ok(status == StatusCode::UNAUTHORIZED),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// Sends `initialize` with no headers of the user's, and gives the status of the answer.
+async fn status_without_credentials(url: &str) -> Result<StatusCode, Error> {
     let endpoint = Endpoint::new(url, &[])?;
     let client = endpoint.client()?;
+
     let info = json!({"name": "tersely install", "version": env!("CARGO_PKG_VERSION")});
     let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info});
     let greeting = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
@@ -28,12 +38,14 @@ pub async fn asks_for_sign_in(url: &str) -> Result<bool, String> {
         .header(CONTENT_TYPE, "application/json")
         .body(greeting.to_string());
     let response =
-        request.timeout(PATIENCE).send().await.map_err(|error| endpoint.failure(error))?;
+        request.timeout(TIMEOUT).send().await.map_err(|error| endpoint.unreachable(error))?;
 
     if let Some(session) = response.headers().get("mcp-session-id") {
-        // The server ends a session that stays open by itself.
         let end = client.delete(endpoint.url.clone()).header("mcp-session-id", session);
-        _ = end.timeout(PATIENCE).send().await;
+        // Nothing is lost if this fails: the server ends an idle session by itself.
+        if end.timeout(TIMEOUT).send().await.is_err() {
+            tracing::debug!("can't end the session of a sign-in check");
+        }
     }
-    Ok(response.status() == StatusCode::UNAUTHORIZED)
+    Ok(response.status())
 }

@@ -49,10 +49,13 @@ impl fmt::Display for Dialect {
 
 /// Whether a line begins as `User(id=1)` or `id=1 name='x'` does.
 pub(super) fn begins_object(line: &str) -> bool {
-    let after_name = |text| parse::name_at(text).map(|name: &str| &text[name.len()..]);
     let Some(rest) = after_name(line) else { return false };
-    let rest = rest.strip_prefix('(').and_then(after_name).unwrap_or(rest);
-    rest.starts_with('=')
+    let after_field = rest.strip_prefix('(').and_then(after_name).unwrap_or(rest);
+    after_field.starts_with('=')
+}
+
+fn after_name(text: &str) -> Option<&str> {
+    Some(&text[parse::name_at(text)?.len()..])
 }
 
 /// The literal that begins at `start`, up to its last whole value, and how far the text is Python.
@@ -75,35 +78,38 @@ fn span_of(
     if range.len() < 8 {
         return None;
     }
+
     let dialect = Dialect { types: Types::of(node), left_open };
     let mut json = String::with_capacity(range.len());
     push_json(&mut json, node, "", &dialect.types);
 
     let is_exact = write::skeleton(&dialect.write(&json)?) == write::skeleton(&text[range.clone()]);
-    is_exact.then_some(Span { range, format: Format::Python(dialect), json })
+    if !is_exact {
+        return None;
+    }
+    Some(Span { range, format: Format::Python(dialect), json })
 }
 
 /// Reads a text that is one literal. None if it is one that we can't give back.
 pub(crate) fn read_document(text: &str) -> Result<Option<(Format, String)>> {
     let start = text.len() - text.trim_start().len();
     let mut parser = Parser::new(text, start);
-    let node =
-        parser.document().filter(|_| !parser.is_cut && text[parser.whole_end..].trim().is_empty());
+    if let Some(node) = parser.document()
+        && !parser.is_cut
+        && text[parser.whole_end..].trim().is_empty()
+    {
+        let span = span_of(text, start..parser.whole_end, &node, 0);
+        return Ok(span.map(|span| (span.format, span.json)));
+    }
 
-    let Some(node) = node else {
-        let at = text.len() - text[parser.at..].trim_start().len();
-        let message = if at == text.len() {
-            "the Python literal is cut off"
-        } else {
-            "expected a Python literal"
-        };
-        return Err(Error::input(
-            message,
-            "give the repr of one value, such as {'id': 1}; or use --from text",
-        )
-        .at(text, at));
+    let at = text.len() - text[parser.at..].trim_start().len();
+    let message = if at == text.len() {
+        "the Python literal is cut off"
+    } else {
+        "expected a Python literal"
     };
-    Ok(span_of(text, start..parser.whole_end, &node, 0).map(|span| (span.format, span.json)))
+    let hint = "give the repr of one value, such as {'id': 1}; or use --from text";
+    Err(Error::input(message, hint).at(text, at))
 }
 
 fn push_json(json: &mut String, node: &Node, key: &str, types: &Types) {
@@ -111,13 +117,15 @@ fn push_json(json: &mut String, node: &Node, key: &str, types: &Types) {
         Node::Literal(literal) => json.push_str(literal),
         Node::Text(text) => json.push_str(&quoted(text)),
         Node::Repr(repr) => {
-            let typed = types.get(key).and_then(|own| own.read(repr));
+            let typed = types.get(key).and_then(|key_type| key_type.read(repr));
             json.push_str(&typed.unwrap_or_else(|| quoted(&format!("`{repr}`"))));
         }
         Node::List(items) => {
             json.push('[');
             for (index, item) in items.iter().enumerate() {
-                json.push_str(if index == 0 { "" } else { "," });
+                if index > 0 {
+                    json.push(',');
+                }
                 push_json(json, item, key, types);
             }
             json.push(']');
@@ -125,7 +133,10 @@ fn push_json(json: &mut String, node: &Node, key: &str, types: &Types) {
         Node::Object(members) => {
             json.push('{');
             for (index, (key, value)) in members.iter().enumerate() {
-                json.extend([if index == 0 { "" } else { "," }, &quoted(key), ":"]);
+                if index > 0 {
+                    json.push(',');
+                }
+                json.extend([&quoted(key), ":"]);
                 push_json(json, value, key, types);
             }
             json.push('}');

@@ -6,9 +6,9 @@ use super::CLASS;
 use crate::formats::json::string_end;
 use crate::formats::wrapper::unescape;
 
-pub(super) const DEEPEST: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 /// A repr that we don't open, such as `<Color.RED: 1>`.
-const LONGEST_REPR: usize = 1024;
+const MAX_REPR_BYTES: usize = 1024;
 
 pub(super) enum Node<'t> {
     /// A number or a keyword, as JSON spells it.
@@ -34,9 +34,11 @@ pub(super) struct Parser<'t> {
 
 /// The name at the start, with any dots.
 pub(super) fn name_at(text: &str) -> Option<&str> {
+    if !text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        return None;
+    }
     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.');
-    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        .then(|| &text[..text.len() - rest.len()])
+    Some(&text[..text.len() - rest.len()])
 }
 
 impl<'t> Parser<'t> {
@@ -58,7 +60,9 @@ impl<'t> Parser<'t> {
             }
             self.at += 1;
         }
-        (fields.len() > 1).then_some(Node::Object(fields))
+
+        // The first field is only the class.
+        if fields.len() > 1 { Some(Node::Object(fields)) } else { None }
     }
 
     fn rest(&self) -> &'t str {
@@ -72,14 +76,16 @@ impl<'t> Parser<'t> {
     fn eat(&mut self, mark: char) -> bool {
         self.skip_space();
         let is_there = self.rest().starts_with(mark);
-        self.at += usize::from(is_there);
+        if is_there {
+            self.at += 1;
+        }
         is_there
     }
 
     fn value(&mut self) -> Option<Node<'t>> {
         self.skip_space();
         let start = self.at;
-        if self.depth == DEEPEST {
+        if self.depth == MAX_DEPTH {
             return None;
         }
 
@@ -123,9 +129,13 @@ impl<'t> Parser<'t> {
             self.whole_end = self.at;
             return Some(items);
         }
+
         self.is_cut = true;
-        self.left_open += usize::from(!items.is_empty());
-        (!items.is_empty()).then_some(items)
+        if items.is_empty() {
+            return None;
+        }
+        self.left_open += 1;
+        Some(items)
     }
 
     fn tuple(&mut self) -> Option<Node<'t>> {
@@ -154,6 +164,7 @@ impl<'t> Parser<'t> {
         Some(format!("`{key}`"))
     }
 
+    /// Whether the `{` here opens a set: its first item has no colon after it.
     fn is_set(&self) -> bool {
         let first = &self.rest()[1..];
         let len = balanced_len(first, |byte| b":,}".contains(&byte));
@@ -161,10 +172,9 @@ impl<'t> Parser<'t> {
     }
 
     fn has_named_arguments(&self, name: &str) -> bool {
-        let arguments = self.rest()[name.len()..].strip_prefix('(').map(str::trim_ascii_start);
-        arguments.is_some_and(|arguments| {
-            name_at(arguments).is_some_and(|first| arguments[first.len()..].starts_with('='))
-        })
+        let Some(arguments) = self.rest()[name.len()..].strip_prefix('(') else { return false };
+        let arguments = arguments.trim_ascii_start();
+        name_at(arguments).is_some_and(|first| arguments[first.len()..].starts_with('='))
     }
 
     fn call(&mut self, name: &str) -> Option<Node<'t>> {
@@ -195,7 +205,7 @@ impl<'t> Parser<'t> {
             "nan" | "inf" | "NaT" => Some(Node::Repr(name)),
             // A call such as `UUID('…')`, or bytes.
             _ if self.rest().starts_with('(')
-                || name == "b" && self.rest().starts_with(['\'', '"']) =>
+                || (name == "b" && self.rest().starts_with(['\'', '"'])) =>
             {
                 self.repr(start)
             }
@@ -242,7 +252,7 @@ impl<'t> Parser<'t> {
 
 /// How far a text goes on its line, up to a byte that ends it and stands outside all brackets and strings.
 fn balanced_len(text: &str, ends: fn(u8) -> bool) -> Option<usize> {
-    let bytes = &text.as_bytes()[..text.len().min(LONGEST_REPR)];
+    let bytes = &text.as_bytes()[..text.len().min(MAX_REPR_BYTES)];
     let mut depth = 0_usize;
     let mut at = 0;
 
@@ -257,5 +267,7 @@ fn balanced_len(text: &str, ends: fn(u8) -> bool) -> Option<usize> {
         }
         at += 1;
     }
-    (depth == 0 && at == text.len()).then_some(at)
+
+    // The end of the text ends it too, but the limit on its length doesn't.
+    if depth == 0 && at == text.len() { Some(at) } else { None }
 }

@@ -27,20 +27,22 @@ const NAMES: [(&str, Type); 4] = [
 impl Type {
     /// The JSON for a repr, if writing that gives the repr back.
     pub(super) fn read(self, repr: &str) -> Option<String> {
-        let within = |start: &str, end: &str| repr.strip_prefix(start)?.strip_suffix(end);
         let json = match self {
-            Self::Decimal => within("Decimal('", "')").filter(|number| is_number(number))?.into(),
-            Self::Uuid => quoted(within("UUID('", "')")?),
-            Self::Date => quoted(&iso(within("datetime.date(", ")")?)?),
+            Self::Decimal => {
+                between(repr, "Decimal('", "')").filter(|number| is_number(number))?.into()
+            }
+            Self::Uuid => quoted(between(repr, "UUID('", "')")?),
+            Self::Date => quoted(&iso(between(repr, "datetime.date(", ")")?)?),
             Self::Datetime => {
-                let arguments = within("datetime.datetime(", ")")?;
+                let arguments = between(repr, "datetime.datetime(", ")")?;
                 match arguments.strip_suffix(UTC) {
                     Some(arguments) => quoted(&(iso(arguments)? + "Z")),
                     None => quoted(&iso(arguments)?),
                 }
             }
         };
-        (self.write(&json)? == repr).then_some(json)
+
+        if self.write(&json)? == repr { Some(json) } else { None }
     }
 
     pub(super) fn write(self, json: &str) -> Option<String> {
@@ -57,6 +59,10 @@ impl Type {
     }
 }
 
+fn between<'t>(text: &'t str, start: &str, end: &str) -> Option<&'t str> {
+    text.strip_prefix(start)?.strip_suffix(end)
+}
+
 /// `2026, 1, 2, 9, 30` as `2026-01-02T09:30`.
 fn iso(arguments: &str) -> Option<String> {
     const FIELDS: [(&str, usize); 7] =
@@ -69,10 +75,13 @@ fn iso(arguments: &str) -> Option<String> {
     Some(iso)
 }
 
+/// The inverse of [`iso`].
 fn arguments(iso: &str) -> Option<String> {
-    let numbers =
-        iso.split(['-', 'T', ':', '.']).map(|number| Some(number.parse::<u32>().ok()?.to_string()));
-    Some(numbers.collect::<Option<Vec<_>>>()?.join(", "))
+    let mut numbers = Vec::new();
+    for field in iso.split(['-', 'T', ':', '.']) {
+        numbers.push(field.parse::<u32>().ok()?.to_string());
+    }
+    Some(numbers.join(", "))
 }
 
 /// The keys whose values all have one type, or are None. The items of a list count under the list's key.
@@ -84,38 +93,44 @@ impl Types {
         let mut found = BTreeMap::new();
         gather(node, "", &mut found);
 
-        let is_word =
-            |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let typed = found.into_iter().filter_map(|(key, own)| Some((key, own?)));
-        Self(
-            typed.filter(|(key, _)| is_word(key)).map(|(key, own)| (key.to_owned(), own)).collect(),
-        )
+        let mut types = BTreeMap::new();
+        for (key, key_type) in found {
+            // The key stands unquoted in the directive's line, so it must be one word.
+            if let Some(key_type) = key_type
+                && !key.is_empty()
+                && key.chars().all(|c| c.is_alphanumeric() || c == '_')
+            {
+                types.insert(key.to_owned(), key_type);
+            }
+        }
+        Self(types)
     }
 
     pub(super) fn get(&self, key: &str) -> Option<Type> {
         self.0.get(key).copied()
     }
 
+    /// Reads clauses such as `, price is Decimal, id is UUID`.
     pub(super) fn parse(words: &str) -> Option<Self> {
-        let mut clauses = words.split(", ");
-        clauses.next().filter(|before| before.is_empty())?;
+        let mut types = BTreeMap::new();
+        if words.is_empty() {
+            return Some(Self(types));
+        }
 
-        let clause = |clause: &str| {
+        for clause in words.strip_prefix(", ")?.split(", ") {
             let (key, name) = clause.split_once(" is ")?;
-            Some((key.to_owned(), NAMES.iter().find(|(own, _)| *own == name)?.1))
-        };
-        clauses.map(clause).collect::<Option<_>>().map(Self)
+            let (_, key_type) = NAMES.iter().find(|(known, _)| *known == name)?;
+            types.insert(key.to_owned(), *key_type);
+        }
+        Some(Self(types))
     }
 }
 
 impl fmt::Display for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (key, own) in &self.0 {
-            write!(
-                f,
-                ", {key} is {}",
-                NAMES.iter().find(|(_, other)| other == own).ok_or(fmt::Error)?.0
-            )?;
+        for (key, key_type) in &self.0 {
+            let (name, _) = NAMES.iter().find(|(_, known)| known == key_type).ok_or(fmt::Error)?;
+            write!(f, ", {key} is {name}")?;
         }
         Ok(())
     }
@@ -123,17 +138,31 @@ impl fmt::Display for Types {
 
 /// A key whose values differ in type gets None.
 fn gather<'n>(node: &'n Node, key: &'n str, found: &mut BTreeMap<&'n str, Option<Type>>) {
-    let own = match node {
-        Node::Literal("null") => return,
-        Node::List(items) => return items.iter().for_each(|item| gather(item, key, found)),
-        Node::Object(members) => {
-            return members.iter().for_each(|(key, value)| gather(value, key, found));
+    match node {
+        // Python's `None` fits any type.
+        Node::Literal("null") => {}
+        Node::Literal(_) | Node::Text(_) => note(found, key, None),
+        Node::Repr(repr) => note(found, key, type_of(repr)),
+        Node::List(items) => {
+            for item in items {
+                gather(item, key, found);
+            }
         }
-        Node::Repr(repr) => NAMES.iter().map(|(_, own)| *own).find(|own| own.read(repr).is_some()),
-        Node::Literal(_) | Node::Text(_) => None,
-    };
-    let so_far = found.entry(key).or_insert(own);
-    if *so_far != own {
+        Node::Object(members) => {
+            for (key, value) in members {
+                gather(value, key, found);
+            }
+        }
+    }
+}
+
+fn note<'n>(found: &mut BTreeMap<&'n str, Option<Type>>, key: &'n str, value_type: Option<Type>) {
+    let so_far = found.entry(key).or_insert(value_type);
+    if *so_far != value_type {
         *so_far = None;
     }
+}
+
+fn type_of(repr: &str) -> Option<Type> {
+    NAMES.iter().map(|(_, known)| *known).find(|known| known.read(repr).is_some())
 }

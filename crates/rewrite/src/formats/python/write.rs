@@ -3,7 +3,7 @@
 use tersely_pack::internal::{inner, parts, unescape};
 
 use super::CLASS;
-use super::parse::DEEPEST;
+use super::parse::MAX_DEPTH;
 use super::types::Types;
 use crate::formats::wrapper::{self, escape};
 
@@ -22,7 +22,11 @@ struct Writer<'t> {
 impl Writer<'_> {
     fn value(&mut self, json: &str, key: &str) -> Option<()> {
         if json.starts_with(['[', '{']) {
-            self.depth = Some(self.depth + 1).filter(|&depth| depth <= DEEPEST + 1)?;
+            // One more level than the parser counts, for a pydantic model that has no brackets.
+            if self.depth > MAX_DEPTH {
+                return None;
+            }
+            self.depth += 1;
             self.container(json, key)?;
             self.depth -= 1;
             return Some(());
@@ -30,7 +34,7 @@ impl Writer<'_> {
 
         match (json, self.types.get(key)) {
             ("null", _) => self.text.push_str("None"),
-            (_, Some(own)) => self.text.push_str(&own.write(json)?),
+            (_, Some(key_type)) => self.text.push_str(&key_type.write(json)?),
             ("true", _) => self.text.push_str("True"),
             ("false", _) => self.text.push_str("False"),
             _ => self.scalar(json),
@@ -44,6 +48,7 @@ impl Writer<'_> {
             return self.text.push_str(repr);
         }
 
+        // The quote that Python's `repr` would choose.
         let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
         self.text.push(quote);
         self.text.push_str(&escape(&text, quote));
@@ -66,6 +71,7 @@ impl Writer<'_> {
                 self.call(inner(class)?, fields)
             }
             [_, others @ ..] if is_tuple => {
+                // A tuple of one item needs its comma.
                 let closer = if others.is_empty() { ",)" } else { ")" };
                 self.joined(["(", ", ", closer], &members, |writer, key, item| {
                     writer.value(item, inner(key)?)
@@ -96,7 +102,9 @@ impl Writer<'_> {
     ) -> Option<()> {
         self.text.push_str(opener);
         for (index, (key, value)) in members.iter().enumerate() {
-            self.text.push_str(if index == 0 { "" } else { between });
+            if index > 0 {
+                self.text.push_str(between);
+            }
             write(self, key, value)?;
         }
         self.text.push_str(closer);
@@ -104,7 +112,7 @@ impl Writer<'_> {
     }
 }
 
-/// A literal less its layout and quoting: no white space, no last commas, and one spelling for each string.
+/// A literal without its layout and quoting: no white space, no last commas, and one spelling for each string.
 pub(super) fn skeleton(literal: &str) -> String {
     let mut skeleton = String::with_capacity(literal.len());
     let mut rest = literal;
@@ -124,8 +132,9 @@ pub(super) fn skeleton(literal: &str) -> String {
 
 /// In `(1,)` the comma makes the tuple, so a comma before `)` goes only where a line ends with it.
 fn is_last_comma(c: char, rest: &str, before: &str) -> bool {
+    if c != ',' || before.is_empty() {
+        return false;
+    }
     let next = rest.trim_ascii_start();
-    c == ','
-        && !before.is_empty()
-        && (next.starts_with([']', '}']) || next.starts_with(')') && rest.starts_with(['\r', '\n']))
+    next.starts_with([']', '}']) || (next.starts_with(')') && rest.starts_with(['\r', '\n']))
 }
