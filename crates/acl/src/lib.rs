@@ -15,8 +15,8 @@
 //! ```
 
 mod agent;
+mod effects;
 mod eval;
-mod host;
 mod names;
 mod plan;
 mod problem;
@@ -31,7 +31,7 @@ mod testing;
 mod value;
 
 pub use agent::{Agent, Answer, Task};
-pub use host::Event;
+pub use effects::Event;
 pub use problem::Problem;
 pub use runner::{Outcome, Runner, is_acl};
 pub use stop::Stop;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::agent::{Agent, Answer, Task};
+use crate::effects::{Effects, Event, Settings, System, Worker};
 use crate::eval::{Halt, Journal, Run, STACK_BYTES, sources};
-use crate::host::{Event, Host, Settings, System, Worker};
 use crate::names::Names;
 use crate::plan::{Known, Planner};
 use crate::problem::{Problem, shown};
@@ -164,25 +164,25 @@ impl Runner {
     ///
     /// It doesn't parse or names an unknown method, or the definitions or the session can't be read. Nothing has run then.
     pub fn run(&self, program: &str) -> Result<Outcome> {
-        let (statements, host) = (parse(program)?, self.host()?);
-        self.planned(&host, &statements)?;
-        self.tidy_state(&host).map_err(Problem::state)?;
+        let (statements, effects) = (parse(program)?, self.effects()?);
+        self.planned(&effects, &statements)?;
+        self.tidy_state(&effects).map_err(Problem::state)?;
         let mut alerts = 0;
         let open = |rules: &mut Rules| {
             if rules.id.is_empty() {
                 (rules.id, rules.began) = (
                     format!("{}-{:06}", self.settings.session, fastrand::u32(..1_000_000)),
-                    host.now(),
+                    effects.now(),
                 );
             }
             alerts = rules.alerts;
         };
-        session::change(&host, &self.settings.session, open).map_err(Problem::state)?;
+        session::change(&effects, &self.settings.session, open).map_err(Problem::state)?;
         let mut journal = Journal::default();
         (journal.source, journal.session, journal.allows_exec, journal.alerts) =
             (program.into(), self.settings.session.clone(), self.allows_exec, alerts);
         self.evaluate(
-            &host,
+            &effects,
             format!("t{}", fastrand::u32(100_000_000..1_000_000_000)),
             journal,
             &statements,
@@ -208,14 +208,14 @@ impl Runner {
     }
 
     fn go_on(&self, task: &str, enter: impl FnOnce(&mut Journal)) -> Result<Outcome> {
-        let (host, id) = (
-            self.host()?,
+        let (effects, id) = (
+            self.effects()?,
             task.rsplit_once('-')
                 .map(|(id, _)| id)
                 .filter(|id| session::is_name(id))
                 .unwrap_or("none"),
         );
-        let journal = session::take(&host, id, |journal: &Journal| {
+        let journal = session::take(&effects, id, |journal: &Journal| {
             journal.waiting.iter().any(|own| own == task)
         })
         .map_err(Problem::state)?;
@@ -226,7 +226,7 @@ impl Runner {
                 "a task is resumed once, within its project",
             )
         })?;
-        if session::load::<Rules>(&host, &journal.session).map_err(Problem::state)?.alerts
+        if session::load::<Rules>(&effects, &journal.session).map_err(Problem::state)?.alerts
             > journal.alerts
         {
             return Err(Problem::new(
@@ -238,7 +238,7 @@ impl Runner {
         enter(&mut journal);
         let (statements, runner) =
             (parse(&journal.source)?, self.clone().session(&journal.session));
-        runner.evaluate(&runner.host()?, id.into(), journal, &statements)
+        runner.evaluate(&runner.effects()?, id.into(), journal, &statements)
     }
 
     /// What a program would do, with each command. Nothing is run or written.
@@ -247,7 +247,7 @@ impl Runner {
     ///
     /// As [`run`](Self::run).
     pub fn plan(&self, program: &str) -> Result<String> {
-        Ok(self.planned(&self.host()?, &parse(program)?)?.join("\n"))
+        Ok(self.planned(&self.effects()?, &parse(program)?)?.join("\n"))
     }
 
     /// The problems of a program, or of a Markdown file's definitions. A method that this project lacks is a warning.
@@ -256,9 +256,9 @@ impl Runner {
             if is_markdown(text) {
                 return definitions_in(text).map(|_| Vec::new());
             }
-            let (statements, host) = (parse(text)?, self.host()?);
+            let (statements, effects) = (parse(text)?, self.effects()?);
             let problems =
-                Planner::walk(&host, self.known(&host)?, &statements).problems.into_iter();
+                Planner::walk(&effects, self.known(&effects)?, &statements).problems.into_iter();
             Ok(problems
                 .map(|problem| {
                     if matches!(problem.code(), "unknown-method" | "unknown-event") {
@@ -278,7 +278,7 @@ impl Runner {
     ///
     /// The definitions or the session can't be read.
     pub fn prompt(&self) -> Result<String> {
-        let Known { names, disabled, .. } = self.known(&self.host()?)?;
+        let Known { names, disabled, .. } = self.known(&self.effects()?)?;
         Ok(crate::prompt::prompt(&names, &disabled))
     }
 
@@ -288,10 +288,10 @@ impl Runner {
     ///
     /// Its files can't be removed.
     pub fn forget(&self) -> Result<()> {
-        session::forget(&self.host()?, &self.settings.session).map_err(Problem::state)
+        session::forget(&self.effects()?, &self.settings.session).map_err(Problem::state)
     }
 
-    fn host(&self) -> Result<System> {
+    fn effects(&self) -> Result<System> {
         if !session::is_name(&self.settings.session) {
             return Err(Problem::new(
                 "bad-name",
@@ -302,21 +302,21 @@ impl Runner {
         System::open(self.settings.clone()).map_err(Problem::state)
     }
 
-    fn tidy_state(&self, host: &System) -> std::result::Result<(), String> {
+    fn tidy_state(&self, effects: &System) -> std::result::Result<(), String> {
         // In 0.1, agents over MCP had the default session, so what it disabled must bind them.
-        session::migrate_disabled(host, session::DEFAULT)?;
-        session::migrate_disabled(host, &self.settings.session)?;
-        session::forget_abandoned(host)
+        session::migrate_disabled(effects, session::DEFAULT)?;
+        session::migrate_disabled(effects, &self.settings.session)?;
+        session::forget_abandoned(effects)
     }
 
-    fn known(&self, host: &System) -> Result<Known> {
+    fn known(&self, effects: &System) -> Result<Known> {
         let name = &self.settings.session;
-        let Rules { handlers, .. } = session::load(host, name).map_err(Problem::state)?;
-        let disabled = session::disabled(host, name).map_err(Problem::state)?;
-        let Variables(variables) = session::load(host, name).map_err(Problem::state)?;
-        let History { last_failure, .. } = session::load(host, name).map_err(Problem::state)?;
+        let Rules { handlers, .. } = session::load(effects, name).map_err(Problem::state)?;
+        let disabled = session::disabled(effects, name).map_err(Problem::state)?;
+        let Variables(variables) = session::load(effects, name).map_err(Problem::state)?;
+        let History { last_failure, .. } = session::load(effects, name).map_err(Problem::state)?;
         Ok(Known {
-            names: Names::of(&sources(host, name)?),
+            names: Names::of(&sources(effects, name)?),
             disabled,
             variables: variables.into_iter().collect(),
             handlers,
@@ -324,7 +324,7 @@ impl Runner {
         })
     }
 
-    fn planned(&self, host: &System, statements: &[Node]) -> Result<Vec<String>> {
+    fn planned(&self, effects: &System, statements: &[Node]) -> Result<Vec<String>> {
         let is_raw = |node: &Node| {
             matches!(node.kind, Kind::Define(_))
                 || node.as_call().is_some_and(|call| call.0 == "exec")
@@ -339,18 +339,19 @@ impl Runner {
             );
             return Err(problem.at(&raw.source, raw.span.start));
         }
-        let Planner { lines, problems, .. } = Planner::walk(host, self.known(host)?, statements);
+        let Planner { lines, problems, .. } =
+            Planner::walk(effects, self.known(effects)?, statements);
         problems.into_iter().next().map_or(Ok(lines), Err)
     }
 
     fn evaluate(
         &self,
-        host: &System,
+        effects: &System,
         id: String,
         journal: Journal,
         statements: &[Node],
     ) -> Result<Outcome> {
-        let (run, stop) = (Run::new(host, id.clone(), journal), self.stop.anew());
+        let (run, stop) = (Run::new(effects, id.clone(), journal), self.stop.anew());
         let ended = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new()
                 .stack_size(STACK_BYTES)
@@ -369,7 +370,7 @@ impl Runner {
             Err(Halt::Waiting(tasks)) => {
                 let mut journal = run.into_journal();
                 journal.waiting = tasks.iter().map(|task| task.id.clone()).collect();
-                session::change(host, &id, |stored: &mut Journal| {
+                session::change(effects, &id, |stored: &mut Journal| {
                     std::mem::swap(stored, &mut journal);
                 })
                 .map_err(Problem::state)?;

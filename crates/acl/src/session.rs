@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tersely_system::state::{STATE_FOLDER, StateFolder};
 
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::shell::Script;
 use crate::value::Value;
 
@@ -110,8 +110,8 @@ fn file_name<T: Part>(name: &str) -> String {
     format!("acl/{}/{name}.json", T::FOLDER)
 }
 
-fn folder_of<T: Part>(host: &dyn Host) -> &StateFolder {
-    if T::IS_SHARED { host.shared_state() } else { host.state() }
+fn folder_of<T: Part>(effects: &dyn Effects) -> &StateFolder {
+    if T::IS_SHARED { effects.shared_state() } else { effects.state() }
 }
 
 fn decoded<T: Part>(name: &str, bytes: &[u8]) -> Result<Option<T>, String> {
@@ -126,17 +126,17 @@ fn decoded<T: Part>(name: &str, bytes: &[u8]) -> Result<Option<T>, String> {
     }
 }
 
-pub(crate) fn load<T: Part>(host: &dyn Host, name: &str) -> Result<T, String> {
-    let bytes = folder_of::<T>(host).read(&file_name::<T>(name))?.unwrap_or_default();
+pub(crate) fn load<T: Part>(effects: &dyn Effects, name: &str) -> Result<T, String> {
+    let bytes = folder_of::<T>(effects).read(&file_name::<T>(name))?.unwrap_or_default();
     Ok(decoded(name, &bytes)?.unwrap_or_default())
 }
 
 pub(crate) fn change<T: Part>(
-    host: &dyn Host,
+    effects: &dyn Effects,
     name: &str,
     mut change: impl FnMut(&mut T),
 ) -> Result<(), String> {
-    folder_of::<T>(host).edit(&file_name::<T>(name), &mut |bytes| {
+    folder_of::<T>(effects).edit(&file_name::<T>(name), &mut |bytes| {
         let mut data = decoded(name, bytes)?.unwrap_or_default();
         change(&mut data);
         let changed = serde_json::to_vec(&Stored { format: FORMAT, data })
@@ -147,14 +147,14 @@ pub(crate) fn change<T: Part>(
 
 /// Removes what is stored and gives it, if `is_wanted`. Of several processes, one gets it.
 pub(crate) fn take<T: Part>(
-    host: &dyn Host,
+    effects: &dyn Effects,
     name: &str,
     is_wanted: impl Fn(&T) -> bool,
 ) -> Result<Option<T>, String> {
     let mut taken = None;
     let file = file_name::<T>(name);
-    if host.state().locate(&file)?.exists() {
-        host.state().edit::<String>(&file, &mut |bytes| {
+    if effects.state().locate(&file)?.exists() {
+        effects.state().edit::<String>(&file, &mut |bytes| {
             taken = decoded(name, bytes)?.filter(&is_wanted);
             Ok(taken.as_ref().map(|_| Vec::new()))
         })?;
@@ -162,24 +162,24 @@ pub(crate) fn take<T: Part>(
     Ok(taken)
 }
 
-pub(crate) fn forget(host: &dyn Host, name: &str) -> Result<(), String> {
+pub(crate) fn forget(effects: &dyn Effects, name: &str) -> Result<(), String> {
     for file in [file_name::<Rules>(name), file_name::<Variables>(name), file_name::<History>(name)]
     {
-        host.state().remove(&file)?;
+        effects.state().remove(&file)?;
     }
-    if load::<Disabled>(host, Disabled::NAME)?.0.contains_key(name) {
-        change(host, Disabled::NAME, |disabled: &mut Disabled| _ = disabled.0.remove(name))?;
+    if load::<Disabled>(effects, Disabled::NAME)?.0.contains_key(name) {
+        change(effects, Disabled::NAME, |disabled: &mut Disabled| _ = disabled.0.remove(name))?;
     }
     Ok(())
 }
 
 /// Removes what private sessions have left whose processes were killed.
-pub(crate) fn forget_abandoned(host: &dyn Host) -> Result<(), String> {
+pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<(), String> {
     let is_private = |name: &str| name.starts_with(PRIVATE) && name.ends_with(".json");
     for folder in [Rules::FOLDER, Variables::FOLDER, History::FOLDER] {
-        for (modified, file) in host.state().own_files(&format!("acl/{folder}"), is_private)? {
+        for (modified, file) in effects.state().own_files(&format!("acl/{folder}"), is_private)? {
             if modified.elapsed().is_ok_and(|age| age > PRIVATE_LIFE) {
-                host.state().remove(&file)?;
+                effects.state().remove(&file)?;
             }
         }
     }
@@ -187,30 +187,34 @@ pub(crate) fn forget_abandoned(host: &dyn Host) -> Result<(), String> {
 }
 
 /// The patterns of the methods that a session may not call.
-pub(crate) fn disabled(host: &dyn Host, name: &str) -> Result<BTreeSet<String>, String> {
-    let mut patterns = load::<Rules>(host, name)?.disabled;
-    patterns.extend(load::<Disabled>(host, Disabled::NAME)?.0.into_values().flatten());
+pub(crate) fn disabled(effects: &dyn Effects, name: &str) -> Result<BTreeSet<String>, String> {
+    let mut patterns = load::<Rules>(effects, name)?.disabled;
+    patterns.extend(load::<Disabled>(effects, Disabled::NAME)?.0.into_values().flatten());
     Ok(patterns)
 }
 
 /// Disables methods: for itself if the session is private, and else for everyone.
-pub(crate) fn disable(host: &dyn Host, name: &str, patterns: &[String]) -> Result<(), String> {
+pub(crate) fn disable(
+    effects: &dyn Effects,
+    name: &str,
+    patterns: &[String],
+) -> Result<(), String> {
     if name.starts_with(PRIVATE) {
-        return change(host, name, |rules: &mut Rules| {
+        return change(effects, name, |rules: &mut Rules| {
             rules.disabled.extend(patterns.iter().cloned());
         });
     }
-    change(host, Disabled::NAME, |disabled: &mut Disabled| {
+    change(effects, Disabled::NAME, |disabled: &mut Disabled| {
         disabled.0.entry(name.into()).or_default().extend(patterns.iter().cloned());
     })
 }
 
 /// Moves what 0.1 stored as disabled in a session's own file to where it holds for everyone.
-pub(crate) fn migrate_disabled(host: &dyn Host, name: &str) -> Result<(), String> {
-    let patterns = Vec::from_iter(load::<Rules>(host, name)?.disabled);
+pub(crate) fn migrate_disabled(effects: &dyn Effects, name: &str) -> Result<(), String> {
+    let patterns = Vec::from_iter(load::<Rules>(effects, name)?.disabled);
     if patterns.is_empty() || name.starts_with(PRIVATE) {
         return Ok(());
     }
-    disable(host, name, &patterns)?;
-    change(host, name, |rules: &mut Rules| rules.disabled.clear())
+    disable(effects, name, &patterns)?;
+    change(effects, name, |rules: &mut Rules| rules.disabled.clear())
 }

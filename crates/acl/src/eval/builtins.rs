@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{EVENTS, Flow, Frame, Halt, Run};
-use crate::host::{Event, Response};
+use crate::effects::{Event, Response};
 use crate::names::{Meaning, covers, nearest};
 use crate::problem::{brief, shown};
 use crate::project;
@@ -30,7 +30,7 @@ impl Run<'_> {
             ("ACL.init" | "ACL.update", _) => {
                 self.check_writable(frame, name)?;
                 let report = self.effect(frame, "methods", || {
-                    project::write_methods(self.host).map_err(Halt::failed)
+                    project::write_methods(self.effects).map_err(Halt::failed)
                 })?;
                 self.reload(frame).map(|()| Value::Text(report))
             }
@@ -52,7 +52,7 @@ impl Run<'_> {
             rest.rsplit('@').next().unwrap_or(rest)
         );
         let Response { status, headers, content } = self.effect(frame, "fetch", || {
-            self.host.tell(Event::Step(&format!("GET {}", brief(&place, 200))));
+            self.effects.tell(Event::Step(&format!("GET {}", brief(&place, 200))));
             self.done.lock().push(format!("GET {}", brief(&place, 200)));
             let failure = |why| {
                 if frame.stop.is_requested() {
@@ -61,7 +61,7 @@ impl Run<'_> {
                     Halt::failed(format!("can't fetch {}: {why}", shown(&place)))
                 }
             };
-            self.host.fetch(url, &frame.stop).map_err(failure)
+            self.effects.fetch(url, &frame.stop).map_err(failure)
         })?;
         let is_ok = (200..300).contains(&status);
         let fields = [
@@ -88,16 +88,16 @@ impl Run<'_> {
         }
         self.effect(frame, "note", || {
             let users = || {
-                self.host
+                self.effects
                     .user_files()
                     .into_iter()
                     .next()
                     .ok_or_else(|| Halt::failed("there is no home folder for the user's notes"))
             };
-            let file: PathBuf = if is_users { users()? } else { project::notes_file(self.host) };
-            let is_new = project::add_note(self.host, &file, note).map_err(Halt::failed)?;
+            let file: PathBuf = if is_users { users()? } else { project::notes_file(self.effects) };
+            let is_new = project::add_note(self.effects, &file, note).map_err(Halt::failed)?;
             self.done.lock().push(format!("noted: {}", brief(note, 200)));
-            self.host.tell(Event::Step(&format!(
+            self.effects.tell(Event::Step(&format!(
                 "{} {}",
                 if is_new { "noted in" } else { "already noted in" },
                 file.display()
@@ -183,7 +183,7 @@ impl Run<'_> {
             patterns.extend((!given.contains('.')).then(|| format!("project.{given}")));
         }
         self.effect(frame, Rules::FOLDER, || {
-            session::disable(self.host, &self.session, &patterns).map_err(Halt::Fault)
+            session::disable(self.effects, &self.session, &patterns).map_err(Halt::Fault)
         })?;
         Ok(Value::Nothing)
     }

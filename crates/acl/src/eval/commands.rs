@@ -1,7 +1,7 @@
 //! The steps that run commands: `exec`, `test`, and the branch of `begin`.
 
 use super::{Flow, Frame, Halt, Run, script_of};
-use crate::host::{Ending, Event, Host, Ran, Shows};
+use crate::effects::{Effects, Ending, Event, Ran, Shows};
 use crate::names::Names;
 use crate::problem::{Problem, brief, shown};
 use crate::project::discover;
@@ -11,13 +11,17 @@ use crate::testing::{self, Report, results};
 use crate::value::Value;
 
 /// The command of `project.test`, or else the one that the build files give.
-pub(crate) fn test_command(host: &dyn Host, names: &Names) -> Option<String> {
+pub(crate) fn test_command(effects: &dyn Effects, names: &Names) -> Option<String> {
     let defined =
         names.methods.get("project.test").and_then(|method| method.command()).map(String::from);
     let command = defined.or_else(|| {
-        discover(host).0.into_iter().find(|found| found.name == "test").map(|found| found.command)
+        discover(effects)
+            .0
+            .into_iter()
+            .find(|found| found.name == "test")
+            .map(|found| found.command)
     });
-    command.filter(|command| !testing::is_placeholder(host, command))
+    command.filter(|command| !testing::is_placeholder(effects, command))
 }
 
 impl Run<'_> {
@@ -52,8 +56,8 @@ impl Run<'_> {
         self.gate("exec", frame)?;
         self.effect(frame, "command", || {
             let shown = script.shown();
-            self.host.tell(Event::Step(&format!("$ {shown}")));
-            let ran = self.host.run(script, shows, &frame.stop);
+            self.effects.tell(Event::Step(&format!("$ {shown}")));
+            let ran = self.effects.run(script, shows, &frame.stop);
             self.done.lock().push(format!(
                 "$ {} ({})",
                 brief(&shown, 200),
@@ -123,7 +127,7 @@ impl Run<'_> {
         }
         let mut report = self.run_tests(pattern, frame)?;
         if report.as_ref().is_none_or(|report| report.has_no_tests)
-            && self.effect(frame, "has-agent", || Ok(self.host.has_agent()))?
+            && self.effect(frame, "has-agent", || Ok(self.effects.has_agent()))?
         {
             self.write_tests(pattern, frame)?;
             report = self.run_tests(pattern, frame)?;
@@ -136,8 +140,8 @@ impl Run<'_> {
 
     fn run_tests(&self, pattern: Option<&str>, frame: &Frame) -> Flow<Option<Report>> {
         let find = || {
-            test_command(self.host, &self.names())
-                .map(|command| testing::script(self.host, &command, pattern))
+            test_command(self.effects, &self.names())
+                .map(|command| testing::script(self.effects, &command, pattern))
                 .transpose()
         };
         let Some(script) = self.effect(frame, "test-command", || find().map_err(Halt::Fault))?

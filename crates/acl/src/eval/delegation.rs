@@ -4,7 +4,7 @@ use super::journal::Question;
 use super::judgement::Detail;
 use super::{Flow, Frame, Halt, Run};
 use crate::agent::{Answer, Task};
-use crate::host::{Event, Snapshot};
+use crate::effects::{Event, Snapshot};
 use crate::problem::brief;
 use crate::value::{Value, as_data};
 
@@ -30,7 +30,7 @@ impl Run<'_> {
                 is_readonly,
                 question: None,
             };
-            Ok((task, is_readonly.then(|| self.host.snapshot())))
+            Ok((task, is_readonly.then(|| self.effects.snapshot())))
         })?;
 
         let about = match details.first() {
@@ -97,10 +97,10 @@ impl Run<'_> {
     }
 
     fn perform_task(&self, task: &Task, about: &str, frame: &Frame) -> Flow<Answer> {
-        if self.host.has_agent() {
-            self.host.tell(Event::Step(&format!("agent, {}: {about}", task.kind)));
+        if self.effects.has_agent() {
+            self.effects.tell(Event::Step(&format!("agent, {}: {about}", task.kind)));
         }
-        match self.host.perform(task, &frame.stop) {
+        match self.effects.perform(task, &frame.stop) {
             _ if frame.stop.is_requested() => Err(Halt::Stopped),
             answer => answer.ok_or_else(|| Halt::Waiting(vec![task.clone()])),
         }
@@ -113,7 +113,7 @@ impl Run<'_> {
         answer: &Answer,
         frame: &Frame,
     ) -> Flow<()> {
-        let changed = self.host.changed_since(before);
+        let changed = self.effects.changed_since(before);
         if changed.is_empty() {
             return Ok(());
         }
@@ -127,7 +127,7 @@ impl Run<'_> {
 
         if frame.has_writing_sibling {
             // The change may be the other branch's.
-            self.host.tell(Event::Notice(&why));
+            self.effects.tell(Event::Notice(&why));
             Ok(())
         } else if frame.is_condition {
             // A failure would only make the condition false, and the run would go on.

@@ -4,7 +4,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use std::sync::atomic::Ordering;
 
 use super::{Flow, Frame, Halt, Run};
-use crate::host::Event;
+use crate::effects::Event;
 use crate::problem::shown;
 use crate::session::Repeatable;
 use crate::syntax::{Handler, Kind, Node};
@@ -193,9 +193,9 @@ impl Run<'_> {
         if let (Ok(value) | Err(Halt::Failed(_, value)), false) = (&outcome, frame.is_captured) {
             self.effect_at(frame.next_key(), "show", || {
                 let text = value.packed();
-                Some(text.trim_end())
-                    .filter(|text| !text.is_empty())
-                    .inspect(|text| self.host.tell(Event::Stdout(format!("{text}\n").as_bytes())));
+                Some(text.trim_end()).filter(|text| !text.is_empty()).inspect(|text| {
+                    self.effects.tell(Event::Stdout(format!("{text}\n").as_bytes()))
+                });
                 Ok(())
             })?;
         }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Flow, Frame, Halt, Run};
 use crate::agent::Answer;
-use crate::host::Event;
+use crate::effects::Event;
 use crate::session::{self, Part};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -101,22 +101,22 @@ impl Run<'_> {
 
     pub(super) fn notice(&self, frame: &Frame, text: &str) -> Flow<()> {
         self.effect(frame, "notice", || {
-            self.host.tell(Event::Notice(text));
+            self.effects.tell(Event::Notice(text));
             Ok(())
         })
     }
 
     pub(super) fn load<T: Part>(&self) -> Flow<T> {
-        session::load(self.host, &self.session).map_err(Halt::Fault)
+        session::load(self.effects, &self.session).map_err(Halt::Fault)
     }
 
     pub(super) fn disabled(&self) -> Flow<BTreeSet<String>> {
-        session::disabled(self.host, &self.session).map_err(Halt::Fault)
+        session::disabled(self.effects, &self.session).map_err(Halt::Fault)
     }
 
     pub(super) fn store<T: Part>(&self, frame: &Frame, change: impl FnMut(&mut T)) -> Flow<()> {
         self.effect(frame, T::FOLDER, || {
-            session::change(self.host, &self.session, change).map_err(Halt::Fault)
+            session::change(self.effects, &self.session, change).map_err(Halt::Fault)
         })
     }
 }

@@ -185,7 +185,7 @@ impl Run<'_> {
         );
         let disabled = Vec::from_iter(self.disabled()?).join(", ");
         let rules = [
-            Some(format!("The project is in {}.", self.host.root().display())),
+            Some(format!("The project is in {}.", self.effects.root().display())),
             parts
                 .iter()
                 .any(|part| part.contains("<data>"))
@@ -210,7 +210,7 @@ impl Run<'_> {
         let text = if is_data { for_agent(&whole) } else { value.packed() };
         let text = text.trim();
         if text.len() > LONGEST_VALUE {
-            let path = self.host.save(&whole).map_err(Halt::failed)?;
+            let path = self.effects.save(&whole).map_err(Halt::failed)?;
             let start =
                 as_data(&format!("{}…", &text[..text.floor_char_boundary(LONGEST_VALUE / 4)]));
             return Ok(format!(

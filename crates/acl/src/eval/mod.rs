@@ -1,4 +1,4 @@
-//! Runs a program. Every effect goes through the `Host`, and is written in the journal.
+//! Runs a program. Every effect goes through the `Effects`, and is written in the journal.
 
 mod builtins;
 mod calls;
@@ -27,7 +27,7 @@ use self::retry::LastFailure;
 pub(crate) use self::script::script_of;
 pub(crate) use self::variables::property_of_project;
 use crate::agent::Task;
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::names::Names;
 use crate::problem::Problem;
 use crate::stop::Stop;
@@ -65,7 +65,7 @@ impl From<Problem> for Halt {
 }
 
 pub(crate) struct Run<'h> {
-    host: &'h dyn Host,
+    effects: &'h dyn Effects,
     id: String,
     session: String,
     allows_exec: bool,
@@ -141,11 +141,11 @@ impl Frame {
 }
 
 impl<'h> Run<'h> {
-    pub(crate) fn new(host: &'h dyn Host, id: String, journal: Journal) -> Self {
+    pub(crate) fn new(effects: &'h dyn Effects, id: String, journal: Journal) -> Self {
         let (session, allows_exec) = (journal.session.clone(), journal.allows_exec);
         let (names, variables, done, steps, threads) = Default::default();
         Self {
-            host,
+            effects,
             id,
             session,
             allows_exec,

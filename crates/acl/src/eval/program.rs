@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Flow, Frame, Halt, Run};
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::names::{Names, is_judgement};
 use crate::problem::Problem;
 use crate::project;
@@ -17,10 +17,10 @@ pub(crate) const EVENTS: [&str; 3] = ["alert", "error", "complete"];
 const REMEMBERED_STEPS: usize = 100;
 
 /// The definitions of the files, and then the session's own.
-pub(crate) fn sources(host: &dyn Host, session: &str) -> Result<Vec<String>, Problem> {
+pub(crate) fn sources(effects: &dyn Effects, session: &str) -> Result<Vec<String>, Problem> {
     Ok([
-        project::definitions(host)?,
-        session::load::<Rules>(host, session).map_err(Problem::state)?.definitions,
+        project::definitions(effects)?,
+        session::load::<Rules>(effects, session).map_err(Problem::state)?.definitions,
     ]
     .concat())
 }
@@ -84,7 +84,7 @@ impl Run<'_> {
 
     pub(super) fn reload(&self, frame: &Frame) -> Flow<()> {
         let sources =
-            self.effect(frame, "definitions", || Ok(sources(self.host, &self.session)?))?;
+            self.effect(frame, "definitions", || Ok(sources(self.effects, &self.session)?))?;
         *self.names.lock() = Arc::new(Names::of(&sources));
         Ok(())
     }
@@ -141,6 +141,6 @@ impl Run<'_> {
             history.steps.extend(done.iter().cloned());
             history.steps.drain(..history.steps.len().saturating_sub(REMEMBERED_STEPS));
         };
-        if done.is_empty() { Ok(()) } else { session::change(self.host, &self.session, add) }
+        if done.is_empty() { Ok(()) } else { session::change(self.effects, &self.session, add) }
     }
 }

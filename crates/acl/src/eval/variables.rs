@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Flow, Frame, Halt, Run};
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::names::PROPERTIES;
 use crate::problem::shown;
 use crate::project::{manifest_text, name_of};
@@ -11,11 +11,11 @@ use crate::session::{Repeatable, Rules, Variables};
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
-pub(crate) fn property_of_project(host: &dyn Host, name: &str) -> Option<Value> {
+pub(crate) fn property_of_project(effects: &dyn Effects, name: &str) -> Option<Value> {
     let config = || {
         let as_toml =
-            |file| Some(Value::json(&manifest_text(host, file)?.parse::<toml::Table>().ok()?));
-        let package = manifest_text(host, "package.json")
+            |file| Some(Value::json(&manifest_text(effects, file)?.parse::<toml::Table>().ok()?));
+        let package = manifest_text(effects, "package.json")
             .and_then(|text| tersely_pack::minify(&text).ok().map(String::from));
         package
             .map(Value::Json)
@@ -24,8 +24,8 @@ pub(crate) fn property_of_project(host: &dyn Host, name: &str) -> Option<Value> 
             .unwrap_or(Value::Json("{}".into()))
     };
     match name {
-        "project.name" => Some(Value::Text(name_of(host))),
-        "project.root" => Some(Value::Text(Path::display(host.root()).to_string())),
+        "project.name" => Some(Value::Text(name_of(effects))),
+        "project.root" => Some(Value::Text(Path::display(effects.root()).to_string())),
         "project.config" => Some(config()),
         _ => None,
     }
@@ -54,7 +54,8 @@ impl Run<'_> {
         if PROPERTIES.contains(&name) {
             return self
                 .effect(frame, "property", || {
-                    property_of_project(self.host, name).map_or_else(|| self.of_session(name), Ok)
+                    property_of_project(self.effects, name)
+                        .map_or_else(|| self.of_session(name), Ok)
                 })
                 .map(Some);
         }
@@ -81,7 +82,7 @@ impl Run<'_> {
 
     fn of_session(&self, name: &str) -> Flow {
         let rules: Rules = self.load()?;
-        let seconds = self.host.now().saturating_sub(rules.began);
+        let seconds = self.effects.now().saturating_sub(rules.began);
         Ok(Value::Text(match (name, seconds) {
             ("session.id", _) => rules.id,
             (_, ..60) => format!("{seconds}s"),

@@ -150,7 +150,7 @@ impl Planner<'_> {
                 planner.say(format!("agent: {call}"));
             }),
             (_, "ACL.init" | "ACL.update" | "ACL.load") => {
-                let found = project::discover(self.host).0.into_iter().filter(|found| {
+                let found = project::discover(self.effects).0.into_iter().filter(|found| {
                     !self.known.names.methods.contains_key(&format!("project.{}", found.name))
                 });
                 let found = Names::of(
@@ -192,8 +192,8 @@ impl Planner<'_> {
         if let Some(method) = own.filter(|method| !self.stack.contains(&method.name)).cloned() {
             return self.method(&method, &Vec::from_iter(pattern.cloned()));
         }
-        let script = test_command(self.host, &self.known.names).map(|command| {
-            testing::script(self.host, &command, pattern.map(Value::text).as_deref())
+        let script = test_command(self.effects, &self.known.names).map(|command| {
+            testing::script(self.effects, &command, pattern.map(Value::text).as_deref())
         });
         self.say(script.map_or("there is no command for tests".into(), |script| {
             script.map_or_else(|why| why, |script| format!("$ {}", script.shown()))

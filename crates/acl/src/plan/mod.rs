@@ -4,8 +4,8 @@ mod calls;
 
 use std::collections::BTreeSet;
 
+use crate::effects::Effects;
 use crate::eval::property_of_project;
-use crate::host::Host;
 use crate::names::{Names, PROPERTIES};
 use crate::problem::{Problem, brief};
 use crate::project::discover;
@@ -26,7 +26,7 @@ pub(crate) struct Known {
 }
 
 pub(crate) struct Planner<'h> {
-    host: &'h dyn Host,
+    effects: &'h dyn Effects,
     known: Known,
     stack: Vec<String>,
     indent: usize,
@@ -42,9 +42,9 @@ fn unknown(node: &Node) -> Value {
 }
 
 impl<'h> Planner<'h> {
-    pub(crate) fn walk(host: &'h dyn Host, known: Known, statements: &[Node]) -> Self {
+    pub(crate) fn walk(effects: &'h dyn Effects, known: Known, statements: &[Node]) -> Self {
         let mut planner = Self {
-            host,
+            effects,
             known,
             stack: Vec::new(),
             indent: 0,
@@ -103,7 +103,7 @@ impl<'h> Planner<'h> {
             .chain(self.known.names.objects.keys().map(String::as_str));
         let is_known = own.filter(|own| *own != "project").any(|own| own == name || is_start(own));
         exact
-            .or_else(|| property_of_project(self.host, name))
+            .or_else(|| property_of_project(self.effects, name))
             .or_else(|| is_known.then(|| Value::Text(format!("<{name}>"))))
     }
 
@@ -198,7 +198,7 @@ impl<'h> Planner<'h> {
     fn hand_over(&mut self, node: &Node) {
         let is_word = matches!(node.kind, Kind::Name(_));
         let found = is_word
-            .then(|| discover(self.host).0.into_iter().find(|found| found.name == node.text()));
+            .then(|| discover(self.effects).0.into_iter().find(|found| found.name == node.text()));
         let Some(found) = found.flatten() else {
             return self.say(format!("agent: {}", brief(node.text(), 100)));
         };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tersely_message::Value as Json;
 
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::syntax::is_name_char;
 
 pub(crate) const MANIFESTS: [&str; 10] = [
@@ -112,14 +112,14 @@ fn method_name(target: &str) -> Option<String> {
     is_safe.then(|| if is_free { name.into() } else { format!("{name}-script") })
 }
 
-pub(crate) fn manifest_text(host: &dyn Host, file: &str) -> Option<String> {
-    Some(super::lossy_text(&host.read(Path::new(file)).ok()??).replace("\r\n", "\n"))
+pub(crate) fn manifest_text(effects: &dyn Effects, file: &str) -> Option<String> {
+    Some(super::lossy_text(&effects.read(Path::new(file)).ok()??).replace("\r\n", "\n"))
 }
 
-pub(crate) fn name_of(host: &dyn Host) -> String {
+pub(crate) fn name_of(effects: &dyn Effects) -> String {
     let in_toml = |file, table| {
         Some(
-            manifest_text(host, file)?
+            manifest_text(effects, file)?
                 .parse::<toml::Table>()
                 .ok()?
                 .get(table)?
@@ -130,7 +130,7 @@ pub(crate) fn name_of(host: &dyn Host) -> String {
     };
     let in_package = || {
         Some(
-            manifest_text(host, "package.json")?
+            manifest_text(effects, "package.json")?
                 .parse::<Json>()
                 .ok()?
                 .get("name")?
@@ -141,14 +141,14 @@ pub(crate) fn name_of(host: &dyn Host) -> String {
     let name = in_package()
         .or_else(|| in_toml("Cargo.toml", "package"))
         .or_else(|| in_toml("pyproject.toml", "project"));
-    name.unwrap_or_else(|| host.root().file_name().unwrap_or_default().to_string_lossy().into())
+    name.unwrap_or_else(|| effects.root().file_name().unwrap_or_default().to_string_lossy().into())
 }
 
 /// The methods, and what was left out and why. Of two with one name, that of the earlier file counts.
-pub(crate) fn discover(host: &dyn Host) -> (Vec<Found>, Vec<String>) {
+pub(crate) fn discover(effects: &dyn Effects) -> (Vec<Found>, Vec<String>) {
     let (mut found, mut remarks) = (Vec::<Found>::new(), Vec::new());
     for file in MANIFESTS {
-        let Some(text) = manifest_text(host, file) else { continue };
+        let Some(text) = manifest_text(effects, file) else { continue };
         let fixed = |table: &[(&str, &str)]| {
             table.iter().map(|&(name, command)| (name.into(), command.into())).collect()
         };
@@ -156,11 +156,11 @@ pub(crate) fn discover(host: &dyn Host) -> (Vec<Found>, Vec<String>) {
             targets.into_iter().map(|target| (target.clone(), format!("{tool} {target}"))).collect()
         };
         let methods: Result<Vec<(String, String)>, String> = match file {
-            "package.json" => scripts(host, &text)
+            "package.json" => scripts(effects, &text)
                 .map(|(manager, scripts)| by(&format!("{manager} run"), scripts)),
             "Cargo.toml" => Ok(fixed(&CARGO)),
             "go.mod" => Ok(fixed(&GO)),
-            "pyproject.toml" => python(host, &text),
+            "pyproject.toml" => python(effects, &text),
             "justfile" | "Justfile" | ".justfile" => Ok(by("just", recipes(&text, &mut remarks))),
             _ => Ok(by("make", targets(&text))),
         };
@@ -183,19 +183,19 @@ pub(crate) fn discover(host: &dyn Host) -> (Vec<Found>, Vec<String>) {
     (found, remarks)
 }
 
-fn scripts(host: &dyn Host, text: &str) -> Result<(&'static str, Vec<String>), String> {
+fn scripts(effects: &dyn Effects, text: &str) -> Result<(&'static str, Vec<String>), String> {
     let package: serde_json::Value =
         serde_json::from_str(text).map_err(|error| error.to_string())?;
     let declared = package["packageManager"]
         .as_str()
         .and_then(|spec| MANAGERS.iter().find(|manager| spec.split('@').next() == Some(manager.1)));
     // A package of a workspace has its lock file further up.
-    let locked = || {
-        host.root()
-            .ancestors()
-            .take(4)
-            .find_map(|dir| MANAGERS.iter().find(|manager| host.exists(&dir.join(manager.0))))
-    };
+    let locked =
+        || {
+            effects.root().ancestors().take(4).find_map(|dir| {
+                MANAGERS.iter().find(|manager| effects.exists(&dir.join(manager.0)))
+            })
+        };
     let mut names: Vec<_> = package["scripts"]
         .as_object()
         .into_iter()
@@ -266,18 +266,20 @@ fn recipes(justfile: &str, remarks: &mut Vec<String>) -> Vec<String> {
     names
 }
 
-fn python(host: &dyn Host, text: &str) -> Result<Vec<(String, String)>, String> {
+fn python(effects: &dyn Effects, text: &str) -> Result<Vec<(String, String)>, String> {
     let project: toml::Table =
         text.parse().map_err(|error: toml::de::Error| error.message().to_owned())?;
     let tool = |name: &str| project.get("tool").and_then(|tools| tools.get(name));
     let is_used = |manager: &&(&str, &str)| {
-        host.exists(Path::new(manager.0)) || tool(manager.0.trim_end_matches(".lock")).is_some()
+        effects.exists(Path::new(manager.0)) || tool(manager.0.trim_end_matches(".lock")).is_some()
     };
     let prefix = PYTHON_MANAGERS.iter().find(is_used).map_or("", |manager| manager.1);
     let has = |name: &str| {
         text.contains(name)
             || (name == "pytest"
-                && ["tests", "test", "conftest.py"].iter().any(|own| host.exists(Path::new(own))))
+                && ["tests", "test", "conftest.py"]
+                    .iter()
+                    .any(|own| effects.exists(Path::new(own))))
     };
     let tools = PYTHON_TOOLS
         .iter()

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::discover::{Found, MANIFESTS, discover};
 use super::text::{Splice, edit_text};
 use super::{CONFIG, INSTRUCTION_FILES, definitions_file, definitions_of};
-use crate::host::Host;
+use crate::effects::Effects;
 use crate::syntax::{CLOSING_TAG, Kind, Method, Node, OPENING_TAG, definitions_in};
 
 fn methods(nodes: &[Node]) -> impl Iterator<Item = (&Node, &str, &Method)> {
@@ -113,14 +113,14 @@ fn addition(text: &str, file: &Path, new: &[&Found], own_block: Option<usize>) -
 }
 
 /// Gives a report of what was done.
-pub(crate) fn write_methods(host: &dyn Host) -> Result<String, String> {
+pub(crate) fn write_methods(effects: &dyn Effects) -> Result<String, String> {
     let (file, (found, remarks), mut elsewhere) =
-        (definitions_file(host), discover(host), Vec::new());
-    let own = host.read(&file)?;
+        (definitions_file(effects), discover(effects), Vec::new());
+    let own = effects.read(&file)?;
     for other in INSTRUCTION_FILES.map(Path::new) {
         // One file is often a link to another.
-        if host.read(other)? != own {
-            let nodes = definitions_of(host, other).map_err(|problem| problem.to_string())?;
+        if effects.read(other)? != own {
+            let nodes = definitions_of(effects, other).map_err(|problem| problem.to_string())?;
             elsewhere.extend(methods(&nodes).map(|(_, name, _)| name.to_owned()));
         }
     }
@@ -129,7 +129,7 @@ pub(crate) fn write_methods(host: &dyn Host) -> Result<String, String> {
         return Err(format!("{fault}; no method was changed"));
     }
     let mut report = Vec::new();
-    edit_text(host, &file, |text| {
+    edit_text(effects, &file, |text| {
         let update = update(text, &file, &found, &elsewhere)?;
         report = update.report;
         Ok(update.splices)

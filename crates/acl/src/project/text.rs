@@ -1,4 +1,4 @@
-//! Changes parts of a user's file through the host.
+//! Changes parts of a user's file through the effects.
 
 use std::path::Path;
 
@@ -6,14 +6,14 @@ pub(super) use tersely_pack::internal::lossy_text;
 pub(super) use tersely_system::splice::Splice;
 use tersely_system::splice::spliced;
 
-use crate::host::Host;
+use crate::effects::Effects;
 
 pub(super) fn edit_text(
-    host: &dyn Host,
+    effects: &dyn Effects,
     file: &Path,
     mut edit: impl FnMut(&str) -> Result<Vec<Splice>, String>,
 ) -> Result<(), String> {
-    host.edit(file, &mut |bytes| {
+    effects.edit(file, &mut |bytes| {
         Ok(Some(spliced(bytes, edit(&lossy_text(bytes))?)).filter(|edited| edited != bytes))
     })
 }

@@ -4,7 +4,7 @@ pub(crate) mod results;
 
 use std::path::Path;
 
-use crate::host::{Ending, Host, Ran};
+use crate::effects::{Effects, Ending, Ran};
 use crate::problem::{Problem, shown};
 use crate::project::manifest_text;
 use crate::shell::{Script, Template};
@@ -15,7 +15,7 @@ const MOST_SHOWN: usize = 20;
 
 /// The project's test command, made to run only the tests that match a pattern.
 pub(crate) fn script(
-    host: &dyn Host,
+    effects: &dyn Effects,
     command: &str,
     pattern: Option<&str>,
 ) -> Result<Script, String> {
@@ -37,7 +37,7 @@ pub(crate) fn script(
         .unwrap_or_default()
         .trim_matches('/');
     let (words, stem) = (Vec::from_iter(command.split_whitespace()), stem.trim_start_matches("./"));
-    let is_path = host.exists(Path::new(stem.split("::").next().unwrap_or_default()));
+    let is_path = effects.exists(Path::new(stem.split("::").next().unwrap_or_default()));
     if stem.is_empty() {
         return Ok(Script::new(&command));
     }
@@ -63,9 +63,9 @@ pub(crate) fn script(
 }
 
 /// `npm init` writes a test script that only fails.
-pub(crate) fn is_placeholder(host: &dyn Host, command: &str) -> bool {
+pub(crate) fn is_placeholder(effects: &dyn Effects, command: &str) -> bool {
     command.ends_with("run test")
-        && manifest_text(host, "package.json")
+        && manifest_text(effects, "package.json")
             .is_some_and(|package| package.contains("Error: no test specified"))
 }
 

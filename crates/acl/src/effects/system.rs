@@ -1,4 +1,4 @@
-//! The host that is this machine.
+//! The effects on this machine.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use tersely_system::project::Project;
 use tersely_system::state::StateFolder;
 
 use super::process::{self, Job};
-use super::{Ending, Event, Host, Ran, Response, Shows, Snapshot, fetch, files};
+use super::{Effects, Ending, Event, Ran, Response, Shows, Snapshot, fetch, files};
 use crate::agent::{Agent, Answer, Task};
 use crate::shell::Script;
 use crate::stop::Stop;
@@ -107,7 +107,7 @@ impl System {
     }
 }
 
-impl Host for System {
+impl Effects for System {
     fn root(&self) -> &Path {
         &self.settings.root
     }

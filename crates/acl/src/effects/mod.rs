@@ -69,7 +69,7 @@ pub(crate) struct Response {
 pub(crate) type Snapshot = BTreeMap<String, String>;
 
 /// Paths are from the project's root. An error is a sentence that names its file.
-pub(crate) trait Host: Sync {
+pub(crate) trait Effects: Sync {
     fn root(&self) -> &Path;
     /// The user's instruction files, the one for notes first.
     fn user_files(&self) -> Vec<PathBuf>;
