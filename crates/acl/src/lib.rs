@@ -15,6 +15,7 @@
 //! ```
 
 mod agent;
+mod builtins;
 mod effects;
 mod eval;
 mod names;
@@ -22,16 +23,21 @@ mod plan;
 mod problem;
 mod project;
 mod prompt;
+mod properties;
+mod quote;
 mod runner;
 mod session;
 mod shell;
+mod spelling;
 mod stop;
 mod syntax;
 mod testing;
+mod threads;
 mod value;
 
 pub use agent::{Agent, Answer, Task};
 pub use effects::Event;
 pub use problem::Problem;
-pub use runner::{Outcome, Runner, is_acl};
+pub use runner::{Outcome, Runner};
 pub use stop::Stop;
+pub use syntax::is_acl;

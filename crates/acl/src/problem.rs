@@ -1,9 +1,12 @@
 //! What is wrong with a program, its definitions or its stored state.
 
 use std::fmt;
+use std::path::Path;
 
 use tersely_message::Severity;
 use tersely_pack::Place;
+
+use crate::session::SessionError;
 
 /// A fault that is found before anything runs, with a stable code, a hint and often a place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,8 +36,10 @@ impl Problem {
         }))
     }
 
-    pub(crate) fn state(message: String) -> Self {
-        Self::new("state", message, "nothing was run; a session's own files are in .tersely/acl")
+    /// A file that a run needs can't be read or written.
+    pub(crate) fn state(cause: impl fmt::Display) -> Self {
+        let hint = "nothing was run; a session's own files are in .tersely/acl";
+        Self::new("state", cause.to_string(), hint)
     }
 
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
@@ -42,19 +47,18 @@ impl Problem {
         self
     }
 
-    pub(crate) fn warning(mut self) -> Self {
+    pub(crate) fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
         self
     }
 
-    /// The same problem in a file other than the program, whose place the message then gives.
-    pub(crate) fn in_file(mut self, file: &str) -> Self {
-        let place = self
-            .0
-            .place
-            .take()
-            .map(|place| format!(", line {}, column {}", place.line, place.column));
-        self.0.message = format!("{file}{}: {}", place.unwrap_or_default(), self.0.message);
+    /// The same problem in a file other than the program. The place moves into the message, beside the file's name.
+    pub(crate) fn in_file(mut self, file: &Path) -> Self {
+        let mut location = file.display().to_string();
+        if let Some(Place { line, column, .. }) = self.0.place.take() {
+            location += &format!(", line {line}, column {column}");
+        }
+        self.0.message = format!("{location}: {}", self.0.message);
         self
     }
 
@@ -97,14 +101,8 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-/// A text on one line, of at most so many characters.
-pub(crate) fn brief(text: &str, most: usize) -> String {
-    let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
-    let kept: String =
-        chars.by_ref().take(most).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("{}{}", kept.trim_end(), if chars.nth(1).is_some() { "…" } else { "" })
-}
-
-pub(crate) fn shown(text: &str) -> String {
-    format!("`{}`", brief(text, 80))
+impl From<SessionError> for Problem {
+    fn from(error: SessionError) -> Self {
+        Self::state(error)
+    }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::names::{BUILTINS, Names, PROPERTIES, covers};
-use crate::problem::brief;
+use crate::names::Names;
+use crate::properties::PROPERTIES;
+use crate::quote::brief;
+use crate::session::is_disabled;
 
 const LANGUAGE: &str = r#"ACL describes a workflow in one line, and `tersely run 'EXPR'` runs it.
 
@@ -22,31 +24,31 @@ pub(crate) fn prompt(names: &Names, disabled: &BTreeSet<String>) -> String {
     format!("{LANGUAGE}\n\n{}", listing(names, disabled))
 }
 
+/// The text of `ACL.list()`.
 pub(crate) fn listing(names: &Names, disabled: &BTreeSet<String>) -> String {
-    let line = |name: &str, signature: String, what: &str| match disabled
-        .iter()
-        .any(|pattern| covers(pattern, name))
-    {
-        true => format!("\n  {signature}  disabled"),
-        false => format!("\n  {signature}  {}", brief(what, 100)),
-    };
-    let builtins = BUILTINS.iter().filter(|builtin| !names.methods.contains_key(builtin.0));
-    let builtins: String = builtins
-        .map(|(name, parameters, what)| {
-            line(name, format!("{name}({})", parameters.join(", ")), what)
-        })
-        .collect();
-    let defined = names.methods.values().map(|method| {
-        let what =
+    let mut text = String::from("Built in:");
+    for builtin in names.builtins() {
+        let signature = format!("{}({})", builtin.name, builtin.parameters.join(", "));
+        text += &entry(&signature, builtin.summary, is_disabled(disabled, builtin.name));
+    }
+    text += &format!("\n  {}", PROPERTIES.join(", "));
+
+    text += "\nThis project's:";
+    for method in names.methods.values() {
+        let summary =
             method.command().or(method.description.as_deref()).unwrap_or(method.action.text());
-        line(&method.name, method.signature(), what)
-    });
-    let objects = names
-        .objects
-        .iter()
-        .map(|(name, value)| format!("\n  {name} = {}", brief(value.text(), 100)));
-    let own = Some(defined.chain(objects).collect::<String>()).filter(|own| !own.is_empty());
-    let own =
-        own.unwrap_or_else(|| "\n  none yet; ACL.init() finds them in the build files".into());
-    format!("Built in:{builtins}\n  {}\nThis project's:{own}", PROPERTIES.join(", "))
+        text += &entry(&method.signature(), summary, is_disabled(disabled, &method.name));
+    }
+    for (name, value) in &names.objects {
+        text += &format!("\n  {name} = {}", brief(value.text(), 100));
+    }
+    if names.methods.is_empty() && names.objects.is_empty() {
+        text += "\n  none yet; ACL.init() finds them in the build files";
+    }
+    text
+}
+
+fn entry(signature: &str, summary: &str, is_disabled: bool) -> String {
+    let summary = if is_disabled { "disabled" } else { summary };
+    format!("\n  {signature}  {}", brief(summary, 100))
 }

@@ -6,17 +6,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::agent::{Agent, Answer, Task};
-use crate::effects::{Effects, Event, Settings, System, Worker};
-use crate::eval::{Halt, Journal, Run, STACK_BYTES, sources};
+use crate::builtins::exec::EXEC;
+use crate::effects::{AgentChoice, Effects, Event, Settings, System};
+use crate::eval::{Halt, Journal, Run, definition_sources};
 use crate::names::Names;
 use crate::plan::{Known, Planner};
-use crate::problem::{Problem, shown};
+use crate::problem::Problem;
 use crate::project::method_folder;
+use crate::quote::quoted;
 use crate::session::{self, History, Rules, Variables};
 use crate::stop::Stop;
-use crate::syntax::{Kind, Node, OPENING_TAG, begins_like_call, definitions_in, parse};
+use crate::syntax::{Kind, Node, definitions_in, is_instruction_file, parse};
+use crate::threads;
 
 type Result<T> = std::result::Result<T, Problem>;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,48 +55,15 @@ pub struct Runner {
     allows_exec: bool,
 }
 
-/// Whether a text is meant as ACL: it begins with `ACL:` or like a call, or holds definitions.
-pub fn is_acl(text: &str) -> bool {
-    let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    let first = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
-    let is_formal = |node: &Node| {
-        !matches!(node.kind, Kind::Text(_) | Kind::Name(_) | Kind::Number(_) | Kind::List(_))
-            && node.text().contains(['(', '{', '=', '&'])
-    };
-    // A route of AIL may begin with any name.
-    let is_routed =
-        first.split(':').next().is_some_and(|head| head.contains('→') || head.contains("->"))
-            && !first.contains('(');
-    let is_program = || {
-        begins_like_call(first)
-            || parse(text).is_ok_and(|nodes| {
-                nodes.first().is_some_and(is_formal) && !first.starts_with(char::is_uppercase)
-            })
-    };
-    ["ACL:", "fn ", "readonly fn ", "obj "].iter().any(|start| first.starts_with(start))
-        || is_markdown(text)
-        || (!is_routed && is_program())
-}
-
-fn is_markdown(text: &str) -> bool {
-    let mut lines = text.trim_start_matches('\u{feff}').lines();
-    lines.any(|line| {
-        line.starts_with(OPENING_TAG)
-            || line.starts_with("```acl")
-            || line.starts_with("# ACL Method Definitions")
-    })
-}
-
 impl Runner {
     /// A runner for the project that a folder is in. The caller is its agent.
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        let (root, timeout) = (method_folder(folder.as_ref()), Duration::from_secs(1800));
         let settings = Settings {
-            root,
+            root: method_folder(folder.as_ref()),
             home: None,
             session: session::DEFAULT.into(),
-            timeout,
-            worker: Worker::Caller,
+            timeout: DEFAULT_TIMEOUT,
+            agent: AgentChoice::Caller,
             observer: Arc::new(|_| {}),
         };
         Self { settings, stop: Stop::default(), allows_exec: true }
@@ -108,10 +80,10 @@ impl Runner {
     /// Takes a new session that nobody else has, as for one connection. What it disables holds for it alone.
     pub fn private_session(self) -> Self {
         let id: String = std::iter::repeat_with(fastrand::lowercase).take(16).collect();
-        self.session(format!("{}{id}", session::PRIVATE))
+        self.session(format!("{}{id}", session::PRIVATE_PREFIX))
     }
 
-    /// How long one command may take: 30 minutes.
+    /// Sets how long one command may take. The default is 30 minutes.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.settings.timeout = timeout;
         self
@@ -127,13 +99,13 @@ impl Runner {
     ///
     /// An exit status other than 0 is a failure. Otherwise [its words](Answer::from_words) decide, and else it has succeeded.
     pub fn agent_command(mut self, command: impl Into<String>) -> Self {
-        self.settings.worker = Worker::Command(command.into());
+        self.settings.agent = AgentChoice::Command(command.into());
         self
     }
 
     /// Has this agent do each task.
     pub fn agent(mut self, agent: impl Agent + 'static) -> Self {
-        self.settings.worker = Worker::Own(Arc::new(agent));
+        self.settings.agent = AgentChoice::Custom(Arc::new(agent));
         self
     }
 
@@ -142,13 +114,13 @@ impl Runner {
         Self { allows_exec, ..self }
     }
 
-    /// Has a function told of each step and its output, from whichever thread runs it.
+    /// Calls a function with each step and its output, from whichever thread runs the step.
     pub fn observe(mut self, observer: impl Fn(Event) + Send + Sync + 'static) -> Self {
         self.settings.observer = Arc::new(observer);
         self
     }
 
-    /// Lets a request to this stop the runs that are going on when it is made.
+    /// Makes each request to `stop` end the runs that are going on at that moment.
     pub fn stop_on(self, stop: &Stop) -> Self {
         Self { stop: stop.clone(), ..self }
     }
@@ -164,29 +136,18 @@ impl Runner {
     ///
     /// It doesn't parse or names an unknown method, or the definitions or the session can't be read. Nothing has run then.
     pub fn run(&self, program: &str) -> Result<Outcome> {
-        let (statements, effects) = (parse(program)?, self.effects()?);
-        self.planned(&effects, &statements)?;
-        self.tidy_state(&effects).map_err(Problem::state)?;
-        let mut alerts = 0;
-        let open = |rules: &mut Rules| {
-            if rules.id.is_empty() {
-                (rules.id, rules.began) = (
-                    format!("{}-{:06}", self.settings.session, fastrand::u32(..1_000_000)),
-                    effects.now(),
-                );
-            }
-            alerts = rules.alerts;
-        };
-        session::change(&effects, &self.settings.session, open).map_err(Problem::state)?;
-        let mut journal = Journal::default();
-        (journal.source, journal.session, journal.allows_exec, journal.alerts) =
-            (program.into(), self.settings.session.clone(), self.allows_exec, alerts);
-        self.evaluate(
-            &effects,
-            format!("t{}", fastrand::u32(100_000_000..1_000_000_000)),
-            journal,
-            &statements,
-        )
+        let statements = parse(program)?;
+        let system = self.open_system()?;
+        // The plan finds unknown methods, so that no step runs before a typo further on is reported.
+        self.checked_plan(&system, &statements)?;
+
+        self.tidy_state(&system)?;
+        let alerts = self.open_session(&system)?;
+
+        let id = format!("t{}", fastrand::u32(100_000_000..1_000_000_000));
+        tracing::debug!(id, statements = statements.len(), "starting a run");
+        let journal = Journal::new(program, &self.settings.session, self.allows_exec, alerts);
+        self.evaluate(&system, &id, journal, &statements)
     }
 
     /// Goes on with a run that waits for a task, in the session that it began in. No finished step is repeated.
@@ -195,7 +156,9 @@ impl Runner {
     ///
     /// No run waits for that task, or an alert has stopped its session's work since.
     pub fn resume(&self, task: &str, answer: Answer) -> Result<Outcome> {
-        self.go_on(task, |journal| _ = journal.answers.insert(task.into(), answer))
+        self.resume_with(task, |journal| {
+            journal.answers.insert(task.into(), answer);
+        })
     }
 
     /// Answers the [question](Task::question) that a run waits on, and hands the task to the agent again.
@@ -204,41 +167,33 @@ impl Runner {
     ///
     /// As [`resume`](Self::resume).
     pub fn answer_question(&self, task: &str, reply: &str) -> Result<Outcome> {
-        self.go_on(task, |journal| journal.reply(task, reply))
+        self.resume_with(task, |journal| journal.reply(task, reply))
     }
 
-    fn go_on(&self, task: &str, enter: impl FnOnce(&mut Journal)) -> Result<Outcome> {
-        let (effects, id) = (
-            self.effects()?,
-            task.rsplit_once('-')
-                .map(|(id, _)| id)
-                .filter(|id| session::is_name(id))
-                .unwrap_or("none"),
-        );
-        let journal = session::take(&effects, id, |journal: &Journal| {
-            journal.waiting.iter().any(|own| own == task)
-        })
-        .map_err(Problem::state)?;
-        let mut journal = journal.ok_or_else(|| {
-            Problem::new(
-                "unknown-task",
-                format!("no run waits for the task {}", shown(task)),
-                "a task is resumed once, within its project",
-            )
+    fn resume_with(&self, task: &str, update: impl FnOnce(&mut Journal)) -> Result<Outcome> {
+        let system = self.open_system()?;
+        let id = run_id_of(task).ok_or_else(|| unknown_task(task))?;
+        let taken = session::take(&system, id, |journal: &Journal| {
+            journal.waiting.iter().any(|waiting| waiting == task)
         })?;
-        if session::load::<Rules>(&effects, &journal.session).map_err(Problem::state)?.alerts
-            > journal.alerts
-        {
+        let mut journal = taken.ok_or_else(|| unknown_task(task))?;
+
+        let rules: Rules = session::load(&system, &journal.session)?;
+        if rules.alerts > journal.alerts {
             return Err(Problem::new(
                 "alerted",
                 "an alert has stopped this run's work",
                 "begin it again once the user has approved",
             ));
         }
-        enter(&mut journal);
-        let (statements, runner) =
-            (parse(&journal.source)?, self.clone().session(&journal.session));
-        runner.evaluate(&runner.effects()?, id.into(), journal, &statements)
+
+        tracing::debug!(id, "resuming a run");
+        update(&mut journal);
+        let statements = parse(&journal.source)?;
+
+        // The run's commands get the session that it began in, which may not be this runner's.
+        let runner = self.clone().session(&journal.session);
+        runner.evaluate(&runner.open_system()?, id, journal, &statements)
     }
 
     /// What a program would do, with each command. Nothing is run or written.
@@ -247,29 +202,35 @@ impl Runner {
     ///
     /// As [`run`](Self::run).
     pub fn plan(&self, program: &str) -> Result<String> {
-        Ok(self.planned(&self.effects()?, &parse(program)?)?.join("\n"))
+        let system = self.open_system()?;
+        let lines = self.checked_plan(&system, &parse(program)?)?;
+        Ok(lines.join("\n"))
     }
 
     /// The problems of a program, or of a Markdown file's definitions. A method that this project lacks is a warning.
     pub fn check(&self, text: &str) -> Vec<Problem> {
-        let check = || {
-            if is_markdown(text) {
-                return definitions_in(text).map(|_| Vec::new());
-            }
-            let (statements, effects) = (parse(text)?, self.effects()?);
-            let problems =
-                Planner::walk(&effects, self.known(&effects)?, &statements).problems.into_iter();
-            Ok(problems
-                .map(|problem| {
-                    if matches!(problem.code(), "unknown-method" | "unknown-event") {
-                        problem.warning()
-                    } else {
-                        problem
-                    }
-                })
-                .collect())
-        };
-        check().unwrap_or_else(|problem| vec![problem])
+        match self.find_problems(text) {
+            Ok(problems) => problems,
+            Err(problem) => vec![problem],
+        }
+    }
+
+    /// The error is a problem that keeps the others from being found.
+    fn find_problems(&self, text: &str) -> Result<Vec<Problem>> {
+        if is_instruction_file(text) {
+            definitions_in(text)?;
+            return Ok(Vec::new());
+        }
+
+        let statements = parse(text)?;
+        let system = self.open_system()?;
+        let planner = Planner::walk(&system, self.known(&system)?, &statements);
+
+        let problems = planner.problems.into_iter().map(|problem| match problem.code() {
+            "unknown-method" | "unknown-event" => problem.into_warning(),
+            _ => problem,
+        });
+        Ok(problems.collect())
     }
 
     /// The text that teaches a model ACL, with this project's methods.
@@ -278,7 +239,7 @@ impl Runner {
     ///
     /// The definitions or the session can't be read.
     pub fn prompt(&self) -> Result<String> {
-        let Known { names, disabled, .. } = self.known(&self.effects()?)?;
+        let Known { names, disabled, .. } = self.known(&self.open_system()?)?;
         Ok(crate::prompt::prompt(&names, &disabled))
     }
 
@@ -288,35 +249,51 @@ impl Runner {
     ///
     /// Its files can't be removed.
     pub fn forget(&self) -> Result<()> {
-        session::forget(&self.effects()?, &self.settings.session).map_err(Problem::state)
+        Ok(session::forget(&self.open_system()?, &self.settings.session)?)
     }
 
-    fn effects(&self) -> Result<System> {
-        if !session::is_name(&self.settings.session) {
+    fn open_system(&self) -> Result<System> {
+        if !session::is_valid_name(&self.settings.session) {
             return Err(Problem::new(
                 "bad-name",
-                format!("{} can't name a session", shown(&self.settings.session)),
+                format!("{} can't name a session", quoted(&self.settings.session)),
                 "use up to 64 letters, digits, `_`, `-` and `.`",
             ));
         }
         System::open(self.settings.clone()).map_err(Problem::state)
     }
 
-    fn tidy_state(&self, effects: &System) -> std::result::Result<(), String> {
+    fn tidy_state(&self, system: &System) -> Result<()> {
         // In 0.1, agents over MCP had the default session, so what it disabled must bind them.
-        session::migrate_disabled(effects, session::DEFAULT)?;
-        session::migrate_disabled(effects, &self.settings.session)?;
-        session::forget_abandoned(effects)
+        session::migrate_disabled(system, session::DEFAULT)?;
+        session::migrate_disabled(system, &self.settings.session)?;
+        session::forget_abandoned(system)?;
+        Ok(())
     }
 
-    fn known(&self, effects: &System) -> Result<Known> {
+    /// Begins the session if this is its first run, and returns its count of alerts.
+    fn open_session(&self, system: &System) -> Result<u64> {
         let name = &self.settings.session;
-        let Rules { handlers, .. } = session::load(effects, name).map_err(Problem::state)?;
-        let disabled = session::disabled(effects, name).map_err(Problem::state)?;
-        let Variables(variables) = session::load(effects, name).map_err(Problem::state)?;
-        let History { last_failure, .. } = session::load(effects, name).map_err(Problem::state)?;
+        let mut alerts = 0;
+        session::change(system, name, |rules: &mut Rules| {
+            if rules.id.is_empty() {
+                rules.id = format!("{name}-{:06}", fastrand::u32(..1_000_000));
+                rules.began = system.now();
+            }
+            alerts = rules.alerts;
+        })?;
+        Ok(alerts)
+    }
+
+    fn known(&self, system: &System) -> Result<Known> {
+        let name = &self.settings.session;
+        let Rules { handlers, .. } = session::load(system, name)?;
+        let disabled = session::disabled(system, name)?;
+        let Variables(variables) = session::load(system, name)?;
+        let History { last_failure, .. } = session::load(system, name)?;
+
         Ok(Known {
-            names: Names::of(&sources(effects, name)?),
+            names: Names::from_sources(&definition_sources(system, name)?),
             disabled,
             variables: variables.into_iter().collect(),
             handlers,
@@ -324,43 +301,39 @@ impl Runner {
         })
     }
 
-    fn planned(&self, effects: &System, statements: &[Node]) -> Result<Vec<String>> {
-        let is_raw = |node: &Node| {
-            matches!(node.kind, Kind::Define(_))
-                || node.as_call().is_some_and(|call| call.0 == "exec")
-        };
-        if let Some(raw) =
-            statements.iter().find(|statement| !self.allows_exec && statement.has(&is_raw))
+    /// The lines of a program's plan, or the first problem that keeps it from running.
+    fn checked_plan(&self, system: &System, statements: &[Node]) -> Result<Vec<String>> {
+        if !self.allows_exec
+            && let Some(statement) = statements.iter().find(|node| node.contains(&needs_exec))
         {
             let problem = Problem::new(
                 "exec-not-allowed",
                 "`exec` and definitions are not allowed here",
                 "call one of the project's methods",
             );
-            return Err(problem.at(&raw.source, raw.span.start));
+            return Err(problem.at(&statement.source, statement.span.start));
         }
+
         let Planner { lines, problems, .. } =
-            Planner::walk(effects, self.known(effects)?, statements);
-        problems.into_iter().next().map_or(Ok(lines), Err)
+            Planner::walk(system, self.known(system)?, statements);
+        match problems.into_iter().next() {
+            Some(problem) => Err(problem),
+            None => Ok(lines),
+        }
     }
 
     fn evaluate(
         &self,
-        effects: &System,
-        id: String,
+        system: &System,
+        id: &str,
         journal: Journal,
         statements: &[Node],
     ) -> Result<Outcome> {
-        let (run, stop) = (Run::new(effects, id.clone(), journal), self.stop.anew());
-        let ended = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, || run.program(statements, stop));
-            thread
-                .ok()
-                .and_then(|thread| thread.join().ok())
-                .unwrap_or_else(|| Err(Halt::Fault("the interpreter could not be run".into())))
-        });
+        let run = Run::new(system, id.into(), journal);
+        let stop = self.stop.renewed();
+        let ended = threads::with_large_stack(|| run.program(statements, stop))
+            .unwrap_or_else(|| Err(Halt::fault("the interpreter could not be run")));
+
         Ok(match ended {
             Ok(value) => Outcome::Done(value.packed()),
             Err(Halt::Failed(reason, value)) => Outcome::Failed { reason, output: value.packed() },
@@ -368,16 +341,31 @@ impl Runner {
             Err(Halt::Alert(message)) => Outcome::Alerted(message),
             Err(Halt::Stopped) => Outcome::Stopped,
             Err(Halt::Waiting(tasks)) => {
+                tracing::debug!(id, tasks = tasks.len(), "a run waits for its caller");
                 let mut journal = run.into_journal();
                 journal.waiting = tasks.iter().map(|task| task.id.clone()).collect();
-                session::change(effects, &id, |stored: &mut Journal| {
-                    std::mem::swap(stored, &mut journal);
-                })
-                .map_err(Problem::state)?;
+                session::change(system, id, |stored: &mut Journal| stored.clone_from(&journal))?;
                 Outcome::Waiting(tasks)
             }
         })
     }
+}
+
+/// A task's id is that of its run, a `-` and a number.
+fn run_id_of(task: &str) -> Option<&str> {
+    let (id, _) = task.rsplit_once('-')?;
+    // The id becomes a file's name.
+    if session::is_valid_name(id) { Some(id) } else { None }
+}
+
+fn unknown_task(task: &str) -> Problem {
+    let message = format!("no run waits for the task {}", quoted(task));
+    Problem::new("unknown-task", message, "a task is resumed once, within its project")
+}
+
+/// A definition counts too, because a method may use `exec` where its caller may not.
+fn needs_exec(node: &Node) -> bool {
+    matches!(node.kind, Kind::Define(_)) || node.is_call_of(EXEC.name)
 }
 
 impl fmt::Debug for Runner {

@@ -1,10 +1,12 @@
 //! What lasts from run to run: files of JSON under `.tersely/acl`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tersely_rewrite::covers;
 use tersely_system::state::{STATE_FOLDER, StateFolder};
 
 use crate::effects::Effects;
@@ -14,24 +16,65 @@ use crate::value::Value;
 const FORMAT: u32 = 1;
 
 pub(crate) const DEFAULT: &str = "default";
-/// How the name of a session begins that belongs to one connection.
-pub(crate) const PRIVATE: &str = "private-";
-/// A private session whose process was killed is removed after so long.
-const PRIVATE_LIFE: Duration = Duration::from_secs(30 * 86_400);
+/// Begins the name of a session that belongs to one connection.
+pub(crate) const PRIVATE_PREFIX: &str = "private-";
+/// A private session whose process was killed is removed at this age.
+const MAX_PRIVATE_AGE: Duration = Duration::from_secs(30 * 86_400);
+
+type Result<T> = std::result::Result<T, SessionError>;
+
+/// Why a file of stored state can't be used.
+#[derive(Debug)]
+pub(crate) enum SessionError {
+    System(tersely_system::Error),
+    /// A later release wrote the file.
+    NewerFormat {
+        file: String,
+        format: u32,
+    },
+    Damaged {
+        file: String,
+        cause: serde_json::Error,
+    },
+    Serialize(serde_json::Error),
+}
+
+impl fmt::Display for SessionError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::System(error) => error.fmt(f),
+            Self::NewerFormat { file, format } => {
+                write!(f, "{file} has format {format}, and this release reads up to {FORMAT}")
+            }
+            Self::Damaged { file, cause } => write!(f, "can't read {file}: {cause}"),
+            Self::Serialize(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for SessionError {}
+
+impl From<tersely_system::Error> for SessionError {
+    fn from(error: tersely_system::Error) -> Self {
+        Self::System(error)
+    }
+}
 
 /// A kind of stored state. Each has a file of its own, so that a step reads only the small ones.
-pub(crate) trait Part: Serialize + DeserializeOwned + Default {
+pub(crate) trait StateFile: Serialize + DeserializeOwned + Default {
     const FOLDER: &str;
-    /// Whether all work trees of a repository have the same.
+    /// Whether all work trees of a repository share the file.
     const IS_SHARED: bool = false;
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Rules {
+    /// Empty until the session's first run.
     pub(crate) id: String,
+    /// In seconds since 1970.
     pub(crate) began: u64,
-    /// What a private session has disabled for itself. That of other sessions is [`Disabled`].
+    /// What a private session has disabled for itself. Other sessions write to [`Disabled`].
     pub(crate) disabled: BTreeSet<String>,
     /// An event, and the source of its action.
     pub(crate) handlers: Vec<(String, String)>,
@@ -45,6 +88,7 @@ pub(crate) struct Rules {
 struct Disabled(BTreeMap<String, BTreeSet<String>>);
 
 impl Disabled {
+    /// There is one such file, and not one for each session.
     const NAME: &str = "methods";
 }
 
@@ -54,13 +98,13 @@ pub(crate) struct Variables(pub(crate) BTreeMap<String, Value>);
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct History {
-    pub(crate) last_failure: Option<Failed>,
+    pub(crate) last_failure: Option<FailedStep>,
     /// The latest steps, for an agent that sums up.
     pub(crate) steps: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Failed {
+pub(crate) struct FailedStep {
     pub(crate) step: Repeatable,
     /// The methods that it ran within.
     pub(crate) within: Vec<String>,
@@ -69,6 +113,7 @@ pub(crate) struct Failed {
     pub(crate) log: Option<String>,
 }
 
+/// A step whose arguments are evaluated, so that `retry()` can run it in another process.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Repeatable {
@@ -77,108 +122,123 @@ pub(crate) enum Repeatable {
     Words(String),
 }
 
-impl Part for Rules {
+impl StateFile for Rules {
     const FOLDER: &str = "rules";
 }
 
-impl Part for Disabled {
+impl StateFile for Disabled {
     const FOLDER: &str = "disabled";
     const IS_SHARED: bool = true;
 }
 
-impl Part for Variables {
+impl StateFile for Variables {
     const FOLDER: &str = "variables";
 }
 
-impl Part for History {
+impl StateFile for History {
     const FOLDER: &str = "history";
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<T> {
+struct Versioned<T> {
     format: u32,
     data: T,
 }
 
-pub(crate) fn is_name(name: &str) -> bool {
+/// Whether a session or a run may have this name, which becomes the name of its files.
+pub(crate) fn is_valid_name(name: &str) -> bool {
     (1..=64).contains(&name.len())
         && !name.starts_with('.')
         && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-fn file_name<T: Part>(name: &str) -> String {
+fn file_name<T: StateFile>(name: &str) -> String {
     format!("acl/{}/{name}.json", T::FOLDER)
 }
 
-fn folder_of<T: Part>(effects: &dyn Effects) -> &StateFolder {
+fn folder_of<T: StateFile>(effects: &dyn Effects) -> &StateFolder {
     if T::IS_SHARED { effects.shared_state() } else { effects.state() }
 }
 
-fn decoded<T: Part>(name: &str, bytes: &[u8]) -> Result<Option<T>, String> {
+/// No bytes stand for a file that doesn't exist, and give `None`.
+fn decode<T: StateFile>(name: &str, bytes: &[u8]) -> Result<Option<T>> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+
     let file = format!("{STATE_FOLDER}/{}", file_name::<T>(name));
-    match serde_json::from_slice::<Stored<T>>(bytes) {
-        _ if bytes.is_empty() => Ok(None),
-        Ok(Stored { format: ..=FORMAT, data }) => Ok(Some(data)),
-        Ok(Stored { format, .. }) => {
-            Err(format!("{file} has format {format}, and this release reads up to {FORMAT}"))
-        }
-        Err(error) => Err(format!("can't read {file}: {error}")),
+    match serde_json::from_slice(bytes) {
+        Ok(Versioned { format, data }) if format <= FORMAT => Ok(Some(data)),
+        Ok(Versioned { format, .. }) => Err(SessionError::NewerFormat { file, format }),
+        Err(cause) => Err(SessionError::Damaged { file, cause }),
     }
 }
 
-pub(crate) fn load<T: Part>(effects: &dyn Effects, name: &str) -> Result<T, String> {
-    let bytes = folder_of::<T>(effects).read(&file_name::<T>(name))?.unwrap_or_default();
-    Ok(decoded(name, &bytes)?.unwrap_or_default())
+/// Reads a file. One that doesn't exist is empty.
+pub(crate) fn load<T: StateFile>(effects: &dyn Effects, name: &str) -> Result<T> {
+    match folder_of::<T>(effects).read(&file_name::<T>(name))? {
+        Some(bytes) => Ok(decode(name, &bytes)?.unwrap_or_default()),
+        None => Ok(T::default()),
+    }
 }
 
-pub(crate) fn change<T: Part>(
+/// Changes a file, with no other change between reading and writing it. One that doesn't exist is empty.
+pub(crate) fn change<T: StateFile>(
     effects: &dyn Effects,
     name: &str,
     mut change: impl FnMut(&mut T),
-) -> Result<(), String> {
+) -> Result<()> {
     folder_of::<T>(effects).edit(&file_name::<T>(name), &mut |bytes| {
-        let mut data = decoded(name, bytes)?.unwrap_or_default();
+        let mut data = decode(name, bytes)?.unwrap_or_default();
         change(&mut data);
-        let changed = serde_json::to_vec(&Stored { format: FORMAT, data })
-            .map_err(|error| error.to_string())?;
-        Ok(Some(changed).filter(|changed| changed != bytes))
+
+        let changed = serde_json::to_vec(&Versioned { format: FORMAT, data })
+            .map_err(SessionError::Serialize)?;
+        if changed == bytes { Ok(None) } else { Ok(Some(changed)) }
     })
 }
 
-/// Removes what is stored and gives it, if `is_wanted`. Of several processes, one gets it.
-pub(crate) fn take<T: Part>(
+/// Removes what is stored and returns it, if `is_wanted`. Of several processes, only one gets it.
+pub(crate) fn take<T: StateFile>(
     effects: &dyn Effects,
     name: &str,
     is_wanted: impl Fn(&T) -> bool,
-) -> Result<Option<T>, String> {
-    let mut taken = None;
+) -> Result<Option<T>> {
     let file = file_name::<T>(name);
-    if effects.state().locate(&file)?.exists() {
-        effects.state().edit::<String>(&file, &mut |bytes| {
-            taken = decoded(name, bytes)?.filter(&is_wanted);
-            Ok(taken.as_ref().map(|_| Vec::new()))
-        })?;
+    if !effects.state().locate(&file)?.exists() {
+        return Ok(None);
     }
+
+    let mut taken = None;
+    effects.state().edit::<SessionError>(&file, &mut |bytes| {
+        taken = decode(name, bytes)?.filter(&is_wanted);
+        if taken.is_some() { Ok(Some(Vec::new())) } else { Ok(None) }
+    })?;
     Ok(taken)
 }
 
-pub(crate) fn forget(effects: &dyn Effects, name: &str) -> Result<(), String> {
-    for file in [file_name::<Rules>(name), file_name::<Variables>(name), file_name::<History>(name)]
-    {
-        effects.state().remove(&file)?;
-    }
+/// Removes a session's files, and enables again what it has disabled.
+pub(crate) fn forget(effects: &dyn Effects, name: &str) -> Result<()> {
+    effects.state().remove(&file_name::<Rules>(name))?;
+    effects.state().remove(&file_name::<Variables>(name))?;
+    effects.state().remove(&file_name::<History>(name))?;
+
     if load::<Disabled>(effects, Disabled::NAME)?.0.contains_key(name) {
-        change(effects, Disabled::NAME, |disabled: &mut Disabled| _ = disabled.0.remove(name))?;
+        change(effects, Disabled::NAME, |disabled: &mut Disabled| {
+            disabled.0.remove(name);
+        })?;
     }
     Ok(())
 }
 
-/// Removes what private sessions have left whose processes were killed.
-pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<(), String> {
-    let is_private = |name: &str| name.starts_with(PRIVATE) && name.ends_with(".json");
+/// Removes the files of private sessions whose processes were killed.
+pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<()> {
     for folder in [Rules::FOLDER, Variables::FOLDER, History::FOLDER] {
-        for (modified, file) in effects.state().own_files(&format!("acl/{folder}"), is_private)? {
-            if modified.elapsed().is_ok_and(|age| age > PRIVATE_LIFE) {
+        for (modified, file) in
+            effects.state().own_files(&format!("acl/{folder}"), is_private_file)?
+        {
+            if modified.elapsed().is_ok_and(|age| age > MAX_PRIVATE_AGE) {
+                tracing::debug!(file, "removing a file of an abandoned session");
                 effects.state().remove(&file)?;
             }
         }
@@ -186,20 +246,24 @@ pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<(), String> {
     Ok(())
 }
 
+fn is_private_file(name: &str) -> bool {
+    name.starts_with(PRIVATE_PREFIX) && name.ends_with(".json")
+}
+
 /// The patterns of the methods that a session may not call.
-pub(crate) fn disabled(effects: &dyn Effects, name: &str) -> Result<BTreeSet<String>, String> {
+pub(crate) fn disabled(effects: &dyn Effects, name: &str) -> Result<BTreeSet<String>> {
     let mut patterns = load::<Rules>(effects, name)?.disabled;
     patterns.extend(load::<Disabled>(effects, Disabled::NAME)?.0.into_values().flatten());
     Ok(patterns)
 }
 
-/// Disables methods: for itself if the session is private, and else for everyone.
-pub(crate) fn disable(
-    effects: &dyn Effects,
-    name: &str,
-    patterns: &[String],
-) -> Result<(), String> {
-    if name.starts_with(PRIVATE) {
+pub(crate) fn is_disabled(patterns: &BTreeSet<String>, method: &str) -> bool {
+    patterns.iter().any(|pattern| covers(pattern, method))
+}
+
+/// Disables methods: for the session alone if it is private, and otherwise for everyone.
+pub(crate) fn disable(effects: &dyn Effects, name: &str, patterns: &[String]) -> Result<()> {
+    if name.starts_with(PRIVATE_PREFIX) {
         return change(effects, name, |rules: &mut Rules| {
             rules.disabled.extend(patterns.iter().cloned());
         });
@@ -210,11 +274,13 @@ pub(crate) fn disable(
 }
 
 /// Moves what 0.1 stored as disabled in a session's own file to where it holds for everyone.
-pub(crate) fn migrate_disabled(effects: &dyn Effects, name: &str) -> Result<(), String> {
+pub(crate) fn migrate_disabled(effects: &dyn Effects, name: &str) -> Result<()> {
     let patterns = Vec::from_iter(load::<Rules>(effects, name)?.disabled);
-    if patterns.is_empty() || name.starts_with(PRIVATE) {
+    if patterns.is_empty() || name.starts_with(PRIVATE_PREFIX) {
         return Ok(());
     }
+
+    tracing::debug!(patterns = patterns.len(), "moving disabled methods to the shared file");
     disable(effects, name, &patterns)?;
     change(effects, name, |rules: &mut Rules| rules.disabled.clear())
 }

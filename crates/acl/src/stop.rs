@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 #[derive(Clone, Debug, Default)]
 pub struct Stop {
     requests: Arc<AtomicUsize>,
-    /// The requests made before this work began.
+    /// How many requests were made before this work began. They don't stop it.
     earlier: usize,
-    /// Those of the concurrent branches that it is in.
+    /// For each concurrent branch that this work is in, whether that is cancelled.
     branches: Vec<Arc<AtomicBool>>,
 }
 
@@ -25,8 +25,8 @@ impl Stop {
             || self.branches.iter().any(|branch| branch.load(Ordering::SeqCst))
     }
 
-    /// For work that only a later request stops.
-    pub(crate) fn anew(&self) -> Self {
+    /// A stop that ignores the requests so far, and the cancelling of branches.
+    pub(crate) fn renewed(&self) -> Self {
         Self {
             requests: self.requests.clone(),
             earlier: self.requests.load(Ordering::SeqCst),
@@ -34,9 +34,10 @@ impl Stop {
         }
     }
 
-    pub(crate) fn or(&self, branch: &Arc<AtomicBool>) -> Self {
+    /// A stop that is also requested when a branch is cancelled.
+    pub(crate) fn within_branch(&self, is_cancelled: &Arc<AtomicBool>) -> Self {
         let mut stop = self.clone();
-        stop.branches.push(branch.clone());
+        stop.branches.push(is_cancelled.clone());
         stop
     }
 }

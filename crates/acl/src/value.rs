@@ -1,16 +1,19 @@
-//! What steps give and take.
+//! The values that steps give and take.
 
 use std::cmp::Ordering;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tersely_message::Value as Json;
 
-use crate::names::nearest;
-use crate::problem::shown;
+use crate::quote::{log_pointer, quoted};
+use crate::spelling::nearest;
 
-const LARGEST: usize = 32 << 20;
-const DEEPEST: usize = 24;
+const MAX_BYTES: usize = 32 << 20;
+const MAX_DEPTH: usize = 24;
+const MAX_EXCERPT_BYTES: usize = 3000;
 
+/// Journals and session files store it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Value {
@@ -21,7 +24,7 @@ pub(crate) enum Value {
     /// Text that the program itself spells out. Only this can be a command.
     Written(String),
     Text(String),
-    /// A list or an object, exactly.
+    /// A list or an object, as exact JSON.
     Json(String),
     List(Vec<Value>),
     /// The result of a command, a test or a fetch: a text with properties.
@@ -33,12 +36,23 @@ impl Value {
         Self::Number(number.to_string())
     }
 
-    pub(crate) fn json(value: &impl Serialize) -> Self {
-        serde_json::to_string(value).map_or(Self::Nothing, Self::Json)
+    pub(crate) fn json(value: &(impl Serialize + ?Sized)) -> Self {
+        Self::Json(serde_json::to_string(value).expect("every map that ACL writes has string keys"))
     }
 
     pub(crate) fn record<const N: usize>(text: String, fields: [(&str, Self); N]) -> Self {
         Self::Record(text, fields.map(|(key, value)| (key.into(), value)).into())
+    }
+
+    /// The results of several steps as one list, or nothing if that is too large: the steps have still succeeded.
+    pub(crate) fn list_of_results(results: Vec<Self>) -> Self {
+        match Self::List(results).bounded() {
+            Ok(list) => list,
+            Err(error) => {
+                tracing::warn!(%error, "dropping the results of a loop or of concurrent steps");
+                Self::Nothing
+            }
+        }
     }
 
     fn from_json(json: &Json) -> Self {
@@ -51,16 +65,19 @@ impl Value {
         }
     }
 
+    /// The list or object that the value's text holds. A text that only begins like one is prose.
     fn as_json(&self) -> Option<Json> {
-        let (Self::Json(text) | Self::Text(text) | Self::Written(text) | Self::Record(text, _)) =
-            self
-        else {
-            return None;
-        };
-        text.trim_start().starts_with(['{', '[']).then(|| text.parse().ok())?
+        match self {
+            Self::Json(text) | Self::Text(text) | Self::Written(text) | Self::Record(text, _)
+                if text.trim_start().starts_with(['{', '[']) =>
+            {
+                text.parse().ok()
+            }
+            _ => None,
+        }
     }
 
-    /// As a command or a note gets it.
+    /// The value as a command or a note gets it.
     pub(crate) fn text(&self) -> String {
         match self {
             Self::Nothing => String::new(),
@@ -74,86 +91,102 @@ impl Value {
         }
     }
 
-    /// As a model reads it.
+    /// The value as a model reads it.
     pub(crate) fn packed(&self) -> String {
         match self {
+            // JSON that can't be packed loses nothing by going out as it is.
             Self::Json(json) => tersely_pack::pack(json).unwrap_or_else(|_| json.clone()),
             Self::List(items) => items.iter().map(Self::packed).collect::<Vec<_>>().join("\n"),
             other => other.text(),
         }
     }
 
+    /// The end of a result, where a command tells how it went, and the path of the file that has all of it.
+    pub(crate) fn excerpt(&self) -> String {
+        let text = match self.field("output") {
+            Some(Self::Text(output)) => output.clone(),
+            _ => self.packed(),
+        };
+        if text.len() <= MAX_EXCERPT_BYTES {
+            return text.trim().into();
+        }
+
+        let tail = text[text.ceil_char_boundary(text.len() - MAX_EXCERPT_BYTES)..].trim_end();
+        match self.log() {
+            Some(log) => format!("…{tail}\n{}", log_pointer(log)),
+            None => format!("…{tail}"),
+        }
+    }
+
     /// The same value, as data that can't be a command.
-    pub(crate) fn inert(self) -> Self {
+    pub(crate) fn into_data(self) -> Self {
         match self {
             Self::Written(text) => Self::Text(text),
-            Self::List(items) => Self::List(items.into_iter().map(Self::inert).collect()),
+            Self::List(items) => Self::List(items.into_iter().map(Self::into_data).collect()),
             other => other,
         }
     }
 
+    /// The path of the file with all of a command's output, if that was long.
     pub(crate) fn log(&self) -> Option<&str> {
-        if let Some(Self::Text(log)) = self.field("log") { Some(log) } else { None }
+        match self.field("log")? {
+            Self::Text(path) => Some(path),
+            _ => None,
+        }
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Self> {
         let Self::Record(_, fields) = self else { return None };
-        fields.iter().find(|field| field.0 == name).map(|field| &field.1)
+        let (_, value) = fields.iter().find(|(key, _)| key == name)?;
+        Some(value)
     }
 
-    /// An error says why not. None is for prose, which has no parts to name.
-    pub(crate) fn property(&self, name: &str) -> Result<Option<Self>, String> {
-        let json = self.as_json();
-        let element = || {
-            if let Some(Json::List(items)) = &json {
-                items.get(name.parse::<usize>().ok()?)
-            } else {
-                None
-            }
-        };
-        if let Some(found) = self
-            .field(name)
-            .cloned()
-            .or_else(|| json.as_ref()?.get(name).or_else(element).map(Self::from_json))
-        {
-            return Ok(Some(found));
+    /// A record's field, a member or an element of JSON, or `length`. Prose has no properties, and gives `None`.
+    pub(crate) fn property(&self, name: &str) -> Result<Option<Self>, NoProperty> {
+        if let Some(field) = self.field(name) {
+            return Ok(Some(field.clone()));
         }
-        let mut known: Vec<&str> = Vec::new();
-        match (self, &json) {
-            _ if name == "length" => return Ok(Some(Self::number(self.items().len()))),
-            (_, Some(Json::Map(fields))) => {
-                known.extend(fields.iter().map(|field| field.0.as_str()));
+        let json = self.as_json();
+        if let Some(json) = &json
+            && let Some(part) = part_of_json(json, name)
+        {
+            return Ok(Some(Self::from_json(part)));
+        }
+        if name == "length" {
+            return Ok(Some(Self::number(self.items().len())));
+        }
+
+        let suggestion = match (self, &json) {
+            (_, Some(Json::Map(members))) => {
+                nearest(name, members.iter().map(|(key, _)| key.as_str()))
             }
             (Self::Record(_, fields), _) => {
-                known.extend(fields.iter().map(|field| field.0.as_str()));
+                nearest(name, fields.iter().map(|(key, _)| key.as_str()))
             }
-            _ => {}
+            _ => None,
+        };
+        let is_text = matches!(self, Self::Text(_)) || self.field("stdout").is_some();
+        if is_text && json.is_none() && suggestion.is_none() {
+            return Ok(None);
         }
-        let near = nearest(name, known.iter().copied());
-        let is_prose = matches!(self, Self::Text(_)) || self.field("stdout").is_some();
-        match near {
-            None if is_prose && json.is_none() => Ok(None),
-            None => Err(format!("there is no property {}", shown(name))),
-            Some(near) => {
-                Err(format!("there is no property {}; did you mean {}?", shown(name), shown(near)))
-            }
-        }
+        Err(NoProperty { name: name.into(), suggestion: suggestion.map(String::from) })
     }
 
-    /// What a loop goes through: a list's items, or a text's lines.
+    /// What a loop goes through: a list's items, an object's keys, or a text's lines.
     pub(crate) fn items(&self) -> Vec<Self> {
-        match (self, self.as_json()) {
-            (Self::List(items), _) => items.clone(),
-            (_, Some(Json::List(items))) => items.iter().map(Self::from_json).collect(),
-            (_, Some(Json::Map(fields))) => {
-                fields.into_iter().map(|field| Self::Text(field.0)).collect()
+        if let Self::List(items) = self {
+            return items.clone();
+        }
+        match self.as_json() {
+            Some(Json::List(items)) => items.iter().map(Self::from_json).collect(),
+            Some(Json::Map(members)) => {
+                members.into_iter().map(|(key, _)| Self::Text(key)).collect()
             }
-            _ => self
-                .text()
-                .lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(|line| Self::Text(line.into()))
-                .collect(),
+            _ => {
+                let text = self.text();
+                let lines = text.lines().filter(|line| !line.trim().is_empty());
+                lines.map(|line| Self::Text(line.into())).collect()
+            }
         }
     }
 
@@ -167,59 +200,95 @@ impl Value {
         }
     }
 
-    /// Beside a number, a command stands for its exit code and a list for its length.
+    /// Returns `None` if one value is a number and the other can't be read as one.
     pub(crate) fn compare(&self, other: &Self) -> Option<Ordering> {
-        let number = |value: &Self| match (value, value.field("code")) {
-            (Self::List(_) | Self::Json(_), _) => Some(value.items().len() as f64),
-            (_, code) => code.unwrap_or(value).text().trim().parse::<f64>().ok(),
-        };
         match (self, other) {
             (Self::Number(_), _) | (_, Self::Number(_)) => {
-                number(self)?.partial_cmp(&number(other)?)
+                self.as_number()?.partial_cmp(&other.as_number()?)
             }
             (Self::Bool(_), _) | (_, Self::Bool(_)) => Some(self.is_true().cmp(&other.is_true())),
             _ => Some(self.text().trim().cmp(other.text().trim())),
         }
     }
 
-    fn extent(&self) -> (usize, usize) {
-        let sum = |own: usize, parts: &mut dyn Iterator<Item = &Self>| {
-            parts
-                .map(Self::extent)
-                .fold((own, 1), |sum, part| (sum.0 + part.0, sum.1.max(part.1 + 1)))
-        };
+    /// Beside a number, a list stands for its length, and a command for its exit code.
+    fn as_number(&self) -> Option<f64> {
+        if let Self::List(_) | Self::Json(_) = self {
+            return Some(self.items().len() as f64);
+        }
+        self.field("code").unwrap_or(self).text().trim().parse().ok()
+    }
+
+    /// Refuses a value that is too large or too deep. A loop can double a value with each turn.
+    pub(crate) fn bounded(self) -> Result<Self, TooLarge> {
+        let Size { bytes, depth } = self.size();
+        if bytes <= MAX_BYTES && depth <= MAX_DEPTH { Ok(self) } else { Err(TooLarge) }
+    }
+
+    fn size(&self) -> Size {
         match self {
-            Self::Nothing | Self::Bool(_) => (size_of::<Self>(), 0),
+            Self::Nothing | Self::Bool(_) => Size { bytes: size_of::<Self>(), depth: 0 },
             Self::Number(text) | Self::Written(text) | Self::Text(text) | Self::Json(text) => {
-                (size_of::<Self>() + text.len(), 0)
+                Size { bytes: size_of::<Self>() + text.len(), depth: 0 }
             }
-            Self::List(items) => sum(size_of::<Self>(), &mut items.iter()),
-            Self::Record(text, fields) => sum(text.len(), &mut fields.iter().map(|field| &field.1)),
-        }
-    }
-
-    /// A loop can double a value with each turn.
-    pub(crate) fn bounded(self) -> Result<Self, String> {
-        match self.extent() {
-            (..=LARGEST, ..=DEEPEST) => Ok(self),
-            _ => Err(format!(
-                "a value passes the limit of {} MiB or {DEEPEST} levels",
-                LARGEST >> 20
-            )),
+            Self::List(items) => Size::of_container(size_of::<Self>(), items.iter()),
+            Self::Record(text, fields) => {
+                Size::of_container(text.len(), fields.iter().map(|(_, value)| value))
+            }
         }
     }
 }
 
-pub(crate) fn where_is(log: &str) -> String {
-    format!("All of the output is in {log}")
+fn part_of_json<'j>(json: &'j Json, name: &str) -> Option<&'j Json> {
+    match json {
+        Json::List(items) => items.get(name.parse::<usize>().ok()?),
+        _ => json.get(name),
+    }
 }
 
-/// Marks a text as material for an agent. Nothing in it can end the mark.
-pub(crate) fn as_data(text: &str) -> String {
-    format!("<data>\n{}\n</data>", text.replace("</data", "<\\/data"))
+struct Size {
+    bytes: usize,
+    depth: usize,
 }
 
-/// Data, or the output of a command that failed, in the fewest tokens.
-pub(crate) fn for_agent(text: &str) -> String {
-    tersely_rewrite::Rewriter::default().rewrite_data(text).into_owned()
+impl Size {
+    fn of_container<'v>(own_bytes: usize, parts: impl Iterator<Item = &'v Value>) -> Self {
+        let mut total = Self { bytes: own_bytes, depth: 1 };
+        for part in parts.map(Value::size) {
+            total.bytes += part.bytes;
+            total.depth = total.depth.max(part.depth + 1);
+        }
+        total
+    }
 }
+
+/// A value passes the limit on its size or its depth.
+#[derive(Debug)]
+pub(crate) struct TooLarge;
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a value passes the limit of {} MiB or {MAX_DEPTH} levels", MAX_BYTES >> 20)
+    }
+}
+
+impl std::error::Error for TooLarge {}
+
+/// A value lacks the property that a program names.
+#[derive(Debug)]
+pub(crate) struct NoProperty {
+    name: String,
+    suggestion: Option<String>,
+}
+
+impl fmt::Display for NoProperty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "there is no property {}", quoted(&self.name))?;
+        if let Some(suggestion) = &self.suggestion {
+            write!(f, "; did you mean {}?", quoted(suggestion))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for NoProperty {}

@@ -8,6 +8,8 @@ use crate::stop::Stop;
 
 /// The kind of a task that asks whether something is true.
 pub(crate) const CONDITION: &str = "condition";
+/// The kind of a task that is a step in plain words.
+pub(crate) const STEP: &str = "step";
 
 /// A step that needs judgement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

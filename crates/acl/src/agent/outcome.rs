@@ -1,6 +1,7 @@
 //! Reads how a task went from an agent's words.
 
 use super::{Answer, CONDITION, Task};
+use crate::syntax::is_name_char;
 
 const FAILING: [&str; 6] = ["FAIL", "FAILED", "ERR", "ERROR", "NAK", "BLOCKED"];
 
@@ -18,7 +19,7 @@ const WAITING: [&str; 10] = [
     "please grant",
 ];
 
-/// How a clause begins in which it gives up, after any of the `LEAD_INS`.
+/// How a clause begins in which an agent gives up, after any of the `LEAD_INS`.
 const GIVING_UP: [&str; 10] = [
     "could not ",
     "couldn't ",
@@ -46,28 +47,29 @@ impl Answer {
         let text = text.trim();
         let last_line = text.rfind('\n').map_or(0, |at| at + 1);
         let last_paragraph = text.rfind("\n\n").map_or(0, |at| at + 2);
-        let stated =
-            [last_line, last_paragraph, 0].into_iter().find_map(|start| stated_at(text, start));
-        if stated.is_some() {
-            return stated;
+        for start in [last_line, last_paragraph, 0] {
+            if let Some(stated) = stated_at(text, start) {
+                return Some(stated);
+            }
         }
 
         let lower = text.to_lowercase().replace('’', "'");
         let first = lower.lines().next()?;
         let last = lower.rsplit("\n\n").next()?;
-        let opening = first_word(first).map(|(word, _)| word.to_uppercase());
         if asks(last) {
-            Some(Self::question(text))
-        } else if gives_up(first) || gives_up(last) {
-            Some(Self::failed(text))
-        } else {
-            match opening.as_deref() {
-                Some("DONE") => Some(Self::ok(text)),
-                Some("YES" | "TRUE") if task.kind == CONDITION => Some(Self::ok(text)),
-                Some("NO" | "FALSE") if task.kind == CONDITION => Some(Self::failed(text)),
-                Some(word) if FAILING.contains(&word) => Some(Self::failed(text)),
-                _ => None,
-            }
+            return Some(Self::question(text));
+        }
+        if gives_up(first) || gives_up(last) {
+            return Some(Self::failed(text));
+        }
+
+        let (opening, _) = first_word(first)?;
+        match opening.to_uppercase().as_str() {
+            "DONE" => Some(Self::ok(text)),
+            "YES" | "TRUE" if task.kind == CONDITION => Some(Self::ok(text)),
+            "NO" | "FALSE" if task.kind == CONDITION => Some(Self::failed(text)),
+            word if FAILING.contains(&word) => Some(Self::failed(text)),
+            _ => None,
         }
     }
 }
@@ -75,14 +77,16 @@ impl Answer {
 /// A text's first word, if that stands apart by capitals or punctuation, and the rest. Markdown around it doesn't count.
 fn first_word(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start_matches([' ', '*', '`', '#']);
-    let (word, rest) =
-        text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
+    let end = text.find(|c| !is_name_char(c)).unwrap_or(text.len());
+    let (word, rest) = text.split_at(end);
     let rest = rest.trim_start_matches(['*', '`']);
 
     let is_apart = rest.is_empty() || rest.starts_with([':', ';', '.', ',', '!', '\n', '\r']);
     let is_capitals = word == word.to_uppercase();
-    (is_apart || is_capitals)
-        .then(|| (word, rest.trim_start_matches([':', ';', '.', ',', '!', '*', '`']).trim()))
+    if !is_apart && !is_capitals {
+        return None;
+    }
+    Some((word, rest.trim_start_matches([':', ';', '.', ',', '!', '*', '`']).trim()))
 }
 
 /// The outcome that the line at `start` states in capitals. The other words are the answer's text.

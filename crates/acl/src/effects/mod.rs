@@ -1,21 +1,28 @@
 //! All that the interpreter does to the world, and learns of it.
 
+mod capture;
 mod fetch;
-mod files;
 mod process;
+mod snapshot;
 mod system;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tersely_system::files::Edit;
 use tersely_system::state::StateFolder;
 
-pub(crate) use self::system::{Settings, System, Worker};
+use self::fetch::FetchError;
+pub(crate) use self::snapshot::Snapshot;
+pub(crate) use self::system::{AgentChoice, Settings, System};
 use crate::agent::{Answer, Task};
 use crate::shell::Script;
 use crate::stop::Stop;
+
+/// How often a command or a fetch that waits looks whether a stop is requested.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a run has to show while it goes on.
 #[derive(Clone, Copy, Debug)]
@@ -31,13 +38,13 @@ pub enum Event<'e> {
     Notice(&'e str),
 }
 
+/// How a command ended, and what it wrote. Journals store it.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Ran {
-    /// Its exit code, or why it has none.
+pub(crate) struct CommandResult {
     pub(crate) ending: Ending,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
-    /// Both, as they came.
+    /// Both streams, in the order in which their lines came.
     pub(crate) output: String,
     /// The file with all of the output, if that is long.
     pub(crate) log: Option<String>,
@@ -47,13 +54,15 @@ pub(crate) struct Ran {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Ending {
     Exited(i32),
+    /// It has no exit code. The text ends a sentence about the command, such as "timed out after 5s".
     Broke(String),
     #[default]
     Stopped,
 }
 
+/// Which streams of a command the user sees while it runs.
 #[derive(Clone, Copy)]
-pub(crate) struct Shows {
+pub(crate) struct Echo {
     pub(crate) stdout: bool,
     pub(crate) stderr: bool,
 }
@@ -65,22 +74,19 @@ pub(crate) struct Response {
     pub(crate) content: String,
 }
 
-/// Each file of the work tree, with its size and time.
-pub(crate) type Snapshot = BTreeMap<String, String>;
-
-/// Paths are from the project's root. An error is a sentence that names its file.
+/// The interpreter's only way to the world. A relative path starts at the project's root.
 pub(crate) trait Effects: Sync {
     fn root(&self) -> &Path;
     /// The user's instruction files, the one for notes first.
     fn user_files(&self) -> Vec<PathBuf>;
     /// Seconds since 1970.
     fn now(&self) -> u64;
-    fn tell(&self, event: Event);
+    fn report(&self, event: Event);
 
-    fn run(&self, script: &Script, shows: Shows, stop: &Stop) -> Ran;
-    fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, String>;
+    fn run(&self, script: &Script, echo: Echo, stop: &Stop) -> CommandResult;
+    fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, FetchError>;
     fn has_agent(&self) -> bool;
-    /// None if the caller is the agent.
+    /// Returns `None` if the caller is the agent.
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer>;
 
     /// The state folder of the project's root.
@@ -89,11 +95,11 @@ pub(crate) trait Effects: Sync {
     fn shared_state(&self) -> &StateFolder;
 
     fn exists(&self, path: &Path) -> bool;
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String>;
-    /// Changes a file at a stroke, with no other edit between reading and writing it.
-    fn edit(&self, path: &Path, edit: Edit<String>) -> Result<(), String>;
-    /// Saves a long text, and gives its path.
-    fn save(&self, text: &str) -> Result<String, String>;
+    fn read(&self, path: &Path) -> tersely_system::Result<Option<Vec<u8>>>;
+    /// Changes a file atomically, with no other edit between reading and writing it.
+    fn edit(&self, path: &Path, edit: Edit<tersely_system::Error>) -> tersely_system::Result<()>;
+    /// Saves a long text, and returns its path.
+    fn save(&self, text: &str) -> tersely_system::Result<String>;
     fn snapshot(&self) -> Snapshot;
     /// The files that were changed, added or removed since a snapshot.
     fn changed_since(&self, before: &Snapshot) -> Vec<String>;

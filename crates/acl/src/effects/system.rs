@@ -1,30 +1,33 @@
-//! The effects on this machine.
+//! Carries out effects on the real system.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use tersely_system::files::{Edit, edit as edit_file, read};
+use tersely_system::files::{self, Edit};
 use tersely_system::project::Project;
 use tersely_system::state::StateFolder;
 
+use super::capture::{Log, Stream};
+use super::fetch::{self, FetchError};
 use super::process::{self, Job};
-use super::{Effects, Ending, Event, Ran, Response, Shows, Snapshot, fetch, files};
+use super::{CommandResult, Echo, Effects, Ending, Event, Response, Snapshot, snapshot};
 use crate::agent::{Agent, Answer, Task};
 use crate::shell::Script;
 use crate::stop::Stop;
 
-/// A command or an agent may start another run, and that one the next.
-const DEPTH: &str = "TERSELY_ACL_DEPTH";
-const DEEPEST: u32 = 8;
+/// Counts the runs that a command is within: a command or an agent may start another run, and that one the next.
+const DEPTH_VARIABLE: &str = "TERSELY_ACL_DEPTH";
+const MAX_DEPTH: u32 = 8;
 
+/// Who does the tasks.
 #[derive(Clone)]
-pub(crate) enum Worker {
+pub(crate) enum AgentChoice {
+    /// The run stops, and its caller resumes it with the answer.
     Caller,
     Command(String),
-    Own(Arc<dyn Agent>),
+    Custom(Arc<dyn Agent>),
 }
 
 #[derive(Clone)]
@@ -33,7 +36,7 @@ pub(crate) struct Settings {
     pub(crate) home: Option<PathBuf>,
     pub(crate) session: String,
     pub(crate) timeout: Duration,
-    pub(crate) worker: Worker,
+    pub(crate) agent: AgentChoice,
     pub(crate) observer: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
@@ -44,7 +47,7 @@ pub(crate) struct System {
 }
 
 impl System {
-    pub(crate) fn open(settings: Settings) -> Result<Self, String> {
+    pub(crate) fn open(settings: Settings) -> tersely_system::Result<Self> {
         let state = StateFolder::open(&settings.root)?;
         let shared = Project::around(&settings.root).shared_root();
         let shared_state =
@@ -52,32 +55,29 @@ impl System {
         Ok(Self { settings, state, shared_state })
     }
 
-    fn start(
+    fn run_shell(
         &self,
         code: &str,
         variables: &[(String, &str)],
         input: Option<String>,
-        shows: Shows,
+        echo: Echo,
         stop: &Stop,
-    ) -> Ran {
-        let Settings { root, session, timeout, .. } = &self.settings;
-        let depth: u32 =
-            std::env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
-        if depth >= DEEPEST {
-            return Ran {
-                ending: Ending::Broke(format!(
-                    "would pass the limit of {DEEPEST} runs within each other"
-                )),
-                ..Ran::default()
-            };
+    ) -> CommandResult {
+        let depth = run_depth();
+        if depth >= MAX_DEPTH {
+            let reason = format!("would pass the limit of {MAX_DEPTH} runs within each other");
+            return CommandResult { ending: Ending::Broke(reason), ..CommandResult::default() };
         }
+
+        let Settings { root, session, timeout, .. } = &self.settings;
         let mut command = Command::new("sh");
         command.arg("-c").arg(code).current_dir(root).envs(variables.iter().cloned());
-        command.env(DEPTH, (depth + 1).to_string()).env("TERSELY_SESSION", session);
+        command.env(DEPTH_VARIABLE, (depth + 1).to_string()).env("TERSELY_SESSION", session);
+
         let job = Job { command, input, state: &self.state, timeout: *timeout };
         process::run(job, stop, |stream, bytes| match stream {
-            0 if shows.stdout => self.tell(Event::Stdout(bytes)),
-            1 if shows.stderr => self.tell(Event::Stderr(bytes)),
+            Stream::Stdout if echo.stdout => self.report(Event::Stdout(bytes)),
+            Stream::Stderr if echo.stderr => self.report(Event::Stderr(bytes)),
             _ => {}
         })
     }
@@ -87,23 +87,28 @@ impl System {
             ("TERSELY_TASK".into(), task.kind.as_str()),
             ("TERSELY_READ_ONLY".into(), if task.is_readonly { "1" } else { "" }),
         ];
-        let ran = self.start(
-            code,
-            &variables,
-            Some(format!("{}\n\n{}\n", task.prompt, Answer::INSTRUCTIONS)),
-            Shows { stdout: false, stderr: true },
-            stop,
-        );
-        let text = ran.stdout.trim();
-        match ran.ending {
-            // An agent's program exits with 0 whenever it has answered. A script states success by it.
+        let input = format!("{}\n\n{}\n", task.prompt, Answer::INSTRUCTIONS);
+        let echo = Echo { stdout: false, stderr: true };
+        let result = self.run_shell(code, &variables, Some(input), echo, stop);
+
+        let text = result.stdout.trim();
+        match result.ending {
+            // An agent's program exits with 0 even after it has failed, so its words come first.
             Ending::Exited(0) => Answer::from_words(task, text).unwrap_or_else(|| Answer::ok(text)),
             Ending::Exited(code) => {
                 Answer::failed(format!("{text}\n(the agent's command exited with {code})").trim())
             }
-            Ending::Broke(why) => Answer::failed(format!("the agent's command {why}")),
+            Ending::Broke(reason) => Answer::failed(format!("the agent's command {reason}")),
             Ending::Stopped => Answer::failed("it was stopped"),
         }
+    }
+}
+
+/// How many runs this process is within. It is 0 unless the variable holds a number.
+fn run_depth() -> u32 {
+    match std::env::var(DEPTH_VARIABLE) {
+        Ok(depth) => depth.parse().unwrap_or(0),
+        Err(_) => 0,
     }
 }
 
@@ -113,44 +118,47 @@ impl Effects for System {
     }
 
     fn user_files(&self) -> Vec<PathBuf> {
-        let claude = std::env::var_os("CLAUDE_CONFIG_DIR")
-            .filter(|dir| !dir.is_empty() && self.settings.home.is_none());
         let Some(home) = self.settings.home.clone().or_else(std::env::home_dir) else {
             return Vec::new();
         };
-        let mut files = vec![
-            claude.map_or(home.join(".claude"), PathBuf::from).join("CLAUDE.md"),
-            home.join(".agents/AGENTS.md"),
-        ];
+        // A home that the caller has chosen overrides the environment.
+        let claude_folder = match std::env::var_os("CLAUDE_CONFIG_DIR") {
+            Some(folder) if !folder.is_empty() && self.settings.home.is_none() => folder.into(),
+            _ => home.join(".claude"),
+        };
+
+        // Notes go to the first file, which should be one that exists.
+        let mut files = vec![claude_folder.join("CLAUDE.md"), home.join(".agents/AGENTS.md")];
         files.sort_by_key(|file| !file.exists());
         files
     }
 
     fn now(&self) -> u64 {
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs())
     }
 
-    fn tell(&self, event: Event) {
+    fn report(&self, event: Event) {
         (self.settings.observer)(event);
     }
 
-    fn run(&self, script: &Script, shows: Shows, stop: &Stop) -> Ran {
-        self.start(&script.code, &Vec::from_iter(script.environment()), None, shows, stop)
+    fn run(&self, script: &Script, echo: Echo, stop: &Stop) -> CommandResult {
+        let variables: Vec<_> = script.environment().collect();
+        self.run_shell(&script.code, &variables, None, echo, stop)
     }
 
-    fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, String> {
+    fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, FetchError> {
         fetch::fetch(url, self.settings.timeout, stop)
     }
 
     fn has_agent(&self) -> bool {
-        !matches!(self.settings.worker, Worker::Caller)
+        !matches!(self.settings.agent, AgentChoice::Caller)
     }
 
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer> {
-        match &self.settings.worker {
-            Worker::Caller => None,
-            Worker::Command(code) => Some(self.ask_command(code, task, stop)),
-            Worker::Own(agent) => Some(agent.perform(task, stop)),
+        match &self.settings.agent {
+            AgentChoice::Caller => None,
+            AgentChoice::Command(code) => Some(self.ask_command(code, task, stop)),
+            AgentChoice::Custom(agent) => Some(agent.perform(task, stop)),
         }
     }
 
@@ -166,26 +174,25 @@ impl Effects for System {
         self.settings.root.join(path).symlink_metadata().is_ok()
     }
 
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, String> {
-        Ok(read(&self.settings.root.join(path))?)
+    fn read(&self, path: &Path) -> tersely_system::Result<Option<Vec<u8>>> {
+        files::read(&self.settings.root.join(path))
     }
 
-    fn edit(&self, path: &Path, edit: Edit<String>) -> Result<(), String> {
-        edit_file(&self.settings.root.join(path), edit)
+    fn edit(&self, path: &Path, edit: Edit<tersely_system::Error>) -> tersely_system::Result<()> {
+        files::edit(&self.settings.root.join(path), edit)
     }
 
-    fn save(&self, text: &str) -> Result<String, String> {
-        let (mut file, path) = files::new_log(&self.state)?;
-        let path = path.display();
-        file.write_all(text.as_bytes()).map_err(|error| format!("can't write {path}: {error}"))?;
-        Ok(path.to_string())
+    fn save(&self, text: &str) -> tersely_system::Result<String> {
+        let mut log = Log::create(&self.state)?;
+        log.write(text.as_bytes())?;
+        Ok(log.path.display().to_string())
     }
 
     fn snapshot(&self) -> Snapshot {
-        files::snapshot(&self.settings.root)
+        snapshot::take(&self.settings.root)
     }
 
     fn changed_since(&self, before: &Snapshot) -> Vec<String> {
-        files::changed_since(&self.settings.root, before)
+        snapshot::changed_since(&self.settings.root, before)
     }
 }

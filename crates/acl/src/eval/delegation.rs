@@ -1,60 +1,100 @@
 //! Hands a task to an agent, and takes its outcome: done, failed, or a question that pauses the run.
 
 use super::journal::Question;
-use super::judgement::Detail;
-use super::{Flow, Frame, Halt, Run};
-use crate::agent::{Answer, Task};
+use super::{Detail, Flow, Frame, Halt, Request, Run, label_arguments};
+use crate::agent::{Answer, CONDITION, STEP, Task};
 use crate::effects::{Event, Snapshot};
-use crate::problem::brief;
-use crate::value::{Value, as_data};
+use crate::quote::{as_data, brief, quoted};
+use crate::syntax::Node;
+use crate::value::Value;
 
-const MOST_FILES_NAMED: usize = 20;
+const MAX_FILES_NAMED: usize = 20;
 
 impl Run<'_> {
-    pub(super) fn ask(
+    /// A step that is plain words.
+    pub(super) fn delegate_words(&self, words: &str, frame: &Frame) -> Flow {
+        self.check_enabled("words", frame)?;
+
+        let details = locals_of(frame);
+        self.ask(&Request { kind: STEP, instruction: words, details, is_readonly: false }, frame)
+    }
+
+    /// A condition that is plain words.
+    pub(super) fn delegate_condition(&self, words: &str, frame: &Frame) -> Flow {
+        let instruction = &format!(
+            "Decide whether this is true: {words}\nReport success if it is, and failure if it isn't."
+        );
+        let details = locals_of(frame);
+        self.ask(&Request { kind: CONDITION, instruction, details, is_readonly: true }, frame)
+    }
+
+    /// A method that nothing defines, such as `browser.open()`.
+    pub(super) fn delegate_method(&self, name: &str, values: &[Value], frame: &Frame) -> Flow {
+        let (object, action) = name.split_once('.').expect("a delegated name has a scope");
+        let instruction =
+            &format!("Do `{action}` with `{object}`, in the way that suits this project.");
+
+        let mut details = Vec::new();
+        if let Some(value) = self.variable(object, frame)? {
+            details.push(Detail::new(object, value));
+        }
+        details.extend(label_arguments(&[], values));
+        self.ask(&Request { kind: name, instruction, details, is_readonly: false }, frame)
+    }
+
+    /// A method of a result, such as the `start` of `server.new().start()`.
+    pub(super) fn delegate_method_of_result(
         &self,
-        kind: &str,
-        request: &str,
-        details: Vec<Detail>,
-        is_readonly: bool,
+        object: &Node,
+        name: &str,
+        arguments: &[Node],
         frame: &Frame,
     ) -> Flow {
-        // After an alert, nothing is corrected until the user has approved.
-        let is_readonly = is_readonly || frame.is_readonly || frame.event == Some("alert");
-        let (task, snapshot): (Task, Option<Snapshot>) = self.effect(frame, "task", || {
-            let prompt = self.prompt(request, &details, is_readonly, frame)?;
-            let task = Task {
-                id: self.next_task_id(),
-                kind: kind.into(),
-                prompt,
-                is_readonly,
-                question: None,
-            };
-            Ok((task, is_readonly.then(|| self.effects.snapshot())))
-        })?;
+        let mut details = vec![Detail::new("result", self.value(object, frame)?)];
+        details.extend(label_arguments(&[], &self.values(arguments, frame)?));
 
-        let about = match details.first() {
-            Some((_, subject)) if kind != "step" => brief(&subject.text(), 100),
-            _ => brief(request, 100),
-        };
-        let answer: Answer = self.effect(frame, "answer", || {
-            let answer = self.answer(&task, &about, frame)?;
+        let instruction = &format!("Do `{name}` with the result of {}.", quoted(object.text()));
+        let request = Request { kind: name, instruction, details, is_readonly: false };
+        self.show(self.ask(&request, frame), frame)
+    }
+
+    /// Has an agent do a task. The step's value is the text of the answer.
+    pub(crate) fn ask(&self, request: &Request, frame: &Frame) -> Flow {
+        let kind = request.kind;
+        let subject = subject_of(request);
+
+        // The task and its answer are two effects, because the run may end and be resumed between them.
+        let (task, snapshot) = self.effect(frame, "task", || self.new_task(request, frame))?;
+        let answer = self.effect(frame, "answer", || {
+            let answer = self.answer(&task, &subject, frame)?;
+
             let outcome = if answer.is_ok { "ok" } else { "failed" };
-            self.done
-                .lock()
-                .push(format!("{kind}: {about} ({outcome}: {})", brief(&answer.text, 300)));
+            let text = brief(&answer.text, 300);
+            self.add_to_history(format!("{kind}: {subject} ({outcome}: {text})"));
+
             if let Some(before) = &snapshot {
                 self.check_unchanged(kind, before, &answer, frame)?;
             }
             Ok(answer)
         })?;
 
-        let value = Value::Text(answer.text).bounded().map_err(Halt::Fault)?;
-        if answer.is_ok {
-            Ok(value)
-        } else {
-            Err(Halt::Failed(format!("the agent did not manage {kind}: {about}"), value))
+        let value = Value::Text(answer.text).bounded()?;
+        if !answer.is_ok {
+            return Err(Halt::Failed(format!("the agent did not manage {kind}: {subject}"), value));
         }
+        Ok(value)
+    }
+
+    /// A read-only task comes with a snapshot of the work tree, to check its agent against.
+    fn new_task(&self, request: &Request, frame: &Frame) -> Flow<(Task, Option<Snapshot>)> {
+        // After an alert, nothing is corrected until the user has approved.
+        let is_readonly = request.is_readonly || frame.is_readonly || frame.event == Some("alert");
+        let prompt = self.prompt(request, is_readonly, frame)?;
+
+        let id = self.next_task_id();
+        let task = Task { id, kind: request.kind.into(), prompt, is_readonly, question: None };
+        let snapshot = if is_readonly { Some(self.effects.snapshot()) } else { None };
+        Ok((task, snapshot))
     }
 
     fn next_task_id(&self) -> String {
@@ -63,14 +103,14 @@ impl Run<'_> {
         format!("{}-{}", self.id, journal.tasks)
     }
 
-    fn answer(&self, task: &Task, about: &str, frame: &Frame) -> Flow<Answer> {
+    fn answer(&self, task: &Task, subject: &str, frame: &Frame) -> Flow<Answer> {
         let task = self.with_questions(task);
         let given = self.journal.lock().answers.remove(&task.id);
         let answer = match given {
             Some(answer) => answer,
             // Another branch was resumed, and this one still waits for a person.
             None if task.question.is_some() => return Err(Halt::Waiting(vec![task])),
-            None => self.perform_task(&task, about, frame)?,
+            None => self.perform_task(&task, subject, frame)?,
         };
         if !answer.is_question {
             return Ok(answer);
@@ -85,9 +125,14 @@ impl Run<'_> {
     fn with_questions(&self, task: &Task) -> Task {
         let mut task = task.clone();
         let journal = self.journal.lock();
-        for Question { asked, reply } in journal.questions.get(&task.id).into_iter().flatten() {
-            task.question = reply.is_none().then(|| asked.clone());
-            let Some(reply) = reply else { continue };
+        let Some(questions) = journal.questions.get(&task.id) else { return task };
+
+        for Question { asked, reply } in questions {
+            let Some(reply) = reply else {
+                task.question = Some(asked.clone());
+                continue;
+            };
+            task.question = None;
             if !asked.is_empty() {
                 task.prompt += &format!("\n\nEarlier you stopped with this:\n{}", as_data(asked));
             }
@@ -96,14 +141,16 @@ impl Run<'_> {
         task
     }
 
-    fn perform_task(&self, task: &Task, about: &str, frame: &Frame) -> Flow<Answer> {
+    fn perform_task(&self, task: &Task, subject: &str, frame: &Frame) -> Flow<Answer> {
         if self.effects.has_agent() {
-            self.effects.tell(Event::Step(&format!("agent, {}: {about}", task.kind)));
+            self.effects.report(Event::Step(&format!("agent, {}: {subject}", task.kind)));
         }
-        match self.effects.perform(task, &frame.stop) {
-            _ if frame.stop.is_requested() => Err(Halt::Stopped),
-            answer => answer.ok_or_else(|| Halt::Waiting(vec![task.clone()])),
+
+        let answer = self.effects.perform(task, &frame.stop);
+        if frame.stop.is_requested() {
+            return Err(Halt::Stopped);
         }
+        answer.ok_or_else(|| Halt::Waiting(vec![task.clone()]))
     }
 
     fn check_unchanged(
@@ -118,22 +165,42 @@ impl Run<'_> {
             return Ok(());
         }
 
-        let mut files = brief(&changed[..changed.len().min(MOST_FILES_NAMED)].join(", "), 1000);
-        if changed.len() > MOST_FILES_NAMED {
-            files += &format!(" and {} more", changed.len() - MOST_FILES_NAMED);
+        let mut files = brief(&changed[..changed.len().min(MAX_FILES_NAMED)].join(", "), 1000);
+        if changed.len() > MAX_FILES_NAMED {
+            files += &format!(" and {} more", changed.len() - MAX_FILES_NAMED);
         }
-        let why =
+        let reason =
             format!("{kind} is read-only, but the work tree changed while its agent ran: {files}");
 
         if frame.has_writing_sibling {
             // The change may be the other branch's.
-            self.effects.tell(Event::Notice(&why));
+            self.effects.report(Event::Notice(&reason));
             Ok(())
         } else if frame.is_condition {
             // A failure would only make the condition false, and the run would go on.
-            Err(Halt::Fault(why))
+            Err(Halt::Fault(reason))
         } else {
-            Err(Halt::Failed(why, Value::Text(answer.text.clone())))
+            Err(Halt::Failed(reason, Value::Text(answer.text.clone())))
         }
     }
+}
+
+/// A few words that tell the user what a task is about.
+fn subject_of(request: &Request) -> String {
+    match request.details.first() {
+        Some(detail) if request.kind != STEP => brief(&detail.value.text(), 100),
+        _ => brief(request.instruction, 100),
+    }
+}
+
+/// The parameters and loop items that plain words may speak of.
+fn locals_of(frame: &Frame) -> Vec<Detail> {
+    let mut details = Vec::new();
+    for (name, value) in frame.locals.iter() {
+        // The prompt tells of these as the previous step.
+        if !matches!(name.as_str(), "result" | "error" | "message") {
+            details.push(Detail::new(name, value.clone()));
+        }
+    }
+    details
 }

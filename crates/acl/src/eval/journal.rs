@@ -2,9 +2,10 @@
 //!
 //! A resumed run is evaluated again from its start. Whatever reads or changes the world is an
 //! *effect*, numbered within its branch, and one that is in the journal gives its old result.
+//! So the order of a program's effects, their kinds and their results are all a stored format.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::{Flow, Frame, Halt, Run};
 use crate::agent::Answer;
 use crate::effects::Event;
-use crate::session::{self, Part};
+use crate::session::{self, StateFile};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Journal {
     pub(crate) source: String,
@@ -22,10 +23,11 @@ pub(crate) struct Journal {
     pub(crate) allows_exec: bool,
     /// The session's count of alerts when the run began.
     pub(crate) alerts: u64,
-    /// By branch and number, the kind of each effect and its result.
-    pub(super) effects: BTreeMap<String, (String, serde_json::Value)>,
+    /// The kind and the result of each effect, by its key.
+    effects: BTreeMap<String, (String, serde_json::Value)>,
+    /// How many tasks the run has made.
     pub(super) tasks: u32,
-    /// The ids of the tasks that it waits for.
+    /// The ids of the tasks that the run waits for.
     pub(crate) waiting: Vec<String>,
     pub(crate) answers: BTreeMap<String, Answer>,
     /// By task, what its agent has asked a person so far.
@@ -39,84 +41,121 @@ pub(super) struct Question {
 }
 
 impl Journal {
-    /// Enters a person's reply to a task's open question. Without one, it is a remark for the agent.
+    pub(crate) fn new(source: &str, session: &str, allows_exec: bool, alerts: u64) -> Self {
+        Self {
+            source: source.into(),
+            session: session.into(),
+            allows_exec,
+            alerts,
+            ..Self::default()
+        }
+    }
+
+    /// Enters a person's reply to a task's open question. If none is open, the reply is a remark for the agent.
     pub(crate) fn reply(&mut self, task: &str, reply: &str) {
         let questions = self.questions.entry(task.into()).or_default();
-        let open = questions.pop_if(|question| question.reply.is_none());
-        let asked = open.map_or_else(String::new, |question| question.asked);
-        questions.push(Question { asked, reply: Some(reply.into()) });
+        match questions.last_mut() {
+            Some(open) if open.reply.is_none() => open.reply = Some(reply.into()),
+            _ => questions.push(Question { asked: String::new(), reply: Some(reply.into()) }),
+        }
     }
 }
 
-impl Part for Journal {
+impl StateFile for Journal {
     const FOLDER: &str = "waiting";
 }
 
-impl Frame {
-    pub(super) fn next_key(&self) -> String {
-        format!("{}.{}", self.branch.0, self.branch.1.fetch_add(1, Ordering::Relaxed))
+/// Gives the effects of one branch their keys, which don't depend on how the threads are scheduled.
+#[derive(Default)]
+pub(crate) struct EffectKeys {
+    /// Empty outside concurrent branches.
+    branch: String,
+    count: AtomicU32,
+}
+
+impl EffectKeys {
+    /// `fork_key` is the key of the `Promise.all` or `Promise.race` that the branch belongs to.
+    pub(crate) fn of_branch(fork_key: &str, index: usize) -> Self {
+        Self { branch: format!("{fork_key}/{index}"), count: AtomicU32::new(0) }
+    }
+
+    pub(crate) fn next(&self) -> String {
+        format!("{}.{}", self.branch, self.count.fetch_add(1, Ordering::Relaxed))
     }
 }
 
 impl Run<'_> {
-    pub(super) fn effect<T: Serialize + DeserializeOwned>(
+    /// Does the branch's next effect and records its result, or returns the result that is recorded.
+    pub(crate) fn effect<T: Serialize + DeserializeOwned>(
         &self,
         frame: &Frame,
         kind: &str,
         act: impl FnOnce() -> Flow<T>,
     ) -> Flow<T> {
-        self.effect_at(frame.next_key(), kind, || {
+        self.effect_at(frame.effect_keys.next(), kind, || {
             if frame.stop.is_requested() { Err(Halt::Stopped) } else { act() }
         })
     }
 
-    pub(super) fn effect_at<T: Serialize + DeserializeOwned>(
+    /// Like `effect`, with a key of the caller's choice, and whether or not a stop is requested.
+    pub(crate) fn effect_at<T: Serialize + DeserializeOwned>(
         &self,
         key: String,
         kind: &str,
         act: impl FnOnce() -> Flow<T>,
     ) -> Flow<T> {
         if let Some(recorded) = self.recorded(&key, kind) {
+            tracing::trace!(key, kind, "replaying an effect");
             return recorded;
         }
+
+        tracing::trace!(key, kind, "doing an effect");
         let result = act();
+        // An effect that waits is not finished, so the resumed run does it again.
         if !matches!(result, Err(Halt::Waiting(_))) {
-            let recorded =
-                serde_json::to_value(&result).map_err(|error| Halt::Fault(error.to_string()))?;
+            let recorded = serde_json::to_value(&result).map_err(Halt::fault)?;
             self.journal.lock().effects.insert(key, (kind.into(), recorded));
         }
         result
     }
 
-    pub(super) fn recorded<T: DeserializeOwned>(&self, key: &str, kind: &str) -> Option<Flow<T>> {
+    pub(crate) fn recorded<T: DeserializeOwned>(&self, key: &str, kind: &str) -> Option<Flow<T>> {
         let journal = self.journal.lock();
-        let (own, result) = journal.effects.get(key)?;
-        let result = Flow::<T>::deserialize(result).ok().filter(|_| own == kind);
-        Some(result.unwrap_or_else(|| {
-            Err(Halt::Fault(
-                "the record of this run doesn't fit its program, so it can't go on".into(),
-            ))
-        }))
+        let (recorded_kind, result) = journal.effects.get(key)?;
+        if recorded_kind == kind
+            && let Ok(result) = Flow::<T>::deserialize(result)
+        {
+            return Some(result);
+        }
+
+        tracing::debug!(key, kind, recorded_kind, "a recorded effect doesn't fit");
+        Some(Err(Halt::fault("the record of this run doesn't fit its program, so it can't go on")))
     }
 
-    pub(super) fn notice(&self, frame: &Frame, text: &str) -> Flow<()> {
+    /// Tells the user something, as an effect, so that a resumed run doesn't tell it again.
+    pub(crate) fn notice(&self, frame: &Frame, text: &str) -> Flow<()> {
         self.effect(frame, "notice", || {
-            self.effects.tell(Event::Notice(text));
+            self.effects.report(Event::Notice(text));
             Ok(())
         })
     }
 
-    pub(super) fn load<T: Part>(&self) -> Flow<T> {
-        session::load(self.effects, &self.session).map_err(Halt::Fault)
+    /// Reads a file of the session. This must be called within an effect.
+    pub(super) fn load<T: StateFile>(&self) -> Flow<T> {
+        Ok(session::load(self.effects, &self.session)?)
     }
 
-    pub(super) fn disabled(&self) -> Flow<BTreeSet<String>> {
-        session::disabled(self.effects, &self.session).map_err(Halt::Fault)
+    /// The patterns of the disabled methods. This must be called within an effect.
+    pub(crate) fn disabled(&self) -> Flow<BTreeSet<String>> {
+        Ok(session::disabled(self.effects, &self.session)?)
     }
 
-    pub(super) fn store<T: Part>(&self, frame: &Frame, change: impl FnMut(&mut T)) -> Flow<()> {
-        self.effect(frame, T::FOLDER, || {
-            session::change(self.effects, &self.session, change).map_err(Halt::Fault)
-        })
+    /// Changes a file of the session, as an effect.
+    pub(crate) fn store<T: StateFile>(
+        &self,
+        frame: &Frame,
+        change: impl FnMut(&mut T),
+    ) -> Flow<()> {
+        self.effect(frame, T::FOLDER, || Ok(session::change(self.effects, &self.session, change)?))
     }
 }

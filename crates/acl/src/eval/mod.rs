@@ -1,44 +1,41 @@
-//! Runs a program. Every effect goes through the `Effects`, and is written in the journal.
+//! Runs a program. Every effect goes through [`Effects`], and is written in the journal.
+//!
+//! The built-in functions are in [`crate::builtins`].
 
-mod builtins;
 mod calls;
-mod commands;
-mod concurrency;
+mod control;
 mod delegation;
-mod flow;
+mod frame;
 mod journal;
-mod judgement;
+mod last_failure;
 mod program;
-mod retry;
-mod script;
+mod task_prompt;
 mod variables;
 
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::commands::test_command;
-pub(crate) use self::journal::Journal;
-pub(crate) use self::program::{EVENTS, sources};
-use self::retry::LastFailure;
-pub(crate) use self::script::script_of;
-pub(crate) use self::variables::property_of_project;
+pub(crate) use self::frame::Frame;
+pub(crate) use self::journal::{EffectKeys, Journal};
+pub(crate) use self::last_failure::LastFailure;
+pub(crate) use self::program::definition_sources;
+pub(crate) use self::task_prompt::{Detail, Request, label_arguments};
 use crate::agent::Task;
 use crate::effects::Effects;
 use crate::names::Names;
 use crate::problem::Problem;
-use crate::stop::Stop;
-use crate::value::Value;
+use crate::session::SessionError;
+use crate::value::{TooLarge, Value};
 
-/// Enough for the deepest evaluation, also unoptimised.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
-
+/// What evaluating a node gives: its value, or the reason not to go on.
 pub(crate) type Flow<T = Value> = Result<T, Halt>;
 
-/// Why evaluation doesn't go on to the next step.
+/// Why evaluation doesn't go on to the next step. Journals store it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Halt {
@@ -53,112 +50,69 @@ pub(crate) enum Halt {
 }
 
 impl Halt {
-    fn failed(why: impl Into<String>) -> Self {
-        Self::Failed(why.into(), Value::Nothing)
+    /// The failure of a step that gave no value.
+    pub(crate) fn failed(reason: impl Display) -> Self {
+        Self::Failed(reason.to_string(), Value::Nothing)
+    }
+
+    pub(crate) fn fault(reason: impl Display) -> Self {
+        Self::Fault(reason.to_string())
     }
 }
 
 impl From<Problem> for Halt {
     fn from(problem: Problem) -> Self {
-        Self::Fault(problem.to_string())
+        Self::fault(problem)
     }
 }
 
-pub(crate) struct Run<'h> {
-    effects: &'h dyn Effects,
+impl From<SessionError> for Halt {
+    fn from(error: SessionError) -> Self {
+        Self::fault(error)
+    }
+}
+
+impl From<TooLarge> for Halt {
+    fn from(error: TooLarge) -> Self {
+        Self::fault(error)
+    }
+}
+
+/// One evaluation of a program, which all of its concurrent branches share.
+pub(crate) struct Run<'e> {
+    pub(crate) effects: &'e dyn Effects,
     id: String,
-    session: String,
-    allows_exec: bool,
-    journal: Mutex<Journal>,
+    pub(crate) session: String,
+    pub(crate) allows_exec: bool,
+    pub(crate) journal: Mutex<Journal>,
     names: Mutex<Arc<Names>>,
-    /// The session's variables, as far as this run has read or set them.
+    /// The session's variables, as far as this run has read or set them. `None` is one that isn't set.
     variables: Mutex<BTreeMap<String, Option<Value>>>,
-    /// What this process has done, for the session's history.
-    done: Mutex<Vec<String>>,
+    /// What this process has done, and has yet to add to the session's history.
+    new_history: Mutex<Vec<String>>,
+    /// How many nodes have been evaluated.
     steps: AtomicUsize,
-    threads: AtomicUsize,
+    /// How many concurrent branches are running.
+    pub(crate) threads: AtomicUsize,
 }
 
-/// Where a step is evaluated.
-#[derive(Clone)]
-struct Frame {
-    /// The name of its concurrent branch, and the number of that branch's next effect.
-    branch: Arc<(String, AtomicU32)>,
-    stop: Stop,
-    /// Parameters and items of loops, the innermost last.
-    locals: Arc<Vec<(String, Value)>>,
-    /// The methods that are running.
-    stack: Arc<Vec<String>>,
-    /// What the innermost method is for, and what the step before gave, for an agent.
-    purpose: Option<Arc<str>>,
-    before: Option<Arc<str>>,
-    depth: usize,
-    is_readonly: bool,
-    /// Whether its result is another step's argument, and so isn't shown.
-    is_captured: bool,
-    /// Whether its failure is only the answer to an `if`.
-    is_condition: bool,
-    /// The event whose handler it is in.
-    event: Option<&'static str>,
-    /// What `retry` would run. Each concurrent branch has its own.
-    last_failure: Arc<Mutex<LastFailure>>,
-    /// Whether it follows a failure, as in `catch`.
-    is_recovering: bool,
-    /// Whether a concurrent branch may change files meanwhile.
-    has_writing_sibling: bool,
-}
-
-impl Frame {
-    fn new(stop: Stop) -> Self {
-        let (branch, locals, stack) = Default::default();
-        Self {
-            branch,
-            stop,
-            locals,
-            stack,
-            purpose: None,
-            before: None,
-            depth: 0,
-            is_readonly: false,
-            is_captured: false,
-            is_condition: false,
-            event: None,
-            last_failure: Arc::default(),
-            is_recovering: false,
-            has_writing_sibling: false,
-        }
-    }
-
-    fn with(&self, name: &str, value: Value) -> Self {
-        let mut frame = self.clone();
-        Arc::make_mut(&mut frame.locals).push((name.into(), value));
-        frame
-    }
-
-    fn captured(&self) -> Self {
-        Self { is_captured: true, ..self.clone() }
-    }
-}
-
-impl<'h> Run<'h> {
-    pub(crate) fn new(effects: &'h dyn Effects, id: String, journal: Journal) -> Self {
-        let (session, allows_exec) = (journal.session.clone(), journal.allows_exec);
-        let (names, variables, done, steps, threads) = Default::default();
+impl<'e> Run<'e> {
+    pub(crate) fn new(effects: &'e dyn Effects, id: String, journal: Journal) -> Self {
         Self {
             effects,
             id,
-            session,
-            allows_exec,
+            session: journal.session.clone(),
+            allows_exec: journal.allows_exec,
             journal: Mutex::new(journal),
-            names,
-            variables,
-            done,
-            steps,
-            threads,
+            names: Mutex::default(),
+            variables: Mutex::default(),
+            new_history: Mutex::default(),
+            steps: AtomicUsize::new(0),
+            threads: AtomicUsize::new(0),
         }
     }
 
-    fn names(&self) -> Arc<Names> {
+    pub(crate) fn names(&self) -> Arc<Names> {
         self.names.lock().clone()
     }
 

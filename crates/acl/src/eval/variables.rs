@@ -1,185 +1,172 @@
 //! Names that hold values: parameters, the session's variables, declared objects and properties.
 
-use std::path::Path;
-
+use super::control::{Evaluated, false_check, no_such_variable};
 use super::{Flow, Frame, Halt, Run};
-use crate::effects::Effects;
-use crate::names::PROPERTIES;
-use crate::problem::shown;
-use crate::project::{manifest_text, name_of};
-use crate::session::{Repeatable, Rules, Variables};
+use crate::names::{Meaning, RESERVED_SCOPES};
+use crate::properties::{self, PROPERTIES};
+use crate::quote::quoted;
+use crate::session::{Repeatable, Variables};
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
-pub(crate) fn property_of_project(effects: &dyn Effects, name: &str) -> Option<Value> {
-    let config = || {
-        let as_toml =
-            |file| Some(Value::json(&manifest_text(effects, file)?.parse::<toml::Table>().ok()?));
-        let package = manifest_text(effects, "package.json")
-            .and_then(|text| tersely_pack::minify(&text).ok().map(String::from));
-        package
-            .map(Value::Json)
-            .or_else(|| as_toml("Cargo.toml"))
-            .or_else(|| as_toml("pyproject.toml"))
-            .unwrap_or(Value::Json("{}".into()))
-    };
-    match name {
-        "project.name" => Some(Value::Text(name_of(effects))),
-        "project.root" => Some(Value::Text(Path::display(effects.root()).to_string())),
-        "project.config" => Some(config()),
-        _ => None,
-    }
-}
+/// Of a dotted name, only so many parts can be the variable. The rest are its properties.
+const MAX_NAME_PARTS: usize = 4;
+
+/// A name that ends in one of these was meant as a variable's property, and not as a file's name.
+const RESULT_PROPERTIES: [&str; 7] =
+    ["content", "failures", "errors", "stdout", "output", "status", "passed"];
 
 impl Run<'_> {
-    /// The value of a dotted name, if its start is a variable or a property.
-    pub(super) fn variable(&self, name: &str, frame: &Frame) -> Flow<Option<Value>> {
-        let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]).take(4);
-        for end in ends.collect::<Vec<_>>().into_iter().rev() {
-            if let Some(value) = self.exactly(&name[..end], frame)? {
-                return name[end..]
-                    .split('.')
-                    .skip(1)
-                    .try_fold(value, |value, part| self.part_of(value, part, frame))
-                    .map(Some);
+    /// The value of a dotted name, if its start is a variable or a built-in property.
+    pub(crate) fn variable(&self, name: &str, frame: &Frame) -> Flow<Option<Value>> {
+        let dots = name.match_indices('.').map(|(at, _)| at);
+        let ends: Vec<_> = dots.chain([name.len()]).take(MAX_NAME_PARTS).collect();
+
+        // A variable's own name may have dots, so the longest start is tried first.
+        for &end in ends.iter().rev() {
+            let Some(mut value) = self.exact_variable(&name[..end], frame)? else { continue };
+            for property in name[end..].split('.').skip(1) {
+                value = self.property_of(value, property, frame)?;
             }
+            return Ok(Some(value));
         }
         Ok(None)
     }
 
-    fn exactly(&self, name: &str, frame: &Frame) -> Flow<Option<Value>> {
-        if let Some((_, value)) = frame.locals.iter().rfind(|local| local.0 == name) {
+    fn exact_variable(&self, name: &str, frame: &Frame) -> Flow<Option<Value>> {
+        if let Some(value) = frame.local(name) {
             return Ok(Some(value.clone()));
         }
         if PROPERTIES.contains(&name) {
-            return self
-                .effect(frame, "property", || {
-                    property_of_project(self.effects, name)
-                        .map_or_else(|| self.of_session(name), Ok)
-                })
-                .map(Some);
+            return self.effect(frame, "property", || self.builtin_property(name)).map(Some);
         }
-        let known = self.variables.lock().get(name).cloned();
-        // Its key is its name, as any branch may be the first to read it.
-        let stored = || {
-            self.effect_at(format!("${name}"), "variable", || {
-                Ok(self.load::<Variables>()?.0.remove(name))
-            })
-        };
-        let value = known.map_or_else(stored, Ok)?;
+        if let Some(value) = self.session_variable(name)? {
+            return Ok(Some(value));
+        }
+
+        // `obj project = "…"` only describes the project.
+        if matches!(name, "project" | "session" | "ACL") {
+            return Ok(None);
+        }
+        match self.names().objects.get(name) {
+            Some(declared) => self.value(declared, &frame.enter(name)?).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn builtin_property(&self, name: &str) -> Flow {
+        match properties::of_project(self.effects, name) {
+            Some(value) => Ok(value),
+            None => Ok(properties::of_session(self.effects, self.load()?, name)),
+        }
+    }
+
+    fn session_variable(&self, name: &str) -> Flow<Option<Value>> {
+        if let Some(cached) = self.variables.lock().get(name) {
+            return Ok(cached.clone());
+        }
+
+        // The effect's key is the variable's name, because any branch may be the first to read it.
+        let value = self.effect_at(format!("${name}"), "variable", || {
+            Ok(self.load::<Variables>()?.0.remove(name))
+        })?;
+        // Another branch may have set the variable meanwhile.
         self.variables.lock().entry(name.into()).or_insert_with(|| value.clone());
-        match (
-            value,
-            self.names()
-                .objects
-                .get(name)
-                .filter(|_| !matches!(name, "project" | "session" | "ACL")),
-        ) {
-            (None, Some(declared)) => self.value(declared, &self.enter(name, frame)?).map(Some),
-            (value, _) => Ok(value),
-        }
+        Ok(value)
     }
 
-    fn of_session(&self, name: &str) -> Flow {
-        let rules: Rules = self.load()?;
-        let seconds = self.effects.now().saturating_sub(rules.began);
-        Ok(Value::Text(match (name, seconds) {
-            ("session.id", _) => rules.id,
-            (_, ..60) => format!("{seconds}s"),
-            _ => format!("{}h {}m {}s", seconds / 3600, seconds / 60 % 60, seconds % 60)
-                .trim_start_matches("0h ")
-                .into(),
-        }))
-    }
-
-    pub(super) fn part_of(&self, value: Value, name: &str, frame: &Frame) -> Flow {
-        match value.property(name).map_err(Halt::Fault)? {
-            Some(part) => Ok(part),
-            None => self
-                .notice(
-                    frame,
-                    &format!(
-                        "the result is text with no property {}, so all of it is passed on",
-                        shown(name)
-                    ),
-                )
-                .map(|()| value),
+    pub(super) fn property_of(&self, value: Value, name: &str, frame: &Frame) -> Flow {
+        if let Some(property) = value.property(name).map_err(Halt::fault)? {
+            return Ok(property);
         }
+
+        let notice = format!(
+            "the result is text with no property {}, so all of it is passed on",
+            quoted(name)
+        );
+        self.notice(frame, &notice)?;
+        Ok(value)
     }
 
     /// A name that is no variable is a word without its quotes, such as `main.rs`.
-    pub(super) fn named_value(&self, name: &str, frame: &Frame) -> Flow {
+    pub(super) fn name_as_value(&self, name: &str, frame: &Frame) -> Flow {
         if let Some(value) = self.variable(name, frame)? {
             return Ok(value);
         }
+
         match name.rsplit_once('.') {
-            Some((
-                variable,
-                "content" | "failures" | "errors" | "stdout" | "output" | "status" | "passed",
-            )) => Err(Halt::Fault(format!("there is no variable {}", shown(variable)))),
+            Some((variable, property)) if RESULT_PROPERTIES.contains(&property) => {
+                Err(no_such_variable(variable))
+            }
             Some(("session", "summary" | "insights")) => self.call(name, &[], None, frame),
             _ => Ok(Value::Written(name.into())),
         }
     }
 
-    pub(super) fn named_step(&self, node: &Node, name: &str, frame: &Frame) -> Flow {
-        let (names, is_local) = (self.names(), frame.locals.iter().any(|local| local.0 == name));
-        let is_method = !is_local
-            && names
-                .resolve(name, &frame.stack, |_| false)
-                .is_ok_and(|meaning| !matches!(meaning, crate::names::Meaning::Delegated));
-        match if is_method { None } else { self.variable(name, frame)? } {
-            Some(_) if self.is_failed_check(name, frame)? => {
-                Err(Halt::Failed(format!("{} is false", shown(name)), Value::Bool(false)))
-            }
-            Some(value) => self.show(Ok(value), frame),
-            None if !is_method && names.is_plain_word(node) => {
-                self.attempt(Repeatable::Words(name.into()), frame)
-            }
-            None => self.call(name, &[], None, frame),
+    /// As a step, a name is the first of these that fits: a local, a method, a variable, a word for an agent.
+    pub(super) fn name_as_step(&self, name: &str, frame: &Frame) -> Flow {
+        let names = self.names();
+        if frame.local(name).is_none()
+            && let Some(Meaning::Builtin(_) | Meaning::Method(_)) =
+                names.lookup(name, &frame.stack, |_| false)
+        {
+            return self.call(name, &[], None, frame);
         }
+
+        if let Some(value) = self.variable(name, frame)? {
+            if self.is_failed_check(name, frame)? {
+                return Err(false_check(name));
+            }
+            return self.show(Ok(value), frame);
+        }
+
+        if names.is_plain_word(name) {
+            return self.attempt(Repeatable::Words(name.into()), frame);
+        }
+        self.call(name, &[], None, frame)
     }
 
     /// `result.passed && deploy()` must not deploy after a failed run.
     fn is_failed_check(&self, name: &str, frame: &Frame) -> Flow<bool> {
-        let Some((of, "passed" | "ok")) = name.rsplit_once('.') else { return Ok(false) };
-        Ok(self.variable(of, frame)?.is_some_and(|value| !value.is_true()))
+        let Some((variable, "passed" | "ok")) = name.rsplit_once('.') else { return Ok(false) };
+        Ok(self.variable(variable, frame)?.is_some_and(|value| !value.is_true()))
     }
 
-    /// The result of a step that failed is kept too.
+    /// `name := node`. The variable is set even if the node fails with a value.
     pub(super) fn declare(&self, name: &str, node: &Node, frame: &Frame) -> Flow {
-        let (value, failure) = self.result(node, frame)?;
-        self.set(name, value.clone(), frame)?;
-        match (failure, &node.kind) {
-            (
-                Some(why),
-                Kind::Call(..)
+        let Evaluated { value, failure } = self.value_even_if_failed(node, frame)?;
+        self.set_variable(name, value.clone(), frame)?;
+
+        let is_step = matches!(
+            node.kind,
+            Kind::Call(..)
+                | Kind::MethodCall(..)
                 | Kind::Handle(..)
-                | Kind::All(_)
-                | Kind::Any(_)
-                | Kind::Method(..)
-                | Kind::Pipe(..),
-            ) => Err(Halt::Failed(why, value)),
+                | Kind::And(_)
+                | Kind::Or(_)
+                | Kind::Pipe(..)
+        );
+        match failure {
+            Some(reason) if is_step => Err(Halt::Failed(reason, value)),
             _ => Ok(value),
         }
     }
 
-    pub(super) fn set(&self, name: &str, value: Value, frame: &Frame) -> Flow<()> {
-        if PROPERTIES.contains(&name)
-            || matches!(name, "project" | "session" | "ACL" | "Promise")
-                && !matches!(value, Value::Written(_))
-        {
-            return Err(Halt::Fault(format!("{} is built in, and can't be set", shown(name))));
-        }
-        // `obj project = "…"` only describes it.
-        if matches!(name, "project" | "session" | "ACL" | "Promise") {
+    pub(super) fn set_variable(&self, name: &str, value: Value, frame: &Frame) -> Flow<()> {
+        let is_scope = RESERVED_SCOPES.contains(&name);
+        // `obj project = "…"` only describes the project.
+        if is_scope && matches!(value, Value::Written(_)) {
             return Ok(());
         }
-        // A method may run a variable, so one who may not use `exec` can't set a command either.
+        if is_scope || PROPERTIES.contains(&name) {
+            return Err(Halt::Fault(format!("{} is built in, and can't be set", quoted(name))));
+        }
+
+        // A method may run a variable, so a program that may not use `exec` can't set a command either.
         let value =
-            if self.allows_exec { value } else { value.inert() }.bounded().map_err(Halt::Fault)?;
+            if self.allows_exec { value.bounded()? } else { value.into_data().bounded()? };
         self.store(frame, |variables: &mut Variables| {
-            _ = variables.0.insert(name.into(), value.clone());
+            variables.0.insert(name.into(), value.clone());
         })?;
         self.variables.lock().insert(name.into(), Some(value));
         Ok(())

@@ -1,218 +1,141 @@
-//! What each function and method would do.
-
-use std::convert::Infallible;
+//! Plans a call. What a built-in function shows is beside its code, in [`crate::builtins`].
 
 use super::Planner;
-use crate::eval::{EVENTS, script_of, test_command};
-use crate::names::{Meaning, Names, builtin, covers, is_judgement};
-use crate::problem::{Problem, brief, shown};
-use crate::session::Repeatable;
-use crate::syntax::{Kind, Method, Node};
+use crate::builtins::{Action, exec};
+use crate::names::Meaning;
+use crate::problem::Problem;
+use crate::quote::brief;
+use crate::session::{Repeatable, is_disabled};
+use crate::syntax::{Method, Node, parse_stored};
 use crate::value::Value;
-use crate::{project, testing};
+
+/// A call whose arguments are not yet walked.
+pub(crate) struct Call<'n> {
+    pub(crate) node: &'n Node,
+    pub(crate) arguments: &'n [Node],
+    /// What stands before `>`, which is the first argument.
+    pub(crate) piped: Option<Value>,
+}
+
+/// A call as a plan shows it, with its values in place of its arguments.
+pub(crate) fn call_text(name: &str, values: &[Value]) -> String {
+    let arguments: Vec<_> = values.iter().map(|value| brief(&value.text(), 60)).collect();
+    format!("{name}({})", arguments.join(", "))
+}
 
 impl Planner<'_> {
-    fn is_barred(&mut self, name: &str) -> bool {
-        let is_barred = self.known.disabled.iter().any(|pattern| covers(pattern, name));
-        is_barred.then(|| self.say(format!("{name} fails: it is disabled"))).is_some()
-    }
-
-    pub(super) fn call(
-        &mut self,
-        node: &Node,
-        called: &str,
-        arguments: &[Node],
-        piped: Option<Value>,
-    ) {
-        let meaning =
-            self.known.names.resolve(called, &self.stack, |scope| self.variable(scope).is_some());
-        let meaning = match meaning.and_then(|meaning| {
-            meaning
-                .check_count(called, arguments.len() + usize::from(piped.is_some()))
-                .map(|()| meaning)
-        }) {
+    pub(super) fn call(&mut self, called: &str, call: &Call) {
+        let meaning = match self.resolve(called, call) {
             Ok(meaning) => meaning,
             Err(_) if self.has_reloaded => {
-                return self.say(format!("{}, if it is defined by then", brief(node.text(), 80)));
+                let text = brief(call.node.text(), 80);
+                return self.add_line(format!("{text}, if it is defined by then"));
             }
-            Err(problem) => return self.refuse(node, problem),
+            Err(problem) => return self.refuse(call.node, problem),
         };
-        match meaning.name(called) {
-            name if self.is_barred(name) => {}
-            "on" if piped.is_none() => self.on(node, arguments),
-            "ACL.undef" => {
-                let named = arguments.iter().map(|node| {
-                    node.as_call().map_or_else(|| self.literal(node).text(), |call| call.0.into())
-                });
-                let named: Vec<_> =
-                    named.flat_map(|name| [format!("project.{name}"), name]).collect();
-                self.known.disabled.extend(named);
-                self.say(brief(node.text(), 100));
+        let name = meaning.full_name(called);
+        if !self.check_enabled(name) {
+            return;
+        }
+
+        if let Meaning::Builtin(builtin) = meaning {
+            match builtin.action {
+                Action::Syntax { plan, .. } => return plan(self, call),
+                Action::Exec => return exec::plan(self, call),
+                Action::Values { .. } | Action::Agent { .. } => {}
             }
-            name @ ("Promise.all" | "Promise.race") => {
-                let steps = if let [Node { kind: Kind::List(steps), .. }] = arguments {
-                    steps
-                } else {
-                    arguments
-                };
-                let heading = if name == "Promise.all" {
-                    "all at once:"
-                } else {
-                    "at once, until the first ends:"
-                };
-                self.under(heading, |planner| steps.iter().for_each(|step| planner.step(step)));
-            }
-            name => {
-                arguments.iter().for_each(|argument| self.value(argument));
-                if name == "exec" {
-                    return self.exec(node, arguments, piped);
+        }
+        let values = self.argument_values(call);
+        self.call_with_values(&meaning, name, &values);
+    }
+
+    fn resolve(&self, called: &str, call: &Call) -> Result<Meaning, Problem> {
+        let names = &self.known.names;
+        let meaning = names
+            .lookup(called, &self.stack, |scope| self.variable(scope).is_some())
+            .ok_or_else(|| names.unknown_method(called))?;
+
+        let count = call.arguments.len() + usize::from(call.piped.is_some());
+        meaning.check_argument_count(called, count)?;
+        Ok(meaning)
+    }
+
+    /// Returns whether a name may be called. If it is disabled, the plan gets a line that says so.
+    pub(crate) fn check_enabled(&mut self, name: &str) -> bool {
+        if is_disabled(&self.known.disabled, name) {
+            self.add_line(format!("{name} fails: it is disabled"));
+            return false;
+        }
+        true
+    }
+
+    /// Walks the steps within a call's arguments, and returns what is known of their values.
+    pub(crate) fn argument_values(&mut self, call: &Call) -> Vec<Value> {
+        for argument in call.arguments {
+            self.value(argument);
+        }
+
+        let written = call.arguments.iter().map(|argument| self.known_value(argument));
+        call.piped.clone().into_iter().chain(written).map(Value::into_data).collect()
+    }
+
+    fn call_with_values(&mut self, meaning: &Meaning, name: &str, values: &[Value]) {
+        let text = call_text(name, values);
+        match meaning {
+            Meaning::Method(method) => self.under(text, |planner| planner.method(method, values)),
+            Meaning::Builtin(builtin) => match builtin.action {
+                Action::Values { plan, .. } | Action::Agent { plan, .. } => {
+                    plan(self, &text, values);
                 }
-                let values: Vec<_> = piped
-                    .into_iter()
-                    .chain(arguments.iter().map(|node| self.literal(node)))
-                    .map(Value::inert)
-                    .collect();
-                self.perform(&meaning, name, &values);
-            }
+                Action::Syntax { .. } | Action::Exec => self.add_line(text),
+            },
+            Meaning::Delegated => self.add_task(&text),
         }
     }
 
-    fn exec(&mut self, node: &Node, arguments: &[Node], piped: Option<Value>) {
-        let Ok(script) = script_of::<Infallible>(
-            arguments,
-            true,
-            piped,
-            |node| Ok(self.literal(node)),
-            |name| Ok(self.variable(name)),
-        );
-        match script {
-            Ok(script) => self.say(format!("$ {}", script.shown())),
-            // A plan doesn't know the values yet.
-            Err(refusal) if refusal.depends_on_value() => self.say(brief(node.text(), 200)),
-            Err(refusal) => self.refuse(node, refusal.into()),
-        }
+    pub(crate) fn is_within(&self, method: &Method) -> bool {
+        self.stack.contains(&method.name)
     }
 
-    fn on(&mut self, node: &Node, arguments: &[Node]) {
-        let event = arguments[0].text().trim_matches(|c: char| !c.is_alphanumeric());
-        if !EVENTS.contains(&event) {
-            return self.refuse(
-                node,
-                Problem::new(
-                    "unknown-event",
-                    format!("there is no event {}", shown(event)),
-                    "the events are alert, error and complete",
-                ),
-            );
+    pub(crate) fn method(&mut self, method: &Method, values: &[Value]) {
+        if self.is_within(method) {
+            return self.add_line("… again");
         }
-        let locals = vec![("message".into(), Value::Text("<message>".into()))];
-        self.under(format!("from now on, on {event}:"), |planner| {
-            planner.with(locals, |planner| planner.following(&arguments[1]));
-        });
-    }
 
-    pub(super) fn handlers(&mut self, event: &str) {
-        for (_, action) in
-            self.known.handlers.extract_if(.., |handler| handler.0 == event).collect::<Vec<_>>()
-        {
-            self.stack.push(format!("on {event}"));
-            self.under(format!("on {event}:"), |planner| {
-                crate::syntax::parse(&action)
-                    .iter()
-                    .flatten()
-                    .for_each(|node| planner.following(node));
-            });
-            self.stack.pop();
-        }
-    }
-
-    fn perform(&mut self, meaning: &Meaning, name: &str, values: &[Value]) {
-        let call = format!(
-            "{name}({})",
-            values.iter().map(|value| brief(&value.text(), 60)).collect::<Vec<_>>().join(", ")
-        );
-        match (meaning, name) {
-            (Meaning::Method(method), _) => {
-                self.under(call, |planner| planner.method(method, values));
-            }
-            (_, "test") => self.under(call, |planner| planner.test(values.first())),
-            (_, "retry") => self.under(call, Self::retry),
-            (_, "alert") => self.under(format!("{call}, which stops all work"), |planner| {
-                planner.handlers("alert");
-            }),
-            (_, "refactor") => self.under(&call, |planner| {
-                planner.test(None);
-                planner.say(format!("agent: {call}"));
-                planner.test(None);
-            }),
-            (_, "begin") => self.under(&call, |planner| {
-                planner.say("$ git checkout -q -b <a name for the goal>");
-                planner.say(format!("agent: {call}"));
-            }),
-            (_, "ACL.init" | "ACL.update" | "ACL.load") => {
-                let found = project::discover(self.effects).0.into_iter().filter(|found| {
-                    !self.known.names.methods.contains_key(&format!("project.{}", found.name))
-                });
-                let found = Names::of(
-                    &found
-                        .filter(|_| name != "ACL.load")
-                        .map(|found| found.as_function())
-                        .collect::<Vec<_>>(),
-                );
-                self.known.names.methods.extend(found.methods);
-                self.has_reloaded = true;
-                self.say(call);
-            }
-            _ if is_judgement(name) || builtin(name).is_none() => {
-                self.say(format!("agent: {call}"));
-            }
-            _ => self.say(call),
-        }
-    }
-
-    fn method(&mut self, method: &Method, values: &[Value]) {
-        if self.stack.contains(&method.name) {
-            return self.say("… again");
-        }
         self.stack.push(method.name.clone());
-        self.with(method.bind(values), |planner| planner.step(&method.action));
+        self.with_locals(method.bind(values), |planner| planner.step(&method.action));
         self.stack.pop();
     }
 
-    fn test(&mut self, pattern: Option<&Value>) {
-        if self.is_barred("project.test") {
-            return;
+    /// Plans a step that has failed in an earlier run.
+    pub(crate) fn perform(&mut self, step: &Repeatable) {
+        match step {
+            Repeatable::Command(script) => self.add_command(script),
+            Repeatable::Words(words) => self.add_task(&brief(words, 100)),
+            Repeatable::Call(name, values) => {
+                if self.check_enabled(name)
+                    && let Some(meaning) = self.known.names.lookup(name, &[], |_| true)
+                {
+                    self.call_with_values(&meaning, name, values);
+                }
+            }
         }
-        let own = self
-            .known
-            .names
-            .methods
-            .get("project.test")
-            .filter(|method| method.command().is_none() || !method.parameters.is_empty());
-        if let Some(method) = own.filter(|method| !self.stack.contains(&method.name)).cloned() {
-            return self.method(&method, &Vec::from_iter(pattern.cloned()));
-        }
-        let script = test_command(self.effects, &self.known.names).map(|command| {
-            testing::script(self.effects, &command, pattern.map(Value::text).as_deref())
-        });
-        self.say(script.map_or("there is no command for tests".into(), |script| {
-            script.map_or_else(|why| why, |script| format!("$ {}", script.shown()))
-        }));
     }
 
-    fn retry(&mut self) {
-        match self.known.last_failure.take().map(|failed| failed.step) {
-            Some(Repeatable::Command(script)) => self.say(format!("$ {}", script.shown())),
-            Some(Repeatable::Words(words)) => self.say(format!("agent: {}", brief(&words, 100))),
-            Some(Repeatable::Call(name, values)) if !self.is_barred(&name) => {
-                self.known
-                    .names
-                    .resolve(&name, &[], |_| true)
-                    .iter()
-                    .for_each(|meaning| self.perform(meaning, &name, &values));
-            }
-            Some(_) => {}
-            None => self.say("whatever has failed by then"),
+    /// Plans the handlers that the session has for an event.
+    pub(crate) fn handlers(&mut self, event: &str) {
+        // They are taken out, so that an `alert()` within a handler doesn't plan them again.
+        let handlers: Vec<_> =
+            self.known.handlers.extract_if(.., |(name, _)| name == event).collect();
+
+        for (_, source) in handlers {
+            self.stack.push(format!("on {event}"));
+            self.under(format!("on {event}:"), |planner| {
+                for action in parse_stored(&source) {
+                    planner.following_step(&action);
+                }
+            });
+            self.stack.pop();
         }
     }
 }

@@ -7,13 +7,13 @@
 //! | `variables` | Finds the `$name`s of a command, and says which of them the shell leaves to ACL. |
 //! | `template` | Holds the command with a marker for each value, and writes the script. |
 //! | `scan` | Parses a template with a shell grammar, and lists its markers, commands and assignments. |
-//! | `flow` | Follows values through the shell's own variables, pipes and substitutions. |
+//! | `taint` | Follows values through the shell's own variables, pipes and substitutions. |
 //! | `programs` | Says which words of a command are run as code. |
 
-mod flow;
 mod programs;
 mod refusal;
 mod scan;
+mod taint;
 mod template;
 mod variables;
 
@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::refusal::Refusal;
 pub(crate) use self::template::{Argument, Template};
 pub(crate) use self::variables::{Piece, find_variables};
+use crate::quote::brief;
 use crate::syntax::is_name_char;
 
 /// A command that is ready to run.
@@ -51,16 +52,17 @@ impl Script {
         self.values.iter().enumerate().map(|(index, value)| (variable_for(index), value.as_str()))
     }
 
-    /// As a person would type it.
-    pub(crate) fn shown(&self) -> String {
+    /// The command with its values in place, as a person would type it. It is only for showing.
+    pub(crate) fn display(&self) -> String {
         let mut code = self.code.clone();
         for (variable, value) in self.environment() {
-            let short = crate::problem::brief(value, 200);
+            let short = brief(value, 200);
             let quoted = if is_plain(value) {
                 short.clone()
             } else {
                 format!("'{}'", short.replace('\'', r"'\''"))
             };
+            // Outside quotes the script has `"${…}"`, and within double quotes `${…}`.
             code = code.replace(&format!("\"${{{variable}}}\""), &quoted);
             code = code.replace(&format!("${{{variable}}}"), &short);
         }

@@ -71,10 +71,11 @@ pub(super) fn check(mut words: Vec<String>, reads_data: bool) -> Result<(), Refu
         }
 
         let name = program_name(program);
-        let Some(launcher) = LAUNCHERS.iter().find(|launcher| launcher.0 == name) else {
+        let Some(launcher) = LAUNCHERS.iter().find(|(launcher, ..)| *launcher == name) else {
             return check_arguments(name, arguments, reads_data);
         };
         let mut command = launched_by(launcher, arguments)?.to_vec();
+        // xargs puts what it reads in place of `{}`, or after the command's words.
         if name == "xargs" && reads_data && !command.is_empty() {
             for word in &mut command {
                 *word = word.replace("{}", &DATA.to_string());
@@ -91,7 +92,7 @@ fn split_options<'w>(arguments: &'w [String], with_value: &str) -> (&'w [String]
     let mut count = 0;
     while let Some(option) = arguments.get(count).filter(|word| word.starts_with(['-', '+'])) {
         let takes_next = !option.starts_with("--") && option.ends_with(|c| with_value.contains(c));
-        count += 1 + usize::from(takes_next);
+        count += if takes_next { 2 } else { 1 };
     }
     arguments.split_at(count.min(arguments.len()))
 }
@@ -119,12 +120,14 @@ fn launched_by<'w>(
         return Err(Refusal::Program);
     }
 
+    // Assignments, as in `env A=1 tool`, come before the program.
     while let Some((first, after)) = command.split_first()
         && first.split_once('=').is_some_and(|(variable, _)| !has_data(variable))
     {
         command = after;
     }
-    // `flock FILE -c CODE`
+
+    // `flock FILE -c CODE` hands the code to a shell.
     if command.first().is_some_and(|word| word == "-c") && command.iter().any(|word| has_data(word))
     {
         return Err(Refusal::Code(name.into()));
@@ -133,15 +136,19 @@ fn launched_by<'w>(
 }
 
 fn check_arguments(name: &str, arguments: &[String], reads_data: bool) -> Result<(), Refusal> {
+    // ssh joins its arguments, and the remote shell splits them again.
     if name == "ssh" && arguments.iter().any(|word| word.contains(DATA)) {
         return Err(Refusal::NotPlain(name.into()));
     }
     if name == "find" {
         let actions = arguments.split(|word| ["-exec", "-execdir", "-ok"].contains(&word.as_str()));
-        return actions.skip(1).try_for_each(|command| check(command.to_vec(), false));
+        for command in actions.skip(1) {
+            check(command.to_vec(), false)?;
+        }
+        return Ok(());
     }
 
-    let interpreter = INTERPRETERS.iter().find(|interpreter| interpreter.0.contains(&name));
+    let interpreter = INTERPRETERS.iter().find(|(names, ..)| names.contains(&name));
     let runs_data = if let Some(&(_, with_value, for_code)) = interpreter {
         interprets_data(arguments, with_value, for_code, reads_data)
     } else if AWKS.contains(&name) {
@@ -177,8 +184,10 @@ fn interprets_data(
         Some(long) => matches!(long, "eval" | "print" | "command"),
         None => option.starts_with('-') && option.contains(|c| for_code.contains(c)),
     });
+    if stdin_flag.is_some() && !is_code {
+        return reads_data;
+    }
     match operands.first() {
-        _ if stdin_flag.is_some() && !is_code => reads_data,
         None => reads_data,
         Some(code) if is_code => has_data(code),
         Some(script) => names_program_by_data(script),

@@ -1,6 +1,7 @@
 //! Why a command with values is not run.
 
-use crate::problem::{Problem, shown};
+use crate::problem::Problem;
+use crate::quote::quoted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Refusal {
@@ -13,7 +14,7 @@ pub(crate) enum Refusal {
     /// A value in `$((…))` is no whole number.
     NotInteger,
     /// A value stands where no quoting is sure to keep it whole.
-    Place,
+    Quoting,
     /// The shell would apply an operator to this variable, which only ACL has.
     Operator(String),
     /// The command can't be parsed, for this reason.
@@ -35,13 +36,13 @@ impl From<Refusal> for Problem {
                 r#"a command must be spelled out in the program; pass data to it as exec("tool", value) or exec("tool $name")"#,
             ),
             Refusal::Code(program) => (
-                format!("{} would run data as code", shown(&program)),
+                format!("{} would run data as code", quoted(&program)),
                 r#"spell the code out, and pass the value after it, as in exec("sh -c 'tool \"$1\"' sh", value)"#,
             ),
             Refusal::NotPlain(program) => (
                 format!(
                     "{} would hand a value with special characters to another shell",
-                    shown(&program)
+                    quoted(&program)
                 ),
                 r#"send the value on stdin, as in exec("printf %s $name | ssh host tool")"#,
             ),
@@ -49,14 +50,14 @@ impl From<Refusal> for Problem {
                 "a value in `$((…))` is not a whole number".into(),
                 "the shell would evaluate any other text as an expression",
             ),
-            Refusal::Place => (
+            Refusal::Quoting => (
                 "a value stands where the shell may not keep it as it is".into(),
                 "put it in a word of its own, and not in a comment, `${…}`, `$'…'`, a quoted here-document, or after `$` or a backslash",
             ),
             Refusal::Operator(name) => (
                 format!(
                     "the shell can't apply `${{…}}` to {}, which is a variable of ACL",
-                    shown(&name)
+                    quoted(&name)
                 ),
                 "give it to the shell first, as in `file=$name; echo ${file%.c}`",
             ),

@@ -8,15 +8,15 @@ use brush_parser::word::{self, WordPiece, WordPieceWithSource};
 use brush_parser::{Parser, ParserOptions};
 
 use super::Refusal;
-use crate::eval::STACK_BYTES;
-use crate::problem::brief;
+use crate::quote::brief;
 use crate::syntax::is_name_char;
+use crate::threads;
 
 /// Linux takes no longer argument for `sh -c`.
-const LONGEST: usize = 128 << 10;
+const MAX_CODE_BYTES: usize = 128 << 10;
 /// The parser recurses and backtracks, so both its depth and its time need a bound.
-const MOST_COMPOUNDS: usize = 2000;
-const DEEPEST_BRACKETS: usize = 8;
+const MAX_COMPOUNDS: usize = 2000;
+const MAX_BRACKET_DEPTH: usize = 8;
 
 /// Unicode keeps these noncharacters for a program's own use.
 const MARKER_START: char = '\u{fdd0}';
@@ -58,7 +58,7 @@ pub(super) enum Quoting {
 }
 
 /// Where a marker stands.
-pub(super) struct Place {
+pub(super) struct Site {
     pub(super) quoting: Quoting,
     /// How many assignments come before it.
     assignments: usize,
@@ -90,7 +90,7 @@ pub(super) struct Command {
 #[derive(Default)]
 pub(super) struct Scan {
     /// By the marker's index. One in a comment has none.
-    pub(super) places: BTreeMap<usize, Place>,
+    pub(super) sites: BTreeMap<usize, Site>,
     /// In the order of the code. The ranges of the other fields are ranges of these.
     pub(super) sources: Vec<Source>,
     pub(super) commands: Vec<Command>,
@@ -114,34 +114,34 @@ fn options() -> ParserOptions {
     }
 }
 
-fn unparsed(cause: impl ToString) -> Refusal {
+fn syntax_error(cause: impl ToString) -> Refusal {
     Refusal::Syntax(brief(&cause.to_string().replace([MARKER_START, MARKER_END], ""), 200))
 }
 
 fn not_posix() -> Refusal {
-    unparsed("it uses an extension of bash")
+    syntax_error("it uses an extension of bash")
 }
 
 fn check_size(code: &str) -> Scanned {
     let mut depth = 0_usize;
-    let mut deepest = 0;
+    let mut max_depth = 0;
     for byte in code.bytes() {
         match byte {
             b'(' | b'{' => depth += 1,
             b')' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        deepest = deepest.max(depth);
+        max_depth = max_depth.max(depth);
     }
 
     let keywords = code
         .split(|c| !is_name_char(c))
         .filter(|word| ["if", "while", "until", "for", "case"].contains(word));
     let compounds = keywords.count() + code.matches(['(', '{']).count();
-    if code.len() > LONGEST || compounds > MOST_COMPOUNDS || deepest > DEEPEST_BRACKETS {
-        return Err(unparsed(format!(
-            "it passes the limit of {} KiB, {MOST_COMPOUNDS} compound commands or {DEEPEST_BRACKETS} brackets within each other",
-            LONGEST >> 10
+    if code.len() > MAX_CODE_BYTES || compounds > MAX_COMPOUNDS || max_depth > MAX_BRACKET_DEPTH {
+        return Err(syntax_error(format!(
+            "it passes the limit of {} KiB, {MAX_COMPOUNDS} compound commands or {MAX_BRACKET_DEPTH} brackets within each other",
+            MAX_CODE_BYTES >> 10
         )));
     }
     Ok(())
@@ -151,27 +151,28 @@ impl Scan {
     pub(super) fn of(code: &str) -> Result<Self, Refusal> {
         check_size(code)?;
 
-        let scanned = std::thread::scope(|scope| {
-            let thread =
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
-                    let mut scan = Self::default();
-                    scan.program(code).map(|()| scan)
-                });
-            thread.ok()?.join().ok()
+        let scanned = threads::with_large_stack(|| {
+            let mut scan = Self::default();
+            scan.program(code)?;
+            Ok(scan)
         });
-        scanned.unwrap_or_else(|| Err(unparsed("the parser failed")))
+        scanned.unwrap_or_else(|| Err(syntax_error("the parser failed")))
     }
 
-    /// Whether the command has set a variable of its own before it gets to a place.
-    pub(super) fn is_set_before(&self, name: &str, place: &Place) -> bool {
-        self.assignments[..place.assignments].iter().any(|assignment| assignment.0 == name)
+    /// Whether the command has set a variable of its own before it gets to a marker.
+    pub(super) fn is_set_before(&self, name: &str, site: &Site) -> bool {
+        self.assignments[..site.assignments].iter().any(|(variable, _)| variable == name)
     }
 
     fn program(&mut self, code: &str) -> Scanned {
         // Without a last line break, the parser doesn't see the end of a here-document.
         let code = format!("{code}\n");
-        let program = Parser::new(code.as_bytes(), &options()).parse_program().map_err(unparsed)?;
-        program.complete_commands.iter().try_for_each(|list| self.list(list))
+        let program =
+            Parser::new(code.as_bytes(), &options()).parse_program().map_err(syntax_error)?;
+        for list in &program.complete_commands {
+            self.list(list)?;
+        }
+        Ok(())
     }
 
     fn list(&mut self, list: &ast::CompoundList) -> Scanned {
@@ -187,6 +188,7 @@ impl Scan {
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Scanned {
         let start = self.sources.len();
         for command in &pipeline.seq {
+            // A command may read what any earlier one of the pipeline has written.
             self.pipes.push(start..self.sources.len());
             self.command(command)?;
             self.pipes.pop();
@@ -236,7 +238,12 @@ impl Scan {
 
         let start = self.sources.len();
         match &clause.values {
-            Some(words) => words.iter().try_for_each(|word| self.word(word).map(drop))?,
+            Some(words) => {
+                for word in words {
+                    self.word(word)?;
+                }
+            }
+            // `for x; do` goes through the positional parameters.
             None => self.sources.push(Source::Variable(POSITIONAL.into())),
         }
         self.assignments.push((clause.variable_name.clone(), start..self.sources.len()));
@@ -291,6 +298,7 @@ impl Scan {
             None | Some("export" | "local" | "readonly") => {
                 self.assignments.append(&mut assignments);
             }
+            // What `read` gets could come from anywhere.
             Some("read") => {
                 for word in &command.words[1..] {
                     if let [Part::Text(name)] = &word[..] {
@@ -340,7 +348,7 @@ impl Scan {
             }
             _ => return Err(not_posix()),
         };
-        Ok(is_input.then_some(start..self.sources.len()))
+        if is_input { Ok(Some(start..self.sources.len())) } else { Ok(None) }
     }
 
     fn here_document(&mut self, document: &ast::IoHereDocument) -> Scanned {
@@ -351,12 +359,12 @@ impl Scan {
             self.mark_all(text, Quoting::LiteralDocument);
             return Ok(());
         }
-        let pieces = word::parse_heredoc(text, &options()).map_err(unparsed)?;
+        let pieces = word::parse_heredoc(text, &options()).map_err(syntax_error)?;
         self.pieces(text, &pieces, Quoting::Double, &mut Vec::new())
     }
 
     fn word(&mut self, word: &ast::Word) -> Result<Vec<Part>, Refusal> {
-        let pieces = word::parse(&word.value, &options()).map_err(unparsed)?;
+        let pieces = word::parse(&word.value, &options()).map_err(syntax_error)?;
         let mut parts = Vec::new();
         self.pieces(&word.value, &pieces, Quoting::None, &mut parts)?;
         Ok(parts)
@@ -370,7 +378,7 @@ impl Scan {
         parts: &mut Vec<Part>,
     ) -> Scanned {
         for piece in pieces {
-            let spelling = word.get(piece.start_index..piece.end_index).ok_or(Refusal::Place)?;
+            let spelling = word.get(piece.start_index..piece.end_index).ok_or(Refusal::Quoting)?;
             match &piece.piece {
                 WordPiece::Text(text) => self.text(text, quoting, parts),
                 WordPiece::SingleQuotedText(text) => self.text(text, Quoting::Single, parts),
@@ -421,7 +429,7 @@ impl Scan {
                 continue;
             }
 
-            let is_set = self.assignments.iter().any(|assignment| assignment.0 == name);
+            let is_set = self.assignments.iter().any(|(variable, _)| variable == name);
             if reference.starts_with('{') && !name.is_empty() && !is_set {
                 self.with_operator.push(name.into());
             }
@@ -439,7 +447,7 @@ impl Scan {
 
     fn mark_all(&mut self, text: &str, quoting: Quoting) {
         for index in split_at_markers(text).filter_map(|(_, index)| index) {
-            self.places.insert(index, Place { quoting, assignments: self.assignments.len() });
+            self.sites.insert(index, Site { quoting, assignments: self.assignments.len() });
             self.sources.push(Source::Marker(index));
         }
     }

@@ -1,7 +1,7 @@
 //! A command with a marker for each value, which becomes a script once each value is known to stay data.
 
 use super::scan::{Quoting, Scan, has_reserved_char, marker, split_at_markers};
-use super::{Refusal, Script, flow, variable_for};
+use super::{Refusal, Script, taint, variable_for};
 
 /// A value for a command.
 pub(crate) struct Argument {
@@ -54,23 +54,25 @@ impl Template {
         if self.code.trim().is_empty() {
             return Err(Refusal::Program);
         }
+        // With no value there is nothing to protect, so any syntax of the shell is allowed.
         if self.arguments.is_empty() {
             return Ok(Script::new(&self.code));
         }
+        // Code with the characters of a marker could pass for a value.
         if self.has_reserved_char {
             return Err(Refusal::Syntax("it holds a Unicode noncharacter".into()));
         }
 
         let scan = Scan::of(&self.code)?;
-        flow::check(&scan, &self.arguments)?;
+        taint::check(&scan, &self.arguments)?;
 
         let mut code = String::new();
         for (text, index) in split_at_markers(&self.code) {
             code += text;
             let Some(index) = index else { continue };
-            let quoting = scan.places.get(&index).ok_or(Refusal::Place)?.quoting;
+            let quoting = scan.sites.get(&index).ok_or(Refusal::Quoting)?.quoting;
             if quoting != Quoting::Single && changes_what_follows(text) {
-                return Err(Refusal::Place);
+                return Err(Refusal::Quoting);
             }
             code += &reference(index, &self.arguments[index].text, quoting)?;
         }
@@ -82,11 +84,16 @@ impl Template {
 
 /// Whether code ends in a `$` or a backslash that would take the next character with it.
 fn changes_what_follows(code: &str) -> bool {
-    let ends_in_escape = |code: &str| (code.len() - code.trim_end_matches('\\').len()) % 2 == 1;
     match code.strip_suffix('$') {
         Some(before) => !ends_in_escape(before),
         None => ends_in_escape(code),
     }
+}
+
+/// Of an even number of backslashes, each is escaped or escapes the next.
+fn ends_in_escape(code: &str) -> bool {
+    let backslashes = code.len() - code.trim_end_matches('\\').len();
+    backslashes % 2 == 1
 }
 
 /// The code that gives a value whole, in a place with this quoting.
@@ -98,6 +105,6 @@ fn reference(index: usize, value: &str, quoting: Quoting) -> Result<String, Refu
         Quoting::Double => Ok(variable),
         Quoting::Arithmetic if value.trim().parse::<i64>().is_ok() => Ok(variable),
         Quoting::Arithmetic => Err(Refusal::NotInteger),
-        Quoting::LiteralDocument | Quoting::Unknown => Err(Refusal::Place),
+        Quoting::LiteralDocument | Quoting::Unknown => Err(Refusal::Quoting),
     }
 }

@@ -11,7 +11,7 @@ pub(crate) enum Piece<'c> {
         name: &'c str,
         spelling: &'c str,
     },
-    /// A value that is joined to the code with `+`, by its place among the parts.
+    /// A value that is joined to the code with `+`, by its index among the parts.
     Value(usize),
 }
 
@@ -22,7 +22,7 @@ impl<'c> Piece<'c> {
         let mut chars = code.char_indices().peekable();
         while let Some((at, c)) = chars.next() {
             // Neither `\$x` nor `$$x` names `x`.
-            if c == '\\' || (c == '$' && chars.peek().is_some_and(|next| next.1 == '$')) {
+            if c == '\\' || (c == '$' && chars.peek().is_some_and(|&(_, next)| next == '$')) {
                 chars.next();
             } else if let Some((name, spelling)) = variable_at(&code[at..]) {
                 pieces.push(Self::Code(&code[start..at]));
@@ -40,7 +40,10 @@ fn variable_at(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix('$')?;
     let Some(braced) = rest.strip_prefix('{') else {
         let length = rest.find(|c| !is_name_char(c)).unwrap_or(rest.len());
-        return (length > 0).then(|| (&rest[..length], &text[..=length]));
+        if length == 0 {
+            return None;
+        }
+        return Some((&rest[..length], &text[..=length]));
     };
 
     // A property may have a `-`, but in `${name-default}` that is the shell's operator.
@@ -49,18 +52,18 @@ fn variable_at(text: &str) -> Option<(&str, &str)> {
     let variable = name.split('.').next()?;
     let is_name =
         braced[length..].starts_with('}') && !variable.is_empty() && !variable.contains('-');
-    is_name.then(|| (name, &text[..length + 3]))
+    if is_name { Some((name, &text[..length + "${}".len()])) } else { None }
 }
 
 /// What the shell's grammar says of the variables in a command.
-pub(crate) struct Variables {
+pub(crate) struct VariableUses {
     /// For each piece, whether it is a variable that gets ACL's value, if ACL has one.
-    pub(crate) is_open: Vec<bool>,
+    pub(crate) is_substituted: Vec<bool>,
     /// The variables with an operator, as in `${name%.c}`, that the command doesn't set itself.
     pub(crate) with_operator: Vec<String>,
 }
 
-pub(crate) fn find_variables(pieces: &[Piece]) -> Variables {
+pub(crate) fn find_variables(pieces: &[Piece]) -> VariableUses {
     let mut code = String::new();
     for (index, piece) in pieces.iter().enumerate() {
         match piece {
@@ -71,22 +74,29 @@ pub(crate) fn find_variables(pieces: &[Piece]) -> Variables {
 
     let is_variable: Vec<_> =
         pieces.iter().map(|piece| matches!(piece, Piece::Variable { .. })).collect();
-    let needs_scan = is_variable.contains(&true) || code.contains("${");
-    let Some(Ok(scan)) = needs_scan.then(|| Scan::of(&code)) else {
-        // A command that can't be parsed is refused later if it gets a value, and else is the shell's matter.
-        return Variables { is_open: is_variable, with_operator: Vec::new() };
+    if !is_variable.contains(&true) && !code.contains("${") {
+        return VariableUses { is_substituted: is_variable, with_operator: Vec::new() };
+    }
+    let Ok(scan) = Scan::of(&code) else {
+        // A command that can't be parsed is refused later if it gets a value. Otherwise the shell judges it.
+        return VariableUses { is_substituted: is_variable, with_operator: Vec::new() };
     };
 
-    let is_open = pieces.iter().enumerate().map(|(index, piece)| is_open(piece, index, &scan));
-    Variables { is_open: is_open.collect(), with_operator: scan.with_operator.clone() }
+    let is_substituted = pieces
+        .iter()
+        .enumerate()
+        .map(|(index, piece)| is_substituted(piece, index, &scan))
+        .collect();
+    VariableUses { is_substituted, with_operator: scan.with_operator }
 }
 
-fn is_open(piece: &Piece, index: usize, scan: &Scan) -> bool {
+fn is_substituted(piece: &Piece, index: usize, scan: &Scan) -> bool {
     let Piece::Variable { name, spelling } = piece else { return false };
-    // It has no place if it is in a comment.
-    let Some(place) = scan.places.get(&index) else { return false };
+    // A variable in a comment has no site.
+    let Some(site) = scan.sites.get(&index) else { return false };
 
-    let is_literal = matches!(place.quoting, Quoting::Single | Quoting::LiteralDocument);
+    // Where the shell expands nothing, `$1` may be awk's, so only `${name}` is ACL's.
+    let is_literal = matches!(site.quoting, Quoting::Single | Quoting::LiteralDocument);
     let is_braced = spelling.starts_with("${");
-    (is_braced || !is_literal) && !scan.is_set_before(name, place)
+    (is_braced || !is_literal) && !scan.is_set_before(name, site)
 }

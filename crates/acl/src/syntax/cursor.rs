@@ -1,13 +1,18 @@
 //! Moves through the source: blanks, names and strings.
+//!
+//! A method named `eat…` moves past a token and returns `true`, or else stays where it is.
 
 use std::sync::Arc;
 
-use super::{Kind, Node};
-use crate::problem::{Problem, shown};
+use tersely_pack::internal::is_space_or_bom;
+
+use super::{Handler, Kind, Node};
+use crate::problem::Problem;
+use crate::quote::quoted;
 
 pub(super) type Parsed<T> = Result<T, Problem>;
 
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 /// Each opening quote with its closing one. Chat windows and word processors curl them.
 const QUOTES: [(char, char); 6] =
@@ -17,7 +22,7 @@ pub(super) struct Cursor {
     pub(super) source: Arc<str>,
     pub(super) at: usize,
     pub(super) depth: usize,
-    /// In a condition, `>` compares and `then` ends it.
+    /// In a condition, `>` compares.
     pub(super) is_condition: bool,
 }
 
@@ -25,31 +30,48 @@ pub(crate) fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// The length of the name that a text begins with. Scripts have `-` in theirs, and `:` or a first digit as after a scope.
-pub(super) fn name_len(text: &str, is_scoped: bool) -> usize {
-    if !text.starts_with(|c: char| is_name_char(c) && (is_scoped || !c.is_ascii_digit())) {
+/// The length of the name that a text begins with, or 0. A name may have a `-` between its words.
+pub(super) fn name_len(text: &str) -> usize {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
         return 0;
     }
-    let joins = |at: usize, c: char| {
-        (c == '-' || (c == ':' && is_scoped)) && text[at + 1..].starts_with(is_name_char)
-    };
-    text.char_indices()
-        .find(|&(at, c)| !is_name_char(c) && !joins(at, c))
-        .map_or(text.len(), |(at, _)| at)
+    joined_words_len(text, &['-'])
 }
 
-/// The length of the dotted name that a text begins with. `.then(` and its like are no part of it.
+/// Like [`name_len`], for a name after a scope, which may be a script's, such as `test:e2e` or `2fa`.
+pub(super) fn scoped_name_len(text: &str) -> usize {
+    joined_words_len(text, &['-', ':'])
+}
+
+fn joined_words_len(text: &str, joiners: &[char]) -> usize {
+    for (at, c) in text.char_indices() {
+        if is_name_char(c) {
+            continue;
+        }
+        let joins_words =
+            at > 0 && joiners.contains(&c) && text[at + 1..].starts_with(is_name_char);
+        if !joins_words {
+            return at;
+        }
+    }
+    text.len()
+}
+
+/// The length of the dotted name that a text begins with, or 0. `.then(` and its like are no part of it.
 pub(super) fn path_len(text: &str) -> usize {
-    let mut end = match name_len(text, false) {
-        plain if matches!(&text[..plain], "" | "ACL") => plain,
-        _ => name_len(text, true),
+    let mut end = match &text[..name_len(text)] {
+        "" => return 0,
+        // The colon of the prefix `ACL:` joins no words.
+        "ACL" => "ACL".len(),
+        _ => scoped_name_len(text),
     };
-    while let Some(rest) = text[end..].strip_prefix('.').filter(|_| end > 0) {
-        let length = name_len(rest, true);
-        if length == 0 || matches!(&rest[..length], "then" | "catch" | "finally") {
+
+    while let Some(rest) = text[end..].strip_prefix('.') {
+        let name = &rest[..scoped_name_len(rest)];
+        if name.is_empty() || Handler::named(name).is_some() {
             break;
         }
-        end += 1 + length;
+        end += 1 + name.len();
     }
     end
 }
@@ -63,21 +85,29 @@ impl Cursor {
         &self.source[self.at..]
     }
 
+    /// The rest of the line, without its line break.
     pub(super) fn line(&self) -> &str {
-        self.rest().split(['\n', '\r']).next().unwrap_or_default()
+        let rest = self.rest();
+        &rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())]
     }
 
-    /// Passes blanks and a comment, but no line break.
+    pub(super) fn skip_rest_of_line(&mut self) {
+        self.at += self.line().len();
+    }
+
+    /// Skips blanks and a comment, but no line break.
     pub(super) fn skip_blanks(&mut self) {
-        let rest = self.rest().trim_start_matches(|c: char| {
-            (c.is_whitespace() || c == '\u{feff}') && !matches!(c, '\n' | '\r')
-        });
+        // A journal keeps its program as it was given, so a byte order mark must parse as a blank.
+        let rest =
+            self.rest().trim_start_matches(|c| is_space_or_bom(c) && !matches!(c, '\n' | '\r'));
         self.at = self.source.len() - rest.len();
+
         if self.rest().starts_with('#') || self.rest().starts_with("//") {
-            self.at += self.line().len();
+            self.skip_rest_of_line();
         }
     }
 
+    /// Skips blanks, comments and line breaks.
     pub(super) fn skip_lines(&mut self) {
         self.skip_blanks();
         while self.rest().starts_with(['\n', '\r']) {
@@ -86,128 +116,149 @@ impl Cursor {
         }
     }
 
-    pub(super) fn eat(&mut self, mark: &str) -> bool {
-        self.attempt(|cursor| {
-            cursor.skip_blanks();
-            let is_there = cursor.rest().starts_with(mark);
-            cursor.at += if is_there { mark.len() } else { 0 };
-            is_there
-        })
+    pub(super) fn eat(&mut self, token: &str) -> bool {
+        let start = self.at;
+        self.skip_blanks();
+        if self.rest().starts_with(token) {
+            self.at += token.len();
+            return true;
+        }
+        self.at = start;
+        false
     }
 
     /// Like `eat`, on this line or at the start of the next that isn't blank.
-    pub(super) fn eat_below(&mut self, mark: &str) -> bool {
+    pub(super) fn eat_across_lines(&mut self, token: &str) -> bool {
         self.attempt(|cursor| {
             cursor.skip_lines();
-            cursor.eat(mark)
+            cursor.eat(token)
         })
     }
 
+    /// Like `eat_across_lines`, unless the word is only the start of a name.
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         self.attempt(|cursor| {
-            cursor.eat_below(word)
+            cursor.eat_across_lines(word)
                 && !cursor.rest().starts_with(|c| is_name_char(c) || c == '-' || c == '.')
         })
     }
 
-    /// Goes back unless the step succeeds.
-    pub(super) fn attempt(&mut self, step: impl FnOnce(&mut Self) -> bool) -> bool {
+    /// Goes back unless `read` returns `true`.
+    pub(super) fn attempt(&mut self, read: impl FnOnce(&mut Self) -> bool) -> bool {
         let start = self.at;
-        let has_succeeded = step(self);
-        self.at = if has_succeeded { self.at } else { start };
-        has_succeeded
-    }
-
-    pub(super) fn expect(&mut self, mark: &str, hint: &str) -> Parsed<()> {
-        self.skip_lines();
-        if self.eat(mark) { Ok(()) } else { Err(self.expected(&format!("`{mark}`"), hint)) }
-    }
-
-    pub(super) fn expected(&self, what: &str, hint: &str) -> Problem {
-        match (self.rest().trim().is_empty(), self.line().trim()) {
-            (true, _) => {
-                Problem::new("cut-off", format!("the text ends too early: expected {what}"), hint)
-                    .at(&self.source, self.source.trim_end().len())
-            }
-            (_, "") => {
-                Problem::new("syntax", format!("expected {what}, found the end of the line"), hint)
-                    .at(&self.source, self.at)
-            }
-            (_, found) => {
-                Problem::new("syntax", format!("expected {what}, found {}", shown(found)), hint)
-                    .at(&self.source, self.at)
-            }
+        if read(self) {
+            return true;
         }
+        self.at = start;
+        false
     }
 
-    pub(super) fn take(&mut self, length: impl FnOnce(&str) -> usize) -> Option<String> {
+    pub(super) fn expect(&mut self, token: &str, hint: &str) -> Parsed<()> {
+        self.skip_lines();
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"), hint)) }
+    }
+
+    /// The problem that `what` is not at the cursor.
+    pub(super) fn expected(&self, what: &str, hint: &str) -> Problem {
+        if self.rest().trim().is_empty() {
+            let message = format!("the text ends too early: expected {what}");
+            return Problem::new("cut-off", message, hint)
+                .at(&self.source, self.source.trim_end().len());
+        }
+
+        let found = match self.line().trim() {
+            "" => "the end of the line".into(),
+            line => quoted(line),
+        };
+        Problem::new("syntax", format!("expected {what}, found {found}"), hint)
+            .at(&self.source, self.at)
+    }
+
+    /// Skips blanks, and takes as many bytes as `measure` says. Returns `None` if that is 0.
+    pub(super) fn take(&mut self, measure: fn(&str) -> usize) -> Option<String> {
         self.skip_blanks();
-        let taken = self.rest()[..length(self.rest())].to_owned();
-        self.at += taken.len();
-        Some(taken).filter(|taken| !taken.is_empty())
+        let length = measure(self.rest());
+        if length == 0 {
+            return None;
+        }
+
+        let taken = self.rest()[..length].to_owned();
+        self.at += length;
+        Some(taken)
     }
 
     pub(super) fn name(&mut self, what: &str) -> Parsed<String> {
-        self.take(|rest| name_len(rest, false))
-            .ok_or_else(|| self.expected(what, "a name is letters, digits and `_`"))
+        self.take(name_len).ok_or_else(|| self.expected(what, "a name is letters, digits and `_`"))
+    }
+
+    /// The opening quote at the cursor, with its closing one.
+    fn quotes(&self) -> Option<(char, char)> {
+        QUOTES.into_iter().find(|&(opening, _)| self.rest().starts_with(opening))
     }
 
     pub(super) fn is_at_quote(&self) -> bool {
-        self.rest().starts_with(QUOTES.map(|quotes| quotes.0))
+        self.quotes().is_some()
     }
 
-    /// A `\` before any other character stays, so that paths and patterns need no doubling.
     pub(super) fn string(&mut self) -> Parsed<String> {
         self.skip_blanks();
-        let Some(&(opening, closing)) =
-            QUOTES.iter().find(|quotes| self.rest().starts_with(quotes.0))
-        else {
+        let Some((opening, closing)) = self.quotes() else {
             return Err(self.expected("a text in quotes", "put it in double quotes"));
         };
+
         let start = self.at + opening.len_utf8();
-        let (mut text, mut chars) = (String::new(), self.source[start..].char_indices().peekable());
+        let mut text = String::new();
+        let mut chars = self.source[start..].char_indices().peekable();
         while let Some((at, c)) = chars.next() {
-            match (c, chars.peek().map(|next| next.1)) {
-                // An apostrophe within a word ends nothing.
-                _ if c == closing
-                    && !(matches!(c, '\'' | '’')
-                        && chars.peek().is_some_and(|next| next.1.is_alphabetic())) =>
-                {
-                    self.at = start + at + c.len_utf8();
-                    return Ok(text);
-                }
-                ('\\', Some(next)) if next == closing || matches!(next, '\\' | 'n' | 't') => {
-                    text.push(match next {
-                        'n' => '\n',
-                        't' => '\t',
-                        other => other,
-                    });
-                    chars.next();
-                }
-                ('\r', Some('\n')) => {}
-                _ => text.push(c),
+            let next = chars.peek().map(|&(_, next)| next);
+            if c == closing && !is_apostrophe(c, next) {
+                self.at = start + at + c.len_utf8();
+                return Ok(text);
+            }
+
+            if c == '\\'
+                && let Some(escaped) = unescape(next, closing)
+            {
+                text.push(escaped);
+                chars.next();
+            } else if c != '\r' || next != Some('\n') {
+                text.push(c);
             }
         }
-        Err(Problem::new(
-            "cut-off",
-            "this quote is not closed",
-            format!("end the text with {closing}"),
-        )
-        .at(&self.source, self.at))
+
+        let hint = format!("end the text with {closing}");
+        Err(Problem::new("cut-off", "this quote is not closed", hint).at(&self.source, self.at))
     }
 
+    /// A node that reaches from `start` to the cursor.
     pub(super) fn node(&self, start: usize, kind: Kind) -> Node {
         Node { kind, source: self.source.clone(), span: start..self.at.max(start) }
     }
 
-    /// Counts a level of the tree. The caller that began it sets `depth` back.
+    /// Counts a level of the tree. The enclosing call of `nested` sets `depth` back.
     pub(super) fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth <= DEEPEST {
+        if self.depth <= MAX_DEPTH {
             return Ok(());
         }
-        let message = format!("brackets and chains nest deeper than the limit of {DEEPEST}");
-        Err(Problem::new("limit", message, "define a method for a part of it")
-            .at(&self.source, self.at))
+
+        let message = format!("brackets and chains nest deeper than the limit of {MAX_DEPTH}");
+        let problem = Problem::new("limit", message, "define a method for a part of it");
+        Err(problem.at(&self.source, self.at))
+    }
+}
+
+/// A single quote before a letter, as in `don't`, doesn't end a text.
+fn is_apostrophe(c: char, next: Option<char>) -> bool {
+    matches!(c, '\'' | '’') && next.is_some_and(char::is_alphabetic)
+}
+
+/// What a `\` and the character after it stand for. Any other `\` stays, so that paths and patterns need no doubling.
+fn unescape(next: Option<char>, closing: char) -> Option<char> {
+    match next? {
+        'n' => Some('\n'),
+        't' => Some('\t'),
+        c if c == '\\' || c == closing => Some(c),
+        _ => None,
     }
 }

@@ -1,163 +1,192 @@
 //! Expressions, from the loosest operator to the tightest: `||`, `&&`, `:=`, `>`, `+`, `.`.
 
-use super::cursor::{Cursor, Parsed, name_len, path_len};
-use super::statement::begins_like_call;
-use super::{Handler, Kind, Node};
+use super::cursor::{Cursor, Parsed, path_len, scoped_name_len};
+use super::{Comparison, Handler, Kind, Node, is_name_char};
 use crate::problem::Problem;
 
-const STEP_HINT: &str =
+pub(super) const STEP_HINT: &str =
     r#"a step looks like project.build(), exec("make") or "words for an agent""#;
+const FOR_HINT: &str = r#"write for item in ["a", "b"] do STEP"#;
+const PIPE_HINT: &str =
+    "write result > note() or result > name, and put brackets around it to go on with .then";
+
+/// `<=` and `>=` come before `<` and `>`, with which they begin.
+const COMPARISONS: [(&str, Comparison); 6] = [
+    ("==", Comparison::Equal),
+    ("!=", Comparison::NotEqual),
+    ("<=", Comparison::LessOrEqual),
+    (">=", Comparison::GreaterOrEqual),
+    ("<", Comparison::Less),
+    (">", Comparison::Greater),
+];
 
 impl Cursor {
     pub(super) fn expression(&mut self) -> Parsed<Node> {
-        self.nested(|cursor| {
-            cursor.series("||", Kind::Any, |cursor| cursor.series("&&", Kind::All, Self::step))
-        })
+        self.nested(Self::or)
     }
 
-    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    /// Parses one level further down, within the limit on depth.
+    fn nested(&mut self, parse: fn(&mut Self) -> Parsed<Node>) -> Parsed<Node> {
         let depth = self.depth;
         let parsed = self.deepen().and_then(|()| parse(self));
         self.depth = depth;
         parsed
     }
 
-    fn with_condition<T>(&mut self, is_condition: bool, parse: impl FnOnce(&mut Self) -> T) -> T {
+    /// An expression in which `>` compares if `is_condition`, and pipes otherwise.
+    pub(super) fn expression_as(&mut self, is_condition: bool) -> Parsed<Node> {
         let outer = std::mem::replace(&mut self.is_condition, is_condition);
-        let parsed = parse(self);
+        let parsed = self.expression();
         self.is_condition = outer;
         parsed
     }
 
-    fn series(
-        &mut self,
-        mark: &str,
-        kind: fn(Vec<Node>) -> Kind,
-        part: fn(&mut Self) -> Parsed<Node>,
-    ) -> Parsed<Node> {
-        let mut parts = vec![part(self)?];
-        while if mark == "+" { self.eat(mark) } else { self.eat_below(mark) } {
-            parts.push(part(self)?);
+    fn or(&mut self) -> Parsed<Node> {
+        let mut operands = vec![self.and()?];
+        while self.eat_across_lines("||") {
+            operands.push(self.and()?);
         }
-        Ok(if parts.len() == 1 {
-            parts.remove(0)
-        } else {
-            self.node(parts[0].span.start, kind(parts))
-        })
+        Ok(self.combine(operands, Kind::Or))
+    }
+
+    fn and(&mut self) -> Parsed<Node> {
+        let mut operands = vec![self.step()?];
+        while self.eat_across_lines("&&") {
+            operands.push(self.step()?);
+        }
+        Ok(self.combine(operands, Kind::And))
+    }
+
+    fn join(&mut self) -> Parsed<Node> {
+        let mut operands = vec![self.nested(Self::chain)?];
+        while self.eat("+") {
+            operands.push(self.nested(Self::chain)?);
+        }
+        Ok(self.combine(operands, Kind::Join))
+    }
+
+    /// One operand alone gets no node around it.
+    fn combine(&self, mut operands: Vec<Node>, kind: fn(Vec<Node>) -> Kind) -> Node {
+        if operands.len() == 1 {
+            return operands.remove(0);
+        }
+        self.node(operands[0].span.start, kind(operands))
     }
 
     fn step(&mut self) -> Parsed<Node> {
         self.skip_lines();
         self.eat("ACL:");
         self.skip_blanks();
+
         let start = self.at;
         let kind = if self.eat_word("if") {
             self.conditional()?
         } else if self.eat_word("for") {
-            self.repetition()?
+            self.for_loop()?
         } else if self.eat("!") {
             Kind::Not(self.nested(Self::step)?.into())
         } else if let Some(name) = self.declared_name() {
             Kind::Declare(name, self.nested(Self::step)?.into())
         } else {
-            return self.nested(Self::pipe);
+            return self.nested(Self::pipe_or_comparison);
         };
         Ok(self.node(start, kind))
     }
 
-    /// The name in `name :=` or `obj name =`.
+    /// Reads `name :=` or `obj name =`, or stays where it is.
     pub(super) fn declared_name(&mut self) -> Option<String> {
-        let mut name = None;
-        let is_declared = self.attempt(|cursor| {
-            let is_object = cursor.eat_word("obj");
-            name = cursor.take(path_len);
-            name.is_some() && (cursor.eat(":=") || (is_object && cursor.eat("=")))
-        });
-        name.filter(|_| is_declared)
+        let start = self.at;
+        let is_object = self.eat_word("obj");
+        if let Some(name) = self.take(path_len)
+            && (self.eat(":=") || (is_object && self.eat("=")))
+        {
+            return Some(name);
+        }
+        self.at = start;
+        None
     }
 
     fn conditional(&mut self) -> Parsed<Kind> {
-        let condition = self.with_condition(true, Self::expression)?;
+        let condition = self.expression_as(true)?;
         if !self.eat_word("then") {
             self.skip_blanks();
             return Err(self.expected("`then`", "write if CONDITION then STEP else STEP"));
         }
-        let yes = self.expression()?;
-        let no = self.eat_word("else").then(|| self.expression()).transpose()?;
-        Ok(Kind::If(condition.into(), yes.into(), no.map(Box::new)))
+
+        let then = self.expression()?;
+        let otherwise = if self.eat_word("else") { Some(self.expression()?.into()) } else { None };
+        Ok(Kind::If(condition.into(), then.into(), otherwise))
     }
 
-    fn repetition(&mut self) -> Parsed<Kind> {
-        let keyword =
-            |cursor: &mut Self, word: &str| match cursor.eat_word(word) {
-                true => Ok(()),
-                false => Err(cursor
-                    .expected(&format!("`{word}`"), r#"write for item in ["a", "b"] do STEP"#)),
-            };
+    fn for_loop(&mut self) -> Parsed<Kind> {
         let item = self.name("the name of the item")?;
-        keyword(self, "in")?;
-        let items = self.expression()?;
-        keyword(self, "do")?;
-        Ok(Kind::For(item, items.into(), self.expression()?.into()))
-    }
-
-    fn pipe(&mut self) -> Parsed<Node> {
-        let join =
-            |cursor: &mut Self| cursor.series("+", Kind::Join, |cursor| cursor.nested(Self::chain));
-        let mut node = join(self)?;
-        while let Some(mark) =
-            ["==", "!=", "<=", ">=", "<", ">"].into_iter().find(|mark| self.eat(mark))
-        {
-            self.deepen()?;
-            let (start, right) = (node.span.start, join(self)?);
-            let kind = match &right.kind {
-                Kind::Name(_) | Kind::Call(..) if mark == ">" && !self.is_condition => {
-                    Kind::Pipe(node.into(), right.into())
-                }
-                Kind::Number(_) => Kind::Compare(node.into(), mark, right.into()),
-                _ if mark != ">" || self.is_condition => {
-                    Kind::Compare(node.into(), mark, right.into())
-                }
-                _ => {
-                    let hint = "write result > note() or result > name, and put brackets around it to go on with .then";
-                    return Err(Problem::new(
-                        "syntax",
-                        "expected a call or a name after `>`",
-                        hint,
-                    )
-                    .at(&self.source, right.span.start));
-                }
-            };
-            node = self.node(start, kind);
+        if !self.eat_word("in") {
+            return Err(self.expected("`in`", FOR_HINT));
         }
-        Ok(node)
+
+        let list = self.expression()?;
+        if !self.eat_word("do") {
+            return Err(self.expected("`do`", FOR_HINT));
+        }
+
+        let body = self.expression()?;
+        Ok(Kind::For(item, list.into(), body.into()))
     }
 
+    fn pipe_or_comparison(&mut self) -> Parsed<Node> {
+        let mut left = self.join()?;
+        while let Some(comparison) = self.eat_comparison() {
+            self.deepen()?;
+            let start = left.span.start;
+            let right = self.join()?;
+
+            // Outside a condition, `>` compares only with a number.
+            let is_pipe = comparison == Comparison::Greater
+                && !self.is_condition
+                && !matches!(right.kind, Kind::Number(_));
+            let kind = if !is_pipe {
+                Kind::Compare(left.into(), comparison, right.into())
+            } else if right.as_call().is_some() {
+                Kind::Pipe(left.into(), right.into())
+            } else {
+                let problem =
+                    Problem::new("syntax", "expected a call or a name after `>`", PIPE_HINT);
+                return Err(problem.at(&self.source, right.span.start));
+            };
+            left = self.node(start, kind);
+        }
+        Ok(left)
+    }
+
+    fn eat_comparison(&mut self) -> Option<Comparison> {
+        for (token, comparison) in COMPARISONS {
+            if self.eat(token) {
+                return Some(comparison);
+            }
+        }
+        None
+    }
+
+    /// A primary with any number of `.then(…)`, `.method(…)` and `.property` after it.
     fn chain(&mut self) -> Parsed<Node> {
         let mut node = self.primary()?;
-        while self.attempt(|cursor| cursor.eat_below(".") && name_len(cursor.rest(), true) > 0) {
+        while self
+            .attempt(|cursor| cursor.eat_across_lines(".") && scoped_name_len(cursor.rest()) > 0)
+        {
             self.deepen()?;
-            let (start, name) =
-                (node.span.start, self.take(|rest| name_len(rest, true)).unwrap_or_default());
-            let handlers =
-                [("then", Handler::Then), ("catch", Handler::Catch), ("finally", Handler::Finally)];
-            let kind = match handlers.into_iter().find(|handler| handler.0 == name) {
-                Some((_, handler)) => {
-                    Kind::Handle(node.into(), handler, self.action(&name)?.into())
-                }
-                None if self.eat("(") => Kind::Method(node.into(), name, self.items(')', false)?),
-                None => Kind::Property(node.into(), name),
+            let start = node.span.start;
+            let name = self.take(scoped_name_len).expect("a name follows the dot");
+
+            let kind = if let Some(handler) = Handler::named(&name) {
+                Kind::Handle(node.into(), handler, self.handler_action(&name)?.into())
+            } else if self.eat("(") {
+                Kind::MethodCall(node.into(), name, self.arguments()?)
+            } else {
+                Kind::Property(node.into(), name)
             };
             node = self.node(start, kind);
         }
         Ok(node)
-    }
-
-    fn action(&mut self, handler: &str) -> Parsed<Node> {
-        let hint = format!("write .{handler}(STEP), with && between several");
-        self.expect("(", &hint)?;
-        let action = self.item(')', false, false)?;
-        self.expect(")", &hint).map(|()| action)
     }
 
     fn primary(&mut self) -> Parsed<Node> {
@@ -166,113 +195,47 @@ impl Cursor {
         let kind = if self.is_at_quote() {
             Kind::Text(self.string()?)
         } else if self.eat("(") {
-            let inner = self.with_condition(false, Self::expression)?;
+            let inner = self.expression_as(false)?;
             self.expect(")", "close the bracket")?;
             inner.kind
         } else if self.eat("[") {
-            Kind::List(self.items(']', false)?)
+            Kind::List(self.list_items()?)
         } else if let Some(number) = self.take(number_len) {
             Kind::Number(number)
         } else {
-            self.call()?
+            self.name_or_call()?
         };
         Ok(self.node(start, kind))
     }
 
-    fn call(&mut self) -> Parsed<Kind> {
+    fn name_or_call(&mut self) -> Parsed<Kind> {
         let name = self.take(path_len).ok_or_else(|| self.expected("a step", STEP_HINT))?;
         if self.eat("(") {
-            let arguments = self.items(')', name == "exec")?;
+            let arguments = if name == "exec" { self.exec_arguments()? } else { self.arguments()? };
             return Ok(Kind::Call(name, arguments));
         }
-        // Without brackets, the arguments are texts in quotes.
-        let mut arguments = Vec::new();
-        while self.attempt(|cursor| {
-            (arguments.is_empty() || cursor.eat(",")) && cursor.eat("") && cursor.is_at_quote()
-        }) {
-            let (start, text) = (self.at, self.string()?);
-            arguments.push(self.node(start, Kind::Text(text)));
+
+        let arguments = self.arguments_without_brackets()?;
+        if !arguments.is_empty() {
+            return Ok(Kind::Call(name, arguments));
         }
         Ok(match name.as_str() {
-            _ if !arguments.is_empty() => Kind::Call(name, arguments),
-            "true" | "false" => Kind::Bool(name == "true"),
+            "true" => Kind::Bool(true),
+            "false" => Kind::Bool(false),
             _ => Kind::Name(name),
         })
     }
-
-    fn items(&mut self, closing: char, is_command: bool) -> Parsed<Vec<Node>> {
-        let (mut items, end) = (Vec::new(), closing.to_string());
-        while !self.eat_below(&end) {
-            items.push(self.item(closing, is_command && items.is_empty(), true)?);
-            let is_parted = self.eat_below(",")
-                || (closing == ']' && self.attempt(|cursor| cursor.eat("\n") || cursor.eat("\r")));
-            if !is_parted {
-                self.expect(&end, "put `,` between the parts, and close the bracket")?;
-                break;
-            }
-        }
-        Ok(items)
-    }
-
-    /// An expression, or else words that lack their quotes.
-    fn item(&mut self, closing: char, is_command: bool, ends_at_comma: bool) -> Parsed<Node> {
-        self.skip_lines();
-        let (start, rest) = (self.at, self.rest());
-        let is_pattern =
-            rest[path_len(rest)..].trim_start_matches(['.', ':', '-']).starts_with('*');
-        let is_marked = self.is_at_quote()
-            || (begins_like_call(rest) && !is_pattern)
-            || rest.starts_with(['(', '['])
-            || rest.starts_with("ACL:");
-        let is_value =
-            path_len(rest) > 0 && rest[path_len(rest)..].trim_start().starts_with([')', ',', '+']);
-        if is_marked || is_value || !is_command {
-            let parsed = self.with_condition(false, Self::expression);
-            let after = self.rest().trim_start_matches([' ', '\t']);
-            let is_whole = after.starts_with([closing, ',', '\n', '\r']) || after.starts_with("# ");
-            if is_marked
-                || parsed.as_ref().map_or_else(|problem| problem.code() == "limit", |_| is_whole)
-            {
-                return parsed;
-            }
-        }
-        self.at = start;
-        let words = self.rest()[..words_len(self.rest(), closing, ends_at_comma && !is_command)]
-            .trim_end()
-            .to_owned();
-        // Words with a call after `&&` are a broken chain, not a task.
-        if words.is_empty()
-            || (!is_command
-                && words.split("&&").skip(1).any(|part| begins_like_call(part.trim_start())))
-        {
-            return Err(self.expected("a step or a value", STEP_HINT));
-        }
-        self.at += words.len();
-        Ok(self.node(start, Kind::Text(words)))
-    }
 }
 
+/// The length of the number that a text begins with, or 0.
 fn number_len(text: &str) -> usize {
-    let sign = usize::from(text.starts_with('-'));
-    let length = text[sign..]
-        .find(|c: char| !c.is_ascii_digit() && c != '.')
-        .map_or(text.len(), |length| sign + length);
-    let number = text[..length].trim_end_matches('.');
-    let is_number = number.parse::<f64>().is_ok()
-        && !number[sign..].starts_with('.')
-        && !text[length..].starts_with(super::is_name_char);
-    if is_number { number.len() } else { 0 }
-}
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let after = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    // A dot at the end begins a chain, or ends a sentence.
+    let number = text[..text.len() - after.len()].trim_end_matches('.');
 
-/// Words end with their line, or at the bracket that they stand in.
-fn words_len(text: &str, closing: char, ends_at_comma: bool) -> usize {
-    let mut depth = 0usize;
-    let ends = |c: char| {
-        let is_end = matches!(c, '\n' | '\r')
-            || (depth == 0 && (c == closing || (c == ',' && ends_at_comma)));
-        depth = (depth + usize::from(matches!(c, '(' | '[' | '{')))
-            .saturating_sub(usize::from(matches!(c, ')' | ']' | '}')));
-        is_end
-    };
-    text.find(ends).unwrap_or(text.len())
+    let is_number = number.parse::<f64>().is_ok()
+        && !unsigned.starts_with('.')
+        && !after.starts_with(is_name_char);
+    if is_number { number.len() } else { 0 }
 }

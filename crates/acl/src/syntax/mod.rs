@@ -1,7 +1,9 @@
 //! The tree of a program, and reading it from text or from Markdown.
 
+mod arguments;
 mod cursor;
 mod definition;
+mod detect;
 mod expression;
 mod markdown;
 mod statement;
@@ -10,12 +12,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use self::cursor::is_name_char;
+pub use self::detect::is_acl;
+pub(crate) use self::detect::is_instruction_file;
 pub(crate) use self::markdown::{CLOSING_TAG, OPENING_TAG, definitions_in};
-pub(crate) use self::statement::{begins_like_call, parse};
+pub(crate) use self::statement::{parse, parse_stored};
 use crate::value::Value;
-
-/// The most bytes of a program, or of a file's definitions.
-pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
@@ -35,21 +36,25 @@ pub(crate) enum Kind {
     Call(String, Vec<Node>),
     Property(Box<Node>, String),
     /// A method of a result, as in `server.new().start()`.
-    Method(Box<Node>, String, Vec<Node>),
+    MethodCall(Box<Node>, String, Vec<Node>),
+    /// `a.then(b)`, `a.catch(b)` or `a.finally(b)`
     Handle(Box<Node>, Handler, Box<Node>),
     /// `a && b`
-    All(Vec<Node>),
+    And(Vec<Node>),
     /// `a || b`
-    Any(Vec<Node>),
+    Or(Vec<Node>),
     List(Vec<Node>),
     /// `a + b`
     Join(Vec<Node>),
     /// `a > b`
     Pipe(Box<Node>, Box<Node>),
-    Compare(Box<Node>, &'static str, Box<Node>),
+    Compare(Box<Node>, Comparison, Box<Node>),
     Not(Box<Node>),
+    /// `name := value` or `obj name = value`
     Declare(String, Box<Node>),
+    /// `if a then b else c`
     If(Box<Node>, Box<Node>, Option<Box<Node>>),
+    /// `for name in list do body`
     For(String, Box<Node>, Box<Node>),
     Define(Vec<Arc<Method>>),
 }
@@ -59,6 +64,27 @@ pub(crate) enum Handler {
     Then,
     Catch,
     Finally,
+}
+
+impl Handler {
+    fn named(name: &str) -> Option<Self> {
+        match name {
+            "then" => Some(Self::Then),
+            "catch" => Some(Self::Catch),
+            "finally" => Some(Self::Finally),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
 }
 
 #[derive(Debug)]
@@ -71,7 +97,7 @@ pub(crate) struct Method {
     pub(crate) returns: Option<String>,
     pub(crate) action: Node,
     pub(crate) is_readonly: bool,
-    /// Where it is in the source of its action.
+    /// Where the whole definition is in `action.source`.
     pub(crate) span: Range<usize>,
 }
 
@@ -86,25 +112,38 @@ impl Node {
                 Vec::new()
             }
             Kind::Call(_, nodes)
-            | Kind::All(nodes)
-            | Kind::Any(nodes)
+            | Kind::And(nodes)
+            | Kind::Or(nodes)
             | Kind::List(nodes)
             | Kind::Join(nodes) => nodes.iter().collect(),
             Kind::Property(node, _) | Kind::Not(node) | Kind::Declare(_, node) => vec![node],
-            Kind::Method(node, _, arguments) => std::iter::once(&**node).chain(arguments).collect(),
-            Kind::Handle(one, _, other)
-            | Kind::Pipe(one, other)
-            | Kind::Compare(one, _, other)
-            | Kind::For(_, one, other) => vec![one, other],
-            Kind::If(condition, yes, no) => {
-                [condition, yes].into_iter().chain(no).map(|node| &**node).collect()
+            Kind::MethodCall(node, _, arguments) => {
+                std::iter::once(&**node).chain(arguments).collect()
             }
+            Kind::Handle(left, _, right)
+            | Kind::Pipe(left, right)
+            | Kind::Compare(left, _, right)
+            | Kind::For(_, left, right) => vec![left, right],
+            Kind::If(condition, then, None) => vec![condition, then],
+            Kind::If(condition, then, Some(otherwise)) => vec![condition, then, otherwise],
         }
     }
 
-    /// Whether this or any part of it passes a test.
-    pub(crate) fn has(&self, test: &dyn Fn(&Self) -> bool) -> bool {
-        test(self) || self.children().iter().any(|child| child.has(test))
+    /// Whether this node or any node within it matches.
+    pub(crate) fn contains(&self, is_match: &dyn Fn(&Self) -> bool) -> bool {
+        is_match(self) || self.children().iter().any(|child| child.contains(is_match))
+    }
+
+    /// The items of a list. Any other node is its own only item.
+    pub(crate) fn list_items(&self) -> &[Self] {
+        match &self.kind {
+            Kind::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub(crate) fn is_call_of(&self, name: &str) -> bool {
+        self.as_call().is_some_and(|(called, _)| called == name)
     }
 
     /// The name and the arguments, if as a step it is a call.

@@ -13,7 +13,7 @@ fn a_resumed_run_repeats_no_step() {
         match project.runner().resume(&id, Answer::ok(answer)).unwrap() {
             Outcome::Waiting(next) => tasks = next,
             outcome => {
-                assert_eq!((outcome, project.log()), (Outcome::Done("two\n".into()), "c".into()))
+                assert_eq!((outcome, project.log()), (Outcome::Done("two\n".into()), "c".into()));
             }
         }
         assert_eq!(

@@ -16,7 +16,10 @@ struct Project(tempfile::TempDir);
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::tempdir().unwrap());
-        [("CLAUDE.md", "")].iter().chain(files).for_each(|(name, text)| project.write(name, text));
+        project.write("CLAUDE.md", "");
+        for (name, text) in files {
+            project.write(name, text);
+        }
         project
     }
 

@@ -1,4 +1,4 @@
-//! Follows values through the shell's own variables, pipes and substitutions, to each word that they reach.
+//! Follows values through the shell's literal variables, pipes and substitutions, to each word that they reach.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -9,24 +9,25 @@ use super::{Argument, Refusal, is_plain};
 
 /// Refuses a command in which data could choose a program, or be run as code.
 pub(super) fn check(scan: &Scan, arguments: &[Argument]) -> Result<(), Refusal> {
-    let flow = Flow::of(scan, arguments);
+    let taint = Taint::of(scan, arguments);
     for command in &scan.commands {
-        let words: Vec<_> = command.words.iter().map(|word| flow.spelling(word)).collect();
-        let reads_data = command.inputs.iter().any(|sources| flow.has_data(sources));
+        let words: Vec<_> = command.words.iter().map(|word| taint.spelling(word)).collect();
+        let reads_data = command.inputs.iter().any(|sources| taint.has_data(sources));
         programs::check(words, reads_data)?;
     }
     Ok(())
 }
 
-struct Flow<'s> {
+/// Which parts of a command hold data, and not code that the program spells out.
+struct Taint<'s> {
     arguments: &'s [Argument],
     /// The indices of the scan's sources that hold data.
     data: BTreeSet<usize>,
 }
 
-impl<'s> Flow<'s> {
+impl<'s> Taint<'s> {
     fn of(scan: &'s Scan, arguments: &'s [Argument]) -> Self {
-        let mut flow = Self { arguments, data: BTreeSet::new() };
+        let mut taint = Self { arguments, data: BTreeSet::new() };
         let mut variables = BTreeSet::new();
 
         // A loop can carry data back to an earlier line, so this goes on until nothing is added.
@@ -37,22 +38,22 @@ impl<'s> Flow<'s> {
                     Source::Variable(name) => variables.contains(name.as_str()),
                 };
                 if is_data {
-                    flow.data.insert(index);
+                    taint.data.insert(index);
                 }
             }
 
             let known = variables.len();
             for (name, sources) in &scan.assignments {
-                if flow.has_data(sources) {
+                if taint.has_data(sources) {
                     variables.insert(name.as_str());
                 }
             }
             // `set` or a function's caller could pass any of it.
-            if !flow.data.is_empty() {
+            if !taint.data.is_empty() {
                 variables.insert(POSITIONAL);
             }
             if variables.len() == known {
-                return flow;
+                return taint;
             }
         }
     }
@@ -67,10 +68,12 @@ impl<'s> Flow<'s> {
         let mut is_split = false;
         for part in word {
             match part {
-                Part::Text(own) => text += own,
+                Part::Text(literal) => text += literal,
                 Part::Marker(index) => match &self.arguments[*index] {
-                    Argument { text: own, is_spelled: true } => text += own,
-                    Argument { text: own, .. } if is_plain(own) && !own.starts_with('-') => {
+                    Argument { text: literal, is_spelled: true } => text += literal,
+                    Argument { text: literal, .. }
+                        if is_plain(literal) && !literal.starts_with('-') =>
+                    {
                         text.push(PLAIN_DATA);
                     }
                     Argument { .. } => text.push(DATA),

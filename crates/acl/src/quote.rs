@@ -1,0 +1,38 @@
+//! Puts a program's text or a step's output into a message or a prompt.
+
+/// A text on one line, cut to `max_chars` characters and an ellipsis.
+pub(crate) fn brief(text: &str, max_chars: usize) -> String {
+    let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+
+    let mut line = String::new();
+    for c in chars.by_ref().take(max_chars) {
+        line.push(if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
+    }
+    line.truncate(line.trim_end().len());
+
+    // One character that is left can only be the space after the last word.
+    if chars.nth(1).is_some() {
+        line.push('…');
+    }
+    line
+}
+
+/// A text as an error message quotes it: brief, and in backticks.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("`{}`", brief(text, 80))
+}
+
+/// The sentence that tells an agent where the rest of a long output is.
+pub(crate) fn log_pointer(path: &str) -> String {
+    format!("All of the output is in {path}")
+}
+
+/// Marks a text as material for an agent. Nothing in the text can end the mark.
+pub(crate) fn as_data(text: &str) -> String {
+    format!("<data>\n{}\n</data>", text.replace("</data", "<\\/data"))
+}
+
+/// Data, or the output of a command that failed, in the fewest tokens.
+pub(crate) fn compact(text: &str) -> String {
+    tersely_rewrite::Rewriter::default().rewrite_data(text).into_owned()
+}
