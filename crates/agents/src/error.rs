@@ -7,7 +7,7 @@ use tersely_pack::Place;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// A fault in a request or a tool call. As text it says what is wrong and how to mend it, to a person or a model.
+/// A fault in a request or a tool call. As text it says what is wrong and how to fix it, to a person or a model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,
@@ -20,7 +20,7 @@ impl Error {
         Self { message: message.into(), hint: Some(hint.into()), place: None }
     }
 
-    /// The same about a part of the input, in which its own place means nothing.
+    /// Names the part of the input that is wrong. The place is dropped, as it counts from the start of that part.
     pub(crate) fn within(self, part: &str) -> Self {
         Self { message: format!("{part}: {}", self.message), place: None, ..self }
     }
@@ -30,7 +30,7 @@ impl Error {
         &self.message
     }
 
-    /// How to mend it.
+    /// How to fix it.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }
@@ -73,7 +73,10 @@ impl fmt::Display for Error {
             write!(f, "line {line}, column {column}: ")?;
         }
         f.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+        if let Some(hint) = &self.hint {
+            write!(f, "; {hint}")?;
+        }
+        Ok(())
     }
 }
 

@@ -14,5 +14,7 @@ pub mod mcp_server;
 #[cfg(feature = "net")]
 pub mod model;
 pub mod tools;
+#[cfg(feature = "net")]
+mod value;
 
 pub use error::Error;

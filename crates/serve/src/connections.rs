@@ -14,73 +14,98 @@ use hyper_util::service::TowerToHyperService;
 use tersely_system::process::allow_open_files;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Sleep, sleep, timeout};
+use tracing::{debug, trace, warn};
 
 use crate::Shared;
 use crate::refusal::Refusal;
 
-const MOST_CONNECTIONS: u64 = 10_000;
-/// Files for the store, and for connections that are being refused.
+const MAX_CONNECTIONS: u64 = 10_000;
+const MIN_CONNECTIONS: u64 = 16;
+/// File descriptors for the store, and for connections that are being refused.
 const SPARE_FILES: u64 = 128;
-const MOST_REFUSED: usize = 64;
-const LARGEST_HEAD: usize = 64 << 10;
+/// How many connections over the limit are told so at once. Any more are dropped.
+const MAX_REFUSALS: usize = 64;
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// How long open requests may go on once we are told to stop.
-const GRACE: Duration = Duration::from_secs(10);
-/// How long what a refused client still sends is read.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a closing connection is drained of what its client still sends.
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(crate) async fn accept(listener: TcpListener, router: Router, shared: &Arc<Shared>) {
-    let most =
-        allow_open_files(MOST_CONNECTIONS + SPARE_FILES).saturating_sub(SPARE_FILES).max(16) as u32;
-    let places = Arc::new(Semaphore::new(most as usize));
-    let refusals = Arc::new(Semaphore::new(MOST_REFUSED));
+    let open_files = allow_open_files(MAX_CONNECTIONS + SPARE_FILES);
+    let limit = open_files.saturating_sub(SPARE_FILES).max(MIN_CONNECTIONS) as u32;
+    debug!(limit, "accepting connections");
+    let connections = Arc::new(Semaphore::new(limit as usize));
+    let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
+
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             () = shared.stopping() => break,
         };
-        // The system is short of something, which time may mend.
-        let Ok((stream, _)) = accepted else {
-            sleep(Duration::from_millis(50)).await;
-            continue;
+        let stream = match accepted {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                // The system may be short of descriptors or memory for a moment.
+                warn!(%error, "can't accept a connection");
+                sleep(ACCEPT_RETRY_PAUSE).await;
+                continue;
+            }
         };
-        if let Ok(place) = places.clone().try_acquire_owned() {
-            let (router, shared) = (router.clone(), shared.clone());
-            tokio::spawn(async move {
-                let (stream, refusal) = converse(stream, router, &shared).await;
-                tokio::select! {
-                    () = close(stream, refusal) => {}
-                    () = shared.stopping() => {}
-                }
-                drop(place);
-            });
-        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-            let message = format!("the server has its limit of {most} connections");
-            tokio::spawn(async move {
-                close(stream, Some(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)))
-                    .await;
-                drop(place);
-            });
+
+        if let Ok(permit) = connections.clone().try_acquire_owned() {
+            tokio::spawn(serve(stream, router.clone(), shared.clone(), permit));
+        } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
+            tokio::spawn(refuse_as_busy(stream, limit, permit));
+        } else {
+            warn!(limit, "dropping a connection, as there are too many even to refuse");
         }
     }
+
+    // All permits are free once the last connection has ended.
     drop(listener);
-    _ = timeout(GRACE, places.acquire_many(most)).await;
+    if timeout(SHUTDOWN_TIMEOUT, connections.acquire_many(limit)).await.is_err() {
+        warn!("some requests have not finished in time, and are cut off");
+    }
 }
 
-/// Answers requests, and then says whether the client is owed a refusal.
-async fn converse(
+async fn serve(
+    stream: TcpStream,
+    router: Router,
+    shared: Arc<Shared>,
+    _permit: OwnedSemaphorePermit,
+) {
+    let (stream, refusal) = answer_requests(stream, router, &shared).await;
+    tokio::select! {
+        () = close(stream, refusal) => {}
+        () = shared.stopping() => {}
+    }
+}
+
+async fn refuse_as_busy(stream: TcpStream, limit: u32, _permit: OwnedSemaphorePermit) {
+    let message = format!("the server has its limit of {limit} connections");
+    close(stream, Some(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message))).await;
+}
+
+/// Answers requests until the connection ends. Gives back the stream, and any refusal that is still to be sent.
+async fn answer_requests(
     stream: TcpStream,
     router: Router,
     shared: &Shared,
 ) -> (TcpStream, Option<Refusal>) {
+    if let Err(error) = stream.set_nodelay(true) {
+        debug!(%error, "can't set TCP_NODELAY");
+    }
+
     let idle = shared.options.idle;
-    _ = stream.set_nodelay(true);
-    let stream = TokioIo::new(Impatient { stream, idle, stalled: None, has_written: false });
+    let stream = TokioIo::new(WriteTimeout { stream, idle, deadline: None, has_written: false });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(idle)
-        .max_buf_size(LARGEST_HEAD)
+        .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(stream, TowerToHyperService::new(router));
     let ended = tokio::select! {
         ended = &mut connection => ended,
@@ -89,43 +114,67 @@ async fn converse(
             (&mut connection).await
         }
     };
+
     let parts = connection.into_parts();
-    let Impatient { stream, has_written, .. } = parts.io.into_inner();
+    let WriteTimeout { stream, has_written, .. } = parts.io.into_inner();
+    let Err(error) = ended else { return (stream, None) };
+    debug!(%error, "a connection ended early");
+
     // Between two requests, a refusal could pass for the answer to the second.
-    let is_owed =
-        ended.is_err_and(|error| error.is_timeout()) && !(has_written && parts.read_buf.is_empty());
+    let is_between_requests = has_written && parts.read_buf.is_empty();
+    if !error.is_timeout() || is_between_requests {
+        return (stream, None);
+    }
     let message = format!("no whole request came within {} seconds", idle.as_secs_f32());
-    (stream, is_owed.then(|| Refusal::new(StatusCode::REQUEST_TIMEOUT, "idle", message)))
+    (stream, Some(Refusal::new(StatusCode::REQUEST_TIMEOUT, "idle", message)))
 }
 
-/// Closing with bytes unread would reset the connection, and the client might never see why it was refused.
 async fn close(mut stream: TcpStream, refusal: Option<Refusal>) {
-    let closing = async {
-        if let Some(refusal) = refusal {
-            let body = refusal.body() + "\n";
-            let head = "content-type: application/json\r\nconnection: close";
-            let response = format!(
-                "HTTP/1.1 {}\r\n{head}\r\ncontent-length: {}\r\n\r\n{body}",
-                refusal.status,
-                body.len()
-            );
-            stream.write_all(response.as_bytes()).await?;
-        }
-        _ = stream.shutdown().await;
-        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
-    };
-    _ = timeout(LINGER, closing).await;
+    match timeout(LINGER, write_and_drain(&mut stream, refusal)).await {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => trace!(%error, "a connection broke while it was closing"),
+        Err(_) => trace!("a client kept its end of a closing connection open"),
+    }
 }
 
-/// A stream whose writes fail once its peer has read nothing for a while.
-struct Impatient {
+async fn write_and_drain(stream: &mut TcpStream, refusal: Option<Refusal>) -> io::Result<()> {
+    if let Some(refusal) = refusal {
+        refusal.log();
+        stream.write_all(raw_response(&refusal).as_bytes()).await?;
+    }
+    // This may fail if hyper has shut the stream down already. It must be drained all the same.
+    _ = stream.shutdown().await;
+
+    // Closing with bytes unread would reset the connection, and the client might never see why it was refused.
+    tokio::io::copy(stream, &mut tokio::io::sink()).await?;
+    Ok(())
+}
+
+/// A refusal as HTTP, for a connection on which hyper has no request to answer.
+fn raw_response(refusal: &Refusal) -> String {
+    let status = refusal.status;
+    let body = refusal.body();
+    let length = body.len();
+    format!(
+        "HTTP/1.1 {status}\r\n\
+         content-type: application/json\r\n\
+         connection: close\r\n\
+         content-length: {length}\r\n\
+         \r\n\
+         {body}"
+    )
+}
+
+/// A stream whose writes fail once its peer has read nothing for `idle`.
+struct WriteTimeout {
     stream: TcpStream,
     idle: Duration,
-    stalled: Option<Pin<Box<Sleep>>>,
+    /// Set while a write is blocked.
+    deadline: Option<Pin<Box<Sleep>>>,
     has_written: bool,
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for WriteTimeout {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -135,18 +184,22 @@ impl AsyncRead for Impatient {
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for WriteTimeout {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let (written, idle) = (Pin::new(&mut self.stream).poll_write(context, bytes), self.idle);
+        let written = Pin::new(&mut self.stream).poll_write(context, bytes);
         if written.is_ready() {
-            (self.stalled, self.has_written) = (None, true);
+            self.deadline = None;
+            self.has_written = true;
             return written;
         }
-        ready!(self.stalled.get_or_insert_with(|| Box::pin(sleep(idle))).as_mut().poll(context));
+
+        let idle = self.idle;
+        let deadline = self.deadline.get_or_insert_with(|| Box::pin(sleep(idle)));
+        ready!(deadline.as_mut().poll(context));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 

@@ -5,12 +5,15 @@
 pub mod a2a;
 mod access;
 mod connections;
+mod deserialize;
 mod events;
 mod inbox;
 mod messages;
 mod page;
 mod refusal;
 mod request;
+mod response;
+mod value;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,9 +31,12 @@ use tersely_message::a2al::Vocabulary;
 use tersely_pack::Tokenizer;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tracing::{debug, error};
 
 use access::Access;
-use refusal::{Refusal, Result, json, typed};
+use refusal::Refusal;
+use response::{json_response, with_media_type};
 
 /// How a server is set up.
 pub struct Options {
@@ -57,6 +63,7 @@ pub struct Options {
 /// A server that is ready to listen.
 pub struct Server(Arc<Shared>);
 
+/// The state that all requests share.
 struct Shared {
     options: Options,
     access: Access,
@@ -66,95 +73,99 @@ struct Shared {
 }
 
 impl Shared {
-    /// Comes when open waits must end.
+    /// Completes once the server is told to stop. Every long wait must end then.
     async fn stopping(&self) {
+        // This can't fail while `self` holds the sender.
         _ = self.is_stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
     }
 }
 
 impl Server {
-    /// A server, and the page's read-only token, which ends with it.
+    /// A server, and the page's read-only token, which is valid for this server alone.
     ///
     /// # Errors
     ///
     /// The store fails.
-    pub async fn new(options: Options) -> std::result::Result<(Self, String), tersely_bus::Error> {
-        let (token, index) = (tokens::random()?, Index::open(options.bus.clone()).await?);
-        let (access, is_stopping) = (Access::new(&token, options.rate), watch::Sender::new(false));
-        Ok((
-            Self(Arc::new(Shared {
-                options,
-                access,
-                index,
-                page: page::Page::default(),
-                is_stopping,
-            })),
-            token,
-        ))
+    pub async fn new(options: Options) -> Result<(Self, String), tersely_bus::Error> {
+        let page_token = tokens::random()?;
+        let shared = Shared {
+            access: Access::new(&page_token, options.rate),
+            index: Index::open(options.bus.clone()).await?,
+            page: page::Page::default(),
+            is_stopping: watch::Sender::new(false),
+            options,
+        };
+        Ok((Self(Arc::new(shared)), page_token))
     }
 
     /// Serves until `stop` comes. Then waits end with what there is, and open requests are answered.
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let ending = async {
+        let Self(shared) = self;
+
+        // The index has its own task, so that reading a busy log keeps nobody from connecting.
+        // Dropping the set ends that task.
+        let mut indexing = JoinSet::new();
+        let index_owner = shared.clone();
+        indexing.spawn(async move { index_owner.index.keep_up().await });
+
+        let stopping = async {
             stop.await;
-            self.0.is_stopping.send_replace(true);
+            debug!("the server is stopping");
+            shared.is_stopping.send_replace(true);
         };
-        let serving = async {
-            tokio::join!(connections::accept(listener, routes(self.0.clone()), &self.0), ending)
-        };
-        // A task of its own, so that reading a busy log keeps nobody from connecting.
-        let (shared, mut reading) = (self.0.clone(), tokio::task::JoinSet::new());
-        reading.spawn(async move { shared.index.keep_up().await });
-        serving.await;
+        tokio::join!(connections::accept(listener, routes(shared.clone()), &shared), stopping);
+
+        // `keep_up` never returns, so only a panic can have ended its task.
+        if indexing.try_join_next().is_some() {
+            error!("the task that follows the log panicked");
+        }
     }
 }
 
 fn routes(shared: Arc<Shared>) -> Router {
-    let description = async || typed("application/json", include_str!("openapi.json"));
     Router::new()
         .route("/health", get(health))
-        .route("/openapi.json", get(description))
+        .route("/openapi.json", get(openapi))
         .route("/messages", post(messages::send))
         .route("/agents/{name}/inbox", get(inbox::read))
         .route("/agents/{name}/ack", post(inbox::ack))
         .route("/agents/{name}/fail", post(inbox::fail))
         .merge(a2a::routes())
         .merge(page::routes())
-        .fallback(async |uri: Uri| {
-            Refusal::new(
-                StatusCode::NOT_FOUND,
-                "no-route",
-                format!("there is nothing at {:.200}", uri.path()),
-            )
-            .with_hint("/openapi.json lists the routes")
-        })
-        .method_not_allowed_fallback(async |method: Method| {
-            Refusal::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "no-route",
-                format!("this route takes no {:.20}", method.as_str()),
-            )
-            .with_hint("the header Allow says what it takes")
-        })
-        .layer(axum::middleware::map_response(guarded))
+        .fallback(unknown_path)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(axum::middleware::map_response(add_security_headers))
         .with_state(shared)
 }
 
-/// No cache keeps mail, and no browser takes it for a page.
-async fn guarded(mut response: Response) -> Response {
+async fn health(State(shared): State<Arc<Shared>>) -> refusal::Result<Response> {
+    if shared.index.has_failed() {
+        let message = "the bus's store doesn't answer";
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "store", message));
+    }
+    Ok(json_response(&json!({"status": "ok"})))
+}
+
+async fn openapi() -> Response {
+    with_media_type("application/json", include_str!("openapi.json"))
+}
+
+async fn unknown_path(uri: Uri) -> Refusal {
+    let message = format!("there is nothing at {:.200}", uri.path());
+    Refusal::new(StatusCode::NOT_FOUND, "no-route", message)
+        .with_hint("/openapi.json lists the routes")
+}
+
+async fn wrong_method(method: Method) -> Refusal {
+    let message = format!("this route takes no {:.20}", method.as_str());
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "no-route", message)
+        .with_hint("the header Allow says what it takes")
+}
+
+/// Keeps mail out of caches, and keeps browsers from rendering it as a page.
+async fn add_security_headers(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
-}
-
-async fn health(State(shared): State<Arc<Shared>>) -> Result<Response> {
-    match shared.index.has_failed() {
-        true => Err(Refusal::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "store",
-            "the bus's store doesn't answer",
-        )),
-        false => Ok(json(&json!({"status": "ok"}))),
-    }
 }

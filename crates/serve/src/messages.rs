@@ -9,19 +9,19 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use tersely_bus::internal::{is_party_to, is_reply_in_words};
 use tersely_bus::{Letter, Mail, MessageId, NoteDraft};
-use tersely_message::internal::Payload;
-use tersely_message::internal::as_body;
+use tersely_message::internal::{Payload, as_body};
 use tersely_message::{Dialect, Receiver, ail};
+use tracing::debug;
 
 use crate::Shared;
 use crate::access::Caller;
-use crate::refusal::{Refusal, Result, json};
-use crate::request::Params;
+use crate::refusal::{Refusal, Result};
+use crate::request::{Params, looks_like_json};
+use crate::response::json_response;
 
-/// With one of these, the body is that of a note.
-const HEADER: [&str; 5] = ["topic", "thread", "status", "refs", "cc"];
-const KEY: &str = "idempotency-key";
-const WORDS: &str = "to send any text or JSON as the body of a note, add ?to=NAME&topic=TOPIC";
+/// With one of these parameters, the request's body is the body of a note.
+const NOTE_PARAMS: [&str; 5] = ["topic", "thread", "status", "refs", "cc"];
+const NOTE_HINT: &str = "to send any text or JSON as the body of a note, add ?to=NAME&topic=TOPIC";
 
 #[derive(Serialize)]
 struct Sent {
@@ -36,89 +36,120 @@ pub(crate) async fn send(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response> {
-    let params = Params::of(&uri, &[&["to", "reply_to"], &HEADER[..]].concat())?;
-    let (answered, text) =
-        (params.parsed::<MessageId>("reply_to", "a message's id")?, shared.text_of(body).await?);
-    let answered = match answered {
-        Some(id) => Some(answerable(&shared, &caller, id).await?),
+    let mut known = vec!["to", "reply_to"];
+    known.extend(NOTE_PARAMS);
+    let params = Params::parse(&uri, &known)?;
+    let reply_to = params.parsed::<MessageId>("reply_to", "a message's id")?;
+    let text = shared.read_body(body).await?;
+
+    let original = match reply_to {
+        Some(id) => Some(letter_to_answer(&shared, &caller, id).await?),
         None => None,
     };
-    let is_words = HEADER.iter().any(|key| params.text(key).is_some())
-        || answered
-            .as_ref()
-            .is_some_and(|letter| is_reply_in_words(letter, &text) && !is_json_form(&text));
-    let mail = if is_words { note(&params, &text)? } else { whole(&params, &text)? };
-    let mail = key_in(&headers)?.into_iter().fold(mail, Mail::key);
-    let sent = match &answered {
+    let is_note_body = is_note_body(&params, original.as_ref(), &text);
+    let mut mail =
+        if is_note_body { note_with_body(&params, &text)? } else { whole_message(&params, &text)? };
+    if let Some(key) = idempotency_key(&headers)? {
+        mail = mail.key(key);
+    }
+
+    let sent = match &original {
         Some(letter) => caller.agent.reply(letter.id(), mail).await,
         None => caller.agent.send(mail).await,
     };
-    let receipt = sent
-        .map_err(|error| if is_words { Refusal::from(error).unplaced() } else { error.into() })?;
+    let receipt = match sent {
+        Ok(receipt) => receipt,
+        // The bus wrote the note's header, so a place in the note is not one in the request.
+        Err(error) if is_note_body => return Err(Refusal::from(error).without_place()),
+        Err(error) => return Err(error.into()),
+    };
+    debug!(id = %receipt.id, is_repeat = receipt.is_repeat, is_note_body, "accepted a message");
+
     let status = if receipt.is_repeat { StatusCode::OK } else { StatusCode::CREATED };
-    Ok((status, json(&Sent { id: receipt.id.to_string(), repeat: receipt.is_repeat }))
-        .into_response())
+    let response = json_response(&Sent { id: receipt.id.to_string(), repeat: receipt.is_repeat });
+    Ok((status, response).into_response())
 }
 
-/// A reply takes over the topic and the thread, so it would show the caller something of others' mail.
-async fn answerable(shared: &Shared, caller: &Caller, id: MessageId) -> Result<Letter> {
+async fn letter_to_answer(shared: &Shared, caller: &Caller, id: MessageId) -> Result<Letter> {
     let letter = shared.options.bus.letter(id).await?;
-    match is_party_to(&caller.agent, &letter).await? {
-        true => Ok(letter),
-        false => Err(Refusal::new(
-            StatusCode::FORBIDDEN,
-            "forbidden",
-            format!("`{id}` was not sent to {}", caller.agent.name()),
-        )),
+    // A reply takes over the topic and the thread, so it would show the caller something of others' mail.
+    if !is_party_to(&caller.agent, &letter).await? {
+        return Err(Refusal::forbidden(format!("`{id}` was not sent to {}", caller.agent.name())));
     }
+    Ok(letter)
 }
 
-/// The draft standard quotes the key, and most clients don't.
-fn key_in(headers: &HeaderMap) -> Result<Option<&str>> {
-    let Some(key) = headers.get(KEY) else { return Ok(None) };
-    let key = str::from_utf8(key.as_bytes())
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = str::from_utf8(value.as_bytes())
         .map_err(|_| Refusal::invalid("the Idempotency-Key is not UTF-8"))?;
-    Ok(Some(key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).unwrap_or(key)))
+
+    // The draft standard quotes the key, and most clients don't.
+    let unquoted = key.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Ok(Some(unquoted.unwrap_or(key)))
 }
 
-fn is_json(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '['])
-}
-
-fn is_plain_words(text: &str) -> bool {
-    Dialect::of(text).is_none_or(|dialect| {
-        dialect == Dialect::Ail && !text.contains(':') && ail::decode(text).is_err()
-    })
+/// Whether the text is only the body of a note, and not a whole message.
+fn is_note_body(params: &Params, original: Option<&Letter>, text: &str) -> bool {
+    if NOTE_PARAMS.iter().any(|key| params.text(key).is_some()) {
+        return true;
+    }
+    original.is_some_and(|letter| is_reply_in_words(letter, text) && !is_json_form(text))
 }
 
 fn is_json_form(text: &str) -> bool {
-    is_json(text) && Payload::in_json_form(text).is_ok()
+    looks_like_json(text) && Payload::in_json_form(text).is_ok()
 }
 
-fn note(params: &Params, text: &str) -> Result<Mail> {
-    if params.text("reply_to").or(params.text("to").and(params.text("topic"))).is_none() {
+fn is_plain_words(text: &str) -> bool {
+    match Dialect::of(text) {
+        None => true,
+        // A text with a colon is taken for faulty AIL, so that the client is told of the fault.
+        Some(Dialect::Ail) => !text.contains(':') && ail::decode(text).is_err(),
+        Some(_) => false,
+    }
+}
+
+fn note_with_body(params: &Params, text: &str) -> Result<Mail> {
+    let is_addressed = params.text("to").is_some() && params.text("topic").is_some();
+    if !is_addressed && params.text("reply_to").is_none() {
         return Err(Refusal::invalid("a note needs `to` and `topic`, or else `reply_to`"));
     }
-    let fields = ["to"].into_iter().chain(HEADER).filter_map(|key| Some((key, params.text(key)?)));
-    Ok(fields
-        .fold(NoteDraft::new(as_body(text)), |draft, (key, value)| draft.field(key, value))
-        .into())
+
+    let mut draft = NoteDraft::new(as_body(text));
+    for key in ["to"].into_iter().chain(NOTE_PARAMS) {
+        if let Some(value) = params.text(key) {
+            draft = draft.field(key, value);
+        }
+    }
+    Ok(draft.into())
 }
 
-fn whole(params: &Params, text: &str) -> Result<Mail> {
-    let mail = match is_json(text).then(|| Payload::in_json_form(text)) {
-        Some(Ok(Payload::Note(note))) => Mail::new(note),
-        Some(Ok(payload)) => Mail::new(payload.into_message()?),
-        Some(Err(problem)) if problem.code() == "bad-message" => {
-            let hint = format!("{}; {WORDS}", problem.hint());
-            return Err(Refusal::from(problem).with_hint(hint));
-        }
-        Some(Err(problem)) => return Err(problem.into()),
-        None if is_plain_words(text) => {
-            return Err(Refusal::invalid("the body is not AIL, A2AL or a message's JSON form")
-                .with_hint(WORDS));
-        }
-        None => Mail::new(text),
+fn whole_message(params: &Params, text: &str) -> Result<Mail> {
+    let mail = if looks_like_json(text) {
+        from_json_form(text)?
+    } else if is_plain_words(text) {
+        let message = "the body is not AIL, A2AL or a message's JSON form";
+        return Err(Refusal::invalid(message).with_hint(NOTE_HINT));
+    } else {
+        Mail::new(text)
     };
-    Ok(params.text("to").map(Receiver::named).into_iter().fold(mail, Mail::to))
+
+    match params.text("to") {
+        Some(to) => Ok(mail.to(Receiver::named(to))),
+        None => Ok(mail),
+    }
+}
+
+fn from_json_form(json: &str) -> Result<Mail> {
+    match Payload::in_json_form(json) {
+        Ok(Payload::Note(note)) => Ok(Mail::new(note)),
+        Ok(payload) => Ok(Mail::new(payload.into_message()?)),
+        // It is valid JSON and no message, so it may be meant as a note's body.
+        Err(problem) if problem.code() == "bad-message" => {
+            let hint = format!("{}; {NOTE_HINT}", problem.hint());
+            Err(Refusal::from(problem).with_hint(hint))
+        }
+        Err(problem) => Err(problem.into()),
+    }
 }

@@ -1,12 +1,14 @@
-//! Answers in JSON, and why a request is refused.
+//! Why a request is refused, and the response that says so.
 
-use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use tersely_bus::ErrorKind;
 use tersely_message::Problem;
 use tersely_pack::Place;
+use tracing::{debug, warn};
+
+use crate::response::with_media_type;
 
 pub(crate) type Result<T> = std::result::Result<T, Refusal>;
 
@@ -25,14 +27,6 @@ pub(crate) struct Refusal {
     column: Option<usize>,
 }
 
-pub(crate) fn typed(media_type: &'static str, body: impl Into<Body>) -> Response {
-    ([(header::CONTENT_TYPE, HeaderValue::from_static(media_type))], body.into()).into_response()
-}
-
-pub(crate) fn json(value: &impl Serialize) -> Response {
-    typed("application/json", serde_json::to_string(value).unwrap_or_default() + "\n")
-}
-
 impl Refusal {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into(), hint: None, line: None, column: None }
@@ -40,6 +34,10 @@ impl Refusal {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid", message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
@@ -54,17 +52,31 @@ impl Refusal {
         }
     }
 
-    /// For a text that we wrote, in which a place means nothing to the client.
-    pub(crate) fn unplaced(self) -> Self {
+    /// For a fault in text that we wrote, where a line and a column mean nothing to the client.
+    pub(crate) fn without_place(self) -> Self {
         self.at(None)
     }
 
+    /// The JSON body of the response, with its line break.
     pub(crate) fn body(&self) -> String {
-        serde_json::json!({"error": self}).to_string()
+        format!("{}\n", serde_json::json!({"error": self}))
     }
 
-    pub(crate) fn sentence(&self) -> String {
-        self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}; {hint}"))
+    pub(crate) fn message_with_hint(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{}; {hint}", self.message),
+            None => self.message.clone(),
+        }
+    }
+
+    /// Logs only the status and the code, since the message may quote the request.
+    pub(crate) fn log(&self) {
+        let status = self.status.as_u16();
+        if self.status.is_server_error() {
+            warn!(status, code = self.code, "a request failed");
+        } else {
+            debug!(status, code = self.code, "a request is refused");
+        }
     }
 }
 
@@ -84,16 +96,19 @@ impl From<tersely_pack::Error> for Refusal {
 
 impl From<tersely_bus::Error> for Refusal {
     fn from(error: tersely_bus::Error) -> Self {
-        let (status, code) = match (error.problem(), error.kind()) {
-            (Some(problem), _) => return problem.clone().into(),
+        if let Some(problem) = error.problem() {
+            return problem.clone().into();
+        }
+
+        let (status, code) = match error.kind() {
             _ if error.first_with_key().is_some() => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "key-reused")
             }
-            (_, ErrorKind::Invalid) => (StatusCode::BAD_REQUEST, "invalid"),
-            (_, ErrorKind::Forbidden) => (StatusCode::FORBIDDEN, "forbidden"),
-            (_, ErrorKind::Unknown) => (StatusCode::NOT_FOUND, "unknown"),
-            (_, ErrorKind::Conflict) => (StatusCode::CONFLICT, "conflict"),
-            (_, ErrorKind::Full) => (StatusCode::TOO_MANY_REQUESTS, "full"),
+            ErrorKind::Invalid => (StatusCode::BAD_REQUEST, "invalid"),
+            ErrorKind::Forbidden => (StatusCode::FORBIDDEN, "forbidden"),
+            ErrorKind::Unknown => (StatusCode::NOT_FOUND, "unknown"),
+            ErrorKind::Conflict => (StatusCode::CONFLICT, "conflict"),
+            ErrorKind::Full => (StatusCode::TOO_MANY_REQUESTS, "full"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "store"),
         };
         Self { hint: error.hint().map(String::from), ..Self::new(status, code, error.message()) }
@@ -102,14 +117,20 @@ impl From<tersely_bus::Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let advice = match self.status {
-            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                Some((header::RETRY_AFTER, "1"))
+        self.log();
+        let mut response = with_media_type("application/json", self.body());
+        *response.status_mut() = self.status;
+
+        let headers = response.headers_mut();
+        match self.status {
+            StatusCode::UNAUTHORIZED => {
+                headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
-            _ => None,
-        };
-        (self.status, advice.map(|advice| [advice]), typed("application/json", self.body() + "\n"))
-            .into_response()
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            }
+            _ => {}
+        }
+        response
     }
 }

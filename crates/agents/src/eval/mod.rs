@@ -1,6 +1,8 @@
 //! Measures how well a model reads packed text, with questions drawn from the user's own files.
 
 mod conversation;
+mod error;
+mod marking;
 mod questions;
 mod score;
 mod table;
@@ -19,6 +21,7 @@ use tersely_system::hash::short_hash;
 
 use crate::model::{Chat, Failure, Model};
 use conversation::Conversation;
+pub use error::Error;
 pub use questions::Kind;
 use questions::{Question, draw};
 pub use score::{Report, Score, report};
@@ -55,7 +58,7 @@ impl Form {
     }
 }
 
-/// What the questions follow from.
+/// The settings that decide which questions are asked.
 pub struct Plan {
     /// The same seed and file give the same questions.
     pub seed: u64,
@@ -72,7 +75,7 @@ pub struct Plan {
 /// One file in one form, with its questions.
 #[derive(Serialize)]
 pub struct Task {
-    /// It follows from the prompt, so an answer can't be taken for that of another.
+    /// A hash of the form and the prompt, so that an answer can't be scored against another task.
     pub id: String,
     /// The file's name.
     pub file: String,
@@ -85,21 +88,22 @@ pub struct Task {
 }
 
 impl Task {
-    /// `start` is the prompt up to the questions.
-    fn new(file: &str, form: Form, start: &str, questions: &Arc<[Question]>) -> Self {
-        let mut prompt = start.to_owned();
-        for (place, question) in questions.iter().enumerate() {
-            prompt += &format!("\n{}. {}", place + 1, question.text);
+    /// `introduction` is the prompt up to the questions.
+    fn new(file: &str, form: Form, introduction: String, questions: &Arc<[Question]>) -> Self {
+        let mut prompt = introduction;
+        for (index, question) in questions.iter().enumerate() {
+            prompt += &format!("\n{}. {}", index + 1, question.text);
         }
+
         let id = short_hash(&format!("{form:?}{prompt}"));
         Self { id, file: file.into(), form, prompt, questions: questions.clone() }
     }
 }
 
-/// What a model made of a task.
+/// A model's answer to a task.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Answer {
-    /// The task's.
+    /// The id of its task.
     pub id: String,
     /// The model's text.
     pub answer: String,
@@ -116,77 +120,77 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// It has nothing to ask about, and this says why.
-    pub fn tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, String> {
+    /// The file has nothing to ask about.
+    pub fn tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, Error> {
         let rewriter = Rewriter { tokenizer: self.tokenizer.clone(), ..Rewriter::default() };
-        match Conversation::of(json, self.max_tokens, &rewriter) {
+        match Conversation::read(json, self.max_tokens, &rewriter) {
             Some(conversation) => self.conversation_tasks(file, &conversation),
             None => self.table_tasks(file, json),
         }
     }
 
+    /// Mixes the data into the seed, so that files of one shape get different questions.
     fn seed_for(&self, data: &str) -> u64 {
-        Sha256::digest(data)
-            .iter()
-            .fold(self.seed, |seed, byte| seed.rotate_left(8) ^ u64::from(*byte))
+        let mut seed = self.seed;
+        for byte in Sha256::digest(data) {
+            seed = seed.rotate_left(8) ^ u64::from(byte);
+        }
+        seed
+    }
+
+    fn forms_compared_with(&self, baseline: Form) -> impl Iterator<Item = Form> {
+        self.forms.iter().copied().filter(move |form| form.baseline() == baseline)
     }
 
     fn conversation_tasks(
         &self,
         file: &str,
         conversation: &Conversation,
-    ) -> Result<Vec<Task>, String> {
-        let seed = self.seed_for(&conversation.shown(false));
+    ) -> Result<Vec<Task>, Error> {
+        let seed = self.seed_for(&conversation.render(Form::Original));
         let questions: Arc<[_]> = conversation.questions(self.questions, seed).into();
         if questions.is_empty() {
-            return Err("none of its first results is rewritten and has lines to ask about; raise --max-file-tokens".into());
+            return Err(Error::NoRewrittenLines);
         }
 
-        let task = |&form: &Form| {
-            let turns = conversation.shown(form == Form::Shrunk);
-            let start = format!(
-                "These are an agent's tool calls and their results, oldest first.\n{turns}\n{}",
+        let mut tasks = Vec::new();
+        for form in self.forms_compared_with(Form::Original) {
+            let introduction = format!(
+                "These are an agent's tool calls and their results, oldest first.\n{}\n{}",
+                conversation.render(form),
                 conversation::RULES
             );
-            Task::new(file, form, &start, &questions)
-        };
-        Ok(self.forms.iter().filter(|form| form.baseline() == Form::Original).map(task).collect())
+            tasks.push(Task::new(file, form, introduction, &questions));
+        }
+        Ok(tasks)
     }
 
-    fn table_tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, String> {
-        let table = Table::of(
-            &minify(json).map_err(|error| error.to_string())?,
-            self.max_tokens,
-            &self.tokenizer,
-        )?;
+    fn table_tasks(&self, file: &str, json: &str) -> Result<Vec<Task>, Error> {
+        let table = Table::read(&minify(json)?, self.max_tokens, &self.tokenizer)?;
         let seed = self.seed_for(&table.json);
         let questions: Arc<[_]> = draw(&table, self.questions, seed).into();
         if questions.is_empty() {
-            return Err("its records have no short values to ask for".into());
+            return Err(Error::NoShortValues);
         }
-        let what = if table.list.is_none() {
+
+        let description = if table.is_json_lines() {
             "The data is a series of JSON values, oldest first."
         } else {
             "The data is one JSON value."
         };
-        let task = |form: &Form| {
-            let data = self.shown(&table, *form).map_err(|error| error.to_string())?;
-            Ok(Task::new(
-                file,
-                *form,
-                &format!("{what}\n<data>\n{data}\n</data>\n{RULES}"),
-                &questions,
-            ))
-        };
-        self.forms
-            .iter()
-            .filter(|form| form.baseline() == Form::Json)
-            .filter(|form| **form != Form::Stream || table.list.is_none())
-            .map(task)
-            .collect()
+        let mut tasks = Vec::new();
+        for form in self.forms_compared_with(Form::Json) {
+            if form == Form::Stream && !table.is_json_lines() {
+                continue;
+            }
+            let data = self.render(&table, form)?;
+            let introduction = format!("{description}\n<data>\n{data}\n</data>\n{RULES}");
+            tasks.push(Task::new(file, form, introduction, &questions));
+        }
+        Ok(tasks)
     }
 
-    fn shown(&self, table: &Table, form: Form) -> Result<String, tersely_pack::Error> {
+    fn render(&self, table: &Table, form: Form) -> Result<String, tersely_pack::Error> {
         let packer = Packer::new().legend(true).tokenizer(self.tokenizer.clone());
         match form {
             Form::Json | Form::Original | Form::Shrunk => Ok(table.json.clone()),
@@ -194,12 +198,11 @@ impl Plan {
             Form::Full => packer.pack(&table.json),
             Form::Stream => {
                 let mut encoder = StreamEncoder::new(packer);
-                Ok(table
-                    .json
-                    .lines()
-                    .map(|line| encoder.encode(line))
-                    .collect::<Result<Vec<_>, _>>()?
-                    .join("\n"))
+                let mut frames = Vec::new();
+                for line in table.json.lines() {
+                    frames.push(encoder.encode(line)?);
+                }
+                Ok(frames.join("\n"))
             }
         }
     }
@@ -211,17 +214,18 @@ pub fn ask<'t>(
     tasks: &'t [&'t Task],
     jobs: usize,
 ) -> impl Stream<Item = (&'t Task, Result<Answer, Failure>)> {
-    let ask = move |task: &'t &'t Task| async move {
-        let reply = model.ask(&Chat::new(None, None, &task.prompt), i64::MAX).await;
-        (
-            *task,
-            reply.map(|reply| Answer {
-                id: task.id.clone(),
-                answer: reply.text,
-                usage: reply.usage,
-                is_cut_off: reply.is_cut_off,
-            }),
-        )
-    };
-    futures_util::stream::iter(tasks).map(ask).buffer_unordered(jobs)
+    futures_util::stream::iter(tasks)
+        .map(move |&task| async move { (task, ask_one(model, task).await) })
+        .buffer_unordered(jobs)
+}
+
+async fn ask_one(model: &Model, task: &Task) -> Result<Answer, Failure> {
+    // An evaluation has no budget, so only the model's own limit on output applies.
+    let reply = model.ask(&Chat::new(None, None, &task.prompt), i64::MAX).await?;
+    Ok(Answer {
+        id: task.id.clone(),
+        answer: reply.text,
+        usage: reply.usage,
+        is_cut_off: reply.is_cut_off,
+    })
 }

@@ -1,14 +1,14 @@
 //! Draws questions from a table, with their answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde::Serialize;
 
 use super::table::Table;
 
-/// A count of more tests arithmetic, and not reading.
-pub(super) const MOST_COUNTED: usize = 25;
+/// A question with a higher count as its answer would test arithmetic, not reading.
+pub(super) const MAX_COUNT: usize = 25;
 
 /// What a question tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -38,130 +38,165 @@ impl Kind {
 pub(super) struct Question {
     pub(super) kind: Kind,
     pub(super) text: String,
-    /// As JSON, but for a line, which is its text.
+    /// JSON, except for [`Kind::Line`], where it is the line's text.
     pub(super) answer: String,
+}
+
+impl Question {
+    pub(super) fn is_among(&self, questions: &[Question]) -> bool {
+        questions.iter().any(|other| other.text == self.text)
+    }
+}
+
+/// Up to `count` questions, half of them look-ups. They depend only on the seed and the table.
+pub(super) fn draw(table: &Table, count: usize, seed: u64) -> Vec<Question> {
+    let mut generator = Generator::new(table, seed);
+    let mut questions = Vec::new();
+
+    for attempt in 0..count * 20 {
+        if questions.len() == count {
+            break;
+        }
+        // The kinds take turns. The turn also moves on after many attempts, in case a kind can't be asked.
+        let turn = questions.len() + attempt / (count * 5);
+        let drawn = match turn % 4 {
+            1 => generator.count(),
+            3 => generator.latest(),
+            _ => generator.look_up(),
+        };
+        if let Some(question) = drawn
+            && !question.is_among(&questions)
+        {
+            questions.push(question);
+        }
+    }
+    questions
 }
 
 /// One path's value in each row that has it.
 struct Column<'t> {
     path: &'t str,
+    /// By the index of the row.
     cells: BTreeMap<usize, &'t str>,
+    /// How many different values it has.
     distinct: usize,
 }
 
-struct Asker<'t> {
+fn columns_of(table: &Table) -> Vec<Column<'_>> {
+    let mut cells_by_path: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
+    for (index, row) in table.rows.iter().enumerate() {
+        for (path, value) in row {
+            cells_by_path.entry(path).or_default().insert(index, value);
+        }
+    }
+
+    let mut columns = Vec::new();
+    for (path, cells) in cells_by_path {
+        let distinct = cells.values().collect::<BTreeSet<_>>().len();
+        columns.push(Column { path, cells, distinct });
+    }
+    columns
+}
+
+/// Draws one question at a time. A seed gives the same questions only while the draws keep their order.
+struct Generator<'t> {
     table: &'t Table,
     columns: Vec<Column<'t>>,
-    /// What a record is called, and where they are.
+    /// What a question calls one record.
     noun: &'static str,
-    place: String,
+    /// What a question calls all the records.
+    collection: String,
     random: Rng,
 }
 
-/// Up to `count` questions, half of them look-ups. They follow from the seed and the table alone.
-pub(super) fn draw(table: &Table, count: usize, seed: u64) -> Vec<Question> {
-    let mut cells: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
-    for (place, row) in table.rows.iter().enumerate() {
-        row.iter()
-            .for_each(|(path, value)| _ = cells.entry(path).or_default().insert(place, value));
-    }
-    let column = |(path, cells): (_, BTreeMap<_, _>)| Column {
-        path,
-        distinct: std::collections::BTreeSet::from_iter(cells.values()).len(),
-        cells,
-    };
-    let (noun, place) = match table.list.as_deref() {
-        None => ("value", "the series".into()),
-        Some("") => ("item", "the list".into()),
-        Some(path) => ("item", format!("the list `{path}`")),
-    };
-    let mut asker = Asker {
-        table,
-        columns: cells.into_iter().map(column).collect(),
-        noun,
-        place,
-        random: Rng::with_seed(seed),
-    };
-    let mut questions: Vec<Question> = Vec::new();
-    for attempt in 0..count * 20 {
-        // Where a kind can't be asked, the others fill in.
-        let question = match (questions.len() + attempt / (count * 5)) % 4 {
-            _ if questions.len() == count => break,
-            1 => asker.count(),
-            3 => asker.latest(),
-            _ => asker.look_up(),
+impl<'t> Generator<'t> {
+    fn new(table: &'t Table, seed: u64) -> Self {
+        let noun = if table.is_json_lines() { "value" } else { "item" };
+        let collection = match table.list_path.as_deref() {
+            None => "the series".into(),
+            Some("") => "the list".into(),
+            Some(path) => format!("the list `{path}`"),
         };
-        questions.extend(question.filter(|new| questions.iter().all(|old| old.text != new.text)));
-    }
-    questions
-}
-
-impl<'t> Asker<'t> {
-    fn pick(&mut self, is_fit: impl Fn(&Column) -> bool) -> Option<usize> {
-        let fit: Vec<_> =
-            (0..self.columns.len()).filter(|place| is_fit(&self.columns[*place])).collect();
-        self.random.choice(fit)
+        Self { table, columns: columns_of(table), noun, collection, random: Rng::with_seed(seed) }
     }
 
-    /// A column whose values repeat and differ, and one of those.
-    fn group(&mut self) -> Option<(usize, &'t str)> {
+    /// The index of a random column among those that suit.
+    fn pick_column(&mut self, suits: impl Fn(&Column) -> bool) -> Option<usize> {
+        let candidates: Vec<_> =
+            (0..self.columns.len()).filter(|&index| suits(&self.columns[index])).collect();
+        self.random.choice(candidates)
+    }
+
+    /// A column whose values both repeat and differ, and one of those values.
+    fn pick_group(&mut self) -> Option<(usize, &'t str)> {
         let column =
-            self.pick(|column| column.distinct > 1 && column.distinct < column.cells.len())?;
-        Some((column, self.random.choice(self.columns[column].cells.values())?))
+            self.pick_column(|column| column.distinct > 1 && column.distinct < column.cells.len())?;
+        let value = self.random.choice(self.columns[column].cells.values())?;
+        Some((column, value))
     }
 
     fn look_up(&mut self) -> Option<Question> {
-        let (rows, may_be_constant) = (self.table.rows.len(), self.random.u8(..5) == 0);
-        let row = self.random.usize(..rows);
-        let asked = self.pick(|column| {
+        let row_count = self.table.rows.len();
+        let may_be_constant = self.random.u8(..5) == 0;
+        let row = self.random.usize(..row_count);
+        let asked = self.pick_column(|column| {
             column.cells.contains_key(&row) && (column.distinct > 1 || may_be_constant)
         })?;
         let path = self.columns[asked].path;
-        let key = self.pick(|column| {
-            column.distinct == rows && column.path != path && !column.path.contains('[')
+
+        // The record is named by a column that is unique, or else by its position.
+        let key = self.pick_column(|column| {
+            column.distinct == row_count && column.path != path && !column.path.contains('[')
         });
-        let which = match key.map(|key| &self.columns[key]) {
-            Some(key) => format!(
-                "the {} of {} whose `{}` is {}",
-                self.noun, self.place, key.path, key.cells[&row]
-            ),
-            None => format!("{} number {} of {}, counting from 1", self.noun, row + 1, self.place),
+        let Self { noun, collection, columns, .. } = self;
+        let record = match key.map(|key| &columns[key]) {
+            Some(key) => {
+                format!("the {noun} of {collection} whose `{}` is {}", key.path, key.cells[&row])
+            }
+            None => format!("{noun} number {} of {collection}, counting from 1", row + 1),
         };
-        Some(Question {
-            kind: Kind::LookUp,
-            text: format!("What is `{path}` in {which}?"),
-            answer: self.columns[asked].cells[&row].into(),
-        })
+
+        let text = format!("What is `{path}` in {record}?");
+        Some(Question { kind: Kind::LookUp, text, answer: columns[asked].cells[&row].into() })
     }
 
     fn count(&mut self) -> Option<Question> {
-        let (column, value) = self.group()?;
+        let (column, value) = self.pick_group()?;
         let Column { path, cells, .. } = &self.columns[column];
-        let count = Some(cells.values().filter(|cell| **cell == value).count())
-            .filter(|count| *count <= MOST_COUNTED)?;
-        let text =
-            format!("In how many {}s of {} is `{path}` equal to {value}?", self.noun, self.place);
+        let count = cells.values().filter(|cell| **cell == value).count();
+        if count > MAX_COUNT {
+            return None;
+        }
+
+        let Self { noun, collection, .. } = &*self;
+        let text = format!("In how many {noun}s of {collection} is `{path}` equal to {value}?");
         Some(Question { kind: Kind::Count, text, answer: count.to_string() })
     }
 
+    /// Asks for a field of the last record, or of the last one in a group.
     fn latest(&mut self) -> Option<Question> {
-        let is_of_series = self.table.list.is_none() && self.random.bool();
-        let (row, which, known) = match self.group().filter(|_| !is_of_series) {
-            Some((column, value)) => {
-                let Column { path, cells, .. } = &self.columns[column];
-                (
-                    *cells.iter().rfind(|(_, cell)| **cell == value)?.0,
-                    format!(" whose `{path}` is {value}"),
-                    *path,
-                )
-            }
-            None => (self.table.rows.len() - 1, String::new(), ""),
-        };
-        let asked = self.pick(|column| {
-            column.distinct > 1 && column.path != known && column.cells.contains_key(&row)
+        let is_about_all = self.table.is_json_lines() && self.random.bool();
+        let mut row = self.table.rows.len() - 1;
+        let mut group_path = "";
+        let mut condition = String::new();
+
+        if let Some((column, value)) = self.pick_group()
+            && !is_about_all
+        {
+            let Column { path, cells, .. } = &self.columns[column];
+            let (&last_in_group, _) = cells.iter().rfind(|(_, cell)| **cell == value)?;
+            row = last_in_group;
+            group_path = path;
+            condition = format!(" whose `{path}` is {value}");
+        }
+
+        // The question gives away the value of the group's column.
+        let asked = self.pick_column(|column| {
+            column.distinct > 1 && column.path != group_path && column.cells.contains_key(&row)
         })?;
-        let Column { path, cells, .. } = &self.columns[asked];
-        let text = format!("What is `{path}` in the last {} of {}{which}?", self.noun, self.place);
+        let Self { noun, collection, columns, .. } = self;
+        let Column { path, cells, .. } = &columns[asked];
+        let text = format!("What is `{path}` in the last {noun} of {collection}{condition}?");
         Some(Question { kind: Kind::Latest, text, answer: cells[&row].into() })
     }
 }

@@ -1,17 +1,18 @@
-//! Marks answers, and says how sure the result is.
+//! Sums up the marks for each form, with confidence intervals.
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use serde_json::Value;
 use tersely_pack::Tokenizer;
-use tersely_pack::internal::raw;
+use tracing::warn;
 
-use super::questions::Question;
+use super::marking::{is_right, numbered_lines};
 use super::{Answer, Form, Kind, Task};
 
-/// For intervals that hold 95% of the time.
+/// The normal quantile for a 95% interval.
 const Z: f64 = 1.96;
+/// A count that is read from a file is capped, so that sums can't overflow.
+const MAX_TOKENS: i64 = 1 << 40;
 
 /// How a model did.
 #[derive(Serialize)]
@@ -72,155 +73,199 @@ pub struct Miss {
     given: Option<String>,
 }
 
+/// A task whose answer has been marked.
 struct Marked<'t> {
     task: &'t Task,
+    /// One for each of the task's questions.
     are_right: Vec<bool>,
-    tokens: [i64; 2],
+    tokens: Tokens,
 }
 
-/// Without Markdown's marks for bold and code.
-fn unmarked(text: &str) -> &str {
-    text.trim().trim_start_matches("**").trim_end_matches("**").trim_matches([' ', '`'])
+#[derive(Clone, Copy, Default)]
+struct Tokens {
+    input: i64,
+    output: i64,
 }
 
-/// The last line for each number counts, as a model may think aloud first.
-fn lines_of(answer: &str) -> HashMap<usize, &str> {
-    let numbered = |line: &'_ str| {
-        let (number, _) = line.split_once([':', '.', ')'])?;
-        Some((number.trim_matches([' ', '*', '`', '-', 'Q']).parse().ok()?, number.len() + 1))
-    };
-    answer
-        .lines()
-        .filter_map(|line| numbered(line).map(|(number, at)| (number, unmarked(&line[at..]))))
-        .collect()
-}
-
-fn is_answer(question: &Question, given: &str) -> bool {
-    let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
-    let names = |json: &str| serde_json::from_str::<Vec<String>>(json).ok();
-
-    match question.kind {
-        // Padding and quoting are not kept, so they are not asked for.
-        Kind::Line => {
-            letters(&raw::text(given).unwrap_or(given.into())) == letters(&question.answer)
+impl Tokens {
+    fn reported(answer: &Answer) -> Self {
+        Self {
+            input: answer.usage.input.clamp(0, MAX_TOKENS),
+            output: answer.usage.output.clamp(0, MAX_TOKENS),
         }
-        // A name may be given with or without its file or suite.
-        Kind::Failures => {
-            names(&question.answer).zip(names(given)).is_some_and(|(expected, given)| {
-                let is_given = |name: &String| {
-                    given
-                        .iter()
-                        .any(|own| !own.is_empty() && (name.ends_with(own) || own.ends_with(name)))
-                };
-                expected.len() == given.len() && expected.iter().all(is_given)
-            })
+    }
+
+    fn counted(task: &Task, answer: &Answer, tokenizer: &Tokenizer) -> Self {
+        Self {
+            input: count_tokens(tokenizer, &task.prompt),
+            output: count_tokens(tokenizer, &answer.answer),
         }
-        _ => is_right(&question.answer, given),
+    }
+
+    fn add(&mut self, other: Self) {
+        self.input += other.input;
+        self.output += other.output;
     }
 }
 
-/// Quotes don't count, and nor does the spelling of a number.
-pub(super) fn is_right(expected: &str, given: &str) -> bool {
-    let bare = |json: &str| raw::text(json).unwrap_or(json.into());
-    let number = |json: &str| {
-        serde_json::from_str::<Value>(json).ok()?.as_f64().filter(|number| number.abs() < 9e15)
-    };
-    bare(expected) == bare(given) || number(expected).is_some_and(|own| Some(own) == number(given))
+fn count_tokens(tokenizer: &Tokenizer, text: &str) -> i64 {
+    match tokenizer.count(text) {
+        Ok(tokens) => tokens as i64,
+        Err(error) => {
+            warn!(kind = ?error.kind(), "can't count a text, so the report has too few tokens");
+            0
+        }
+    }
 }
 
-pub(super) fn wilson(right: usize, asked: usize) -> [f64; 2] {
-    let (right, asked) = (right as f64, asked as f64);
-    let (centre, reach) =
-        (right + Z * Z / 2.0, Z * (right * (asked - right) / asked + Z * Z / 4.0).sqrt());
-    [centre - reach, centre + reach].map(|end| (end / (asked + Z * Z)).clamp(0.0, 1.0))
+/// Marks the answers, which are keyed by the ids of their tasks.
+pub fn report(tasks: &[Task], answers: &HashMap<String, Answer>, tokenizer: &Tokenizer) -> Report {
+    let answered: Vec<_> =
+        tasks.iter().filter_map(|task| Some((task, answers.get(&task.id)?))).collect();
+    // Counts of the provider and our own don't compare, so all come from one source.
+    let is_counted_by_provider = answered.iter().all(|(_, answer)| answer.usage.input > 0);
+
+    let mut by_form: BTreeMap<Form, Vec<Marked>> = BTreeMap::new();
+    let mut misses = Vec::new();
+    for &(task, answer) in &answered {
+        let are_right = mark(task, &answer.answer, &mut misses);
+        let tokens = if is_counted_by_provider {
+            Tokens::reported(answer)
+        } else {
+            Tokens::counted(task, answer, tokenizer)
+        };
+        by_form.entry(task.form).or_default().push(Marked { task, are_right, tokens });
+    }
+
+    let mut forms = Vec::new();
+    for (&form, marked) in &by_form {
+        let comparison = match by_form.get(&form.baseline()) {
+            Some(baseline) if form != form.baseline() => compare(marked, baseline),
+            _ => None,
+        };
+        forms.push(score(form, marked, comparison));
+    }
+
+    Report {
+        forms,
+        is_counted_by_provider,
+        unanswered: tasks.len() - answered.len(),
+        cut_off: answered.iter().filter(|(_, answer)| answer.is_cut_off).count(),
+        misses,
+    }
 }
 
-fn compared(own: &[Marked], json: &[Marked]) -> Option<Comparison> {
-    let pairs: Vec<_> = own
-        .iter()
-        .filter_map(|own| Some((own, json.iter().find(|json| json.task.file == own.task.file)?)))
-        .collect();
-    let marks = || pairs.iter().flat_map(|(own, json)| own.are_right.iter().zip(&json.are_right));
-    let [better, worse] = [true, false]
-        .map(|is_own| marks().filter(|(own, json)| own != json && **own == is_own).count() as f64);
-    let (asked, padded) = (marks().count() as f64, marks().count() as f64 + 2.0);
-    let reach = Z * (better + worse + 1.0 - (better - worse).powi(2) / padded).sqrt();
-    let [input, output] = [0, 1].map(|side| {
-        let (own, json) = pairs.iter().fold((0, 0), |sums, (own, json)| {
-            (sums.0 + own.tokens[side], sums.1 + json.tokens[side])
-        });
-        own as f64 / json.max(1) as f64
-    });
-    let interval =
-        [-reach, reach].map(|reach| ((better - worse + reach) / padded).clamp(-1.0, 1.0));
-    (asked > 0.0).then_some(Comparison {
-        difference: (better - worse) / asked,
-        interval,
-        input,
-        output,
-    })
+/// Says which of a task's questions are answered right, and adds the others to `misses`.
+fn mark(task: &Task, answer: &str, misses: &mut Vec<Miss>) -> Vec<bool> {
+    let lines = numbered_lines(answer);
+    let mut are_right = Vec::new();
+    for (index, question) in task.questions.iter().enumerate() {
+        let given = lines.get(&(index + 1)).copied();
+        let is_hit = given.is_some_and(|given| is_right(question, given));
+        are_right.push(is_hit);
+
+        if !is_hit {
+            misses.push(Miss {
+                file: task.file.clone(),
+                form: task.form,
+                kind: question.kind,
+                question: question.text.clone(),
+                expected: question.answer.clone(),
+                given: given.map(String::from),
+            });
+        }
+    }
+    are_right
 }
 
-fn score(form: Form, marked: &[Marked], json: &[Marked]) -> Score {
-    let marks =
-        || marked.iter().flat_map(|marked| marked.task.questions.iter().zip(&marked.are_right));
-    let tally = |kind: Option<Kind>| {
-        let asked =
-            || marks().filter(|(question, _)| kind.is_none_or(|kind| kind == question.kind));
-        [asked().filter(|(_, is_right)| **is_right).count(), asked().count()]
-    };
-    let ([right, questions], [input, output]) =
-        (tally(None), [0, 1].map(|side| marked.iter().map(|marked| marked.tokens[side]).sum()));
-    let by_kind = Kind::ALL.map(|kind| tally(Some(kind)));
-    let against_json = compared(marked, json).filter(|_| form != form.baseline());
+fn score(form: Form, tasks: &[Marked], against_json: Option<Comparison>) -> Score {
+    let by_kind = Kind::ALL.map(|kind| right_and_asked(tasks, kind));
+    let right = by_kind.iter().map(|[right, _]| right).sum();
+    let questions = by_kind.iter().map(|[_, asked]| asked).sum();
+
+    let mut tokens = Tokens::default();
+    for marked in tasks {
+        tokens.add(marked.tokens);
+    }
+
     Score {
         form,
         questions,
         right,
         interval: wilson(right, questions),
         by_kind,
-        input,
-        output,
+        input: tokens.input,
+        output: tokens.output,
         against_json,
     }
 }
 
-/// Marks the answers, which are by their tasks' ids.
-pub fn report(tasks: &[Task], answers: &HashMap<String, Answer>, tokenizer: &Tokenizer) -> Report {
-    let answered: Vec<_> =
-        tasks.iter().filter_map(|task| Some((task, answers.get(&task.id)?))).collect();
-    let is_counted_by_provider = answered.iter().all(|(_, answer)| answer.usage.input > 0);
-    let (mut by_form, mut misses) = (BTreeMap::<Form, Vec<Marked>>::new(), Vec::new());
-    for (task, Answer { answer, usage, .. }) in &answered {
-        let (lines, mut are_right) = (lines_of(answer), Vec::new());
-        for (place, question) in task.questions.iter().enumerate() {
-            let given = lines.get(&(place + 1)).map(|given| given.to_string());
-            are_right.push(given.as_ref().is_some_and(|given| is_answer(question, given)));
-            let (file, expected) = (task.file.clone(), question.answer.clone());
-            misses.extend((!are_right[place]).then(|| Miss {
-                file,
-                form: task.form,
-                kind: question.kind,
-                question: question.text.clone(),
-                expected,
-                given,
-            }));
+fn right_and_asked(tasks: &[Marked], kind: Kind) -> [usize; 2] {
+    let mut right = 0;
+    let mut asked = 0;
+    for marked in tasks {
+        for (question, &is_right) in marked.task.questions.iter().zip(&marked.are_right) {
+            if question.kind == kind {
+                asked += 1;
+                right += usize::from(is_right);
+            }
         }
-        let counted =
-            || [&task.prompt, answer].map(|text| tokenizer.count(text).unwrap_or_default() as i64);
-        let tokens = if is_counted_by_provider {
-            [usage.input, usage.output].map(|tokens| tokens.clamp(0, 1 << 40))
-        } else {
-            counted()
+    }
+    [right, asked]
+}
+
+/// Compares a form with its baseline, on the files that have an answer in both. None if no file has.
+fn compare(tasks: &[Marked], baseline_tasks: &[Marked]) -> Option<Comparison> {
+    let mut asked = 0.0;
+    let mut better = 0.0;
+    let mut worse = 0.0;
+    let mut tokens = Tokens::default();
+    let mut baseline_tokens = Tokens::default();
+
+    for marked in tasks {
+        let file = &marked.task.file;
+        let Some(baseline) = baseline_tasks.iter().find(|other| other.task.file == *file) else {
+            continue;
         };
-        by_form.entry(task.form).or_default().push(Marked { task, are_right, tokens });
+        tokens.add(marked.tokens);
+        baseline_tokens.add(baseline.tokens);
+
+        // All forms of a file have the same questions, in the same order.
+        for (&is_right, &is_baseline_right) in marked.are_right.iter().zip(&baseline.are_right) {
+            asked += 1.0;
+            if is_right && !is_baseline_right {
+                better += 1.0;
+            } else if !is_right && is_baseline_right {
+                worse += 1.0;
+            }
+        }
     }
-    let baseline = |form: Form| by_form.get(&form.baseline()).map_or(&[][..], Vec::as_slice);
-    Report {
-        forms: by_form.iter().map(|(form, marked)| score(*form, marked, baseline(*form))).collect(),
-        is_counted_by_provider,
-        unanswered: tasks.len() - answered.len(),
-        cut_off: answered.iter().filter(|(_, answer)| answer.is_cut_off).count(),
-        misses,
+
+    if asked == 0.0 {
+        return None;
     }
+    Some(Comparison {
+        difference: (better - worse) / asked,
+        interval: agresti_min(better, worse, asked),
+        input: tokens.input as f64 / baseline_tokens.input.max(1) as f64,
+        output: tokens.output as f64 / baseline_tokens.output.max(1) as f64,
+    })
+}
+
+/// Wilson's interval for the share of right answers.
+pub(super) fn wilson(right: usize, asked: usize) -> [f64; 2] {
+    let right = right as f64;
+    let asked = asked as f64;
+    let centre = right + Z * Z / 2.0;
+    let margin = Z * (right * (asked - right) / asked + Z * Z / 4.0).sqrt();
+    [centre - margin, centre + margin].map(|end| (end / (asked + Z * Z)).clamp(0.0, 1.0))
+}
+
+/// Agresti and Min's interval for the difference between two shares, measured on the same questions.
+fn agresti_min(better: f64, worse: f64, asked: f64) -> [f64; 2] {
+    // The method adds half a question to each of the four outcomes that a pair of answers can have.
+    let padded = asked + 2.0;
+    let centre = better - worse;
+    let margin = Z * (better + worse + 1.0 - centre.powi(2) / padded).sqrt();
+    [centre - margin, centre + margin].map(|end| (end / padded).clamp(-1.0, 1.0))
 }

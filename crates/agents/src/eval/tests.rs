@@ -2,7 +2,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::score::{is_right, wilson};
+use super::marking::is_same_value;
+use super::score::wilson;
 use super::*;
 
 fn plan(seed: u64, max_tokens: usize) -> Plan {
@@ -78,11 +79,11 @@ fn each_form_holds_the_same_data_and_the_answers_follow_from_that() {
 fn a_report_counts_by_form_and_compares_with_json() {
     let tasks = plan(1, 8000).tasks("f", &Value::from(rows()).to_string()).unwrap();
     let answer = |task: &Task, wrong: usize, input| {
-        let line = |(place, question): (usize, &Question)| {
+        let line = |(index, question): (usize, &Question)| {
             format!(
                 "**{}.** {}\n",
-                place + 1,
-                if place < wrong { "no idea" } else { &question.answer }
+                index + 1,
+                if index < wrong { "no idea" } else { &question.answer }
             )
         };
         let answer = task.questions.iter().enumerate().map(line).collect();
@@ -119,11 +120,15 @@ fn intervals_and_marks_are_as_the_books_have_them() {
         [wilson(81, 263), wilson(20, 20)].map(|ends| ends.map(|end| (end * 1e3).round())),
         [[255.0, 366.0], [839.0, 1000.0]]
     );
-    assert!(is_right("\"a b\"", "a b") && is_right("1.50", "1.5") && is_right("null", "null"));
     assert!(
-        !is_right("12345678901234567890", "12345678901234567891")
-            && !is_right("\"007\"", "7")
-            && !is_right("1", "1 or 2")
+        is_same_value("\"a b\"", "a b")
+            && is_same_value("1.50", "1.5")
+            && is_same_value("null", "null")
+    );
+    assert!(
+        !is_same_value("12345678901234567890", "12345678901234567891")
+            && !is_same_value("\"007\"", "7")
+            && !is_same_value("1", "1 or 2")
     );
 }
 
@@ -159,7 +164,7 @@ fn a_request_is_asked_about_as_it_came_and_shrunk() {
             .questions
             .iter()
             .enumerate()
-            .map(|(place, question)| format!("{}: {}\n", place + 1, spoil(question)));
+            .map(|(index, question)| format!("{}: {}\n", index + 1, spoil(question)));
         let answer = Answer {
             id: task.id.clone(),
             answer: lines.collect(),

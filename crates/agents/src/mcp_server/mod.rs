@@ -1,34 +1,42 @@
 //! Gives an agent the bus, the vocabulary, packed files and ACL as MCP tools, over stdio.
 
-mod data;
+mod error;
 mod guides;
 mod handler;
 mod mail;
+mod read_json;
 mod receive;
+mod terms;
 mod tools;
 mod transport;
 mod workflow;
 
-use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::ServiceExt;
-use rmcp::service::ServerInitializeError;
+use parking_lot::Mutex;
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{RoleServer, ServiceExt};
 use tersely_acl::Runner;
 use tersely_bus::{Agent, Bus};
 use tersely_message::a2al::Vocabulary;
-use tersely_stats::Recorder;
-use tokio::sync::watch;
-
 use tersely_rewrite::Rewriter;
 use tersely_rewrite::paging::Pager;
-use transport::{Answers, Stdio};
+use tersely_stats::Recorder;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tracing::{debug, warn};
 
-/// How long work has to end once the client has gone: `finally` steps, and acknowledgements.
-const WINDING_UP: Duration = Duration::from_secs(15);
+pub use error::Error;
+use transport::{ResponseTracker, Stdio};
+
+const SERVER_NAME: &str = "tersely";
+/// How long `finally` steps and acknowledgements may take once the client has gone.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
+
+type Context = RequestContext<RoleServer>;
 
 /// What a server offers, and to whom.
 #[derive(Debug)]
@@ -57,77 +65,89 @@ struct Server {
     options: Options,
     pager: Mutex<Pager>,
     recorder: Option<Recorder>,
-    answers: Answers,
+    responses: ResponseTracker,
     /// The ids of the tasks that this connection's runs wait for.
     open_tasks: Arc<Mutex<BTreeSet<String>>>,
-    /// Work that must end before we do holds a receiver.
+    /// The server exits only when every receiver is dropped, so work that must finish holds one.
     stage: watch::Sender<Stage>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
     Serving,
+    /// The client has closed stdin. Open calls are still answered.
     InputEnded,
+    /// Workflows that still run must stop.
     Closing,
 }
 
-/// The texts of a tool's result, or of its error.
-type Said = Result<Vec<String>, String>;
-
-/// Serves a client until it leaves or `interrupt` comes. Stdin may still be awaited on a thread then.
+/// Serves a client until it leaves or `interrupt` comes. A thread may still be reading stdin afterwards.
 ///
 /// # Errors
 ///
 /// The client doesn't begin as MCP asks.
-pub async fn serve(
-    mut options: Options,
-    interrupt: impl Future<Output = ()>,
-) -> Result<(), String> {
+pub async fn serve(mut options: Options, interrupt: impl Future<Output = ()>) -> Result<(), Error> {
+    let has_private_session = options.session.is_none();
     options.runner = match &options.session {
         Some(name) => options.runner.session(name),
         None => options.runner.private_session(),
     };
-    let own_session = options.session.is_none().then(|| options.runner.clone());
-    let open_tasks = Arc::<Mutex<BTreeSet<String>>>::default();
 
-    let (stage, answers) = (watch::Sender::new(Stage::Serving), Answers::default());
-    let start = |path| Recorder::start(path, "server", options.rewriter.tokenizer.clone());
-    let server = Server {
-        pager: Pager::new(tools::MORE, options.budget, options.rewriter.clone(), fastrand::u64(..))
-            .into(),
-        recorder: options.ledger.clone().map(start),
-        options,
-        answers: answers.clone(),
-        open_tasks: open_tasks.clone(),
-        stage: stage.clone(),
-    };
-    let serving = async {
-        match server.serve(Stdio::new(answers, stage.clone())).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(format!("the client didn't begin as MCP asks: {error}")),
-        }
-    };
+    // Serving consumes the server, and these are needed after that.
+    let server = Server::new(options);
+    let runner = server.options.runner.clone();
+    let open_tasks = server.open_tasks.clone();
+    let stage = server.stage.clone();
+
     let served = tokio::select! {
-        served = serving => served,
+        served = server.serve_stdio() => served,
         () = interrupt => Ok(()),
     };
+
+    debug!("the server is closing");
     stage.send_replace(Stage::Closing);
-    _ = tokio::time::timeout(WINDING_UP, stage.closed()).await;
+    if timeout(SHUTDOWN_TIMEOUT, stage.closed()).await.is_err() {
+        warn!("some work has not finished in time, and is abandoned");
+    }
 
     // A run that still waits can be resumed from elsewhere, and needs its session then.
-    if let Some(runner) = own_session
-        && open_tasks.lock().is_empty()
-    {
-        // What stays is removed later as abandoned.
-        _ = runner.forget();
+    if has_private_session && open_tasks.lock().is_empty() && runner.forget().is_err() {
+        debug!("can't remove the private session; it is removed later as abandoned");
     }
     served
 }
 
-/// The error of the bus as a model reads it.
-fn explained(error: tersely_bus::Error) -> String {
-    error
-        .hint()
-        .map_or_else(|| error.message().into(), |hint| format!("{}; {hint}", error.message()))
+impl Server {
+    fn new(options: Options) -> Self {
+        let rewriter = &options.rewriter;
+        let pager = Pager::new(tools::MORE, options.budget, rewriter.clone(), fastrand::u64(..));
+        let recorder = options
+            .ledger
+            .clone()
+            .map(|path| Recorder::start(path, "server", rewriter.tokenizer.clone()));
+
+        Self {
+            options,
+            pager: Mutex::new(pager),
+            recorder,
+            responses: ResponseTracker::default(),
+            open_tasks: Arc::default(),
+            stage: watch::Sender::new(Stage::Serving),
+        }
+    }
+
+    async fn serve_stdio(self) -> Result<(), Error> {
+        let transport = Stdio::new(self.responses.clone(), self.stage.clone());
+        let service = match self.serve(transport).await {
+            Ok(service) => service,
+            Err(ServerInitializeError::ConnectionClosed(_)) => {
+                debug!("the client left before the handshake");
+                return Ok(());
+            }
+            Err(error) => return Err(Error::Handshake(Box::new(error))),
+        };
+
+        service.waiting().await.map_err(Error::Panicked)?;
+        Ok(())
+    }
 }

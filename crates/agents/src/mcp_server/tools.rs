@@ -2,90 +2,111 @@
 
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
-
 use tersely_rewrite::paging::More;
 
 pub(super) const MORE: &str = "more";
-
-fn tool(
-    name: &'static str,
-    description: &'static str,
-    mut schema: Value,
-    hints: ToolAnnotations,
-) -> Tool {
-    schema["type"] = "object".into();
-    let schema = schema.as_object_mut().map(std::mem::take).unwrap_or_default();
-    Tool::new(name, description, schema).with_annotations(hints)
-}
+pub(super) const READ_JSON: &str = "read_json";
 
 pub(super) fn all() -> Vec<Tool> {
-    let (text, number, flag) =
-        (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
-    let about = |description: &str| json!({"type": "string", "description": description});
-    let (reads, adds) =
-        (|| ToolAnnotations::new().read_only(true), || ToolAnnotations::new().destructive(false));
-    let send = json!({"properties": {
-        "to": about("names with commas, * for all, or <group> for any one member"),
-        "topic": text,
-        "text": about("terse, one fact a line"),
-        "reply_to": about("a message id; gives to and topic"),
-        "status": text,
-        "refs": text,
-        "thread": text,
-        "command": about("an AIL command such as DO, REQ or DONE, to send in place of a note"),
-        "fields": {"type": "object", "description": "the command's data, or more header fields"},
-    }});
+    let text = json!({"type": "string"});
+    let number = json!({"type": "integer"});
+    let flag = json!({"type": "boolean"});
+
     vec![
         tool(
             "send",
             "Send other agents a note or a command. The header is written for you.",
-            send,
-            adds(),
+            send_schema(),
+            additive(),
         ),
         tool(
             "receive",
             "Take your new mail. To await mail, give wait in seconds; don't poll.",
             json!({"properties": {"wait": {"type": "number"}, "max": number}}),
-            adds(),
+            additive(),
         ),
         tool(
             "thread",
             "Read a thread, by its name or a message id. With none, your latest mail.",
             json!({"properties": {"thread": text, "last": number, "unanswered": flag}}),
-            reads(),
+            read_only(),
         ),
         tool(
             "agents",
             "List the agents that you can write to.",
             json!({"properties": {}}),
-            reads(),
+            read_only(),
         ),
         tool(
             "terms",
             "Look up A2AL shorthand: terms with commas, or a meaning.",
             json!({"properties": {"query": text}, "required": ["query"]}),
-            reads(),
+            read_only(),
         ),
         tool(
-            "read_json",
+            READ_JSON,
             "Read a JSON file in fewer tokens. Not for a file that you will edit.",
             json!({"properties": {"path": text}, "required": ["path"]}),
-            reads(),
+            read_only(),
         ),
         tool(
             "run",
             "Run an ACL workflow, like project.build() && test(). ACL.list() shows the methods. It may hand you a task.",
             json!({"properties": {"program": text, "dry_run": flag}, "required": ["program"]}),
-            ToolAnnotations::new().destructive(true),
+            destructive(),
         ),
         tool(
             "resume",
             "Go on with a run once you have done its task.",
             json!({"properties": {"id": text, "ok": flag, "result": text}, "required": ["id", "ok"]}),
-            ToolAnnotations::new().destructive(true),
+            destructive(),
         ),
-        tool(MORE, More::DESCRIPTION, More::schema(), reads()),
+        tool(MORE, More::DESCRIPTION, More::schema(), read_only()),
     ]
+}
+
+fn send_schema() -> Value {
+    let text = json!({"type": "string"});
+    json!({"properties": {
+        "to": described_text("names with commas, * for all, or <group> for any one member"),
+        "topic": text,
+        "text": described_text("terse, one fact a line"),
+        "reply_to": described_text("a message id; gives to and topic"),
+        "status": text,
+        "refs": text,
+        "thread": text,
+        "command": described_text("an AIL command such as DO, REQ or DONE, to send in place of a note"),
+        "fields": {"type": "object", "description": "the command's data, or more header fields"},
+    }})
+}
+
+fn described_text(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    schema: Value,
+    annotations: ToolAnnotations,
+) -> Tool {
+    let Value::Object(mut schema) = schema else {
+        unreachable!("each schema is written as an object")
+    };
+    schema.insert("type".into(), "object".into());
+    Tool::new(name, description, schema).with_annotations(annotations)
+}
+
+fn read_only() -> ToolAnnotations {
+    ToolAnnotations::new().read_only(true)
+}
+
+fn additive() -> ToolAnnotations {
+    ToolAnnotations::new().destructive(false)
+}
+
+fn destructive() -> ToolAnnotations {
+    ToolAnnotations::new().destructive(true)
 }
 
 #[cfg(test)]

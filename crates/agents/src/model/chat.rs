@@ -1,11 +1,10 @@
 //! A conversation with a model, in the form of either API.
 
 use serde_json::{Value, json};
-use tersely_stats::Usage;
+use tersely_stats::{Reported, Usage};
 
 use super::Options;
 use crate::tools::Provider;
-use tersely_stats::Reported;
 
 pub(crate) struct Chat {
     system: Option<String>,
@@ -17,11 +16,11 @@ pub(crate) struct Chat {
 pub(crate) struct Reply {
     pub(crate) text: String,
     pub(crate) calls: Vec<ToolCall>,
-    /// With no requests if the provider reported none.
+    /// Its count of requests is 0 if the provider reported no usage.
     pub(crate) usage: Usage,
     /// Whether it ran into the limit of tokens.
     pub(crate) is_cut_off: bool,
-    /// As the provider wants it back, with any signed thoughts.
+    /// The reply as the provider wants it back in the next request, with any signed thoughts.
     turn: Value,
 }
 
@@ -31,8 +30,20 @@ pub(crate) struct ToolCall {
     pub(crate) arguments: String,
 }
 
-fn text_of(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
+/// What the model is told about one of its calls.
+pub(crate) struct CallResult {
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+}
+
+impl CallResult {
+    pub(crate) fn success(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: false }
+    }
+
+    pub(crate) fn error(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: true }
+    }
 }
 
 impl Chat {
@@ -40,104 +51,153 @@ impl Chat {
         Self { system, tools, turns: vec![json!({"role": "user", "content": prompt})] }
     }
 
+    /// The body of the request for the next turn.
     pub(super) fn request(&self, options: &Options, max_output: i64, must_call: bool) -> String {
-        let (mut request, is_anthropic) = (
-            json!({"model": options.name, "messages": self.turns}),
-            options.provider == Provider::Anthropic,
-        );
-        request[if is_anthropic { "max_tokens" } else { "max_completion_tokens" }] =
-            max_output.into();
-        match &self.system {
-            // It is the same for each message, and Anthropic caches only what it is asked to.
-            Some(system) if is_anthropic => {
-                request["system"] = json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]);
-            }
-            Some(system) => {
-                request["messages"] =
-                    [&[json!({"role": "system", "content": system})], &self.turns[..]]
-                        .concat()
-                        .into();
-            }
-            None => {}
-        }
+        let is_anthropic = options.provider == Provider::Anthropic;
+        let mut request = if is_anthropic {
+            self.anthropic_request(&options.name, max_output)
+        } else {
+            self.openai_request(&options.name, max_output)
+        };
+
         let Some(tools) = &self.tools else { return request.to_string() };
         if must_call {
             request["tool_choice"] =
-                if is_anthropic { json!({"type": "any"}) } else { "required".into() };
+                if is_anthropic { json!({"type": "any"}) } else { json!("required") };
         }
-        format!("{{\"tools\":{tools},{}", &request.to_string()[1..])
+
+        // The tools are spliced in as text, because a `Value` may sort their keys.
+        let request = request.to_string();
+        let after_brace = &request[1..];
+        format!("{{\"tools\":{tools},{after_brace}")
     }
 
-    /// Adds a reply, and what became of each of its calls. With no calls, `remark` answers it.
-    pub(crate) fn answer(
+    fn anthropic_request(&self, model: &str, max_output: i64) -> Value {
+        let mut request = json!({"model": model, "messages": self.turns, "max_tokens": max_output});
+        if let Some(system) = &self.system {
+            // The system prompt is the same for each message, and Anthropic caches only on request.
+            request["system"] =
+                json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]);
+        }
+        request
+    }
+
+    fn openai_request(&self, model: &str, max_output: i64) -> Value {
+        let mut messages = self.turns.clone();
+        if let Some(system) = &self.system {
+            messages.insert(0, json!({"role": "system", "content": system}));
+        }
+        json!({"model": model, "messages": messages, "max_completion_tokens": max_output})
+    }
+
+    /// Adds a reply and the result of each of its calls. A reply with no calls is answered by `remark`.
+    pub(crate) fn add_reply(
         &mut self,
         provider: Provider,
         reply: Reply,
-        results: &[Result<String, String>],
+        results: &[CallResult],
         remark: &str,
     ) {
-        let results = reply.calls.iter().zip(results).map(|(ToolCall { id, .. }, result)| {
-            let (Ok(text) | Err(text)) = result;
-            match provider {
-                Provider::Anthropic => json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": result.is_err()}),
-                _ => json!({"role": "tool", "tool_call_id": id, "content": text}),
-            }
-        });
-        let results: Vec<_> = results.collect();
         // Providers refuse an empty turn.
-        self.turns
-            .extend((!reply.calls.is_empty() || !reply.text.is_empty()).then_some(reply.turn));
-        match provider {
-            _ if results.is_empty() => self.turns.push(json!({"role": "user", "content": remark})),
-            Provider::Anthropic => self.turns.push(json!({"role": "user", "content": results})),
-            _ => self.turns.extend(results),
+        if !reply.calls.is_empty() || !reply.text.is_empty() {
+            self.turns.push(reply.turn);
+        }
+        if reply.calls.is_empty() {
+            self.turns.push(json!({"role": "user", "content": remark}));
+            return;
+        }
+
+        // Anthropic takes all results in one turn, and OpenAI a turn for each.
+        let pairs = reply.calls.iter().zip(results);
+        if provider == Provider::Anthropic {
+            let mut blocks = Vec::new();
+            for (call, result) in pairs {
+                blocks.push(json!({
+                    "type": "tool_result",
+                    "tool_use_id": call.id,
+                    "content": result.text,
+                    "is_error": result.is_error,
+                }));
+            }
+            self.turns.push(json!({"role": "user", "content": blocks}));
+        } else {
+            for (call, result) in pairs {
+                let turn = json!({"role": "tool", "tool_call_id": call.id, "content": result.text});
+                self.turns.push(turn);
+            }
         }
     }
 }
 
 impl Reply {
+    /// None if the body is not a reply of the provider's API.
     pub(super) fn read(provider: Provider, body: &Value) -> Option<Self> {
         let mut reported = Reported::default();
         reported.read(body);
-        let usage = reported.usage;
+
         if provider == Provider::Anthropic {
-            let blocks = body["content"].as_array()?;
-            let of_kind =
-                |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-            let call = |block: &Value| ToolCall {
-                id: text_of(&block["id"]),
-                tool: text_of(&block["name"]),
-                arguments: block["input"].to_string(),
-            };
-            let (text, calls) = (
-                of_kind("text").map(|block| text_of(&block["text"])).collect(),
-                of_kind("tool_use").map(call).collect(),
-            );
-            let turn = json!({"role": "assistant", "content": blocks});
-            return Some(Self {
-                text,
-                calls,
-                usage,
-                is_cut_off: body["stop_reason"] == "max_tokens",
-                turn,
-            });
+            Self::read_anthropic(body, reported.usage)
+        } else {
+            Self::read_openai(body, reported.usage)
         }
-        let choice = &body["choices"][0];
-        let turn = choice.get("message").filter(|turn| turn.is_object())?.clone();
-        let call = |call: &Value| {
-            let (function, id) = (&call["function"], text_of(&call["id"]));
-            let arguments = function["arguments"]
-                .as_str()
-                .map_or_else(|| function["arguments"].to_string(), String::from);
-            ToolCall { id, tool: text_of(&function["name"]), arguments }
-        };
-        let calls = turn["tool_calls"].as_array().into_iter().flatten().map(call).collect();
-        Some(Self {
-            text: text_of(&turn["content"]),
-            calls,
-            usage,
-            is_cut_off: choice["finish_reason"] == "length",
-            turn,
-        })
     }
+
+    fn read_anthropic(body: &Value, usage: Usage) -> Option<Self> {
+        let blocks = body["content"].as_array()?;
+
+        let mut text = String::new();
+        let mut calls = Vec::new();
+        for block in blocks {
+            if block["type"] == "text" {
+                text += &string_or_empty(&block["text"]);
+            } else if block["type"] == "tool_use" {
+                calls.push(ToolCall {
+                    id: string_or_empty(&block["id"]),
+                    tool: string_or_empty(&block["name"]),
+                    arguments: block["input"].to_string(),
+                });
+            }
+        }
+
+        let is_cut_off = body["stop_reason"] == "max_tokens";
+        let turn = json!({"role": "assistant", "content": blocks});
+        Some(Self { text, calls, usage, is_cut_off, turn })
+    }
+
+    fn read_openai(body: &Value, usage: Usage) -> Option<Self> {
+        let choice = &body["choices"][0];
+        let turn = &choice["message"];
+        if !turn.is_object() {
+            return None;
+        }
+
+        let calls = match turn["tool_calls"].as_array() {
+            Some(calls) => calls.iter().map(ToolCall::read_openai).collect(),
+            None => Vec::new(),
+        };
+        let text = string_or_empty(&turn["content"]);
+        let is_cut_off = choice["finish_reason"] == "length";
+        Some(Self { text, calls, usage, is_cut_off, turn: turn.clone() })
+    }
+}
+
+impl ToolCall {
+    fn read_openai(call: &Value) -> Self {
+        let function = &call["function"];
+        // The API gives the arguments as JSON in a string. A bare object is taken too.
+        let arguments = match &function["arguments"] {
+            Value::String(json) => json.clone(),
+            other => other.to_string(),
+        };
+        Self {
+            id: string_or_empty(&call["id"]),
+            tool: string_or_empty(&function["name"]),
+            arguments,
+        }
+    }
+}
+
+/// A reply that only calls tools has null for its text.
+fn string_or_empty(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }

@@ -3,27 +3,29 @@
 mod chat;
 mod retry;
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Response, StatusCode, Url};
+use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 use tersely_pack::internal::printable;
 use tersely_stats::Recorder;
-use tersely_system::http::{self, joined};
+use tersely_system::http;
+use tracing::{debug, warn};
 
-pub(crate) use chat::{Chat, Reply};
+pub(crate) use chat::{CallResult, Chat, Reply, ToolCall};
 
 use crate::tools::Provider;
 
-const LONGEST_REPLY: usize = 32 << 20;
+const MAX_RESPONSE_BYTES: usize = 32 << 20;
 
 /// Tells the person what is going on.
 pub type Observer = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// Where a model is, and how patient to be with it.
+/// Where a model is, and how long to wait for it.
 pub struct Options {
     /// Its name.
     pub name: String,
@@ -50,9 +52,29 @@ pub struct Model {
     pub(crate) options: Options,
     url: Url,
     client: Client,
-    /// Whether the provider has refused to be made to call a tool, as it does while a model thinks.
-    chooses_freely: AtomicBool,
+    /// Whether a request may force a tool call. A provider refuses that while a model thinks.
+    can_force_tools: AtomicBool,
 }
+
+/// Why a model can't be set up.
+#[derive(Debug)]
+pub enum SetupError {
+    /// The API key can't be sent in a header.
+    InvalidKey,
+    /// The HTTP client can't be built, as when TLS can't be set up.
+    Client(tersely_system::Error),
+}
+
+impl fmt::Display for SetupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InvalidKey => f.write_str("the API key holds a control character"),
+            Self::Client(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for SetupError {}
 
 /// Why a model gave no reply.
 #[derive(Debug)]
@@ -63,156 +85,212 @@ pub struct Failure {
     pub is_of_request: bool,
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// A provider's response, read to its end.
+struct Response {
+    status: StatusCode,
+    headers: HeaderMap,
+    /// Null if the body is not JSON.
+    body: Value,
+}
+
+impl Response {
+    fn refuses_tool_choice(&self) -> bool {
+        self.status == StatusCode::BAD_REQUEST && self.body.to_string().contains("tool_choice")
+    }
+
+    /// The provider's own words about an error. They are empty if it gave none.
+    fn error_text(&self) -> &str {
+        let candidates =
+            [&self.body["error"]["message"], &self.body["error"], &self.body["message"]];
+        candidates.into_iter().find_map(Value::as_str).unwrap_or_default()
+    }
+}
+
 impl Model {
     /// Sets one up. Nothing is sent yet.
     ///
     /// # Errors
     ///
-    /// The key can't stand in a header, or TLS can't be set up.
-    pub fn new(options: Options) -> Result<Self, String> {
-        let (base, mut headers) = (&options.base_url, HeaderMap::new());
-        let (path, name, scheme) = match options.provider {
-            Provider::Anthropic => ("/v1/messages", "x-api-key", ""),
-            _ if base.path() == "/" => ("/v1/chat/completions", "authorization", "Bearer "),
-            _ => ("/chat/completions", "authorization", "Bearer "),
+    /// The key can't be sent in a header, or TLS can't be set up.
+    pub fn new(options: Options) -> Result<Self, SetupError> {
+        let base = &options.base_url;
+        let path = match options.provider {
+            Provider::Anthropic => "/v1/messages",
+            _ if base.path() == "/" => "/v1/chat/completions",
+            _ => "/chat/completions",
         };
-        if let Some(key) = &options.key {
-            let mut value = HeaderValue::from_str(&format!("{scheme}{key}"))
-                .map_err(|_| "the API key holds a control character")?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
-        if options.provider == Provider::Anthropic {
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-        }
-        let builder = http::client_for(base, options.timeout)
+        let url = http::joined(base, path);
+
+        let client = http::client_for(base, options.timeout)
             .timeout(options.timeout)
-            .default_headers(headers);
-        let client = builder
+            .default_headers(default_headers(&options)?)
             .user_agent(concat!("tersely/", env!("CARGO_PKG_VERSION")))
             .build()
-            .map_err(|error| http::failure(base, error))?;
-        Ok(Self { url: joined(base, path), client, options, chooses_freely: false.into() })
+            .map_err(|error| SetupError::Client(http::failure(base, error)))?;
+        Ok(Self { options, url, client, can_force_tools: AtomicBool::new(true) })
     }
 
     fn host(&self) -> &str {
-        self.url.host_str().unwrap_or_default()
+        http::host_of(&self.url)
     }
 
     /// The model's next turn, of at most `max_output` tokens.
     pub(crate) async fn ask(&self, chat: &Chat, max_output: i64) -> Result<Reply, Failure> {
+        let max_output = max_output.min(self.options.max_output);
         let mut attempt = 0;
         loop {
-            let must_call = !self.chooses_freely.load(Ordering::Relaxed);
-            let body =
-                chat.request(&self.options, max_output.min(self.options.max_output), must_call);
-            let (failure, pause) = match self.post(body).await {
-                Ok((status, _, body)) if status.is_success() => return self.reply(&body),
-                Ok((StatusCode::BAD_REQUEST, _, body))
-                    if must_call && body.to_string().contains("tool_choice") =>
-                {
-                    self.chooses_freely.store(true, Ordering::Relaxed);
+            let must_call = self.can_force_tools.load(Ordering::Relaxed);
+            let request = chat.request(&self.options, max_output, must_call);
+
+            let (failure, pause) = match self.post(request).await {
+                Ok(response) if response.status.is_success() => {
+                    return self.read_reply(&response.body);
+                }
+                Ok(response) if must_call && response.refuses_tool_choice() => {
+                    debug!("the provider refuses a forced tool call; asking without one");
+                    self.can_force_tools.store(false, Ordering::Relaxed);
                     continue;
                 }
-                Ok((status, headers, body)) => (
-                    self.refusal(status, &body),
-                    retry::after_refusal(status, &headers, &body, attempt),
-                ),
-                Err(message) => {
+                Ok(response) => {
+                    let Response { status, headers, body } = &response;
+                    debug!(status = status.as_u16(), attempt, "the provider refused a request");
+                    (self.refusal(&response), retry::after_refusal(*status, headers, body, attempt))
+                }
+                Err(error) => {
+                    debug!(attempt, "the provider can't be reached");
+                    let message = http::failure(&self.url, error).to_string();
                     (Failure { message, is_of_request: false }, Some(retry::backoff(attempt)))
                 }
             };
-            let Some(pause) = pause.filter(|_| attempt < self.options.retries) else {
+
+            let Some(pause) = pause else { return Err(failure) };
+            if attempt >= self.options.retries {
                 return Err(failure);
-            };
-            (self.options.observer)(&format!(
-                "{}; trying again in {:.1} s",
-                failure.message,
-                pause.as_secs_f64()
-            ));
+            }
+            let seconds = pause.as_secs_f64();
+            (self.options.observer)(&format!("{failure}; trying again in {seconds:.1} s"));
             tokio::time::sleep(pause).await;
             attempt += 1;
         }
     }
 
-    async fn post(&self, body: String) -> Result<(StatusCode, HeaderMap, Value), String> {
-        let failed = |error| http::failure(&self.url, error);
-        let request =
-            self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
-        let (mut response, mut bytes): (Response, _) =
-            (request.send().await.map_err(failed)?, Vec::new());
-        while let Some(chunk) =
-            response.chunk().await.map_err(failed)?.filter(|_| bytes.len() <= LONGEST_REPLY)
-        {
+    /// The error holds the URL, so it must go through [`http::failure`] before it is shown.
+    async fn post(&self, request: String) -> reqwest::Result<Response> {
+        let post = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
+        let mut response = post.body(request).send().await?;
+
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            if bytes.len() > MAX_RESPONSE_BYTES {
+                warn!(limit = MAX_RESPONSE_BYTES, "the provider's response is too large to read");
+                break;
+            }
             bytes.extend_from_slice(&chunk);
         }
-        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        // Some routers say 200 at once, and put the real status in the body.
-        let stated = body["error"]["code"]
-            .as_u64()
-            .and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
-        let status = match response.status() {
-            own if own.is_success() && body["error"].is_object() => {
-                stated.filter(|status| !status.is_success()).unwrap_or(StatusCode::BAD_GATEWAY)
-            }
-            own => own,
-        };
-        Ok((status, std::mem::take(response.headers_mut()), body))
+
+        // A proxy's error page is not JSON, and its status still says whether to retry.
+        let body = serde_json::from_slice(&bytes).unwrap_or_else(|error| {
+            debug!(kind = ?error.classify(), bytes = bytes.len(), "the response is not JSON");
+            Value::Null
+        });
+        let status = real_status(response.status(), &body);
+        Ok(Response { status, headers: std::mem::take(response.headers_mut()), body })
     }
 
-    fn reply(&self, body: &Value) -> Result<Reply, Failure> {
-        let reply = Reply::read(self.options.provider, body).ok_or_else(|| Failure {
-            message: format!(
-                "{} answered, but not as that API does; check --base-url and --api",
-                self.host()
-            ),
-            is_of_request: false,
-        })?;
-        if let Some(recorder) = self.options.recorder.as_ref().filter(|_| reply.usage.requests > 0)
+    /// Reads the body of a successful response, and records its usage.
+    fn read_reply(&self, body: &Value) -> Result<Reply, Failure> {
+        let Some(reply) = Reply::read(self.options.provider, body) else {
+            let host = self.host();
+            let message =
+                format!("{host} answered, but not as that API does; check --base-url and --api");
+            return Err(Failure { message, is_of_request: false });
+        };
+        debug!(calls = reply.calls.len(), is_cut_off = reply.is_cut_off, "the model replied");
+
+        if let Some(recorder) = &self.options.recorder
+            && reply.usage.requests > 0
         {
-            recorder.bill(
-                self.host().into(),
-                body["model"].as_str().unwrap_or(&self.options.name).into(),
-                reply.usage,
-            );
+            let model = body["model"].as_str().unwrap_or(&self.options.name);
+            recorder.bill(self.host().into(), model.into(), reply.usage);
         }
         Ok(reply)
     }
 
-    fn refusal(&self, status: StatusCode, body: &Value) -> Failure {
-        let said = [&body["error"]["message"], &body["error"], &body["message"]]
-            .into_iter()
-            .find_map(Value::as_str)
-            .unwrap_or_default();
-        let advice = match status.as_u16() {
-            // A provider may repeat a wrong key, in whole or in part.
-            401 => ": the API key is missing or wrong".into(),
-            _ if said.is_empty() => String::new(),
-            _ => format!(
-                ": {:.500}",
-                printable(
-                    &self
-                        .options
-                        .key
-                        .iter()
-                        .fold(said.to_owned(), |said, key| said.replace(key, "…"))
-                )
-            ),
-        };
-        Failure {
-            message: format!("{} answered {}{advice}", self.host(), status.as_u16()),
-            // Anthropic answers 400 when an account has no credit.
-            is_of_request: matches!(status.as_u16(), 400 | 413 | 422)
-                && !said.contains("credit balance")
-                && !said.contains("usage limit"),
+    fn refusal(&self, response: &Response) -> Failure {
+        let status = response.status.as_u16();
+        let error_text = response.error_text();
+
+        let mut message = format!("{} answered {status}", self.host());
+        if status == 401 {
+            // The provider's words are left out, as they may repeat part of the key.
+            message += ": the API key is missing or wrong";
+        } else if !error_text.is_empty() {
+            message += &format!(": {:.500}", printable(&self.without_key(error_text)));
+        }
+
+        // Anthropic answers 400 when an account has no credit.
+        let is_of_account =
+            error_text.contains("credit balance") || error_text.contains("usage limit");
+        Failure { message, is_of_request: matches!(status, 400 | 413 | 422) && !is_of_account }
+    }
+
+    fn without_key(&self, text: &str) -> String {
+        match &self.options.key {
+            Some(key) => text.replace(key, "…"),
+            None => text.to_owned(),
         }
     }
+}
+
+fn default_headers(options: &Options) -> Result<HeaderMap, SetupError> {
+    let is_anthropic = options.provider == Provider::Anthropic;
+    let mut headers = HeaderMap::new();
+
+    if let Some(key) = &options.key {
+        let (name, credential) = if is_anthropic {
+            ("x-api-key", key.clone())
+        } else {
+            ("authorization", format!("Bearer {key}"))
+        };
+        let mut value = HeaderValue::from_str(&credential).map_err(|_| SetupError::InvalidKey)?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+
+    if is_anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    }
+    Ok(headers)
+}
+
+/// Some routers answer 200 at once, and put the real status in the body.
+fn real_status(status: StatusCode, body: &Value) -> StatusCode {
+    if !status.is_success() || !body["error"].is_object() {
+        return status;
+    }
+    match status_in(&body["error"]) {
+        Some(stated) if !stated.is_success() => stated,
+        _ => StatusCode::BAD_GATEWAY,
+    }
+}
+
+fn status_in(error: &Value) -> Option<StatusCode> {
+    let code = u16::try_from(error["code"].as_u64()?).ok()?;
+    StatusCode::from_u16(code).ok()
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn what_a_base_and_a_path_share_stands_once() {
+    fn what_a_base_and_a_path_share_is_used_once() {
         for (base, path, whole) in [
             ("", "/v1/messages", "/v1/messages"),
             ("/v1/", "/v1/messages", "/v1/messages"),
@@ -221,7 +299,8 @@ mod tests {
             ("/av1", "/v1/messages", "/av1/v1/messages"),
             ("/v1", "//other.example/a", "/v1//other.example/a"),
         ] {
-            let url = super::joined(&format!("http://a.example{base}").parse().unwrap(), path);
+            let url =
+                super::http::joined(&format!("http://a.example{base}").parse().unwrap(), path);
             assert_eq!(url.as_str(), format!("http://a.example{whole}"));
         }
     }

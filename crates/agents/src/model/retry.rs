@@ -6,45 +6,69 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-/// A provider that asks for a longer pause has cut us off for now.
-const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+/// If a provider asks for a longer pause than this, the request fails at once.
+const MAX_PAUSE: Duration = Duration::from_secs(600);
 
-/// From half a second to half a minute, and less by chance, so that agents don't return together.
+/// A pause that doubles with each attempt, from half a second to half a minute.
 pub(super) fn backoff(attempt: u32) -> Duration {
-    Duration::from_secs_f64(
-        (0.5 * 2_f64.powi(attempt.min(6) as i32)).min(30.0) * (1.0 - fastrand::f64() / 4.0),
-    )
+    let seconds = (0.5 * 2_f64.powi(attempt.min(6) as i32)).min(30.0);
+    // Jitter keeps agents that failed together from retrying together.
+    let jitter = 1.0 - fastrand::f64() / 4.0;
+    Duration::from_secs_f64(seconds * jitter)
 }
 
-/// The pause before another attempt, if there should be one.
+/// The pause before another attempt, or None if there should be no other.
 pub(super) fn after_refusal(
     status: StatusCode,
     headers: &HeaderMap,
     body: &Value,
     attempt: u32,
 ) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let is_passing = match header("x-should-retry") {
-        Some(advice) => advice == "true",
-        None => {
-            (matches!(status.as_u16(), 408 | 409 | 429) || status.is_server_error())
-                && body["error"]["code"] != "insufficient_quota"
-        }
-    };
-    let seconds = |name, scale: f64| {
-        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * scale).ok()
-    };
-    let until_date = || {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new()
-            .parse_timestamp(header("retry-after")?)
-            .ok()?;
-        Duration::try_from(date.duration_since(jiff::Timestamp::now())).ok()
-    };
-    let asked = seconds("retry-after-ms", 0.001)
-        .or_else(|| seconds("retry-after", 1.0))
-        .or_else(until_date);
-    Some(asked.unwrap_or_else(|| backoff(attempt)))
-        .filter(|pause| is_passing && *pause <= LONGEST_PAUSE)
+    if !is_transient(status, headers, body) {
+        return None;
+    }
+
+    let pause = requested_pause(headers).unwrap_or_else(|| backoff(attempt));
+    if pause <= MAX_PAUSE { Some(pause) } else { None }
+}
+
+fn is_transient(status: StatusCode, headers: &HeaderMap, body: &Value) -> bool {
+    if let Some(advice) = header(headers, "x-should-retry") {
+        return advice == "true";
+    }
+    // An empty account has the status of a rate limit, but waiting doesn't help.
+    if body["error"]["code"] == "insufficient_quota" {
+        return false;
+    }
+    matches!(status.as_u16(), 408 | 409 | 429) || status.is_server_error()
+}
+
+/// The pause that the provider asks for. A header that can't be read counts as absent.
+fn requested_pause(headers: &HeaderMap) -> Option<Duration> {
+    if let Some(milliseconds) = header(headers, "retry-after-ms")
+        && let Some(pause) = parse_pause(milliseconds, 0.001)
+    {
+        return Some(pause);
+    }
+
+    // `Retry-After` is a number of seconds or a date.
+    let retry_after = header(headers, "retry-after")?;
+    parse_pause(retry_after, 1.0).or_else(|| time_until(retry_after))
+}
+
+fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn parse_pause(number: &str, seconds_per_unit: f64) -> Option<Duration> {
+    let units: f64 = number.parse().ok()?;
+    Duration::try_from_secs_f64(units * seconds_per_unit).ok()
+}
+
+/// None for a date in the past.
+fn time_until(date: &str) -> Option<Duration> {
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok()?;
+    Duration::try_from(date.duration_since(jiff::Timestamp::now())).ok()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Reads the arguments of a tool call. It takes what a model without strict mode plausibly means, too.
+//! Reads the arguments of a tool call. It also accepts the near misses of a model without strict mode.
 
 use tersely_message::internal::Shape;
 use tersely_message::{Receiver, Value};
@@ -7,85 +7,57 @@ use crate::error::{Error, Result};
 
 pub(super) type Fields = Vec<(String, Value)>;
 
-/// Those that haven't been read yet.
+/// The arguments that haven't been read yet.
 pub(super) struct Arguments(Fields);
 
-/// A text that is a JSON list or object stands for that, where the shape allows one.
-pub(super) fn opened(value: Value, shape: &Shape) -> Value {
-    match (value, shape) {
-        (Value::Map(fields), Shape::Fields(shapes)) => Value::Map(opened_fields(fields, shapes)),
-        (Value::String(text), _)
-            if *shape != Shape::Text && text.trim_start().starts_with(['[', '{']) =>
-        {
-            text.parse().unwrap_or(Value::String(text))
-        }
-        (value, _) => value,
-    }
-}
-
-pub(super) fn opened_fields(fields: Fields, shapes: &[(String, Shape)]) -> Fields {
-    let shape = |key: &str| {
-        shapes.iter().find(|(own, _)| own == key).map_or(&Shape::Any, |(_, shape)| shape)
-    };
-    fields
-        .into_iter()
-        .map(|(key, value)| (opened(value, shape(&key)), key))
-        .map(|(value, key)| (key, value))
-        .collect()
-}
-
 impl Arguments {
-    pub(super) fn read(json: &str) -> Result<Self> {
-        let json = if json.trim().is_empty() { "{}" } else { json };
-        match json.parse().map_err(|problem| Error::from(problem).within("the arguments"))? {
-            Value::Map(fields) => Ok(Self(fields)),
-            _ => Err(Error::new(
-                "the arguments are not an object",
-                "give one with the tool's parameters",
-            )),
-        }
-    }
-
-    pub(super) fn of(fields: Fields) -> Self {
+    pub(super) fn new(fields: Fields) -> Self {
         Self(fields)
     }
 
-    /// Null stands for an argument that is left out.
+    pub(super) fn parse(json: &str) -> Result<Self> {
+        if json.trim().is_empty() {
+            return Ok(Self(Fields::new()));
+        }
+        match json.parse() {
+            Ok(Value::Map(fields)) => Ok(Self(fields)),
+            Ok(_) => Err(Error::new(
+                "the arguments are not an object",
+                "give one with the tool's parameters",
+            )),
+            Err(problem) => Err(Error::from(problem).within("the arguments")),
+        }
+    }
+
+    /// Removes an argument. Null counts as absent.
     pub(super) fn take(&mut self, key: &str) -> Option<Value> {
-        let place = self.0.iter().position(|(own, _)| own == key)?;
-        Some(self.0.remove(place).1).filter(|value| *value != Value::Null)
+        let index = self.0.iter().position(|(name, _)| name == key)?;
+        match self.0.remove(index) {
+            (_, Value::Null) => None,
+            (_, value) => Some(value),
+        }
     }
 
-    /// So does an empty text, and several names may be a list.
-    pub(super) fn text(&mut self, key: &str) -> Result<Option<String>> {
-        let text = match self.take(key) {
-            None => return Ok(None),
-            Some(Value::List(names)) => names
-                .iter()
-                .map(Value::as_str)
-                .collect::<Option<Vec<_>>>()
-                .map(|names| names.join(", ")),
-            Some(value) => value.as_str().map(String::from),
+    /// Removes a text. A blank one counts as absent, and a list of names is joined with commas.
+    pub(super) fn take_text(&mut self, key: &str) -> Result<Option<String>> {
+        let Some(value) = self.take(key) else { return Ok(None) };
+        let Some(text) = text_or_names(&value) else {
+            return Err(Error::new(format!("`{key}` is not a string"), "give it as one"));
         };
-        let text =
-            text.ok_or_else(|| Error::new(format!("`{key}` is not a string"), "give it as one"))?;
-        Ok(Some(text).filter(|text| !text.trim().is_empty()))
+        if text.trim().is_empty() { Ok(None) } else { Ok(Some(text)) }
     }
 
-    pub(super) fn receiver(&mut self) -> Result<Option<Receiver>> {
-        Ok(self.text("to")?.as_deref().map(Receiver::named))
+    pub(super) fn take_receiver(&mut self) -> Result<Option<Receiver>> {
+        Ok(self.take_text("to")?.as_deref().map(Receiver::named))
     }
 
-    /// An object, or a list of pairs.
-    pub(super) fn fields(&mut self, key: &str) -> Result<Fields> {
-        let pair = |pair: &Value| {
-            Some((pair.get("key")?.as_str()?.to_owned(), pair.get("value")?.clone()))
-        };
-        let fields = match self.take(key).map(|value| opened(value, &Shape::Any)) {
-            None => Some(Vec::new()),
-            Some(Value::Map(fields)) => Some(fields),
-            Some(Value::List(pairs)) => pairs.iter().map(pair).collect(),
-            Some(_) => None,
+    /// Removes an argument that is an object, or a list of keys with values.
+    pub(super) fn take_fields(&mut self, key: &str) -> Result<Fields> {
+        let Some(value) = self.take(key) else { return Ok(Fields::new()) };
+        let fields = match parse_nested(value, &Shape::Any) {
+            Value::Map(fields) => Some(fields),
+            Value::List(pairs) => pairs.iter().map(key_and_value).collect(),
+            _ => None,
         };
         fields.ok_or_else(|| {
             Error::new(
@@ -95,14 +67,54 @@ impl Arguments {
         })
     }
 
-    /// Refuses what was not read, as it would be lost.
+    /// Refuses an argument that was not read, as it would be lost.
     pub(super) fn finish(self) -> Result<()> {
-        let unknown = self.0.iter().find(|(_, value)| *value != Value::Null);
-        unknown.map_or(Ok(()), |(key, _)| {
-            Err(Error::new(
+        match self.0.iter().find(|(_, value)| *value != Value::Null) {
+            Some((key, _)) => Err(Error::new(
                 format!("there is no argument `{key:.80}`"),
                 "give only those of the tool's schema",
-            ))
-        })
+            )),
+            None => Ok(()),
+        }
     }
+}
+
+fn text_or_names(value: &Value) -> Option<String> {
+    let Value::List(items) = value else { return value.as_str().map(String::from) };
+    let names: Vec<_> = items.iter().map(Value::as_str).collect::<Option<_>>()?;
+    Some(names.join(", "))
+}
+
+fn key_and_value(pair: &Value) -> Option<(String, Value)> {
+    let key = pair.get("key")?.as_str()?;
+    let value = pair.get("value")?;
+    Some((key.to_owned(), value.clone()))
+}
+
+/// Parses a list or a map that is given as JSON text, unless the shape calls for text.
+pub(super) fn parse_nested(value: Value, shape: &Shape) -> Value {
+    match (value, shape) {
+        (Value::Map(fields), Shape::Fields(shapes)) => {
+            Value::Map(parse_nested_fields(fields, shapes))
+        }
+        (Value::String(text), _)
+            if *shape != Shape::Text && text.trim_start().starts_with(['[', '{']) =>
+        {
+            // Text such as `[WIP] fix` only looks like JSON, and stays as it is.
+            text.parse().unwrap_or(Value::String(text))
+        }
+        (value, _) => value,
+    }
+}
+
+pub(super) fn parse_nested_fields(fields: Fields, shapes: &[(String, Shape)]) -> Fields {
+    let mut parsed = Fields::with_capacity(fields.len());
+    for (key, value) in fields {
+        let shape = match shapes.iter().find(|(name, _)| *name == key) {
+            Some((_, shape)) => shape,
+            None => &Shape::Any,
+        };
+        parsed.push((key, parse_nested(value, shape)));
+    }
+    parsed
 }

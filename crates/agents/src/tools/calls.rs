@@ -1,15 +1,15 @@
-//! Turns a tool call into what it says.
+//! Turns a tool call into the message that it sends.
 
 use tersely_message::ail::Checker;
 use tersely_message::internal::{Outline, Shape};
-use tersely_message::{Message, MessageBuilder, Receiver, Severity, Value};
+use tersely_message::{Message, MessageBuilder, Severity, Value};
 use tersely_pack::internal::Blank;
 
-use super::arguments::{Arguments, Fields, opened, opened_fields};
+use super::arguments::{Arguments, Fields, parse_nested, parse_nested_fields};
 use super::{Kind, Tools};
 use crate::error::{Error, Result};
 
-/// Each argument of a note that is a field of its header, and that field.
+/// Each argument of a note that goes into its header, with its key there.
 const HEADER: [(&str, &str); 6] = [
     ("to", "to"),
     ("topic", "topic"),
@@ -19,8 +19,9 @@ const HEADER: [(&str, &str); 6] = [
     ("thread", "thread"),
 ];
 
-pub(crate) enum Said {
-    /// Its header lacks what the sender knows.
+/// What a call sends.
+pub(crate) enum Outgoing {
+    /// A note whose header has no `from` and no `date` yet.
     Note {
         header: Vec<(&'static str, String)>,
         body: String,
@@ -28,95 +29,127 @@ pub(crate) enum Said {
     Command(Message),
 }
 
+impl Tools {
+    pub(crate) fn read_call(&self, sender: &str, name: &str, arguments: &str) -> Result<Outgoing> {
+        let tool = self.find(name).ok_or_else(|| self.unknown_tool(name))?;
+        let mut arguments = Arguments::parse(arguments)?;
+
+        let mut builder = match &tool.kind {
+            Kind::Note => return self.read_note(arguments),
+            Kind::Command => read_command(&mut arguments, None)?,
+            Kind::Extension(outline) => read_command(&mut arguments, Some(outline))?,
+            Kind::Template(template) => fill_template(&mut arguments, template)?,
+        };
+        builder = builder.sender(sender);
+        if let Some(receiver) = arguments.take_receiver()? {
+            builder = builder.receiver(receiver);
+        }
+        arguments.finish()?;
+
+        let message = builder.build()?;
+        self.check(&message)?;
+        Ok(Outgoing::Command(message))
+    }
+
+    fn unknown_tool(&self, name: &str) -> Error {
+        let names: Vec<_> = self.all.iter().map(|tool| tool.name.as_str()).collect();
+        Error::new(
+            format!("there is no tool `{name:.80}`"),
+            format!("call one of {}", names.join(", ")),
+        )
+    }
+
+    fn read_note(&self, mut arguments: Arguments) -> Result<Outgoing> {
+        let mut header = Vec::new();
+        for (argument, key) in HEADER {
+            let is_required = !self.is_for_replies && matches!(key, "to" | "topic");
+            match arguments.take_text(argument)? {
+                Some(value) => header.push((key, value.trim().to_owned())),
+                None if is_required => return Err(missing(argument)),
+                None => {}
+            }
+        }
+
+        let body = arguments.take_text("text")?.ok_or_else(|| missing("text"))?;
+        arguments.finish()?;
+        Ok(Outgoing::Note { header, body })
+    }
+
+    fn check(&self, message: &Message) -> Result<()> {
+        if message.receiver().is_none() && !self.is_for_replies {
+            return Err(missing("to"));
+        }
+
+        let checker = Checker::new().strict(true).extensions(self.extensions.clone());
+        for problem in checker.check(message) {
+            // A codebook holds the commands of real traffic, whose schemas may not be loaded.
+            if problem.code() == "unknown-command" && self.has_template_for(message.command()) {
+                continue;
+            }
+            if problem.severity() == Severity::Error {
+                return Err(problem.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn has_template_for(&self, command: &str) -> bool {
+        let member = format!("\"command\":\"{command}\"");
+        self.all.iter().any(|tool| match &tool.kind {
+            Kind::Template(template) => template.example.contains(&member),
+            _ => false,
+        })
+    }
+}
+
 fn missing(argument: &str) -> Error {
     Error::new(format!("`{argument}` is missing"), "call the tool again with it")
 }
 
-impl Tools {
-    pub(crate) fn read(&self, sender: &str, tool: &str, arguments: &str) -> Result<Said> {
-        let tool = self.all.iter().find(|own| own.name == tool).ok_or_else(|| {
-            let names: Vec<_> = self.all.iter().map(|tool| tool.name.as_str()).collect();
-            Error::new(
-                format!("there is no tool `{tool:.80}`"),
-                format!("call one of {}", names.join(", ")),
-            )
-        })?;
-        let mut arguments = Arguments::read(arguments)?;
-        let message = match &tool.kind {
-            Kind::Note => return self.note(arguments),
-            Kind::Command => command(&mut arguments, None)?,
-            Kind::Extension(outline) => command(&mut arguments, Some(outline))?,
-            Kind::Template(blank) => filled(&mut arguments, blank)?,
-        };
-        let receiver = arguments.receiver()?;
-        arguments.finish()?;
-        self.checked(message.sender(sender), receiver).map(Said::Command)
+fn read_command(arguments: &mut Arguments, extension: Option<&Outline>) -> Result<MessageBuilder> {
+    let given = arguments.take_text("command")?.ok_or_else(|| missing("command"))?;
+    let mut command = given.trim().to_uppercase();
+    let mut fields = arguments.take_fields("fields")?;
+    let mut shapes: &[(String, Shape)] = &[];
+
+    if let Some(outline) = extension {
+        // An extension's schema lists all its keys, and null leaves one out.
+        fields.retain(|(_, value)| *value != Value::Null);
+        fields.extend(arguments.take_fields("other_fields")?);
+        shapes = &outline.keys;
+        if !command.contains('.') {
+            command = format!("{}.{command}", outline.namespace);
+        }
     }
 
-    fn note(&self, mut arguments: Arguments) -> Result<Said> {
-        let mut header = Vec::new();
-        for (argument, key) in HEADER {
-            match arguments.text(argument)? {
-                Some(value) => header.push((key, value.trim().to_owned())),
-                None if !self.is_for_replies && matches!(key, "to" | "topic") => {
-                    return Err(missing(argument));
-                }
-                None => {}
-            }
-        }
-        let body = arguments.text("text")?.ok_or_else(|| missing("text"))?;
-        arguments.finish().map(|()| Said::Note { header, body })
+    let mut builder = builder_with(command, parse_nested_fields(fields, shapes));
+    if let Some(body) = arguments.take_text("body")? {
+        builder = builder.body(body);
     }
+    Ok(builder)
+}
 
-    fn checked(&self, message: MessageBuilder, receiver: Option<Receiver>) -> Result<Message> {
-        let message = receiver.into_iter().fold(message, MessageBuilder::receiver).build()?;
-        if message.receiver().is_none() && !self.is_for_replies {
-            return Err(missing("to"));
-        }
-        let problems =
-            Checker::new().strict(true).extensions(self.extensions.clone()).check(&message);
-        // A codebook holds the commands of real traffic, whose schemas may not be loaded.
-        let is_learned = self.all.iter().any(|tool| matches!(&tool.kind, Kind::Template(blank) if blank.example.contains(&format!("\"command\":\"{}\"", message.command()))));
-        let mut faults = problems.into_iter().filter(|problem| {
-            problem.severity() == Severity::Error
-                && !(is_learned && problem.code() == "unknown-command")
-        });
-        faults.next().map_or(Ok(message), |fault| Err(fault.into()))
+fn fill_template(arguments: &mut Arguments, template: &Blank) -> Result<MessageBuilder> {
+    let mut given = Arguments::new(arguments.take_fields("values")?);
+    let mut values = Vec::new();
+    for (name, _) in &template.params {
+        values.push(given.take(name).map(|value| parse_nested(value, &Shape::Any).to_string()));
     }
-}
-
-fn with_fields(command: String, fields: Fields) -> MessageBuilder {
-    fields
-        .into_iter()
-        .fold(Message::builder(command), |message, (key, value)| message.field(key, value))
-}
-
-fn command(arguments: &mut Arguments, extension: Option<&Outline>) -> Result<MessageBuilder> {
-    let name = arguments.text("command")?.ok_or_else(|| missing("command"))?.trim().to_uppercase();
-    let mut fields = arguments.fields("fields")?;
-    let (name, shapes) = match extension {
-        None => (name, &[][..]),
-        Some(Outline { namespace, keys, .. }) => {
-            fields.retain(|(_, value)| *value != Value::Null);
-            fields.extend(arguments.fields("other_fields")?);
-            (if name.contains('.') { name } else { format!("{namespace}.{name}") }, &keys[..])
-        }
-    };
-    let message = with_fields(name, opened_fields(fields, shapes));
-    Ok(arguments.text("body")?.into_iter().fold(message, MessageBuilder::body))
-}
-
-/// A template that was learned from AIL gives a whole message, and any other the payload of a `DATA`.
-fn filled(arguments: &mut Arguments, blank: &Blank) -> Result<MessageBuilder> {
-    let mut given = Arguments::of(arguments.fields("values")?);
-    let spelled = |value: Value| opened(value, &Shape::Any).to_string();
-    let values: Vec<_> =
-        blank.params.iter().map(|(name, _)| given.take(name).map(spelled)).collect();
     given.finish()?;
-    let json = blank.filled(&values).map_err(|error| Error::from(error).within("`values`"))?;
+
+    // A template that was learned from AIL gives a whole message. Any other gives the payload of a `DATA`.
+    let json = template.filled(&values).map_err(|error| Error::from(error).within("`values`"))?;
     match (Message::from_json(&json), json.parse()?) {
         (Ok(message), _) => Ok(message.into_builder()),
-        (_, Value::Map(fields)) => Ok(with_fields("DATA".into(), fields)),
+        (Err(_), Value::Map(fields)) => Ok(builder_with("DATA".into(), fields)),
         (Err(problem), _) => Err(problem.into()),
     }
+}
+
+fn builder_with(command: String, fields: Fields) -> MessageBuilder {
+    let mut builder = Message::builder(command);
+    for (key, value) in fields {
+        builder = builder.field(key, value);
+    }
+    builder
 }

@@ -2,21 +2,23 @@
 
 mod arguments;
 mod calls;
+mod definitions;
 mod schema;
 
+use tersely_message::Message;
 use tersely_message::a2al::Note;
 use tersely_message::ail::Extensions;
-use tersely_message::internal::{Outline, commands, outlines};
-use tersely_message::{Message, Value};
+use tersely_message::internal::{Outline, outlines};
 use tersely_pack::Codebook;
 use tersely_pack::internal::Blank;
 
-use crate::error::{Error, Result};
-pub(crate) use calls::Said;
-use schema::{Schema, map};
+use crate::error::Result;
+pub(crate) use calls::Outgoing;
 
-const MOST_TOOLS: usize = 128;
-const LONGEST_NAME: usize = 64;
+/// Providers take no longer name for a tool.
+const MAX_NAME_LENGTH: usize = 64;
+/// Leaves room in a name for `send_`, and for a number that makes it unique.
+const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - 12;
 
 /// The form that a provider wants tool definitions in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,61 +65,31 @@ impl Default for Tools {
 impl Tools {
     /// The tools `send_note` and `send_command`.
     pub fn new() -> Self {
-        let tools = Self { extensions: Extensions::new(), all: Vec::new(), is_for_replies: false };
-        tools.with("note", Kind::Note).with("command", Kind::Command)
+        let mut tools =
+            Self { extensions: Extensions::new(), all: Vec::new(), is_for_replies: false };
+        tools.add("note", Kind::Note);
+        tools.add("command", Kind::Command);
+        tools
     }
 
     /// Sets the extensions. Each gets a tool, such as `send_game`, and calls are checked against its schema.
     pub fn extensions(mut self, extensions: Extensions) -> Self {
         self.all.retain(|tool| !matches!(tool.kind, Kind::Extension(_)));
-        let tools = outlines(&extensions).into_iter().fold(self, |tools, outline| {
-            tools.with(&outline.namespace.clone(), Kind::Extension(outline))
-        });
-        Self { extensions, ..tools }
-    }
-
-    /// Adds a tool for each template of a codebook.
-    pub fn codebook(self, codebook: &Codebook) -> Self {
-        Blank::all_in(codebook)
-            .into_iter()
-            .fold(self, |tools, blank| tools.with(&blank.name.clone(), Kind::Template(blank)))
-    }
-
-    fn with(mut self, word: &str, kind: Kind) -> Self {
-        let word: String = word
-            .chars()
-            .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
-            .take(LONGEST_NAME - 12)
-            .collect();
-        let numbered = |number| {
-            format!(
-                "send_{}{}",
-                word.to_ascii_lowercase(),
-                if number > 1 { format!("_{number}") } else { String::new() }
-            )
-        };
-        let name = (1..).map(numbered).find(|name| self.all.iter().all(|tool| tool.name != *name));
-        self.all.push(Tool { name: name.unwrap_or_default(), kind });
+        for outline in outlines(&extensions) {
+            let namespace = outline.namespace.clone();
+            self.add(&namespace, Kind::Extension(outline));
+        }
+        self.extensions = extensions;
         self
     }
 
-    /// The JSON list for a request's `tools`.
-    ///
-    /// # Errors
-    ///
-    /// There are more than the 128 that providers take.
-    pub fn definitions(&self, provider: Provider) -> Result<String> {
-        if self.all.len() > MOST_TOOLS {
-            return Err(Error::new(
-                format!("{} tools are more than the limit of {MOST_TOOLS}", self.all.len()),
-                "use fewer extensions, or a smaller codebook",
-            ));
+    /// Adds a tool for each template of a codebook.
+    pub fn codebook(mut self, codebook: &Codebook) -> Self {
+        for template in Blank::all_in(codebook) {
+            let name = template.name.clone();
+            self.add(&name, Kind::Template(template));
         }
-        let definitions = self.all.iter().map(|tool| {
-            let (description, schema) = self.described(&tool.kind);
-            definition(provider, &tool.name, &description, schema)
-        });
-        Ok(Value::List(definitions.collect()).to_string())
+        self
     }
 
     /// The checked message that a call stands for. `arguments` is JSON, and a note gets today's date.
@@ -126,9 +98,10 @@ impl Tools {
     ///
     /// The call is wrong. Give the model the error's text as the call's result, and it can try again.
     pub fn message(&self, sender: &str, tool: &str, arguments: &str) -> Result<Message> {
-        match self.read(sender, tool, arguments)? {
-            Said::Command(message) => Ok(message),
-            Said::Note { mut header, body } => {
+        match self.read_call(sender, tool, arguments)? {
+            Outgoing::Command(message) => Ok(message),
+            Outgoing::Note { mut header, body } => {
+                // A header begins with `from`, `to` and `date`, and `to` is first so far.
                 header.insert(0, ("from", sender.into()));
                 header.insert(2, ("date", jiff::Timestamp::now().strftime("%F").to_string()));
                 Ok(Note::new(header, body)?.into())
@@ -136,103 +109,36 @@ impl Tools {
         }
     }
 
-    fn described(&self, kind: &Kind) -> (String, Schema) {
-        let optional = |description| Schema::text().about(description).or_null();
-        let to = match self.is_for_replies {
-            true => ("to", optional("null answers the sender; or names with commas")),
-            false => (
-                "to",
-                Schema::text().about("names with commas, * for all, or <group> for any one member"),
-            ),
-        };
-        let body = ("body", optional("longer text, if any"));
-        match kind {
-            Kind::Note => {
-                let text =
-                    ("text", Schema::text().about("terse fragments, one fact each; keep every id"));
-                let status = ("status", optional("a state word, such as done or blocked"));
-                let rest = [
-                    ("topic", Schema::text()),
-                    ("reply_to", optional("the id of the message that it answers")),
-                    ("thread", Schema::text().or_null()),
-                ];
-                let properties = [to, text, status, ("refs", optional("the ids that it is about"))]
-                    .into_iter()
-                    .chain(rest.into_iter().filter(|_| !self.is_for_replies));
-                ("Send other agents a note in words.".into(), Schema::object(properties))
-            }
-            Kind::Command => {
-                let names: Vec<_> = commands().map(|(name, _)| name.to_owned()).collect();
-                let description = "Send other agents a command with its data: DO a task and DONE or FAIL, REQ or GET and RES, ACK or NAK, EVT for an event.";
-                (
-                    description.into(),
-                    Schema::object([
-                        to,
-                        ("command", Schema::one_of(&names)),
-                        ("fields", Schema::pairs()),
-                        body,
-                    ]),
-                )
-            }
-            Kind::Extension(Outline { namespace, commands, keys }) => {
-                let typed = Schema::of_fields(keys, &mut 0)
-                    .into_iter()
-                    .map(|(key, schema)| (key, schema.or_null()));
-                let typed = (!keys.is_empty()).then(|| ("fields", Schema::object(typed)));
-                let properties = [to, ("command", Schema::one_of(commands))]
-                    .into_iter()
-                    .chain(typed)
-                    .chain([("other_fields", Schema::pairs()), body]);
-                (
-                    format!(
-                        "Send other agents a command of the extension {namespace}. Null leaves a field out."
-                    ),
-                    Schema::object(properties),
-                )
-            }
-            Kind::Template(Blank { params, example, .. }) => {
-                let values =
-                    Schema::object(params.iter().map(|(name, _)| (name, Schema::any().or_null())));
-                let description = format!(
-                    "Send {example:.800}. A value fills its <name> or replaces the one shown, and null leaves it. Give a list or a map as JSON text."
-                );
-                (description, Schema::object([to, ("values", values)]))
-            }
-        }
-    }
-}
-
-#[cfg(feature = "net")]
-impl Tools {
     /// The tools of an agent that answers its mail, in one dialect or in any.
+    #[cfg(feature = "net")]
     pub(crate) fn for_replies(mut self, dialect: Option<tersely_message::Dialect>) -> Self {
-        let wants_notes = dialect.map(|dialect| dialect == tersely_message::Dialect::A2al);
-        self.all.retain(|tool| {
-            wants_notes.is_none_or(|wants| wants == matches!(tool.kind, Kind::Note))
-        });
-        Self { is_for_replies: true, ..self }
-    }
-
-    /// The definition of a tool that takes no arguments.
-    pub(crate) fn bare_definition(provider: Provider, name: &str, description: &str) -> Value {
-        definition(provider, name, description, Schema::object::<&str>([]))
-    }
-}
-
-fn definition(provider: Provider, name: &str, description: &str, schema: Schema) -> Value {
-    let (name, description, kind) =
-        (("name", name.into()), ("description", description.into()), ("type", "function".into()));
-    match provider {
-        Provider::OpenAi => map([
-            kind,
-            (
-                "function",
-                map([name, description, ("parameters", schema.into()), ("strict", true.into())]),
-            ),
-        ]),
-        Provider::OpenAiResponses => {
-            map([kind, name, description, ("parameters", schema.into()), ("strict", true.into())])
+        if let Some(dialect) = dialect {
+            let wants_notes = dialect == tersely_message::Dialect::A2al;
+            self.all.retain(|tool| matches!(tool.kind, Kind::Note) == wants_notes);
         }
-        Provider::Anthropic => map([name, description, ("input_schema", schema.into())]),
+        self.is_for_replies = true;
+        self
+    }
+
+    /// Adds the tool `send_WORD`, or `send_WORD_2` and so on if that name is taken.
+    fn add(&mut self, word: &str, kind: Kind) {
+        let stem: String = word
+            .chars()
+            .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
+            .map(|c| c.to_ascii_lowercase())
+            .take(MAX_STEM_LENGTH)
+            .collect();
+
+        let mut name = format!("send_{stem}");
+        let mut number = 1;
+        while self.find(&name).is_some() {
+            number += 1;
+            name = format!("send_{stem}_{number}");
+        }
+        self.all.push(Tool { name, kind });
+    }
+
+    fn find(&self, name: &str) -> Option<&Tool> {
+        self.all.iter().find(|tool| tool.name == name)
     }
 }

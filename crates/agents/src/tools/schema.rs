@@ -4,10 +4,10 @@ use tersely_message::Value;
 use tersely_message::internal::Shape;
 
 /// Strict mode allows 1,000 values in all of a schema's enums, and limits the length of large ones.
-const MOST_CHOICES: usize = 250;
-const MOST_CHOICES_IN_ALL: usize = 700;
+const MAX_CHOICES: usize = 250;
+const MAX_TOTAL_CHOICES: usize = 700;
 
-/// A schema. Its keys keep their order, as a model writes its arguments in that.
+/// A schema. Its keys keep their order, because a model writes its arguments in that order.
 #[derive(Clone)]
 pub(super) struct Schema(Vec<(String, Value)>);
 
@@ -22,11 +22,12 @@ impl From<Schema> for Value {
 }
 
 impl Schema {
-    fn of(kinds: &[&str]) -> Self {
-        Self(Vec::new()).with(
-            "type",
-            if let [kind] = kinds { Value::from(*kind) } else { kinds.to_vec().into() },
-        )
+    fn of(types: &[&str]) -> Self {
+        let value = match types {
+            [only] => Value::from(*only),
+            _ => types.to_vec().into(),
+        };
+        Self(Vec::new()).with("type", value)
     }
 
     fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -44,7 +45,7 @@ impl Schema {
     }
 
     pub(super) fn one_of(names: &[String]) -> Self {
-        if (1..=MOST_CHOICES).contains(&names.len()) {
+        if (1..=MAX_CHOICES).contains(&names.len()) {
             Self::text().with("enum", names.to_vec())
         } else {
             Self::text()
@@ -61,7 +62,7 @@ impl Schema {
             .with("additionalProperties", false)
     }
 
-    /// Strict mode has no object with free keys.
+    /// A list of keys with values, as strict mode has no object with free keys.
     pub(super) fn pairs() -> Self {
         let value = Self::any().about("a list or a map as JSON text");
         Self::of(&["array"]).with("items", Self::object([("key", Self::text()), ("value", value)]))
@@ -73,25 +74,31 @@ impl Schema {
 
     pub(super) fn or_null(mut self) -> Self {
         if self.0.iter().any(|(key, _)| key == "enum" || key == "properties") {
-            return Self(Vec::new())
-                .with("anyOf", vec![Value::from(self), Self::of(&["null"]).into()]);
+            let choices = vec![Value::from(self), Self::of(&["null"]).into()];
+            return Self(Vec::new()).with("anyOf", choices);
         }
-        self.0[0].1 = match &self.0[0].1 {
-            Value::List(kinds) => Value::List([&kinds[..], &["null".into()]].concat()),
-            kind => Value::List(vec![kind.clone(), "null".into()]),
-        };
+
+        // `Schema::of` puts `type` first.
+        let (_, types) = &mut self.0[0];
+        match types {
+            Value::List(list) => list.push("null".into()),
+            only => *only = Value::List(vec![only.clone(), "null".into()]),
+        }
         self
     }
 
-    /// The schemas of an extension's keys.
+    /// The schemas of an extension's keys. `total_choices` counts the values of the enums so far.
     pub(super) fn of_fields(
         fields: &[(String, Shape)],
-        choices: &mut usize,
+        total_choices: &mut usize,
     ) -> Vec<(String, Self)> {
-        fields.iter().map(|(key, shape)| (key.clone(), Self::of_shape(shape, choices))).collect()
+        fields
+            .iter()
+            .map(|(key, shape)| (key.clone(), Self::of_shape(shape, total_choices)))
+            .collect()
     }
 
-    fn of_shape(shape: &Shape, choices: &mut usize) -> Self {
+    fn of_shape(shape: &Shape, total_choices: &mut usize) -> Self {
         match shape {
             Shape::Whole => Self::of(&["integer"]),
             Shape::Number => Self::of(&["number"]),
@@ -99,22 +106,26 @@ impl Schema {
             Shape::Flag => Self::of(&["boolean"]),
             Shape::List => Self::text().about("a list as JSON text"),
             Shape::Map => Self::text().about("a map as JSON text"),
-            Shape::Fields(fields) => Self::object(Self::of_fields(fields, choices)),
-            Shape::OneOf(values)
-                if (1..=MOST_CHOICES).contains(&values.len())
-                    && *choices + values.len() <= MOST_CHOICES_IN_ALL =>
-            {
-                *choices += values.len();
-                match values
-                    .iter()
-                    .map(|value| value.as_str().map(String::from))
-                    .collect::<Option<Vec<_>>>()
-                {
-                    Some(names) => Self::one_of(&names),
-                    None => Self::any().about(&format!("one of {}", Value::List(values.clone()))),
-                }
-            }
-            Shape::OneOf(_) | Shape::Any => Self::any(),
+            Shape::Fields(fields) => Self::object(Self::of_fields(fields, total_choices)),
+            Shape::OneOf(values) => Self::of_choices(values, total_choices),
+            Shape::Any => Self::any(),
+        }
+    }
+
+    fn of_choices(values: &[Value], total_choices: &mut usize) -> Self {
+        // An enum over the limits is left out. The call is still checked against the extension.
+        if !(1..=MAX_CHOICES).contains(&values.len())
+            || *total_choices + values.len() > MAX_TOTAL_CHOICES
+        {
+            return Self::any();
+        }
+        *total_choices += values.len();
+
+        let names: Option<Vec<_>> =
+            values.iter().map(|value| value.as_str().map(String::from)).collect();
+        match names {
+            Some(names) => Self::one_of(&names),
+            None => Self::any().about(&format!("one of {}", Value::List(values.to_vec()))),
         }
     }
 }

@@ -48,24 +48,22 @@ fn assert_strict(schema: &Value, depth: usize) {
     assert!(schema.get("type").is_some() != schema.get("anyOf").is_some(), "{schema}");
     let is = |kind: &str| schema["type"].to_string().contains(kind);
     if is("object") {
-        let (properties, required) =
-            (schema["properties"].as_object().unwrap(), schema["required"].as_array().unwrap());
+        let properties = schema["properties"].as_object().unwrap();
+        let required = schema["required"].as_array().unwrap();
         assert!(
             schema["additionalProperties"] == false && properties.len() == required.len(),
             "{schema}"
         );
-        required
-            .iter()
-            .for_each(|key| assert_strict(&properties[key.as_str().unwrap()], depth + 1));
+        for key in required {
+            assert_strict(&properties[key.as_str().unwrap()], depth + 1);
+        }
     }
     if is("array") {
         assert_strict(&schema["items"], depth + 1);
     }
-    schema["anyOf"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|choice| assert_strict(choice, depth));
+    for choice in schema["anyOf"].as_array().into_iter().flatten() {
+        assert_strict(choice, depth);
+    }
 }
 
 #[test]

@@ -3,120 +3,126 @@
 use a2a::{Artifact, Role, Task, TaskState, TaskStatus};
 use tersely_bus::internal::Whereabouts;
 use tersely_bus::{Letter, MessageId};
-use tersely_message::{Dialect, ail};
+use tersely_message::{Dialect, Value, ail};
 
 use super::part_of;
 
 /// A caller's message to an agent, and what the two have said about it since.
 pub(super) struct Exchange {
+    /// The caller's first message. Its id is the task's.
     pub(super) opener: Letter,
     pub(super) replies: Vec<Letter>,
     pub(super) context: String,
-    pub(super) whereabouts: Whereabouts,
-}
-
-/// The answer to a note is a note, which says the same by its `status`, or by a command as its body.
-fn verb_of(letter: &Letter) -> String {
-    let Some(note) = letter.note().filter(|_| letter.message().command() == "NOTE") else {
-        return letter.message().command().into();
-    };
-    match note.get("status").map(str::to_lowercase).as_deref() {
-        Some("failed") => "FAIL".into(),
-        Some("rejected") => "NAK".into(),
-        Some("started" | "working") => "WAIT".into(),
-        _ => note
-            .body()
-            .and_then(|body| ail::decode(body).ok())
-            .map(|said| said.command().into())
-            .unwrap_or_default(),
-    }
+    /// How far the opener has come on its way to the agent.
+    whereabouts: Whereabouts,
 }
 
 impl Exchange {
-    /// The state that a later message puts the task in.
-    fn state_after(&self, letter: &Letter) -> TaskState {
-        match (self.role_of(letter), verb_of(letter).as_str()) {
-            (Role::User, "CANCEL") => TaskState::Canceled,
-            (Role::User, _) | (_, "WAIT" | "STREAM" | "CHUNK") => TaskState::Working,
-            // A task is confirmed first, and done later.
-            (_, "ACK") if self.opener.message().command() == "DO" => TaskState::Working,
-            (_, "REQ" | "GET") => TaskState::InputRequired,
-            (_, "ERR" | "FAIL") => TaskState::Failed,
-            (_, "NAK") => TaskState::Rejected,
-            _ => TaskState::Completed,
+    pub(super) fn new(opener: Letter, replies: Vec<Letter>, whereabouts: Whereabouts) -> Self {
+        let context = match opener.message().get("thread").and_then(Value::as_str) {
+            Some(thread) => thread.to_owned(),
+            None => opener.id().to_string(),
+        };
+        Self { opener, replies, context, whereabouts }
+    }
+
+    /// The task with its last `history_length` messages, or all.
+    pub(super) fn task(&self, history_length: Option<i32>) -> Task {
+        let status = self.status();
+        let artifacts = match &status.message {
+            Some(reply) if status.state == TaskState::Completed => Some(vec![self.artifact(reply)]),
+            _ => None,
+        };
+        Task {
+            id: self.opener.id().to_string(),
+            context_id: self.context.clone(),
+            status,
+            artifacts,
+            history: self.history(history_length),
+            metadata: None,
         }
     }
 
-    /// What a further message of the caller answers: the agent's question, or else its own first message.
-    pub(super) fn awaited(&self) -> &Letter {
-        self.said()
-            .last()
-            .filter(|letter| self.state_after(letter) == TaskState::InputRequired)
-            .unwrap_or(&self.opener)
+    pub(super) fn status(&self) -> TaskStatus {
+        let latest = self.replies_until_end().last();
+        let timestamp = Some(latest.unwrap_or(&self.opener).accepted_at().into());
+        let state = match latest {
+            Some(letter) => self.state_after(letter),
+            None if self.whereabouts == Whereabouts::Waiting => TaskState::Submitted,
+            None => TaskState::Working,
+        };
+
+        // A reply that ends the task stands, even if the opener became a dead letter afterwards.
+        if let Some(reason) = self.dead_letter_reason()
+            && !state.is_terminal()
+        {
+            let part = a2a::Part::text(format!("It was not handled: {reason}"));
+            let id = format!("{}-dead", self.opener.id());
+            let message = Some(self.message(id, Role::Agent, vec![part]));
+            return TaskStatus { state: TaskState::Failed, message, timestamp };
+        }
+
+        let message = match latest {
+            Some(letter) if self.role_of(letter) == Role::Agent => Some(self.message_of(letter)),
+            _ => None,
+        };
+        TaskStatus { state, message, timestamp }
     }
 
+    pub(super) fn is_over(&self) -> bool {
+        self.status().state.is_terminal()
+    }
+
+    /// What a further message of the caller answers: the agent's question, or else the opener.
+    pub(super) fn reply_target(&self) -> &Letter {
+        match self.replies_until_end().last() {
+            Some(letter) if self.state_after(letter) == TaskState::InputRequired => letter,
+            _ => &self.opener,
+        }
+    }
+
+    /// The caller's last message after the opener.
     pub(super) fn last_follow_up(&self) -> Option<&Letter> {
-        self.said().iter().rfind(|letter| self.role_of(letter) == Role::User)
-    }
-
-    fn role_of(&self, letter: &Letter) -> Role {
-        if letter.sender() == self.opener.sender() { Role::User } else { Role::Agent }
-    }
-
-    /// The replies through the one that ends the task.
-    fn said(&self) -> &[Letter] {
-        let ends = |letter| self.state_after(letter).is_terminal();
-        &self.replies
-            [..self.replies.iter().position(ends).map_or(self.replies.len(), |end| end + 1)]
+        self.replies_until_end().iter().rfind(|letter| self.role_of(letter) == Role::User)
     }
 
     /// The agent's messages that the task shows.
-    pub(super) fn answers(&self) -> Vec<MessageId> {
-        self.said()
+    pub(super) fn agent_replies(&self) -> Vec<MessageId> {
+        self.replies_until_end()
             .iter()
             .filter(|letter| self.role_of(letter) == Role::Agent)
             .map(Letter::id)
             .collect()
     }
 
-    /// The reply that completes the task, and if that ends a stream, all of the stream.
-    fn result(&self) -> impl Iterator<Item = &Letter> {
-        let is_stream = self.said().last().is_some_and(|last| verb_of(last) == "END");
-        let (before, last) = self.said().split_at(self.said().len().saturating_sub(1));
-        let is_part = move |letter: &&Letter| {
-            is_stream
-                && self.role_of(letter) == Role::Agent
-                && matches!(&*verb_of(letter), "STREAM" | "CHUNK")
-        };
-        before.iter().filter(is_part).chain(last)
-    }
-
-    fn message(&self, id: String, role: Role, parts: Vec<a2a::Part>) -> a2a::Message {
-        let (context_id, task_id) =
-            (Some(self.context.clone()), Some(self.opener.id().to_string()));
-        a2a::Message {
-            message_id: id,
-            context_id,
-            task_id,
-            role,
-            parts,
-            metadata: None,
-            extensions: None,
-            reference_task_ids: None,
+    /// The replies up to and including the one that ends the task. Later ones change nothing.
+    fn replies_until_end(&self) -> &[Letter] {
+        match self.replies.iter().position(|letter| self.state_after(letter).is_terminal()) {
+            Some(end) => &self.replies[..=end],
+            None => &self.replies,
         }
     }
 
-    fn shown(&self, letter: &Letter) -> a2a::Message {
-        let dialect = if letter.note().is_some() { Dialect::A2al } else { Dialect::Ail };
-        self.message(
-            letter.id().to_string(),
-            self.role_of(letter),
-            vec![part_of(dialect, &letter.text(), false)],
-        )
+    /// The state that a reply puts the task in.
+    fn state_after(&self, letter: &Letter) -> TaskState {
+        match (self.role_of(letter), verb_of(letter).as_deref()) {
+            (Role::User, Some("CANCEL")) => TaskState::Canceled,
+            (Role::User, _) | (_, Some("WAIT" | "STREAM" | "CHUNK")) => TaskState::Working,
+            // A `DO` is confirmed first, and done later.
+            (_, Some("ACK")) if self.opener.message().command() == "DO" => TaskState::Working,
+            (_, Some("REQ" | "GET")) => TaskState::InputRequired,
+            (_, Some("ERR" | "FAIL")) => TaskState::Failed,
+            (_, Some("NAK")) => TaskState::Rejected,
+            _ => TaskState::Completed,
+        }
     }
 
-    /// Why the bus has given up on the first message, if it has.
-    fn abandonment(&self) -> Option<&str> {
+    fn role_of(&self, letter: &Letter) -> Role {
+        if letter.sender() == self.opener.sender() { Role::User } else { Role::Agent }
+    }
+
+    /// Why the bus has given up on the opener, if it has.
+    fn dead_letter_reason(&self) -> Option<&str> {
         match &self.whereabouts {
             Whereabouts::Dead(reason) => Some(reason),
             Whereabouts::Discarded => Some("its dead letter was discarded"),
@@ -124,57 +130,83 @@ impl Exchange {
         }
     }
 
-    pub(super) fn status(&self) -> TaskStatus {
-        let latest = self.said().last();
-        let mut state = match latest {
-            Some(letter) => self.state_after(letter),
-            None if self.whereabouts == Whereabouts::Waiting => TaskState::Submitted,
-            None => TaskState::Working,
-        };
-        let mut message = latest
-            .filter(|letter| self.role_of(letter) == Role::Agent)
-            .map(|letter| self.shown(letter));
-
-        if let Some(reason) = self.abandonment()
-            && !state.is_terminal()
-        {
-            let part = a2a::Part::text(format!("It was not handled: {reason}"));
-            let id = format!("{}-dead", self.opener.id());
-            state = TaskState::Failed;
-            message = Some(self.message(id, Role::Agent, vec![part]));
+    /// The result of a completed task: its last reply, after the chunks of any stream that this ends.
+    fn artifact(&self, reply: &a2a::Message) -> Artifact {
+        let mut parts = Vec::new();
+        if let Some((last, earlier)) = self.replies_until_end().split_last() {
+            if verb_of(last).as_deref() == Some("END") {
+                let chunks = earlier.iter().filter(|letter| self.is_chunk(letter));
+                parts.extend(chunks.map(letter_part));
+            }
+            parts.push(letter_part(last));
         }
 
-        let time = latest.unwrap_or(&self.opener).accepted_at();
-        TaskStatus { state, message, timestamp: Some(time.into()) }
-    }
-
-    /// With the last `history` messages, or all.
-    pub(super) fn task(&self, history: Option<i32>) -> Task {
-        let status = self.status();
-        let artifact = |reply: &a2a::Message| Artifact {
+        Artifact {
             artifact_id: reply.message_id.clone(),
             name: Some("reply".into()),
             description: None,
-            parts: self.result().flat_map(|letter| self.shown(letter).parts).collect(),
+            parts,
             metadata: None,
             extensions: None,
+        }
+    }
+
+    fn is_chunk(&self, letter: &Letter) -> bool {
+        self.role_of(letter) == Role::Agent
+            && matches!(verb_of(letter).as_deref(), Some("STREAM" | "CHUNK"))
+    }
+
+    fn history(&self, length: Option<i32>) -> Option<Vec<a2a::Message>> {
+        let replies = self.replies_until_end();
+        let skipped = match length {
+            None => 0,
+            Some(length) if length <= 0 => return None,
+            Some(length) => (replies.len() + 1).saturating_sub(length as usize),
         };
-        let artifacts = status
-            .message
-            .as_ref()
-            .filter(|_| status.state == TaskState::Completed)
-            .map(|reply| vec![artifact(reply)]);
-        let most = history.map_or(usize::MAX, |length| length.max(0) as usize);
-        let all = std::iter::once(&self.opener).chain(self.said());
-        let history =
-            all.skip((self.said().len() + 1).saturating_sub(most)).map(|letter| self.shown(letter));
-        Task {
-            id: self.opener.id().to_string(),
-            context_id: self.context.clone(),
-            status,
-            artifacts,
-            history: (most > 0).then(|| history.collect()),
+
+        let letters = std::iter::once(&self.opener).chain(replies);
+        Some(letters.skip(skipped).map(|letter| self.message_of(letter)).collect())
+    }
+
+    fn message_of(&self, letter: &Letter) -> a2a::Message {
+        self.message(letter.id().to_string(), self.role_of(letter), vec![letter_part(letter)])
+    }
+
+    fn message(&self, id: String, role: Role, parts: Vec<a2a::Part>) -> a2a::Message {
+        a2a::Message {
+            message_id: id,
+            context_id: Some(self.context.clone()),
+            task_id: Some(self.opener.id().to_string()),
+            role,
+            parts,
             metadata: None,
+            extensions: None,
+            reference_task_ids: None,
+        }
+    }
+}
+
+fn letter_part(letter: &Letter) -> a2a::Part {
+    let dialect = if letter.note().is_some() { Dialect::A2al } else { Dialect::Ail };
+    part_of(dialect, &letter.text(), false)
+}
+
+/// The AIL command that a reply amounts to. None for a note in plain words.
+fn verb_of(letter: &Letter) -> Option<String> {
+    let command = letter.message().command();
+    let note = match letter.note() {
+        Some(note) if command == "NOTE" => note,
+        _ => return Some(command.into()),
+    };
+
+    // A note is answered by a note, which gives its verb as its status or as its body.
+    match note.get("status").map(str::to_lowercase).as_deref() {
+        Some("failed") => Some("FAIL".into()),
+        Some("rejected") => Some("NAK".into()),
+        Some("started" | "working") => Some("WAIT".into()),
+        _ => {
+            let message = ail::decode(note.body()?).ok()?;
+            Some(message.command().into())
         }
     }
 }

@@ -11,25 +11,28 @@ use tersely_bus::internal::{
     Shown, Standing, Thread, Whereabouts, in_english, spelled_time, whereabouts,
 };
 use tersely_bus::{Letter, MessageId};
+use tersely_message::a2al::Vocabulary;
+use tersely_message::ail::Extensions;
+use tokio::time::timeout;
 
-use super::dead;
+use super::dead_letters;
 use crate::Shared;
 use crate::access::Watcher;
-use crate::refusal::{Refusal, Result, json};
+use crate::refusal::{Refusal, Result};
 use crate::request::Params;
+use crate::response::json_response;
+use crate::value::plain_text;
 
 const SCREENFUL: usize = 50;
 /// How much of a message is shown until the reader asks for all.
-const SHOWN_BYTES: usize = 2000;
-const LARGEST_IN_ENGLISH: usize = 64 << 10;
-const MOST_RECIPIENTS_SHOWN: usize = 12;
+const PREVIEW_BYTES: usize = 2000;
+const MAX_TITLE_BYTES: usize = 120;
+/// A larger message is not put into English.
+const MAX_BYTES_FOR_ENGLISH: usize = 64 << 10;
+const MAX_RECIPIENTS_SHOWN: usize = 12;
 /// An acknowledgment adds nothing to the log, so the page looks again this often.
-const LOOK_AGAIN: Duration = Duration::from_secs(2);
-const AN_ID: &str = "a message's id";
-
-fn clipped(text: &str, most: usize) -> &str {
-    &text[..text.floor_char_boundary(most)]
-}
+const RECHECK_INTERVAL: Duration = Duration::from_secs(2);
+const EXPECTED_ID: &str = "a message's id";
 
 /// The counts, once the log has grown past `after` or a moment has passed.
 pub(super) async fn news(
@@ -37,34 +40,26 @@ pub(super) async fn news(
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let (after, mut news) =
-        (Params::of(&uri, &["after"])?.parsed::<u64>("after", "a number")?, shared.index.news());
+    let after = Params::parse(&uri, &["after"])?.parsed::<u64>("after", "a number")?;
+    let mut news = shared.index.news();
+    // The answer is the same whichever of these ends the wait.
     tokio::select! {
-        _ = tokio::time::timeout(LOOK_AGAIN, news.wait_for(|through| Some(*through) != after)) => {}
+        _ = timeout(RECHECK_INTERVAL, news.wait_for(|through| Some(*through) != after)) => {}
         () = shared.stopping() => {}
     }
-    let (dead, threads) = (dead::ids(&shared).await.len(), shared.index.current().await?);
-    let ([messages, count, unanswered], through) = (threads.counts(), *news.borrow());
-    Ok(json(&json!({
-        "through": through, "messages": messages, "threads": count, "unanswered": unanswered, "dead": dead, "partial": threads.is_partial,
-    })))
-}
 
-/// A note's topic, or a command with its first value.
-fn title_of(letter: &Letter) -> String {
-    let message = letter.message();
-    let is_telling = |key: &str| !matches!(key, "id" | "ref" | "sid" | "thread" | "pri" | "ttl");
-    let first = message
-        .payload()
-        .iter()
-        .find(|(key, _)| is_telling(key))
-        .map(|(_, value)| value.as_str().map_or_else(|| value.to_string(), String::from));
-    let title = match letter.note().and_then(|note| note.get("topic")) {
-        Some(topic) => topic.into(),
-        None if message.command() == "HELLO" => "A session".into(),
-        None => format!("{} {}", message.command(), first.unwrap_or_default()),
-    };
-    clipped(&title, 120).into()
+    let dead_count = dead_letters::ids(&shared).await.len();
+    let threads = shared.index.current().await?;
+    let [message_count, thread_count, unanswered_count] = threads.counts();
+    let through = *news.borrow();
+    Ok(json_response(&json!({
+        "through": through,
+        "messages": message_count,
+        "threads": thread_count,
+        "unanswered": unanswered_count,
+        "dead": dead_count,
+        "partial": threads.is_partial,
+    })))
 }
 
 pub(super) async fn threads(
@@ -72,44 +67,55 @@ pub(super) async fn threads(
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let before = Params::of(&uri, &["before"])?.parsed("before", AN_ID)?;
-    let found = shared.index.current().await?.threads(before, SCREENFUL + 1);
-    let ends: Vec<_> =
-        found.iter().take(SCREENFUL).flat_map(|thread| [thread.first, thread.last]).collect();
+    let before = Params::parse(&uri, &["before"])?.parsed("before", EXPECTED_ID)?;
+    // One more than is shown tells whether there are more.
+    let mut threads = shared.index.current().await?.threads(before, SCREENFUL + 1);
+    let has_more = threads.len() > SCREENFUL;
+    threads.truncate(SCREENFUL);
+
+    let ends: Vec<_> = threads.iter().flat_map(|thread| [thread.first, thread.last]).collect();
     let letters = shared.index.letters(&ends).await?;
-    let shown = |Thread { name, first, last, count, is_unanswered }: &Thread| {
-        let [first, last] =
-            [first, last].map(|id| letters.iter().find(|letter| letter.id() == *id));
-        let (first, last) = first.zip(last)?;
-        Some(json!({
-            "name": **name, "title": title_of(first), "from": first.sender(), "to": Vec::from_iter(first.recipients().take(MOST_RECIPIENTS_SHOWN)),
-            "last": last.id().to_string(), "time": spelled_time(last.accepted_at()), "count": count, "unanswered": is_unanswered,
-        }))
-    };
-    let threads: Vec<_> = found.iter().take(SCREENFUL).filter_map(shown).collect();
-    Ok(json(&json!({"threads": threads, "more": found.len() > SCREENFUL})))
+    let rows: Vec<_> = threads.iter().filter_map(|thread| thread_json(thread, &letters)).collect();
+    Ok(json_response(&json!({"threads": rows, "more": has_more})))
 }
 
-/// One more than is shown, newest first.
-async fn chosen(shared: &Arc<Shared>, params: &Params) -> Result<Vec<MessageId>> {
-    let (before, most) = (params.parsed::<MessageId>("before", AN_ID)?, SCREENFUL + 1);
-    if params.text("only") == Some("dead") {
-        let ids = dead::ids(shared).await;
-        return Ok(ids
-            .iter()
-            .rev()
-            .copied()
-            .filter(|id| before.is_none_or(|before| *id < before))
-            .take(most)
-            .collect());
+/// None if the thread's first or last message is not among `letters`.
+fn thread_json(thread: &Thread, letters: &[Letter]) -> Option<Value> {
+    let first = letters.iter().find(|letter| letter.id() == thread.first)?;
+    let last = letters.iter().find(|letter| letter.id() == thread.last)?;
+    let recipients: Vec<_> = first.recipients().take(MAX_RECIPIENTS_SHOWN).collect();
+
+    Some(json!({
+        "name": *thread.name,
+        "title": clipped(&title_of(first), MAX_TITLE_BYTES),
+        "from": first.sender(),
+        "to": recipients,
+        "last": last.id().to_string(),
+        "time": spelled_time(last.accepted_at()),
+        "count": thread.count,
+        "unanswered": thread.is_unanswered,
+    }))
+}
+
+/// A note's topic, or a command with the first value that says what it is about.
+fn title_of(letter: &Letter) -> String {
+    if let Some(topic) = letter.note().and_then(|note| note.get("topic")) {
+        return topic.into();
     }
-    let threads = shared.index.current().await?;
-    match (params.text("only"), params.text("thread")) {
-        (Some("unanswered"), _) => Ok(threads.unanswered(before, most)),
-        (Some(_), _) => Err(Refusal::invalid("`only` is `unanswered` or `dead`")),
-        (None, Some(thread)) => Ok(threads.thread(thread, before, most)),
-        (None, None) => Ok(threads.search(params.text("search").unwrap_or_default(), before, most)),
+    let message = letter.message();
+    if message.command() == "HELLO" {
+        return "A session".into();
     }
+
+    let mut title = format!("{} ", message.command());
+    if let Some((_, value)) = message.payload().iter().find(|(key, _)| !is_routing_field(key)) {
+        title += &plain_text(value);
+    }
+    title
+}
+
+fn is_routing_field(key: &str) -> bool {
+    matches!(key, "id" | "ref" | "sid" | "thread" | "pri" | "ttl")
 }
 
 pub(super) async fn messages(
@@ -117,42 +123,97 @@ pub(super) async fn messages(
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let mut ids =
-        chosen(&shared, &Params::of(&uri, &["before", "only", "thread", "search"])?).await?;
+    let params = Params::parse(&uri, &["before", "only", "thread", "search"])?;
+    let mut ids = select_ids(&shared, &params, SCREENFUL + 1).await?;
     let has_more = ids.len() > SCREENFUL;
     ids.truncate(SCREENFUL);
     ids.reverse();
-    let (bus, letters) = (&shared.options.bus, shared.index.letters(&ids).await?);
-    let (places, extensions) = (whereabouts(bus, &letters).await?, bus.extensions().await?);
+
+    let bus = &shared.options.bus;
+    let letters = shared.index.letters(&ids).await?;
+    let delivery_states = whereabouts(bus, &letters).await?;
+    let extensions = bus.extensions().await?;
     let standings: Vec<_> = {
         let threads = shared.index.known().await;
         letters.iter().map(|letter| threads.standing(letter.id())).collect()
     };
-    let own = shared.clone();
-    let rendering = move || {
-        let is_small = |letter: &&Letter| letter.text().len() <= LARGEST_IN_ENGLISH;
-        let mut english = in_english(
-            &Vec::from_iter(letters.iter().filter(is_small)),
-            &own.options.vocabulary,
-            &extensions,
-        )
-        .into_iter();
-        let all = letters.iter().zip(places).zip(standings);
-        Ok(Vec::from_iter(all.map(|((letter, places), standing)| {
-            shown(letter, is_small(&letter).then(|| english.next()).flatten(), &places, standing)
-        })))
+
+    let for_job = shared.clone();
+    let job = move || {
+        let english = english_of(&letters, &for_job.options.vocabulary, &extensions);
+        let mut rows = Vec::new();
+        for (index, letter) in letters.iter().enumerate() {
+            let standing = standings[index].as_ref();
+            let english = english[index].as_deref();
+            rows.push(message_json(letter, english, &delivery_states[index], standing));
+        }
+        Ok(rows)
     };
-    Ok(json(&json!({"messages": shared.page.work(rendering).await?, "more": has_more})))
+    let rows = shared.page.run_blocking(job).await?;
+    Ok(json_response(&json!({"messages": rows, "more": has_more})))
 }
 
-fn shown(
+/// Up to `count` messages that the parameters select, newest first.
+async fn select_ids(shared: &Arc<Shared>, params: &Params, count: usize) -> Result<Vec<MessageId>> {
+    let before = params.parsed::<MessageId>("before", EXPECTED_ID)?;
+    if params.text("only") == Some("dead") {
+        let ids = dead_letters::ids(shared).await;
+        let newest_first = ids.iter().rev().copied();
+        let earlier = newest_first.filter(|id| before.is_none_or(|before| *id < before));
+        return Ok(earlier.take(count).collect());
+    }
+
+    let threads = shared.index.current().await?;
+    match (params.text("only"), params.text("thread")) {
+        (Some("unanswered"), _) => Ok(threads.unanswered(before, count)),
+        (Some(_), _) => Err(Refusal::invalid("`only` is `unanswered` or `dead`")),
+        (None, Some(thread)) => Ok(threads.thread(thread, before, count)),
+        // An empty search matches every message.
+        (None, None) => Ok(threads.search(params.text("search").unwrap_or(""), before, count)),
+    }
+}
+
+/// Each letter in English, or None for one that is too large.
+fn english_of(
+    letters: &[Letter],
+    vocabulary: &Vocabulary,
+    extensions: &Extensions,
+) -> Vec<Option<String>> {
+    let small: Vec<_> = letters.iter().filter(|letter| is_small(letter)).collect();
+    let mut texts = in_english(&small, vocabulary, extensions).into_iter();
+    letters.iter().map(|letter| if is_small(letter) { texts.next() } else { None }).collect()
+}
+
+fn is_small(letter: &Letter) -> bool {
+    letter.text().len() <= MAX_BYTES_FOR_ENGLISH
+}
+
+/// `delivery_states` has one state for each of the letter's recipients.
+fn message_json(
     letter: &Letter,
-    english: Option<String>,
-    places: &[Whereabouts],
-    standing: Option<Standing>,
+    english: Option<&str>,
+    delivery_states: &[Whereabouts],
+    standing: Option<&Standing>,
 ) -> Value {
     let text = letter.text();
-    let state = |(recipient, place): (&str, &Whereabouts)| match place {
+    let mut row = json!(Shown::new(letter, clipped(&text, PREVIEW_BYTES)));
+    // A size tells the page that the text is clipped.
+    row["bytes"] = if text.len() > PREVIEW_BYTES { json!(text.len()) } else { Value::Null };
+    row["english"] = json!(english);
+
+    let recipients = letter.recipients().zip(delivery_states);
+    row["delivery"] = recipients.map(|(name, state)| delivery_json(name, state)).collect();
+
+    if let Some(standing) = standing {
+        row["thread"] = json!(*standing.thread);
+        row["unanswered"] = json!(standing.is_unanswered);
+        row["supersededBy"] = json!(standing.superseded_by.map(|id| id.to_string()));
+    }
+    row
+}
+
+fn delivery_json(recipient: &str, state: &Whereabouts) -> Value {
+    match state {
         Whereabouts::Waiting => json!({"to": recipient, "state": "waiting"}),
         Whereabouts::Received { holder, failures } => {
             json!({"to": recipient, "state": "received", "holder": holder, "failures": failures})
@@ -160,16 +221,7 @@ fn shown(
         Whereabouts::Acknowledged => json!({"to": recipient, "state": "acknowledged"}),
         Whereabouts::Discarded => json!({"to": recipient, "state": "discarded"}),
         Whereabouts::Dead(reason) => json!({"to": recipient, "state": "dead", "reason": reason}),
-    };
-    let mut shown = json!(Shown::new(letter, clipped(&text, SHOWN_BYTES)));
-    shown["bytes"] = json!((text.len() > SHOWN_BYTES).then_some(text.len()));
-    shown["english"] = json!(english);
-    shown["delivery"] = letter.recipients().zip(places).map(state).collect();
-    if let Some(Standing { thread, is_unanswered, superseded_by }) = standing {
-        (shown["thread"], shown["unanswered"]) = (json!(*thread), json!(is_unanswered));
-        shown["supersededBy"] = json!(superseded_by.map(|id| id.to_string()));
     }
-    shown
 }
 
 pub(super) async fn whole_text(
@@ -177,8 +229,15 @@ pub(super) async fn whole_text(
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let id = Params::of(&uri, &["id"])?
-        .parsed("id", AN_ID)?
-        .ok_or_else(|| Refusal::invalid("`id` is missing"))?;
-    Ok(json(&json!({"text": shared.options.bus.letter(id).await?.text()})))
+    let params = Params::parse(&uri, &["id"])?;
+    let Some(id) = params.parsed("id", EXPECTED_ID)? else {
+        return Err(Refusal::invalid("`id` is missing"));
+    };
+
+    let letter = shared.options.bus.letter(id).await?;
+    Ok(json_response(&json!({"text": letter.text()})))
+}
+
+fn clipped(text: &str, max_bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(max_bytes)]
 }

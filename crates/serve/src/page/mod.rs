@@ -1,6 +1,6 @@
 //! The page for people: its files, and the routes under `/page` that only it calls.
 
-mod dead;
+mod dead_letters;
 mod log;
 mod playground;
 mod savings;
@@ -9,60 +9,76 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use tokio::sync::Semaphore;
+use tracing::error;
 
 use crate::Shared;
-use crate::refusal::{Refusal, Result, typed};
+use crate::refusal::{Refusal, Result};
+use crate::response::with_media_type;
 
-/// The browser itself refuses any other origin, inline code, and a string as markup.
+/// Makes the browser refuse any other origin, inline code, and a string as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-macro_rules! files {
-    ($($type:literal: $($name:literal)*;)*) => {
-        [$($((concat!("/page/", $name), $type, include_str!(concat!("../../page/", $name))),)*)*]
-    };
-}
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+
+/// The name of each file under `/page`, its media type and its text.
+const FILES: [(&str, &str, &str); 10] = [
+    ("page.css", "text/css; charset=utf-8", include_str!("../../page/page.css")),
+    ("icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
+    ("main.js", JAVASCRIPT, include_str!("../../page/main.js")),
+    ("api.js", JAVASCRIPT, include_str!("../../page/api.js")),
+    ("dom.js", JAVASCRIPT, include_str!("../../page/dom.js")),
+    ("keys.js", JAVASCRIPT, include_str!("../../page/keys.js")),
+    ("messages.js", JAVASCRIPT, include_str!("../../page/messages.js")),
+    ("threads.js", JAVASCRIPT, include_str!("../../page/threads.js")),
+    ("savings.js", JAVASCRIPT, include_str!("../../page/savings.js")),
+    ("playground.js", JAVASCRIPT, include_str!("../../page/playground.js")),
+];
 
 pub(crate) struct Page {
-    dead: dead::Dead,
-    /// One long job at a time, so that agents keep a core.
-    worker: Arc<Semaphore>,
+    dead_letters: dead_letters::Cache,
+    /// It has one permit: the page runs one long job at a time, so that agents keep a core.
+    jobs: Arc<Semaphore>,
 }
 
 impl Default for Page {
     fn default() -> Self {
-        Self { dead: dead::Dead::default(), worker: Semaphore::new(1).into() }
+        Self { dead_letters: dead_letters::Cache::default(), jobs: Arc::new(Semaphore::new(1)) }
     }
 }
 
 impl Page {
-    async fn work<T: Send + 'static>(
+    /// Runs a long job on a thread, once the job before it has ended.
+    async fn run_blocking<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        // The job holds it, as that goes on when its client has left.
-        let turn = self.worker.clone().acquire_owned().await;
-        let ended =
-            |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "the job ended early");
-        tokio::task::spawn_blocking(move || (job(), turn).0).await.map_err(ended)?
+        let permit =
+            self.jobs.clone().acquire_owned().await.expect("the semaphore is never closed");
+        let thread = tokio::task::spawn_blocking(move || {
+            // The thread holds the permit, because a job goes on after its client has left.
+            let _permit = permit;
+            job()
+        });
+
+        match thread.await {
+            Ok(result) => result,
+            Err(error) => {
+                if error.is_panic() {
+                    error!("a job of the page panicked");
+                }
+                let status = StatusCode::INTERNAL_SERVER_ERROR;
+                Err(Refusal::new(status, "internal", "the job ended early"))
+            }
+        }
     }
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    let files = files! {
-        "text/css; charset=utf-8": "page.css";
-        "image/svg+xml": "icon.svg";
-        "text/javascript; charset=utf-8": "main.js" "api.js" "dom.js" "keys.js" "messages.js" "threads.js" "savings.js" "playground.js";
-    };
-    let index = async || {
-        (
-            [(header::CONTENT_SECURITY_POLICY, POLICY)],
-            typed("text/html; charset=utf-8", include_str!("../../page/index.html")),
-        )
-    };
-    let router = Router::new()
+    let mut router = Router::new()
         .route("/", get(index))
         .route("/page/news", get(log::news))
         .route("/page/threads", get(log::threads))
@@ -70,7 +86,15 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/page/text", get(log::whole_text))
         .route("/page/savings", get(savings::by_day))
         .route("/page/try", post(playground::try_out));
-    files.into_iter().fold(router, |router, (path, media_type, text)| {
-        router.route(path, get(async move || typed(media_type, text)))
-    })
+
+    for (name, media_type, text) in FILES {
+        let handler = get(async move || with_media_type(media_type, text));
+        router = router.route(&format!("/page/{name}"), handler);
+    }
+    router
+}
+
+async fn index() -> impl IntoResponse {
+    let html = with_media_type("text/html; charset=utf-8", include_str!("../../page/index.html"));
+    ([(header::CONTENT_SECURITY_POLICY, POLICY)], html)
 }

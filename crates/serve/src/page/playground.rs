@@ -12,12 +12,13 @@ use tersely_message::{Dialect, Problem, a2al, ail};
 use tersely_pack::{Level, Packer, minify};
 
 use crate::access::Watcher;
-use crate::refusal::{Result, json};
-use crate::request::{Params, text_of};
+use crate::refusal::Result;
+use crate::request::{Params, looks_like_json, read_body};
+use crate::response::json_response;
 use crate::{Options, Shared};
 
-const LARGEST_TEXT: usize = 4 << 20;
-const MOST_PROBLEMS: usize = 100;
+const MAX_TEXT_BYTES: usize = 4 << 20;
+const MAX_PROBLEMS: usize = 100;
 
 pub(super) async fn try_out(
     State(shared): State<Arc<Shared>>,
@@ -25,67 +26,100 @@ pub(super) async fn try_out(
     uri: Uri,
     body: Body,
 ) -> Result<Response> {
-    let params = Params::of(&uri, &["plain", "legend"])?;
+    let params = Params::parse(&uri, &["plain", "legend"])?;
     let level = if params.flag("plain")? { Level::Plain } else { Level::Full };
     let packer = Packer::new()
         .level(level)
         .legend(params.flag("legend")?)
         .tokenizer(shared.options.tokenizer.clone());
-    let (text, extensions) = (
-        text_of(body, LARGEST_TEXT, shared.options.idle).await?,
-        shared.options.bus.extensions().await?,
-    );
-    let own = shared.clone();
-    let trying = move || {
-        let options = &own.options;
-        let mut outcome = match Dialect::of(&text) {
-            _ if text.trim_start().starts_with(['{', '[']) => packed(options, &packer, &text)?,
-            Some(Dialect::Ail) => command(&text, extensions),
-            Some(_) => note(options, &text),
+    let text = read_body(body, MAX_TEXT_BYTES, shared.options.idle).await?;
+    let extensions = shared.options.bus.extensions().await?;
+
+    let for_job = shared.clone();
+    let job = move || analyse(&for_job.options, &packer, extensions, &text);
+    Ok(json_response(&shared.page.run_blocking(job).await?))
+}
+
+fn analyse(
+    options: &Options,
+    packer: &Packer,
+    extensions: Extensions,
+    text: &str,
+) -> Result<Value> {
+    let mut report = if looks_like_json(text) {
+        pack_json(options, packer, text)?
+    } else {
+        match Dialect::of(text) {
+            Some(Dialect::Ail) => check_command(text, extensions),
+            Some(_) => check_note(options, text),
             None => json!({"kind": "text", "problems": []}),
-        };
-        (outcome["tokens"], outcome["tokenizer"]) =
-            (options.tokenizer.count(&text)?.into(), options.tokenizer.to_string().into());
-        Ok(outcome)
+        }
     };
-    Ok(json(&shared.page.work(trying).await?))
+
+    report["tokens"] = options.tokenizer.count(text)?.into();
+    report["tokenizer"] = options.tokenizer.to_string().into();
+    Ok(report)
 }
 
-fn listed(problems: &[Problem]) -> Value {
-    let shown = |problem: &Problem| {
-        let place =
-            problem.place().map(|place| json!({"line": place.line, "column": place.column}));
-        json!({"severity": problem.severity().to_string(), "message": problem.message(), "hint": problem.hint(), "place": place})
+fn pack_json(options: &Options, packer: &Packer, text: &str) -> Result<Value> {
+    let minified = match minify(text) {
+        Ok(minified) => minified,
+        Err(error) => return Ok(faulty_json(error)),
     };
-    problems.iter().take(MOST_PROBLEMS).map(shown).collect()
+    let packed = match packer.pack(&minified) {
+        Ok(packed) => packed,
+        Err(error) => return Ok(faulty_json(error)),
+    };
+
+    let minified_tokens = options.tokenizer.count(&minified)?;
+    let packed_tokens = options.tokenizer.count(&packed)?;
+    Ok(json!({
+        "kind": "json",
+        "problems": [],
+        "packed": packed,
+        "minifiedTokens": minified_tokens,
+        "packedTokens": packed_tokens,
+    }))
 }
 
-fn packed(options: &Options, packer: &Packer, text: &str) -> Result<Value> {
-    let (minified, packed) =
-        match minify(text).and_then(|minified| Ok((packer.pack(&minified)?, minified))) {
-            Ok((packed, minified)) => (minified, packed),
-            Err(error) => return Ok(json!({"kind": "json", "problems": listed(&[error.into()])})),
-        };
-    let (minified_tokens, packed_tokens) =
-        (options.tokenizer.count(&minified)?, options.tokenizer.count(&packed)?);
-    Ok(
-        json!({"kind": "json", "problems": [], "packed": packed, "minifiedTokens": minified_tokens, "packedTokens": packed_tokens}),
-    )
+/// A fault in the text is a finding to show, and no reason to refuse the request.
+fn faulty_json(error: tersely_pack::Error) -> Value {
+    json!({"kind": "json", "problems": problems_json(&[error.into()])})
 }
 
-fn command(text: &str, extensions: Extensions) -> Value {
+fn check_command(text: &str, extensions: Extensions) -> Value {
+    // If the text can't be decoded, the checker says why.
     let message = ail::decode(text).ok();
     let english = message.as_ref().map(|message| ail::expand(message, &extensions));
+    let form = message.map(|message| message.to_json());
+
     let problems = ail::Checker::new().extensions(extensions).check_text(text);
-    json!({"kind": "ail", "problems": listed(&problems), "english": english, "form": message.map(|message| message.to_json())})
+    json!({"kind": "ail", "problems": problems_json(&problems), "english": english, "form": form})
 }
 
-fn note(Options { vocabulary, tokenizer, .. }: &Options, text: &str) -> Value {
+fn check_note(options: &Options, text: &str) -> Value {
+    // If the text can't be decoded, the checker says why.
     let note = a2al::decode(text).ok();
-    let english = note.as_ref().map(|note| a2al::expand(note, vocabulary));
+    let english = note.as_ref().map(|note| a2al::expand(note, &options.vocabulary));
+    let form = note.map(|note| note.to_json());
+
     let problems = a2al::Checker::new()
-        .vocabulary(vocabulary.clone())
-        .tokenizer(tokenizer.clone())
+        .vocabulary(options.vocabulary.clone())
+        .tokenizer(options.tokenizer.clone())
         .check_text(text);
-    json!({"kind": "a2al", "problems": listed(&problems), "english": english, "form": note.map(|note| note.to_json())})
+    json!({"kind": "a2al", "problems": problems_json(&problems), "english": english, "form": form})
+}
+
+fn problems_json(problems: &[Problem]) -> Value {
+    problems.iter().take(MAX_PROBLEMS).map(problem_json).collect()
+}
+
+fn problem_json(problem: &Problem) -> Value {
+    let place = problem.place().map(|place| json!({"line": place.line, "column": place.column}));
+    json!({
+        "severity": problem.severity().to_string(),
+        "message": problem.message(),
+        "hint": problem.hint(),
+        "place": place,
+    })
 }
