@@ -262,7 +262,7 @@ impl Size {
     }
 }
 
-/// A value passes the limit on its size or its depth.
+/// A value exceeds the limit on its size or its depth.
 #[derive(Debug)]
 pub(crate) struct TooLarge;
 

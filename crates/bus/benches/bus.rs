@@ -71,7 +71,9 @@ async fn receive(agent: &Agent, mut count: usize, batch: usize) {
     let mut inbox = agent.inbox();
     while count > 0 {
         let deliveries = inbox.recv_many(batch.min(count), Duration::MAX).await.unwrap();
-        deliveries.iter().for_each(|delivery| _ = black_box(delivery.message()));
+        for delivery in &deliveries {
+            black_box(delivery.message());
+        }
         Delivery::ack_all(&deliveries).await.unwrap();
         count -= deliveries.len();
     }
@@ -83,9 +85,10 @@ async fn both(
     one: impl Future<Output = ()> + Send + 'static,
     other: impl Future<Output = ()> + Send + 'static,
 ) {
-    match is_parallel {
-        true => _ = tokio::try_join!(tokio::spawn(one), tokio::spawn(other)).unwrap(),
-        false => _ = tokio::spawn(async { tokio::join!(one, other) }).await.unwrap(),
+    if is_parallel {
+        tokio::try_join!(tokio::spawn(one), tokio::spawn(other)).unwrap();
+    } else {
+        tokio::spawn(async { tokio::join!(one, other) }).await.unwrap();
     }
 }
 
@@ -138,7 +141,7 @@ async fn sqlite() {
             .prepare_cached("INSERT INTO messages VALUES (?)")
             .unwrap()
             .execute([message(number).to_string()])
-            .unwrap()
+            .unwrap();
     };
     let bare = async || rate(COUNT, async { (0..COUNT).for_each(insert) }).await;
     compare(
@@ -214,7 +217,7 @@ async fn nats(server: &Server) {
         };
         let bare = async || {
             rate(COUNT, async {
-                join_all((0..senders).map(publish)).await.into_iter().for_each(Result::unwrap)
+                join_all((0..senders).map(publish)).await.into_iter().for_each(Result::unwrap);
             })
             .await
         };

@@ -68,13 +68,13 @@ pub use types::options::Options;
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::internal::{delivery_status as whereabouts, is_party_to};
-    pub use crate::api::shown::{Received, Shown, in_english, spelled_time};
-    pub use crate::delivery_state::DeliveryStatus as Whereabouts;
+    pub use crate::api::internal::{delivery_status, is_party_to};
+    pub use crate::api::json::{LetterJson, Received, in_english, iso_time};
+    pub use crate::delivery_state::DeliveryStatus;
     pub use crate::log::index::Index;
-    pub use crate::log::threads::{Standing, Thread, Threads};
+    pub use crate::log::threads::{Thread, ThreadPlace, Threads};
     pub use crate::receiving::status::still_held;
-    pub use crate::sending::repeat::says_the_same;
+    pub use crate::sending::repeat::has_same_content;
     pub use crate::sending::reply::is_reply_in_words;
 
     pub mod tokens {

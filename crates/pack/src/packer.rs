@@ -35,7 +35,7 @@ pub enum Level {
 ///
 /// # Errors
 ///
-/// The text is not JSON or JSON Lines, or passes a limit.
+/// The text is not JSON or JSON Lines, or exceeds a limit.
 pub fn pack(json: &str) -> Result<String> {
     Packer::new().pack(json)
 }
@@ -105,7 +105,7 @@ impl Packer {
     ///
     /// # Errors
     ///
-    /// The text is not JSON or JSON Lines, or passes a limit.
+    /// The text is not JSON or JSON Lines, or exceeds a limit.
     pub fn pack(&self, json: &str) -> Result<String> {
         let minified = minify(json)?;
         let alone = self.pack_alone(&minified)?.unwrap_or_else(|| minified.to_string());
@@ -142,7 +142,7 @@ impl Packer {
     ///
     /// # Errors
     ///
-    /// The value has no JSON form, as with NaN or a map whose keys are lists, or passes a limit.
+    /// The value has no JSON form, as with NaN or a map whose keys are lists, or exceeds a limit.
     pub fn pack_value<T: Serialize + ?Sized>(&self, value: &T) -> Result<String> {
         self.pack(&to_json(value)?)
     }

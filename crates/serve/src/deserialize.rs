@@ -5,8 +5,9 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Why JSON could not be read into a type.
 #[derive(Debug)]
-pub(crate) enum Error {
+pub enum Error {
     /// The JSON is malformed or doesn't fit the type, at the path that the error names.
     Invalid(serde_path_to_error::Error<serde_json::Error>),
     /// More text follows the value.

@@ -7,7 +7,8 @@ use tersely_system::sqlite::OpenError;
 
 /// A failure of the store. Its text names the file.
 #[derive(Debug)]
-pub(crate) enum Error {
+#[allow(missing_docs, reason = "the fields say what they are")]
+pub enum Error {
     /// The file's folder can't be used.
     Folder(tersely_system::Error),
     /// The file is another program's.

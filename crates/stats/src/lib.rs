@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tersely_rewrite::request::Report;
 use tersely_rewrite::{Kind, Reason, Rewritten};
 
+pub use error::Error;
 pub use recorder::Recorder;
 pub use reported::Reported;
 pub use store::Store;

@@ -167,7 +167,7 @@ impl Worker {
     fn save(&mut self) -> Result<(), Error> {
         let mut store = match self.store.take() {
             Some(store) => store,
-            None => Store::connect(&self.path)?,
+            None => Store::open(&self.path)?,
         };
         store.add(&self.tally.savings, &self.tally.usage)?;
         tracing::debug!(

@@ -45,7 +45,7 @@ INSERT INTO savings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE 
 const SELECT_SAVINGS: &str = "SELECT * FROM savings WHERE day >= ? ORDER BY 1, 2, 3, 4, 5, 6";
 const SELECT_USAGE: &str = "SELECT * FROM usage WHERE day >= ? ORDER BY 1, 2, 3, 4";
 
-/// An open file of stats. An error is a sentence that names the file.
+/// An open file of stats.
 #[derive(Debug)]
 pub struct Store {
     db: Connection,
@@ -54,25 +54,21 @@ pub struct Store {
 
 impl Store {
     /// Opens the file, and makes it if it is new.
-    pub fn open(path: &Path) -> Result<Self, String> {
-        Self::connect(path).map_err(|error| error.to_string())
-    }
-
-    /// The rows from a day on, in the order of their keys.
-    pub fn rows(&self, since: &str) -> Result<Vec<(Key, Counts)>, String> {
-        self.select(SELECT_SAVINGS, since, read_savings).map_err(|error| error.to_string())
-    }
-
-    /// What providers have reported from a day on.
-    pub fn usage(&self, since: &str) -> Result<Vec<(Account, Usage)>, String> {
-        self.select(SELECT_USAGE, since, read_usage).map_err(|error| error.to_string())
-    }
-
-    pub(crate) fn connect(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
         let db = SCHEMA.open(path).map_err(|error| Error::new(path, error))?;
         // A loss of power may cost the last counts, and never the file.
         db.pragma_update(None, "synchronous", "normal").map_err(|error| Error::new(path, error))?;
         Ok(Self { db, path: path.into() })
+    }
+
+    /// The rows from a day on, in the order of their keys.
+    pub fn rows(&self, since: &str) -> Result<Vec<(Key, Counts)>, Error> {
+        self.select(SELECT_SAVINGS, since, read_savings)
+    }
+
+    /// What providers have reported from a day on.
+    pub fn usage(&self, since: &str) -> Result<Vec<(Account, Usage)>, Error> {
+        self.select(SELECT_USAGE, since, read_usage)
     }
 
     /// Adds counts to those that are there, all or none.

@@ -41,7 +41,7 @@ pub(crate) type Flow<T = Value> = Result<T, Halt>;
 pub(crate) enum Halt {
     /// A step failed: why, and what it gave. Only this can be caught.
     Failed(String, Value),
-    /// The program is wrong, or passes a limit.
+    /// The program is wrong, or exceeds a limit.
     Fault(String),
     Alert(String),
     Stopped,

@@ -3,8 +3,8 @@
 pub(crate) mod agent;
 pub(crate) mod bus;
 pub(crate) mod internal;
+pub(crate) mod json;
 pub(crate) mod project;
 pub(crate) mod session;
-pub(crate) mod shown;
 pub(crate) mod stream;
 pub(crate) mod tokens;

@@ -65,8 +65,8 @@ pub struct Thread {
     pub is_unanswered: bool,
 }
 
-/// What later messages have made of one.
-pub struct Standing {
+/// A message's thread, and whether later messages have answered or replaced it.
+pub struct ThreadPlace {
     /// The name of its thread.
     pub thread: Arc<str>,
     /// Whether it asks something that nobody has answered.
@@ -287,8 +287,8 @@ impl Threads {
     }
 
     /// None for a message that isn't among these.
-    pub fn standing(&self, id: MessageId) -> Option<Standing> {
-        self.record(id).map(|record| Standing {
+    pub fn place_of(&self, id: MessageId) -> Option<ThreadPlace> {
+        self.record(id).map(|record| ThreadPlace {
             thread: record.thread.clone(),
             is_unanswered: self.questions.open.contains_key(&id.seq),
             superseded_by: record.superseded_by.map(|seq| self.tag.id(seq)),

@@ -30,7 +30,7 @@ impl Keyed {
             _ => false,
         };
 
-        if answers_another || !says_the_same(first, &self.message, added) {
+        if answers_another || !has_same_content(first, &self.message, added) {
             return Err(Error::key_reused(first.id()));
         }
         Ok(())
@@ -39,7 +39,7 @@ impl Keyed {
 
 /// Whether a letter says what a message does. The fields named in `added` may be in the letter
 /// alone.
-pub fn says_the_same(letter: &Letter, given: &Message, added: &[&str]) -> bool {
+pub fn has_same_content(letter: &Letter, given: &Message, added: &[&str]) -> bool {
     let stored = letter.message();
     given.command() == stored.command()
         && given.body().map(str::trim_end) == stored.body().map(str::trim_end)

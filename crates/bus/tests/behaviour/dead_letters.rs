@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use tersely_bus::internal::{Whereabouts, whereabouts};
+use tersely_bus::internal::{DeliveryStatus, delivery_status};
 use tersely_bus::{Bus, Delivery, ErrorKind, Options};
 
 use super::{SHORT, drain, refusal, send_all, soon, team};
@@ -68,8 +68,8 @@ async fn a_handler_that_keeps_failing_or_panics_makes_a_dead_letter_and_goes_on(
     assert_eq!(dead(&bus).await.len(), 1);
     let letters = [bus.letter(ids[0]).await.unwrap(), bus.letter(ids[2]).await.unwrap()];
     assert_eq!(
-        whereabouts(&bus, &letters).await.unwrap(),
-        [[Whereabouts::Discarded], [Whereabouts::Acknowledged]]
+        delivery_status(&bus, &letters).await.unwrap(),
+        [[DeliveryStatus::Discarded], [DeliveryStatus::Acknowledged]]
     );
 }
 

@@ -1,18 +1,18 @@
 use std::time::Duration;
 
-use tersely_bus::internal::{Index, Whereabouts, still_held, tokens, whereabouts};
+use tersely_bus::internal::{DeliveryStatus, Index, delivery_status, still_held, tokens};
 use tersely_bus::{Delivery, ErrorKind, Options, Query};
 
 use super::{drain, refusal, send_all, soon, team};
 
 #[tokio::test]
 async fn a_message_is_followed_to_each_recipient_and_looking_changes_nothing() {
-    use Whereabouts::{Acknowledged, Dead, Received, Waiting};
+    use DeliveryStatus::{Acknowledged, Dead, Received, Waiting};
     let (_rig, bus, [_, b, c]) = team(Options::new().max_attempts(1)).await;
     let ids = send_all(&bus, &["A→[B,C]:NOP", "A→B:NOP", "A→B:NOP:pri:1"]).await;
     let letters: Vec<_> =
         bus.log(&Query::new()).await.unwrap().into_iter().map(|entry| entry.letter).collect();
-    let look = async || whereabouts(&bus, &letters).await.unwrap().concat();
+    let look = async || delivery_status(&bus, &letters).await.unwrap().concat();
     assert_eq!(look().await, [Waiting, Waiting, Waiting, Waiting]);
 
     let (mut inbox, by_b) = (b.inbox(), || Received { holder: Some("B".into()), failures: 0 });

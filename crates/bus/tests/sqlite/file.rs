@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tersely_bus::internal::{Whereabouts, whereabouts};
+use tersely_bus::internal::{DeliveryStatus, delivery_status};
 use tersely_bus::{Bus, ErrorKind, Mail, Options, Query, project_bus};
 
 use crate::behaviour::{drain, refusal, team};
@@ -41,8 +41,8 @@ async fn the_second_format_opens_whole() {
     let letters: Vec<_> = log.into_iter().map(|entry| entry.letter).collect();
     let [first, second, reply, discarded] = &letters[..] else { panic!("{letters:?}") };
     assert!(reply.is_reply_to(first) && !reply.is_reply_to(second));
-    let places = whereabouts(&bus, std::slice::from_ref(discarded)).await.unwrap();
-    assert_eq!(places, [[Whereabouts::Discarded]]);
+    let places = delivery_status(&bus, std::slice::from_ref(discarded)).await.unwrap();
+    assert_eq!(places, [[DeliveryStatus::Discarded]]);
     assert_eq!(drain(&bus.agent("B").await.unwrap()).await, [first.text(), second.text()]);
 }
 

@@ -120,7 +120,7 @@ impl Context {
         self.add_cheapest(name, vec![verbatim(&text, format)])
     }
 
-    /// Packed, and as minified JSON in case that is cheaper or the other passes a limit.
+    /// Packed, and as minified JSON in case that is cheaper or the other exceeds a limit.
     fn packed(&self, name: &str, format: Format, json: String) -> [Candidate; 2] {
         let known = &self.memory.known;
         let setting = Setting { level: self.packer.level, reach: Reach::Later, known };

@@ -59,7 +59,7 @@ pub fn to_json(text: &str) -> Result<Option<String>> {
         }
     }
 
-    // `minify` refuses a text with no document, and one that passes a limit.
+    // `minify` refuses a text with no document, and one that exceeds a limit.
     if is_plain && minify(&out).is_ok() { Ok(Some(out)) } else { Ok(None) }
 }
 

@@ -23,7 +23,7 @@ pub(crate) enum Layout {
 ///
 /// # Errors
 ///
-/// The text is not JSON or JSON Lines, or it or the result passes a limit.
+/// The text is not JSON or JSON Lines, or it or the result exceeds a limit.
 pub fn pretty(json: &str) -> Result<String> {
     let limit = expansion_budget(json.len());
     Layout::Indented(2).apply(&minify(json)?, limit).ok_or_else(|| {

@@ -21,7 +21,7 @@ use crate::syntax::number_len;
 ///
 /// # Errors
 ///
-/// The text is not JSON or JSON Lines, or passes a limit.
+/// The text is not JSON or JSON Lines, or exceeds a limit.
 pub fn minify(json: &str) -> Result<Cow<'_, str>> {
     check_size(json.len())?;
     let mut cursor = Cursor::new(json);

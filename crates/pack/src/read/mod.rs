@@ -41,7 +41,7 @@ use template::Template;
 ///
 /// # Errors
 ///
-/// The text breaks the grammar, is cut off, passes a limit or needs a [`Codebook`].
+/// The text breaks the grammar, is cut off, exceeds a limit or needs a [`Codebook`].
 pub fn unpack(packed: &str) -> Result<String> {
     unpack_expecting(packed, None, packed.len().saturating_mul(3))
 }

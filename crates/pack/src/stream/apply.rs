@@ -33,7 +33,7 @@ pub(super) fn apply(base: &str, edits: &[Edit], frame: &str) -> Result<String> {
     Ok(json)
 }
 
-/// A value with one text for another in every string. `None` if that passes the limit on size.
+/// A value with one text for another in every string. `None` if that exceeds the limit on size.
 pub(super) fn replaced(json: &str, old: &str, new: &str) -> Option<String> {
     let mut out = String::with_capacity(json.len());
     for (key, token) in tokens(json) {

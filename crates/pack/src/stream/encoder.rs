@@ -87,7 +87,7 @@ impl StreamEncoder {
     ///
     /// # Errors
     ///
-    /// The text is not one JSON value, or passes a limit. No frame is used up then.
+    /// The text is not one JSON value, or exceeds a limit. No frame is used up then.
     pub fn encode(&mut self, json: &str) -> Result<String> {
         let minified = minify(json)?;
         if minified.contains('\n') {

@@ -27,7 +27,7 @@ use crate::read::unpack;
 ///
 /// # Errors
 ///
-/// The value has no JSON form, as with NaN or a map whose keys are lists, or passes a limit.
+/// The value has no JSON form, as with NaN or a map whose keys are lists, or exceeds a limit.
 pub fn pack_value<T: Serialize + ?Sized>(value: &T) -> Result<String> {
     Packer::new().pack_value(value)
 }

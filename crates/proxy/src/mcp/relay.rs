@@ -140,7 +140,8 @@ impl Relay {
         }
         let pager = self.results.pager.as_mut()?;
 
-        let page = read_arguments(&request.params["arguments"]).and_then(|more| pager.more(&more));
+        let page = read_arguments(&request.params["arguments"])
+            .and_then(|more| pager.more(&more).map_err(|error| error.to_string()));
         let is_error = page.is_err();
         let (texts, origin) = page.unwrap_or_else(|error| (vec![error], MORE_TOOL.into()));
 

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+/// Why a page can't be given.
 #[derive(Debug)]
-pub(super) enum PageError {
+#[allow(missing_docs, reason = "`Display` says what each means")]
+pub enum PageError {
     /// No result with this id is kept.
     UnknownId(String),
     /// The result was kept as JSON, and is none.

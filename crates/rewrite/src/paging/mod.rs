@@ -13,7 +13,7 @@ use tersely_pack::minify;
 
 use crate::Rewriter;
 use cut::{Cutter, Layer, Shown, find, from_char};
-use error::PageError;
+pub use error::PageError;
 
 /// A page needs room for a legend, a notice and some data.
 pub const SMALLEST_BUDGET: usize = 200;
@@ -117,21 +117,18 @@ impl Pager {
         self.kept.iter().map(|kept| kept.raw.len()).sum()
     }
 
-    /// A page, and the name of the tool that gave its result. An error is a sentence for the model.
-    pub fn more(&mut self, more: &More) -> Result<(Vec<String>, String), String> {
+    /// A page, and the name of the tool that gave its result.
+    pub fn more(&mut self, more: &More) -> Result<(Vec<String>, String), PageError> {
         let place = self.kept.iter().position(|kept| kept.id == more.id);
         let Some(kept) = place.and_then(|place| self.kept.remove(place)) else {
-            return Err(PageError::UnknownId(more.id.clone()).to_string());
+            return Err(PageError::UnknownId(more.id.clone()));
         };
 
         let page = self.page(&kept, more, self.budget);
         let origin = kept.origin.clone();
         self.kept.push_back(kept);
 
-        match page {
-            Ok(page) => Ok((page, origin)),
-            Err(error) => Err(error.to_string()),
-        }
+        Ok((page?, origin))
     }
 
     fn page(

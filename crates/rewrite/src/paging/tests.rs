@@ -85,7 +85,7 @@ fn a_pointer_gives_any_part_and_a_wrong_one_says_what_is_there() {
         .id;
     let mut more = |rest: &str| {
         let page = pager.more(&asked(&format!(r#"{{"id":"{id}",{rest}}}"#)));
-        page.map_or_else(|error| error, |(page, _)| unpack(&page[0]).unwrap())
+        page.map_or_else(|error| error.to_string(), |(page, _)| unpack(&page[0]).unwrap())
     };
     assert_eq!(more(r#""pointer":"/a~1b/98/id""#), "98");
     assert_eq!(more(r#""pointer":"/b""#), r#"there is no "b" at "", which has the keys "a/b""#);
@@ -111,7 +111,9 @@ fn the_result_that_was_used_longest_ago_is_forgotten() {
         assert_eq!(pager.more(&used).unwrap().1, "log");
         keep(&mut pager);
     }
-    assert!(pager.more(&unused).unwrap_err().contains("call the tool that gave it again"));
+    assert!(
+        pager.more(&unused).unwrap_err().to_string().contains("call the tool that gave it again")
+    );
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

@@ -8,7 +8,7 @@ use crate::mark::{Mark, Marked};
 use crate::rewriter::{Rewriter, one_value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum MarkStatus {
     /// It has no numbered mark, or one that was not written for this call.
     Data,
     /// Its number fits its place.
@@ -19,14 +19,14 @@ pub(super) enum Standing {
 
 /// What is known of each result of a request from the marks in it.
 pub(super) struct Kept {
-    standings: Vec<Standing>,
+    statuses: Vec<MarkStatus>,
     /// The results before this one have been sent as they are.
     sent: usize,
 }
 
 impl Kept {
     pub(super) fn none(conversation: &Conversation) -> Self {
-        Self { standings: vec![Standing::Data; conversation.slots.len()], sent: 0 }
+        Self { statuses: vec![MarkStatus::Data; conversation.slots.len()], sent: 0 }
     }
 
     pub(super) fn of(rewriter: &Rewriter, conversation: &Conversation) -> Self {
@@ -41,38 +41,38 @@ impl Kept {
             count += 1;
 
             let Some(marked) = Marked::parse(&slot.text) else { continue };
-            let standing = match marked.mark {
+            let status = match marked.mark {
                 // The mark was written for another call, so this tool only printed it.
                 Mark::Result { call_tag, .. }
                     if slot.call.is_found && call_tag != slot.call.tag() =>
                 {
-                    Standing::Data
+                    MarkStatus::Data
                 }
-                Mark::Value { .. } if is_damaged(&marked, slot) => Standing::Data,
+                Mark::Value { .. } if is_damaged(&marked, slot) => MarkStatus::Data,
                 Mark::Result { number, .. } | Mark::Value { number, .. } if number < count => {
-                    Standing::OutOfPlace
+                    MarkStatus::OutOfPlace
                 }
                 Mark::Result { number, .. } | Mark::Value { number, .. } => {
                     count = number;
                     format_1.has_ended = true;
-                    Standing::InPlace
+                    MarkStatus::InPlace
                 }
                 Mark::ResultV1 { number } => {
-                    format_1.standing(rewriter, &conversation.slots[..=index], &marked, number)
+                    format_1.status(rewriter, &conversation.slots[..=index], &marked, number)
                 }
-                Mark::Json | Mark::Text { .. } => Standing::Data,
+                Mark::Json | Mark::Text { .. } => MarkStatus::Data,
             };
 
-            kept.standings[index] = standing;
-            if standing == Standing::InPlace {
+            kept.statuses[index] = status;
+            if status == MarkStatus::InPlace {
                 kept.sent = index;
             }
         }
         kept
     }
 
-    pub(super) fn standing(&self, index: usize) -> Standing {
-        self.standings[index]
+    pub(super) fn status(&self, index: usize) -> MarkStatus {
+        self.statuses[index]
     }
 
     pub(super) fn is_sent(&self, index: usize) -> bool {
@@ -80,7 +80,7 @@ impl Kept {
     }
 
     pub(super) fn has_any(&self) -> bool {
-        self.standings.contains(&Standing::InPlace)
+        self.statuses.contains(&MarkStatus::InPlace)
     }
 }
 
@@ -102,31 +102,31 @@ struct Format1 {
 
 impl Format1 {
     /// `slots` ends with the result that has the mark.
-    fn standing(
+    fn status(
         &mut self,
         rewriter: &Rewriter,
         slots: &[Slot],
         marked: &Marked,
         number: u64,
-    ) -> Standing {
-        let [before @ .., slot] = slots else { return Standing::Data };
+    ) -> MarkStatus {
+        let [before @ .., slot] = slots else { return MarkStatus::Data };
         let is_chosen = slot.call.tool.as_ref().is_none_or(|tool| rewriter.selection.chooses(tool));
         if slot.call.is_plain_read() || slot.call.is_by_program || slot.is_error || !is_chosen {
-            return Standing::Data;
+            return MarkStatus::Data;
         }
         if self.has_ended || number != self.count + 1 {
-            return Standing::OutOfPlace;
+            return MarkStatus::OutOfPlace;
         }
 
         if is_damaged(marked, slot) {
-            return Standing::Data;
+            return MarkStatus::Data;
         }
         if number == 1 && before.iter().any(|slot| was_never_shrunk(rewriter, slot)) {
             self.has_ended = true;
-            return Standing::Data;
+            return MarkStatus::Data;
         }
         self.count = number;
-        Standing::InPlace
+        MarkStatus::InPlace
     }
 }
 

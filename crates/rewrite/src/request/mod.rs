@@ -1,6 +1,6 @@
 //! Rewrites the tool results of a request to a model, and leaves every other byte.
 //!
-//! `walk` finds the results by their shape, with a module for each provider.
+//! `walk` finds the results by their shape. To add a provider, write a module like `bedrock`, and call it from there.
 
 mod anthropic;
 mod bedrock;
@@ -20,7 +20,7 @@ use crate::history::History;
 use crate::mark::Marked;
 use crate::outcome::{Kind, Reason, Rewritten};
 use crate::rewriter::{Rewriter, leave};
-use kept::{Kept, Standing, may_be_ours};
+use kept::{Kept, MarkStatus, may_be_ours};
 use slot::Slot;
 use walk::{Conversation, walk};
 
@@ -80,7 +80,7 @@ fn shrink_slots(
         slot.begin(&mut history);
         let result = slot.result();
 
-        let rewritten = if adopt(request, slot, kept.standing(index), &mut history)?.is_some() {
+        let rewritten = if adopt(request, slot, kept.status(index), &mut history)?.is_some() {
             Rewritten { kind: Kind::Text, text: Err(Reason::Kept) }
         } else if kept.is_sent(index) {
             // Later results may point into it as it is.
@@ -122,7 +122,7 @@ fn restore_slots(request: &str, conversation: &Conversation, kept: &Kept) -> Res
 
     for (index, slot) in conversation.slots.iter().enumerate() {
         slot.begin(&mut history);
-        let mut outline = adopt(request, slot, kept.standing(index), &mut history)?;
+        let mut outline = adopt(request, slot, kept.status(index), &mut history)?;
         if outline.is_none() {
             history.add_plain(&slot.result(), &slot.text);
             if may_be_ours(slot) {
@@ -144,15 +144,15 @@ fn restore_slots(request: &str, conversation: &Conversation, kept: &Kept) -> Res
 fn adopt(
     request: &str,
     slot: &Slot,
-    standing: Standing,
+    status: MarkStatus,
     history: &mut History,
 ) -> Result<Option<String>> {
-    if standing == Standing::Data {
+    if status == MarkStatus::Data {
         return Ok(None);
     }
     let Some(marked) = Marked::parse(&slot.text) else { return Ok(None) };
 
-    let adopted = history.adopt(&slot.result(), &marked, standing == Standing::InPlace);
+    let adopted = history.adopt(&slot.result(), &marked, status == MarkStatus::InPlace);
     adopted.map_err(|error| error.at(request, raw::offset(request, slot.spelled)))
 }
 

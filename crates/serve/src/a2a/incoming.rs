@@ -1,7 +1,7 @@
 //! Turns an A2A message into mail for an agent.
 
 use a2a::A2AError;
-use tersely_bus::internal::says_the_same;
+use tersely_bus::internal::has_same_content;
 use tersely_bus::{Letter, Mail, NoteDraft};
 use tersely_message::a2al::Note;
 use tersely_message::internal::Payload;
@@ -50,7 +50,7 @@ pub(super) fn is_stored_as(message: &a2a::Message, letter: &Letter) -> bool {
     // A message that can't be read was never stored.
     let Ok(payload) = payload(message) else { return false };
     let Ok(given) = payload.into_message() else { return false };
-    says_the_same(letter, &given, &ADDED_FIELDS)
+    has_same_content(letter, &given, &ADDED_FIELDS)
 }
 
 fn payload(message: &a2a::Message) -> Result<Payload> {

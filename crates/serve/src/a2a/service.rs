@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a::{A2AError, CancelTaskRequest, GetTaskRequest, SendMessageRequest, Task, TaskState};
-use tersely_bus::internal::{Whereabouts, whereabouts};
+use tersely_bus::internal::{DeliveryStatus, delivery_status};
 use tersely_bus::{ErrorKind, Letter, Mail, MessageId};
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::warn;
@@ -188,7 +188,7 @@ impl Service {
         let agent = self.agent.as_str();
         openers.retain(|letter| is_from_to(letter, caller, agent));
         let all_states =
-            whereabouts(&self.shared.options.bus, &openers).await.map_err(a2a_error)?;
+            delivery_status(&self.shared.options.bus, &openers).await.map_err(a2a_error)?;
         let all_reply_ids = self.reply_ids(&openers).await?;
 
         let mut exchanges = Vec::new();
@@ -211,7 +211,7 @@ impl Service {
         let threads = self.shared.index.current().await.map_err(a2a_error)?;
         let mut all_ids = Vec::new();
         for id in letters.iter().map(Letter::id) {
-            let is_indexed = threads.standing(id).is_some();
+            let is_indexed = threads.place_of(id).is_some();
             all_ids.push(if is_indexed { Some(threads.replies(id)) } else { None });
         }
         Ok(all_ids)
@@ -223,7 +223,11 @@ fn is_from_to(letter: &Letter, sender: &str, recipient: &str) -> bool {
 }
 
 /// One recipient's state. `states` has one for each of the letter's recipients.
-fn state_for(recipient: &str, letter: &Letter, states: Vec<Whereabouts>) -> Option<Whereabouts> {
+fn state_for(
+    recipient: &str,
+    letter: &Letter,
+    states: Vec<DeliveryStatus>,
+) -> Option<DeliveryStatus> {
     let index = letter.recipients().position(|name| name == recipient)?;
     states.into_iter().nth(index)
 }

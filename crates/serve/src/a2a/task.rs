@@ -1,7 +1,7 @@
 //! The task that a message and its replies amount to.
 
 use a2a::{Artifact, Role, Task, TaskState, TaskStatus};
-use tersely_bus::internal::Whereabouts;
+use tersely_bus::internal::DeliveryStatus;
 use tersely_bus::{Letter, MessageId};
 use tersely_message::{Dialect, Value, ail};
 
@@ -14,16 +14,16 @@ pub(super) struct Exchange {
     pub(super) replies: Vec<Letter>,
     pub(super) context: String,
     /// How far the opener has come on its way to the agent.
-    whereabouts: Whereabouts,
+    status: DeliveryStatus,
 }
 
 impl Exchange {
-    pub(super) fn new(opener: Letter, replies: Vec<Letter>, whereabouts: Whereabouts) -> Self {
+    pub(super) fn new(opener: Letter, replies: Vec<Letter>, status: DeliveryStatus) -> Self {
         let context = match opener.message().get("thread").and_then(Value::as_str) {
             Some(thread) => thread.to_owned(),
             None => opener.id().to_string(),
         };
-        Self { opener, replies, context, whereabouts }
+        Self { opener, replies, context, status }
     }
 
     /// The task with its last `history_length` messages, or all.
@@ -48,7 +48,7 @@ impl Exchange {
         let timestamp = Some(latest.unwrap_or(&self.opener).accepted_at().into());
         let state = match latest {
             Some(letter) => self.state_after(letter),
-            None if self.whereabouts == Whereabouts::Waiting => TaskState::Submitted,
+            None if self.status == DeliveryStatus::Waiting => TaskState::Submitted,
             None => TaskState::Working,
         };
 
@@ -123,9 +123,9 @@ impl Exchange {
 
     /// Why the bus has given up on the opener, if it has.
     fn dead_letter_reason(&self) -> Option<&str> {
-        match &self.whereabouts {
-            Whereabouts::Dead(reason) => Some(reason),
-            Whereabouts::Discarded => Some("its dead letter was discarded"),
+        match &self.status {
+            DeliveryStatus::Dead(reason) => Some(reason),
+            DeliveryStatus::Discarded => Some("its dead letter was discarded"),
             _ => None,
         }
     }

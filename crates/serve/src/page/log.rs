@@ -8,7 +8,7 @@ use axum::http::Uri;
 use axum::response::Response;
 use serde_json::{Value, json};
 use tersely_bus::internal::{
-    Shown, Standing, Thread, Whereabouts, in_english, spelled_time, whereabouts,
+    DeliveryStatus, LetterJson, Thread, ThreadPlace, delivery_status, in_english, iso_time,
 };
 use tersely_bus::{Letter, MessageId};
 use tersely_message::a2al::Vocabulary;
@@ -91,7 +91,7 @@ fn thread_json(thread: &Thread, letters: &[Letter]) -> Option<Value> {
         "from": first.sender(),
         "to": recipients,
         "last": last.id().to_string(),
-        "time": spelled_time(last.accepted_at()),
+        "time": iso_time(last.accepted_at()),
         "count": thread.count,
         "unanswered": thread.is_unanswered,
     }))
@@ -131,11 +131,11 @@ pub(super) async fn messages(
 
     let bus = &shared.options.bus;
     let letters = shared.index.letters(&ids).await?;
-    let delivery_states = whereabouts(bus, &letters).await?;
+    let delivery_states = delivery_status(bus, &letters).await?;
     let extensions = bus.extensions().await?;
-    let standings: Vec<_> = {
+    let places: Vec<_> = {
         let threads = shared.index.known().await;
-        letters.iter().map(|letter| threads.standing(letter.id())).collect()
+        letters.iter().map(|letter| threads.place_of(letter.id())).collect()
     };
 
     let for_job = shared.clone();
@@ -143,9 +143,9 @@ pub(super) async fn messages(
         let english = english_of(&letters, &for_job.options.vocabulary, &extensions);
         let mut rows = Vec::new();
         for (index, letter) in letters.iter().enumerate() {
-            let standing = standings[index].as_ref();
+            let place = places[index].as_ref();
             let english = english[index].as_deref();
-            rows.push(message_json(letter, english, &delivery_states[index], standing));
+            rows.push(message_json(letter, english, &delivery_states[index], place));
         }
         Ok(rows)
     };
@@ -192,11 +192,11 @@ fn is_small(letter: &Letter) -> bool {
 fn message_json(
     letter: &Letter,
     english: Option<&str>,
-    delivery_states: &[Whereabouts],
-    standing: Option<&Standing>,
+    delivery_states: &[DeliveryStatus],
+    place: Option<&ThreadPlace>,
 ) -> Value {
     let text = letter.text();
-    let mut row = json!(Shown::new(letter, clipped(&text, PREVIEW_BYTES)));
+    let mut row = json!(LetterJson::new(letter, clipped(&text, PREVIEW_BYTES)));
     // A size tells the page that the text is clipped.
     row["bytes"] = if text.len() > PREVIEW_BYTES { json!(text.len()) } else { Value::Null };
     row["english"] = json!(english);
@@ -204,23 +204,23 @@ fn message_json(
     let recipients = letter.recipients().zip(delivery_states);
     row["delivery"] = recipients.map(|(name, state)| delivery_json(name, state)).collect();
 
-    if let Some(standing) = standing {
-        row["thread"] = json!(*standing.thread);
-        row["unanswered"] = json!(standing.is_unanswered);
-        row["supersededBy"] = json!(standing.superseded_by.map(|id| id.to_string()));
+    if let Some(place) = place {
+        row["thread"] = json!(*place.thread);
+        row["unanswered"] = json!(place.is_unanswered);
+        row["supersededBy"] = json!(place.superseded_by.map(|id| id.to_string()));
     }
     row
 }
 
-fn delivery_json(recipient: &str, state: &Whereabouts) -> Value {
+fn delivery_json(recipient: &str, state: &DeliveryStatus) -> Value {
     match state {
-        Whereabouts::Waiting => json!({"to": recipient, "state": "waiting"}),
-        Whereabouts::Received { holder, failures } => {
+        DeliveryStatus::Waiting => json!({"to": recipient, "state": "waiting"}),
+        DeliveryStatus::Received { holder, failures } => {
             json!({"to": recipient, "state": "received", "holder": holder, "failures": failures})
         }
-        Whereabouts::Acknowledged => json!({"to": recipient, "state": "acknowledged"}),
-        Whereabouts::Discarded => json!({"to": recipient, "state": "discarded"}),
-        Whereabouts::Dead(reason) => json!({"to": recipient, "state": "dead", "reason": reason}),
+        DeliveryStatus::Acknowledged => json!({"to": recipient, "state": "acknowledged"}),
+        DeliveryStatus::Discarded => json!({"to": recipient, "state": "discarded"}),
+        DeliveryStatus::Dead(reason) => json!({"to": recipient, "state": "dead", "reason": reason}),
     }
 }
 

@@ -8,9 +8,7 @@ use tersely::bus::{self, Bus, Options};
 use tracing::debug;
 
 use crate::cli::failure::Result;
-pub(crate) use crate::cli::flag_values::duration;
 use crate::cli::output;
-pub(crate) use crate::cli::runtime::runtime;
 use crate::cli::settings::Settings;
 
 #[derive(clap::Args)]

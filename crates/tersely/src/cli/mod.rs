@@ -9,6 +9,7 @@ mod exit_status;
 mod failure;
 mod find_files;
 mod flag_values;
+mod ledger_options;
 mod listen;
 mod logging;
 mod model_options;
@@ -22,7 +23,6 @@ mod read_lines;
 mod read_message;
 mod rewrite_options;
 mod runtime;
-mod savings;
 mod settings;
 mod show_letter;
 mod stream_frames;
@@ -180,7 +180,9 @@ pub fn run(arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
 
     let cli = Cli::parse_from(arguments);
     if let Err(failure) = logging::start(cli.verbose) {
-        return failure.report();
+        let status = failure.report();
+        // Claude Code takes status 2 from a hook as an order to stop what it is doing.
+        return if matches!(cli.command, Command::Hook(_)) { exit_status::FAILURE } else { status };
     }
     logging::log_project_root();
 

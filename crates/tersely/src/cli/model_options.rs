@@ -10,7 +10,7 @@ use tracing::debug;
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
-use crate::cli::savings::Recording;
+use crate::cli::ledger_options::Recording;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The model")]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use tersely_rewrite::{Rewriter, Selection};
 
 use crate::cli::failure::Result;
+use crate::cli::ledger_options::Recording;
 use crate::cli::options::{LevelOption, TokenizerOption};
-use crate::cli::savings::Recording;
 
 #[derive(clap::Args)]
 pub(crate) struct SelectionOption {

@@ -1,7 +1,7 @@
 //! Shows a message of the bus, to a person or as JSON.
 
 use tersely::bus::Letter;
-pub(crate) use tersely::bus::internal::Shown;
+pub(crate) use tersely::bus::internal::LetterJson;
 use tersely_message::internal::block_quote;
 
 /// A heading with the letter's id, time and route, then the remark, and `text` quoted below.

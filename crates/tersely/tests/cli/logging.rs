@@ -158,6 +158,12 @@ fn a_bad_setting_is_a_usage_error() {
     }
 }
 
+#[test]
+fn a_bad_setting_does_not_make_a_hook_block_its_host() {
+    let error = run_with_setting(&Scratch::new(), "loud", "hook --as builder").error(1);
+    assert!(error.contains("TERSELY_LOG is not a level"), "{error}");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_setting_that_is_not_text_is_a_usage_error() {

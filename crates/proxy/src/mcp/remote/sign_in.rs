@@ -16,11 +16,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// # Errors
 ///
 /// It can't be reached.
-pub async fn asks_for_sign_in(url: &str) -> Result<bool, String> {
-    match status_without_credentials(url).await {
-        Ok(status) => Ok(status == StatusCode::UNAUTHORIZED),
-        Err(error) => Err(error.to_string()),
-    }
+pub async fn asks_for_sign_in(url: &str) -> Result<bool, Error> {
+    Ok(status_without_credentials(url).await? == StatusCode::UNAUTHORIZED)
 }
 
 /// Sends `initialize` with no headers of the user's, and gives the status of the answer.

@@ -10,7 +10,8 @@ use crate::deserialize;
 
 /// As text it is a sentence that holds no token, and of a URL at most its origin.
 #[derive(Debug)]
-pub(super) enum Error {
+#[allow(missing_docs, reason = "the names say what they are")]
+pub enum Error {
     Unreachable(tersely_system::Error),
     TimedOut,
     TooLarge,

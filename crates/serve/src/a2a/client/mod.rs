@@ -1,4 +1,4 @@
-//! Sends to an agent outside the bus. An error is a sentence, which holds no URL and no token.
+//! Sends to an agent outside the bus.
 
 mod connection;
 mod error;
@@ -15,7 +15,7 @@ use tracing::{debug, warn};
 
 use super::part_of;
 use connection::Connection;
-use error::Error;
+pub use error::Error;
 
 /// How long polls for a task may fail, as during a restart, before we give up.
 const MAX_OUTAGE: Duration = Duration::from_secs(10);
@@ -64,8 +64,8 @@ impl Peer {
     /// # Errors
     ///
     /// There is none, it offers nothing that we speak, or it would lead the token to another server.
-    pub async fn find(url: &Url, token: Option<String>) -> Result<Self, String> {
-        let connection = Connection::open(url, token).await.map_err(|error| error.to_string())?;
+    pub async fn find(url: &Url, token: Option<String>) -> Result<Self, Error> {
+        let connection = Connection::open(url, token).await?;
         Ok(Self(connection))
     }
 
@@ -74,9 +74,9 @@ impl Peer {
     /// # Errors
     ///
     /// The agent refuses, or can't be reached.
-    pub async fn send(&self, outgoing: Outgoing, wait: Duration) -> Result<Answer, String> {
+    pub async fn send(&self, outgoing: Outgoing, wait: Duration) -> Result<Answer, Error> {
         let sent = self.0.send_message(outgoing.into_message()).await;
-        match sent.map_err(|error| error.to_string())? {
+        match sent? {
             SendMessageResponse::Task(task) => Ok(self.follow(task, wait).await),
             SendMessageResponse::Message(message) => Ok(Answer::from_message(message)),
         }
@@ -87,8 +87,8 @@ impl Peer {
     /// # Errors
     ///
     /// As [`send`](Self::send).
-    pub async fn resume(&self, task: &str, wait: Duration) -> Result<Answer, String> {
-        let task = self.0.get_task(task).await.map_err(|error| error.to_string())?;
+    pub async fn resume(&self, task: &str, wait: Duration) -> Result<Answer, Error> {
+        let task = self.0.get_task(task).await?;
         Ok(self.follow(task, wait).await)
     }
 

@@ -6,7 +6,7 @@ use tersely::bus::{Bus, DeadLetter, MessageId};
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output::{self, counted};
-use crate::cli::show_letter::{self, Shown};
+use crate::cli::show_letter::{self, LetterJson};
 
 /// List and replay what expired or kept failing
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ struct Choice {
 #[derive(Serialize)]
 struct DeadLetterJson {
     #[serde(flatten)]
-    letter: Shown,
+    letter: LetterJson,
     recipient: String,
     reason: String,
 }
@@ -92,7 +92,7 @@ impl Choice {
 fn print(dead: DeadLetter, is_json: bool) -> Result<()> {
     let DeadLetter { letter, recipient, reason, .. } = dead;
     if is_json {
-        let letter = Shown::new(&letter, letter.text());
+        let letter = LetterJson::new(&letter, letter.text());
         return output::json(&DeadLetterJson { letter, recipient, reason });
     }
 

@@ -9,10 +9,10 @@ use tersely_pack::internal::printable;
 use tersely_stats::Store;
 
 use super::install::host_parser;
-use crate::cli::connect::duration;
 use crate::cli::failure::{Failure, Result};
+use crate::cli::flag_values::duration;
+use crate::cli::ledger_options::LedgerOption;
 use crate::cli::output;
-use crate::cli::savings::LedgerOption;
 
 /// Start what `install` configured, and say what is wrong or stale and how to mend it
 ///

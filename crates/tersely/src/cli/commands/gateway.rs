@@ -8,8 +8,8 @@ use tersely_system::http;
 use tracing::warn;
 
 use crate::cli::failure::{Failure, Result};
+use crate::cli::ledger_options::Recording;
 use crate::cli::rewrite_options::ShrinkOptions;
-use crate::cli::savings::Recording;
 use crate::cli::{listen, output, runtime};
 
 /// Shrink the requests of any client that can set a base URL

@@ -4,10 +4,11 @@ use std::io::IsTerminal;
 
 use tersely_hosts::hooks::{self, Event, WAKE_STATUS};
 
-use crate::cli::connect::{BusOption, runtime};
+use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
 use crate::cli::options::AgentOption;
 use crate::cli::output;
+use crate::cli::runtime::runtime;
 
 /// Tell Claude Code of an agent's new mail; `tersely install claude` sets it up
 ///

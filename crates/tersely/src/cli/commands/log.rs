@@ -9,7 +9,7 @@ use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
 use crate::cli::options::VocabularyOption;
 use crate::cli::output;
-use crate::cli::show_letter::{self, Shown};
+use crate::cli::show_letter::{self, LetterJson};
 
 /// The default of `--last`. All entries are in memory at once, as a later note may supersede any of them.
 const DEFAULT_LAST: usize = 100_000;
@@ -76,7 +76,7 @@ pub(crate) struct Args {
 #[derive(Serialize)]
 struct EntryJson {
     #[serde(flatten)]
-    letter: Shown,
+    letter: LetterJson,
     #[serde(skip_serializing_if = "Option::is_none")]
     superseded_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -191,7 +191,7 @@ impl Printer {
         let letter = &entry.letter;
         let superseded_by = entry.superseded_by.map(|id| id.to_string());
         if self.is_json {
-            let letter = Shown::new(letter, letter.text());
+            let letter = LetterJson::new(letter, letter.text());
             return output::to_json(&EntryJson { letter, superseded_by, english });
         }
 

@@ -13,8 +13,8 @@ use tersely_system::state::StateFolder;
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
+use crate::cli::ledger_options::LedgerOption;
 use crate::cli::options::{TokenizerOption, VocabularyOption};
-use crate::cli::savings::LedgerOption;
 use crate::cli::{listen, output, runtime};
 
 /// How long mail stays held if this process is killed.

@@ -1,7 +1,7 @@
 //! `tersely agent token`
 
 use serde_json::json;
-use tersely::bus::internal::{spelled_time, tokens};
+use tersely::bus::internal::{iso_time, tokens};
 use tersely::bus::{Agent, Bus};
 
 use crate::cli::failure::Result;
@@ -52,7 +52,7 @@ pub(super) async fn run(args: Args, bus: &Bus) -> Result<()> {
 
 async fn list(agent: &Agent, is_json: bool) -> Result<()> {
     for (id, issued_at) in tokens::list(agent).await? {
-        let time = spelled_time(issued_at);
+        let time = iso_time(issued_at);
         if is_json {
             output::json(&json!({"id": id, "time": time}))?;
         } else {

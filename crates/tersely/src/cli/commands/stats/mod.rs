@@ -10,8 +10,8 @@ use tersely_stats::{Account, Counts, Key, Store, Usage};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
+use crate::cli::ledger_options::LedgerOption;
 use crate::cli::output;
-use crate::cli::savings::LedgerOption;
 
 /// Show the tokens of tool results before and after, by server, tool and day, and what providers reported
 ///

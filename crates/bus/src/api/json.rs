@@ -11,7 +11,7 @@ use crate::types::letter::Letter;
 
 /// The JSON fields that every message has.
 #[derive(Serialize)]
-pub struct Shown {
+pub struct LetterJson {
     id: String,
     from: String,
     to: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Shown {
 #[derive(Serialize)]
 pub struct Received {
     #[serde(flatten)]
-    letter: Shown,
+    letter: LetterJson,
     attempt: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<String>,
@@ -33,20 +33,20 @@ pub struct Received {
 }
 
 /// A time in ISO 8601, to the millisecond.
-pub fn spelled_time(time: SystemTime) -> String {
+pub fn iso_time(time: SystemTime) -> String {
     // Only a time beyond the year ±9999 fails, and the bus gives out none.
     let timestamp = jiff::Timestamp::try_from(time).unwrap_or(jiff::Timestamp::UNIX_EPOCH);
     format!("{timestamp:.3}")
 }
 
-impl Shown {
+impl LetterJson {
     /// A letter, with this for its text.
     pub fn new(letter: &Letter, text: impl Into<String>) -> Self {
         Self {
             id: letter.id().to_string(),
             from: letter.sender().into(),
             to: letter.recipients().map(String::from).collect(),
-            time: spelled_time(letter.accepted_at()),
+            time: iso_time(letter.accepted_at()),
             text: text.into(),
         }
     }
@@ -55,7 +55,7 @@ impl Shown {
 impl From<&Delivery> for Received {
     fn from(delivery: &Delivery) -> Self {
         Self {
-            letter: Shown::new(delivery.letter(), delivery.text()),
+            letter: LetterJson::new(delivery.letter(), delivery.text()),
             attempt: delivery.attempt(),
             group: delivery.group().map(String::from),
             gap: delivery.gap().map(|gap| (gap.start, gap.end - 1)),
