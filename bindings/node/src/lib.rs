@@ -121,7 +121,7 @@ impl Connection {
         self.0.call(&call).await.map_err(to_js_error)
     }
 
-    /// As `call`, but once `stop` is requested it drops the call and gives nothing.
+    /// Runs a call, given as JSON, as `call` does. Once `stop` is requested it drops the call and gives nothing.
     #[napi]
     pub fn call_until<'env>(
         &self,

@@ -11,6 +11,7 @@ use rmcp::{ErrorData, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tersely_rewrite::read_arguments;
+use tersely_rewrite::paging::Content;
 use tersely_stats::Outcome;
 use tracing::debug;
 
@@ -52,7 +53,7 @@ impl Server {
             return vec![text];
         }
         debug!(tool, "paging a result that is over the budget");
-        pager.first(tool, text, false, usize::MAX)
+        pager.first(tool, Content::Text(text))
     }
 
     fn more(&self, arguments: &Value) -> Result<Vec<String>, ToolError> {

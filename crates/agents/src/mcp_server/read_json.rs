@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use tersely_pack::{minify, text_from_bytes};
+use tersely_rewrite::paging::Content;
 use tersely_rewrite::{Call, ToolResult};
 use tersely_stats::{Entry, Outcome};
 use tersely_system::files;
@@ -44,7 +45,7 @@ impl Server {
         } else {
             text.clone()
         };
-        let page = pager.first(READ_JSON, json, true, usize::MAX);
+        let page = pager.first(READ_JSON, Content::Json(json));
         self.record_savings(Outcome::Paged, vec![text], &page);
         Ok(page)
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use tersely_pack::minify;
-use tersely_rewrite::paging::{Pager, SMALLEST_BUDGET};
+use tersely_rewrite::paging::{Content, Pager, SMALLEST_BUDGET};
 use tersely_rewrite::{Rewriter, Rewritten, ToolResult, one_value};
 use tersely_stats::Outcome;
 
@@ -263,14 +263,17 @@ fn paged(
     for (index, piece) in pieces.iter().enumerate() {
         let texts = if is_small[index] {
             vec![shown[index].into()]
+        } else if piece.json.is_some() {
+            pager.first_within(tool, Content::Json(piece.text.into()), share)
         } else {
-            pager.first(tool, piece.text.into(), piece.json.is_some(), share)
+            pager.first_within(tool, Content::Text(piece.text.into()), share)
         };
         changes.push(Change { place: piece.place, texts });
     }
     changes
 }
 
+/// Pages all pieces as the items of one JSON list.
 fn paged_as_one_list(pager: &mut Pager, tool: &str, pieces: &[Piece]) -> Vec<Change> {
     let items: Vec<_> = pieces
         .iter()
@@ -280,7 +283,7 @@ fn paged_as_one_list(pager: &mut Pager, tool: &str, pieces: &[Piece]) -> Vec<Cha
         })
         .collect();
 
-    let page = pager.first(tool, format!("[{}]", items.join(",")), true, usize::MAX);
+    let page = pager.first(tool, Content::Json(format!("[{}]", items.join(","))));
     replace_all(pieces, page)
 }
 

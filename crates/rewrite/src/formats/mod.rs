@@ -1,6 +1,7 @@
 //! The formats of data that stand within a result. Each reads its text as JSON, and writes it back.
 //!
-//! A new one needs a variant of [`Format`], a module, and a line in `find`.
+//! A new one needs a module, a line in `find`, and a variant of [`Format`]. The words that name it go in
+//! `FIXED`, or in `parse` and `Display` if they vary.
 
 mod aligned;
 mod bars;
@@ -160,7 +161,13 @@ impl fmt::Display for Format {
             Self::Python(dialect) => dialect.fmt(f),
             Self::Aligned(layout) => layout.fmt(f),
             Self::Bars(rule) => rule.fmt(f),
-            _ => {
+            Self::JsonLines
+            | Self::JsonBlocks
+            | Self::JsonValue
+            | Self::Yaml
+            | Self::YamlDocuments
+            | Self::Csv(_)
+            | Self::Verbatim => {
                 let (words, _) =
                     FIXED.iter().find(|(_, format)| format == self).ok_or(fmt::Error)?;
                 f.write_str(words)

@@ -12,6 +12,10 @@ use crate::rewriter::one_value;
 
 /// Fewer escapes cost less than the lines around an opened string.
 const MIN_ESCAPES: usize = 8;
+/// A shorter string holds too little JSON to be worth opening.
+const MIN_DATA_BYTES: usize = 25;
+/// A host that cuts a text off may leave half an escape and a short note after it.
+const MAX_CUT_OFF_BYTES: usize = 48;
 /// More strings than this are data, which is packed, unless they are the items of a list.
 const MAX_STRINGS: usize = 6;
 /// What may stand between two items of a list.
@@ -48,12 +52,12 @@ fn open_within(text: &str, depth: usize) -> Option<String> {
 
     let mut outline = text[..start].to_owned();
     if let Some((between, items)) = as_list(text, &strings) {
-        push_envelope(&mut outline, &text[start..strings[0].range.start], false);
+        push_surroundings(&mut outline, &text[start..strings[0].range.start], false);
         push_opened(&mut outline, Some(between.into()), &items);
     } else if strings.len() <= MAX_STRINGS && escaped_bytes * 2 >= text.len() - start {
         let mut copied = start;
         for Escaped { range, content } in &strings {
-            push_envelope(&mut outline, &text[copied..range.start], copied > start);
+            push_surroundings(&mut outline, &text[copied..range.start], copied > start);
             let inner =
                 if depth < MAX_WRAPPER_DEPTH { open_within(content, depth + 1) } else { None };
             push_opened(&mut outline, None, inner.as_deref().unwrap_or(content));
@@ -68,7 +72,7 @@ fn open_within(text: &str, depth: usize) -> Option<String> {
         // The text is cut off within its last string, so no line follows.
         outline.pop();
     }
-    push_envelope(&mut outline, rest, true);
+    push_surroundings(&mut outline, rest, true);
     Some(outline)
 }
 
@@ -102,13 +106,9 @@ fn push_opened(outline: &mut String, between: Option<String>, content: &str) {
     ]);
 }
 
-/// Adds a part of a wrapper. Where its lines are those of indented JSON, they become one.
-fn push_envelope(outline: &mut String, part: &str, follows_string: bool) {
-    // After a string, the first line is only the rest of that string's line.
-    let mut lines = part.lines().skip(usize::from(follows_string));
-    let is_indented = part.contains("\n ")
-        && lines.all(|line| line.trim_start().starts_with(['"', '{', '}', '[', ']']));
-    if !is_indented {
+/// Adds the text that stands before, between or after the opened strings. Indented JSON is put on one line.
+fn push_surroundings(outline: &mut String, part: &str, follows_string: bool) {
+    if !is_indented_json(part, follows_string) {
         outline.push_str(part);
         return;
     }
@@ -117,6 +117,16 @@ fn push_envelope(outline: &mut String, part: &str, follows_string: bool) {
     if part.ends_with('\n') {
         outline.push('\n');
     }
+}
+
+fn is_indented_json(part: &str, follows_string: bool) -> bool {
+    let mut lines = part.lines();
+    if follows_string {
+        // This is only the rest of the string's line, so its start says nothing.
+        lines.next();
+    }
+    part.contains("\n ")
+        && lines.all(|line| line.trim_start().starts_with(['"', '{', '}', '[', ']']))
 }
 
 /// Where the first line begins that opens a list, an object, a string or a repr.
@@ -134,7 +144,7 @@ fn structure_start(text: &str) -> Option<usize> {
     None
 }
 
-/// The strings that are values and have many escapes, or that hold JSON.
+/// The string values that are worth opening: those with many escapes, and those that hold data.
 fn escaped_strings(text: &str, start: usize) -> Vec<Escaped> {
     let bytes = text.as_bytes();
     let mut strings = Vec::new();
@@ -148,18 +158,27 @@ fn escaped_strings(text: &str, start: usize) -> Vec<Escaped> {
         at = end;
 
         let is_value = before.is_empty() || before.ends_with([':', '=']);
-        let escapes = memchr::memchr_iter(b'\\', &bytes[quote..end]).count();
-        let may_be_json =
-            bytes.get(quote + 1).is_some_and(|byte| b"{[#".contains(byte)) && end - quote > 24;
-        if is_value && (escapes >= MIN_ESCAPES || may_be_json) {
-            let (content, len) = unescape(&text[quote + 1..end], char::from(bytes[quote]));
-            // An escape that we don't know may only stand where the text is cut off.
-            if end - (quote + 1 + len) <= 48 {
-                strings.push(Escaped { range: quote + 1..quote + 1 + len, content });
-            }
+        if !is_value || !is_worth_opening(&bytes[quote..end]) {
+            continue;
+        }
+
+        // Unescaping stops at an escape that is unknown or not whole.
+        let start = quote + 1;
+        let (content, read_bytes) = unescape(&text[start..end], char::from(bytes[quote]));
+        let unread_bytes = end - start - read_bytes;
+        if unread_bytes <= MAX_CUT_OFF_BYTES {
+            strings.push(Escaped { range: start..start + read_bytes, content });
         }
     }
     strings
+}
+
+/// `string` begins with its quote.
+fn is_worth_opening(string: &[u8]) -> bool {
+    let escapes = memchr::memchr_iter(b'\\', string).count();
+    // JSON begins with a bracket, and text that is packed already with its mark, `#`.
+    let may_hold_data = matches!(string.get(1), Some(b'{' | b'[' | b'#'));
+    escapes >= MIN_ESCAPES || (may_hold_data && string.len() >= MIN_DATA_BYTES)
 }
 
 fn line_end(bytes: &[u8], from: usize) -> usize {

@@ -35,6 +35,14 @@ pub struct Pager {
     ids: fastrand::Rng,
 }
 
+/// A result to page.
+pub enum Content {
+    /// One JSON value, which is cut between its rows and members.
+    Json(String),
+    /// Any other text, which is cut between its lines.
+    Text(String),
+}
+
 struct PagedResult {
     id: String,
     /// The tool that gave it.
@@ -80,14 +88,15 @@ impl Pager {
         self.rewriter.fits(texts, self.budget)
     }
 
-    /// Keeps a text, and gives its first page, which may have to share the budget.
-    pub fn first(
-        &mut self,
-        origin: &str,
-        raw: String,
-        is_json: bool,
-        budget: usize,
-    ) -> Vec<String> {
+    /// Keeps a result of the tool `origin`, and gives its first page.
+    pub fn first(&mut self, origin: &str, content: Content) -> Vec<String> {
+        self.first_within(origin, content, self.budget)
+    }
+
+    /// As [`first`](Self::first), for a result that has only a share of the budget.
+    pub fn first_within(&mut self, origin: &str, content: Content, budget: usize) -> Vec<String> {
+        let is_json = matches!(content, Content::Json(_));
+        let (Content::Json(raw) | Content::Text(raw)) = content;
         let id: String = std::iter::repeat_with(|| self.ids.lowercase()).take(7).collect();
         let kept = PagedResult { id: id.clone(), origin: origin.into(), raw, is_json };
 

@@ -52,7 +52,7 @@ fn read_on(pager: &mut Pager, page: &[String], at: &str) -> Value {
 #[test]
 fn the_first_page_has_rows_the_total_and_what_stands_beside_them() {
     let (mut pager, value) = (pager(300), json!({"items": rows(500), "next": "c2"}));
-    let page = pager.first("list", value.to_string(), true, usize::MAX);
+    let page = pager.first("list", Content::Json(value.to_string()));
     assert!(
         page[0].starts_with("# packed JSON, in part:") && page[0].contains("next:c2"),
         "{page:?}"
@@ -65,7 +65,7 @@ fn the_first_page_has_rows_the_total_and_what_stands_beside_them() {
 #[test]
 fn raw_pages_are_the_text_byte_for_byte() {
     let (mut pager, raw) = (pager(200), format!("{:#}\r\n", json!(["é😀".repeat(300), rows(40)])));
-    let id = calls(&pager.first("list", raw.clone(), true, usize::MAX)).remove(0).id;
+    let id = calls(&pager.first("list", Content::Json(raw.clone()))).remove(0).id;
     let (mut next, mut joined) =
         (Some(More { id, raw: Some(true), ..More::default() }), String::new());
     while let Some(call) = next {
@@ -80,7 +80,7 @@ fn raw_pages_are_the_text_byte_for_byte() {
 #[test]
 fn a_pointer_gives_any_part_and_a_wrong_one_says_what_is_there() {
     let mut pager = pager(200);
-    let id = calls(&pager.first("list", json!({"a/b": rows(99)}).to_string(), true, usize::MAX))
+    let id = calls(&pager.first("list", Content::Json(json!({"a/b": rows(99)}).to_string())))
         .remove(0)
         .id;
     let mut more = |rest: &str| {
@@ -104,7 +104,7 @@ fn a_pointer_gives_any_part_and_a_wrong_one_says_what_is_there() {
 fn the_result_that_was_used_longest_ago_is_forgotten() {
     let mut pager = pager(200);
     let keep = |pager: &mut Pager| {
-        calls(&pager.first("log", "x7 ".repeat(200), false, usize::MAX)).remove(0)
+        calls(&pager.first("log", Content::Text("x7 ".repeat(200)))).remove(0)
     };
     let (used, unused) = (keep(&mut pager), keep(&mut pager));
     for _ in 1..MAX_KEPT {
@@ -136,7 +136,7 @@ proptest! {
     #[test]
     fn pages_keep_to_the_budget_and_add_up_to_the_value(value in any_json(), budget in 300..900_usize) {
         let mut pager = pager(budget);
-        let page = pager.first("any", format!("{value:#}"), true, usize::MAX);
+        let page = pager.first("any", Content::Json(format!("{value:#}")));
         prop_assert_eq!(read_on(&mut pager, &page, ""), value);
     }
 }

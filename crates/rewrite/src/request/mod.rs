@@ -1,6 +1,6 @@
 //! Rewrites the tool results of a request to a model, and leaves every other byte.
 //!
-//! `walk` finds the results by their shape. To add a provider, write a module like `bedrock`, and call it from there.
+//! `walk` finds the results by their shape. To add a provider, write a module like `bedrock`, and call it in `walk`.
 
 mod anthropic;
 mod bedrock;

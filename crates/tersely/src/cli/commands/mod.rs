@@ -1,4 +1,6 @@
-//! One file a command.
+//! A module for each command.
+//!
+//! To add one, write a module with `Args` and `run`. Then name it in `HELP`, `Command` and `dispatch` of `cli`.
 
 pub(crate) mod ack;
 pub(crate) mod agent;

@@ -21,7 +21,7 @@ pub(super) struct Address {
     user: Option<String>,
     password: Option<String>,
     credentials: Option<PathBuf>,
-    authority: Option<PathBuf>,
+    ca_file: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
 }
@@ -53,7 +53,7 @@ impl Address {
     pub(super) fn parse(text: &str) -> Result<Self> {
         let (scheme, rest) = text.split_once("://").expect("`Store::open` has found the scheme");
         let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-        // Such a URL is cut within its password, and a part of that would be shown as a host.
+        // An `@` in the tail means that the split fell within a password, which must not be shown as a host.
         if tail.contains('@') {
             return Err(wrong(
                 "write `/`, `?` and `#` in a password, and `@` elsewhere, with percent signs",
@@ -79,7 +79,7 @@ impl Address {
             user,
             password: url.password().map(percent_decoded),
             credentials: None,
-            authority: None,
+            ca_file: None,
             certificate: None,
             key: None,
         };
@@ -92,7 +92,7 @@ impl Address {
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
         match key {
             "creds" => self.credentials = Some(value.into()),
-            "ca" => self.authority = Some(value.into()),
+            "ca" => self.ca_file = Some(value.into()),
             "cert" => self.certificate = Some(value.into()),
             "key" => self.key = Some(value.into()),
             "replicas" => {
@@ -159,11 +159,11 @@ impl Address {
     fn with_tls(&self, mut options: ConnectOptions) -> Result<ConnectOptions> {
         // The client reads these files itself. Reading them first gives an error that names the
         // file.
-        for path in [&self.authority, &self.certificate, &self.key].into_iter().flatten() {
+        for path in [&self.ca_file, &self.certificate, &self.key].into_iter().flatten() {
             read_file(path)?;
         }
 
-        if let Some(path) = self.authority.clone() {
+        if let Some(path) = self.ca_file.clone() {
             options = options.add_root_certificates(path).require_tls(true);
         }
         match (self.certificate.clone(), self.key.clone()) {

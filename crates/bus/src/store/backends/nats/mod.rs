@@ -114,9 +114,10 @@ impl Nats {
         Ok(())
     }
 
-    /// Reads the bus's tag. The first process to come stores its own.
+    /// Reads the tag that all ids of this bus have. The first process to come stores its own.
     async fn identify(&self) -> Result<Tag> {
         const KEY: &str = "identity";
+        const NO_VERSION_YET: u64 = 0;
         loop {
             if let Some(document) = self.read(KEY).await? {
                 let found: Identity = self.state.connection.parse(document.text.as_bytes())?;
@@ -124,8 +125,10 @@ impl Nats {
                 return Tag::read(&found.tag)
                     .ok_or_else(|| self.state.connection.unreadable(&"a wrong tag"));
             }
+
+            // If another process is quicker, this writes nothing, and the next round reads its tag.
             let own = json!(Identity { format: FORMAT, tag: self.tag.to_string() });
-            self.write(KEY, own.to_string().into(), 0).await?;
+            self.write(KEY, own.to_string().into(), NO_VERSION_YET).await?;
         }
     }
 
