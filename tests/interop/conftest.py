@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from gateway import Gateway
 from provider import serving
 
 
@@ -25,3 +26,10 @@ def project(tmp_path, monkeypatch):
 def provider():
     with serving() as provider:
         yield provider
+
+
+@pytest.fixture
+def gateway(provider, project):
+    with Gateway(provider.url + "/v1") as gateway:
+        assert gateway.url.startswith("http://127.0.0.1:")
+        yield gateway

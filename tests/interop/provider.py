@@ -144,8 +144,11 @@ class Provider(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving():
+def serving(tls=None):
     with Provider() as provider:
+        if tls:
+            provider.socket = tls.wrap_socket(provider.socket, server_side=True)
+            provider.url = provider.url.replace("http", "https")
         threading.Thread(target=provider.serve_forever, args=(0.02,), daemon=True).start()
         yield provider
         provider.shutdown()

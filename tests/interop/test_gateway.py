@@ -1,9 +1,7 @@
 """The gateway, between the official clients and a server that is slow, busy and unreliable."""
 
 import gzip
-import http.client
 import json
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,43 +10,9 @@ import anthropic
 import openai
 import pytest
 import zstandard
-from binary import HERE, TERSELY, tersely
+from binary import tersely
+from gateway import BODY, CALL, KEY, MESSAGES, RESULT, Gateway
 from provider import hangs_up, refuses, says, streams
-
-KEY = "sk-test-9"
-RESULT = (HERE / "../../examples/deployments.json").read_text()
-CALL = {"name": "list", "arguments": "{}"}
-MESSAGES = [
-    {"role": "assistant", "tool_calls": [{"id": "c", "type": "function", "function": CALL}]},
-    {"role": "tool", "tool_call_id": "c", "content": RESULT},
-]
-BODY = json.dumps({"messages": MESSAGES}).encode()
-
-
-class Gateway:
-    def __init__(self, upstream, *flags):
-        command = [TERSELY, "gateway", "--upstream", upstream, "--listen", "0", *flags]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-        self.url = self.process.stderr.readline().split()[2]
-
-    def send(self, path, body=None, **headers):
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
-        connection.request("POST" if body else "GET", path, body, {k.replace("_", "-"): v for k, v in headers.items()})
-        return connection.getresponse()
-
-    def stats(self):
-        self.process.terminate()
-        assert (self.process.stderr.read(), self.process.wait()) == ("", 0)
-        return json.loads(tersely("stats", "--json"))
-
-
-@pytest.fixture
-def gateway(provider, project):
-    gateway = Gateway(provider.url + "/v1")
-    assert gateway.url.startswith("http://127.0.0.1:")
-    with gateway.process:
-        yield gateway
-        gateway.process.kill()
 
 
 def chat(url, stream=False, retries=0):
@@ -134,7 +98,8 @@ def test_a_rate_limit_and_a_broken_connection_reach_the_client(gateway, provider
     has_first.set()
     with pytest.raises(Exception, match=r"incomplete|Connection error"):
         next(words)
-    assert gateway.stats()["total"]["results"] == 2
+    failures = ["answered 429", "answered 429", "502 can't reach", "the reply broke off"]
+    assert gateway.stats(failures)["total"]["results"] == 2
 
 
 def test_compressed_requests_are_shrunk_under_a_cap(gateway, provider):
@@ -181,10 +146,8 @@ def test_a_web_page_cannot_use_the_upstreams_credentials(gateway, provider):
     assert provider.requests == []
     assert gateway.send("/v1/chat/completions", BODY, origin="http://localhost:3000").status == 200
 
-    allowing = Gateway(provider.url, "--allow-host", "app.example")
-    with allowing.process:
+    with Gateway(provider.url, "--allow-host", "app.example") as allowing:
         assert allowing.send("/v1/messages", BODY, host="app.example", origin="https://app.example").status == 200
-        allowing.process.kill()
 
 
 def test_large_requests_wait_their_turn_so_that_memory_is_bounded(gateway, provider):

@@ -23,6 +23,8 @@ pub enum ErrorKind {
     UnknownServer,
     /// The proxy can't stand in for that server.
     CannotWrap,
+    /// The host's requests can't go through a gateway, as it is set up.
+    CannotLaunch,
     /// The bus failed.
     Bus,
 }

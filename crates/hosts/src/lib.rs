@@ -3,6 +3,8 @@
 //! - [`install`] plans and applies an install, and its removal.
 //! - [`doctor`] checks what is installed.
 //! - [`hooks`] tells a running host of its mail.
+//! - [`launch`] runs a host through a gateway.
+//! - [`transcripts`] finds what hosts have recorded.
 //!
 //! All that is particular to one host is in its module under `host/`.
 //!
@@ -16,8 +18,10 @@ mod error;
 pub mod hooks;
 mod host;
 pub mod install;
+pub mod launch;
 mod record;
 mod site;
+pub mod transcripts;
 
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::host::Host;

@@ -25,6 +25,8 @@ pub struct Site {
     pub(crate) scope: Scope,
     pub(crate) project: PathBuf,
     pub(crate) home: PathBuf,
+    /// The folder that we run in.
+    pub(crate) current: PathBuf,
 }
 
 impl Site {
@@ -40,8 +42,8 @@ impl Site {
         // The files in the home folder are the user's, even where that folder is a repository.
         let root = Project::around(&current).root;
         let is_root_the_users = current.starts_with(&home) && home.starts_with(&root);
-        let project = if is_root_the_users { current } else { root };
-        Ok(Self { host, scope, project, home })
+        let project = if is_root_the_users { current.clone() } else { root };
+        Ok(Self { host, scope, project, home, current })
     }
 
     /// The same host's site in another scope.

@@ -43,7 +43,7 @@ pub struct ToolResult<'r> {
 }
 
 /// How a result was sent, which restoring must know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// As a string.
     Text,

@@ -1,16 +1,26 @@
-// The ledger as a chart: tokens before and after, by day and by source.
+// The ledger as a chart: tokens before and after, and money, by day, source and model.
 
 import { latestOnly } from "./api.js";
 import { el, empty, number, saving, svg, tile } from "./dom.js";
 
 const [WIDTH, HEIGHT, LEFT, BOTTOM, TOP] = [1000, 280, 52, 26, 10];
-const FIRST_STEPS = ["tersely install claude --wrap SERVER", "tersely gateway --upstream https://api.openai.com"];
+const FIRST_STEPS = ["tersely launch claude", "tersely gateway --upstream https://api.openai.com"];
 
 const sourceOf = ({ source, server }) => (server ? `${server} (${source})` : source);
 
 function sum(rows) {
-  const total = (key) => rows.reduce((sofar, row) => sofar + row[key], 0);
-  return { results: total("results"), before: total("before"), after: total("after") };
+  const total = (key) => rows.reduce((sofar, row) => sofar + (row[key] ?? 0), 0);
+  return Object.fromEntries(["results", "before", "after", "savedCost", "fullCost"].map((key) => [key, total(key)]));
+}
+
+function dollars(amount) {
+  const digits = amount !== 0 && Math.abs(amount) < 0.1 ? 4 : 2;
+  return amount.toLocaleString("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+/** What was saved, and its share of the whole bill. Rows with no price have neither. */
+function money({ savedCost, fullCost }) {
+  return fullCost > 0 ? [dollars(savedCost), `${((100 * savedCost) / fullCost).toFixed(1)}%`] : ["–", "–"];
 }
 
 /** A round step, of which four or fewer reach the most. */
@@ -51,30 +61,48 @@ function table(heading, rows, nameOf, order) {
   const groups = [...new Set(rows.map(nameOf))].map((name) => Object.assign(sum(rows.filter((row) => nameOf(row) === name)), { name }));
   const most = Math.max(1, ...groups.flatMap(({ before, after }) => [before, after]));
   const bar = (kind, y, tokens) => svg("rect", { class: kind, y, height: 6, width: (100 * tokens) / most });
-  const line = ({ name, results, before, after }) =>
+  const isPriced = sum(rows).fullCost > 0;
+  const line = ({ name, results, before, after, ...costs }) =>
     el(
       "tr",
       {},
       el("th", { scope: "row" }, name),
       el("td", { class: "bars" }, svg("svg", { viewBox: "0 0 100 13", preserveAspectRatio: "none", "aria-hidden": true }, bar("before", 0, before), bar("after", 7, after))),
-      [number(results), number(before), number(after), saving(before, after)].map((cell) => el("td", {}, cell)),
+      [number(results), number(before), number(after), saving(before, after), ...(isPriced ? money(costs) : [])].map((cell) => el("td", {}, cell)),
     );
-  const headings = [heading, "Tokens", "Results", "Before", "After", "Saved"].map((cell) => el("th", { scope: "col" }, cell));
+  const headings = [heading, "Tokens", "Results", "Before", "After", "Saved", ...(isPriced ? ["In money", "Of the bill"] : [])].map((cell) => el("th", { scope: "col" }, cell));
   return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, groups.toSorted(order).map(line)));
 }
 
 function report(days, rows) {
   if (rows.length === 0) {
-    return [empty("Nothing is recorded for these days", "The MCP proxy and the gateway record what they save. To set one up:", FIRST_STEPS)];
+    return [empty("Nothing is recorded for these days", "The gateway and the MCP proxy record what they save. To set one up:", FIRST_STEPS)];
   }
-  const { results, before, after } = sum(rows);
+  const total = sum(rows);
+  const { results, before, after } = total;
+  const saved = rows.some((row) => row.isMeasured) ? "Would be saved" : "Saved";
+  const tiles = [tile("Tool results", number(results)), tile("Tokens before", number(before)), tile("Tokens after", number(after)), tile(saved, saving(before, after))];
+  if (total.fullCost > 0) {
+    const [amount, share] = money(total);
+    tiles.push(tile(`${saved} of ${dollars(total.fullCost)}`, amount), tile("Of the whole bill", share));
+  }
+  const mostTokens = (one, other) => other.before - one.before;
+  const withModel = rows.filter((row) => row.model);
   const key = el("figcaption", {}, el("span", { class: "key before" }, "Before"), el("span", { class: "key after" }, "After"), "Days are in UTC. For Claude, counts are an estimate.");
   return [
-    el("dl", { class: "tiles" }, tile("Tool results", number(results)), tile("Tokens before", number(before)), tile("Tokens after", number(after)), tile("Saved", saving(before, after))),
+    el("dl", { class: "tiles" }, tiles),
     el("figure", {}, chart(days, rows), key),
-    table("Source", rows, sourceOf, (one, other) => other.before - one.before),
+    table("Source", rows, sourceOf, mostTokens),
+    ...(withModel.length > 0 ? [table("Model", withModel, (row) => row.model, mostTokens)] : []),
     el("details", {}, el("summary", {}, "The days as a table"), table("Day", rows, (row) => row.day, (one, other) => other.name.localeCompare(one.name))),
   ];
+}
+
+/** What was only measured is not added to what was saved. */
+function shownRows(rows, chosen) {
+  if (chosen) return rows.filter((row) => sourceOf(row) === chosen);
+  const real = rows.filter((row) => !row.isMeasured);
+  return real.length > 0 ? real : rows;
 }
 
 export function savingsView() {
@@ -92,7 +120,7 @@ export function savingsView() {
     const names = [...new Set(answer.rows.map(sourceOf))].toSorted();
     const chosen = names.includes(source.value) ? source.value : "";
     source.replaceChildren(...["", ...names].map((name) => el("option", { value: name, selected: name === chosen }, name || "All sources")));
-    content.replaceChildren(...report(answer.days, answer.rows.filter((row) => !chosen || sourceOf(row) === chosen)));
+    content.replaceChildren(...report(answer.days, shownRows(answer.rows, chosen)));
   }
 
   return { element: el("section", { class: "sheet" }, el("div", { class: "bar" }, el("h1", {}, "Savings"), source, span), content), refresh };

@@ -44,6 +44,8 @@ pub struct Options {
     pub bus: Bus,
     /// The file of savings that the page draws.
     pub ledger: PathBuf,
+    /// What the page prices them with.
+    pub prices: tersely_stats::Prices,
     /// The terms that the page explains.
     pub vocabulary: Vocabulary,
     /// What counts and packs.

@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use tersely_pack::Tokenizer;
 
+use crate::counter::{Counter, Entry};
 use crate::error::Error;
-use crate::tally::Tally;
-use crate::{Entry, Store, Usage};
+use crate::store::Store;
+use crate::sums::{Account, Sums};
+use crate::usage::Usage;
 
 /// How many bytes of text may wait to be counted before results wait too.
 const MAX_BACKLOG_BYTES: usize = 8 << 20;
@@ -25,7 +27,7 @@ const MAX_UNSAVED: Duration = Duration::from_secs(1);
 
 enum Job {
     Count(Entry),
-    Bill { server: String, model: String, usage: Usage },
+    Add(Sums),
 }
 
 /// The size of the entries that wait to be counted.
@@ -64,6 +66,7 @@ fn size_in_backlog(entry: &Entry) -> usize {
 /// A store that can't be written is reported once on stderr, and stops nothing.
 #[derive(Debug)]
 pub struct Recorder {
+    source: &'static str,
     /// None if the thread couldn't be started.
     worker: Option<(Sender<Job>, JoinHandle<()>)>,
     backlog: Arc<Backlog>,
@@ -77,16 +80,18 @@ impl Recorder {
         let worker = Worker {
             path,
             store: None,
-            tally: Tally::new(source, tokenizer),
+            source,
+            counter: Counter::new(tokenizer),
+            unsaved: Sums::default(),
             backlog: backlog.clone(),
             has_warned: false,
         };
 
         match std::thread::Builder::new().spawn(move || worker.run(&jobs)) {
-            Ok(thread) => Self { worker: Some((sender, thread)), backlog },
+            Ok(thread) => Self { source, worker: Some((sender, thread)), backlog },
             Err(error) => {
                 tracing::warn!(%error, "can't start the thread that records savings");
-                Self { worker: None, backlog }
+                Self { source, worker: None, backlog }
             }
         }
     }
@@ -100,8 +105,15 @@ impl Recorder {
     }
 
     /// Adds what a provider has reported of one request. It never waits.
-    pub fn bill(&self, server: String, model: String, usage: Usage) {
-        self.send(Job::Bill { server, model, usage });
+    pub fn bill(&self, server: &str, model: &str, usage: Usage) {
+        let mut sums = Sums::default();
+        sums.add_usage(Account::new(self.source, server, model, ""), usage);
+        self.add(sums);
+    }
+
+    /// Adds rows that are counted already. It never waits.
+    pub fn add(&self, sums: Sums) {
+        self.send(Job::Add(sums));
     }
 
     fn send(&self, job: Job) {
@@ -129,7 +141,9 @@ struct Worker {
     path: PathBuf,
     /// None before the first save, and after one that failed.
     store: Option<Store>,
-    tally: Tally,
+    source: &'static str,
+    counter: Counter,
+    unsaved: Sums,
     backlog: Arc<Backlog>,
     has_warned: bool,
 }
@@ -156,26 +170,23 @@ impl Worker {
     fn handle(&mut self, job: Job) {
         match job {
             Job::Count(entry) => {
-                self.tally.add_entry(&entry);
+                self.unsaved.add_entry(self.source, &entry, &mut self.counter);
                 self.backlog.remove(&entry);
             }
-            Job::Bill { server, model, usage } => self.tally.add_usage(&server, &model, usage),
+            Job::Add(sums) => self.unsaved.merge(sums),
         }
     }
 
-    /// After a failure the tally keeps its counts, and the next save opens the file anew.
+    /// After a failure the counts are kept, and the next save opens the file anew.
     fn save(&mut self) -> Result<(), Error> {
         let mut store = match self.store.take() {
             Some(store) => store,
             None => Store::open(&self.path)?,
         };
-        store.add(&self.tally.savings, &self.tally.usage)?;
-        tracing::debug!(
-            rows = self.tally.savings.len() + self.tally.usage.len(),
-            "saved the stats"
-        );
+        store.add(&self.unsaved)?;
+        tracing::debug!("saved the stats");
 
-        self.tally.clear();
+        self.unsaved = Sums::default();
         self.store = Some(store);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Usage;
+use crate::usage::Usage;
 
 /// A larger count is cut to this, so that sums can't overflow.
 const MAX_TOKENS: i64 = 1 << 40;
@@ -19,6 +19,10 @@ pub struct Reported {
 impl Reported {
     /// Takes the counts from a reply, or from one event of its stream.
     pub fn read(&mut self, json: &Value) {
+        // Without `alt=sse`, Gemini streams one list of events.
+        for event in json.as_array().into_iter().flatten() {
+            self.read(event);
+        }
         let Some((holder, usage)) = find_usage(json) else { return };
 
         let new = read_usage(usage);
@@ -28,6 +32,7 @@ impl Reported {
             input: old.input.max(new.input),
             cached: old.cached.max(new.cached),
             cache_written: old.cache_written.max(new.cache_written),
+            cache_written_1h: old.cache_written_1h.max(new.cache_written_1h),
             output: old.output.max(new.output),
         };
 
@@ -49,7 +54,8 @@ fn find_usage(json: &Value) -> Option<(&Value, &Value)> {
     None
 }
 
-fn read_usage(usage: &Value) -> Usage {
+/// Reads the usage of one reply, under any provider's names.
+pub(crate) fn read_usage(usage: &Value) -> Usage {
     // A reply may take several iterations, such as a compaction and an answer, and each is billed.
     let iterations = match usage["iterations"].as_array() {
         Some(iterations) if !iterations.is_empty() => iterations.as_slice(),
@@ -60,21 +66,28 @@ fn read_usage(usage: &Value) -> Usage {
     let read_beside = sum(iterations, &["/cache_read_input_tokens", "/cacheReadInputTokens"]);
     let written_beside =
         sum(iterations, &["/cache_creation_input_tokens", "/cacheWriteInputTokens"]);
+    let written_1h = sum(iterations, &["/cache_creation/ephemeral_1h_input_tokens"]);
     let input = sum(iterations, &["/input_tokens", "/inputTokens"]);
 
     // OpenAI and Gemini count them within it.
-    let prompt = sum(iterations, &["/prompt_tokens", "/promptTokenCount"]);
+    let prompt = sum(iterations, &["/prompt_tokens", "/promptTokenCount"])
+        + sum(iterations, &["/toolUsePromptTokenCount"]);
     let read_within = sum(
         iterations,
         &[
             "/prompt_tokens_details/cached_tokens",
             "/input_tokens_details/cached_tokens",
+            "/cached_input_tokens",
             "/cachedContentTokenCount",
         ],
     );
     let written_within = sum(
         iterations,
-        &["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens"],
+        &[
+            "/prompt_tokens_details/cache_write_tokens",
+            "/input_tokens_details/cache_write_tokens",
+            "/cache_write_input_tokens",
+        ],
     );
 
     let answer = sum(
@@ -88,6 +101,7 @@ fn read_usage(usage: &Value) -> Usage {
         input: prompt.max(input + read_beside + written_beside),
         cached: read_beside.max(read_within),
         cache_written: written_beside.max(written_within),
+        cache_written_1h: written_1h.min(written_beside),
         output: answer + thoughts,
     }
 }
@@ -123,7 +137,7 @@ mod tests {
             reported.read(&reply);
             assert_eq!(
                 reported.usage,
-                Usage { requests: 1, input: 100, cached: 30, cache_written: 0, output: 7 },
+                Usage { requests: 1, input: 100, cached: 30, output: 7, ..Usage::default() },
                 "{reply}"
             );
         }

@@ -1,12 +1,21 @@
 //! Sets up HTTP clients. A URL may hold a key, so no error repeats one.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use reqwest::{Client, ClientBuilder, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Url, redirect};
 
 use crate::error::{Error, ErrorKind, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The variables with which users name their company's certificate authority to other tools.
+const AUTHORITY_VARIABLES: [&str; 5] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+];
 
 /// Reads a URL that a user gave.
 pub fn url(text: &str) -> Result<Url> {
@@ -19,7 +28,7 @@ pub fn url(text: &str) -> Result<Url> {
     }
 }
 
-/// A client for one server, which follows no redirect.
+/// A client for one server, which follows no redirect. It takes proxies and certificate authorities from the environment.
 pub fn client_for(url: &Url, read_timeout: Duration) -> ClientBuilder {
     // This fails only if a provider is installed already, and then that one serves.
     #[allow(deprecated, reason = "ring is the one provider of this build")]
@@ -29,8 +38,30 @@ pub fn client_for(url: &Url, read_timeout: Duration) -> ClientBuilder {
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(read_timeout);
+
+    let files = AUTHORITY_VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let authorities: Vec<_> = files.flat_map(|file| read_authorities(&file)).collect();
     // A machine with no certificates can still reach a plain server.
-    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+    if url.scheme() == "http" {
+        builder.tls_certs_only(authorities)
+    } else {
+        builder.tls_certs_merge(authorities)
+    }
+}
+
+/// The certificates of a PEM file. Node goes on without a file that it can't read, and so do we.
+pub fn read_authorities(file: &Path) -> Vec<Certificate> {
+    let read = std::fs::read(file).map_err(|error| error.to_string());
+    let parsed = read.and_then(|bytes| {
+        let text = tersely_pack::internal::lossy_text(&bytes);
+        Certificate::from_pem_bundle(text.trim_start().as_bytes())
+            .map_err(|error| error.to_string())
+    });
+
+    parsed.unwrap_or_else(|error| {
+        tracing::warn!(file = %file.display(), error, "can't read a file of certificate authorities");
+        Vec::new()
+    })
 }
 
 /// Why a server couldn't be reached, in the words of the innermost cause.
@@ -40,7 +71,13 @@ pub fn failure(url: &Url, error: reqwest::Error) -> Error {
     while let Some(source) = cause.source() {
         cause = source;
     }
-    Error::new(ErrorKind::Unreachable, format!("can't reach {}: {cause}", host_of(url)))
+
+    let mut message = format!("can't reach {}: {cause}", host_of(url));
+    // rustls's error arrives within several `io::Error`s, which hide its type.
+    if message.contains("UnknownIssuer") || message.contains("BadSignature") {
+        message += "; name a private certificate authority's PEM file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE";
+    }
+    Error::new(ErrorKind::Unreachable, message)
 }
 
 /// The part of a URL that may be shown.

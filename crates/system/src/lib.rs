@@ -5,6 +5,8 @@
 pub mod disk;
 mod error;
 pub mod files;
+#[cfg(feature = "foreground")]
+pub mod foreground;
 pub mod git;
 pub mod hash;
 #[cfg(feature = "http")]

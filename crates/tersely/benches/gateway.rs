@@ -1,4 +1,4 @@
-//! `tersely gateway`: what it adds to a request, beside shrinking that request alone, and 200 open streams.
+//! `tersely gateway`: what it adds to a request, what a turn of a long conversation costs, and 200 open streams.
 //! `cargo bench --bench gateway` needs Linux. The upstream is a thread of its own.
 
 mod data;
@@ -13,9 +13,12 @@ use std::time::Duration;
 
 use data::{CASES, Case, generate};
 use serde_json::json;
-use timing::{alone_and_added, verdict};
+use timing::{alone_and_added, seconds, verdict};
 
 const STREAMS: usize = 200;
+const LONG_RESULTS: usize = 2000;
+const LONG_TURNS: usize = 100;
+const SHRUNK_PATH: &str = "/v1/chat/completions";
 const EVENT: &str = "data: {\"usage\":{\"prompt_tokens\":9}}\n\n";
 
 /// Twenty results of about 2 KB, each unlike the last.
@@ -68,9 +71,9 @@ fn connect(address: &str) -> TcpStream {
     stream
 }
 
-fn post(mut stream: &TcpStream, query: &str, body: &str) -> usize {
+fn post(mut stream: &TcpStream, path: &str, body: &str) -> usize {
     let request = format!(
-        "POST /v1/chat/completions{query} HTTP/1.1\r\nhost: x\r\ncontent-length: {}\r\n\r\n{body}",
+        "POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()
     );
     stream.write_all(request.as_bytes()).unwrap();
@@ -95,9 +98,10 @@ fn start_upstream() -> String {
 }
 
 /// Gives the gateway's process and address.
-fn start_gateway(upstream: &str) -> (Child, String) {
+fn start_gateway(upstream: &str, cache_size: &str) -> (Child, String) {
     let mut gateway = Command::new(env!("CARGO_BIN_EXE_tersely"))
         .args(["gateway", "--listen", "0", "--upstream", &format!("http://{upstream}")])
+        .args(["--cache-size", cache_size])
         .args(["--ledger", concat!(env!("CARGO_TARGET_TMPDIR"), "/gateway.db")])
         .stderr(Stdio::piped())
         .spawn()
@@ -118,8 +122,8 @@ fn added_time(direct: &TcpStream, through: &TcpStream) {
         let body = request(case);
         let [shrinking, added] = alone_and_added(
             &|| _ = tersely::llm::shrink(&body).unwrap(),
-            &|| _ = post(direct, "", &body),
-            &|| _ = post(through, "", &body),
+            &|| _ = post(direct, SHRUNK_PATH, &body),
+            &|| _ = post(through, SHRUNK_PATH, &body),
         );
 
         let ratio = added / shrinking;
@@ -133,12 +137,87 @@ fn added_time(direct: &TcpStream, through: &TcpStream) {
     }
 }
 
+/// A call and its result of about 2 KB.
+fn turn(number: usize) -> String {
+    let case = CASES[number % CASES.len()];
+    let items = (2000 * 100 / generate(case, 100).len()).max(3);
+    let content = generate(case, items + number % 7).replace('1', &(number + 1).to_string());
+
+    let function = json!({"name": "list", "arguments": format!("{{\"page\":{number}}}")});
+    let call = json!({"role": "assistant", "tool_calls": [{"id": number.to_string(), "function": function}]});
+    format!(
+        "{call},{}",
+        json!({"role": "tool", "tool_call_id": number.to_string(), "content": content})
+    )
+}
+
+/// The seconds of processor time that all living threads of a process have used.
+fn processor_time(process: u32) -> f64 {
+    let mut nanoseconds = 0.0;
+    for thread in std::fs::read_dir(format!("/proc/{process}/task")).unwrap() {
+        let stat = std::fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
+        nanoseconds += stat.split(' ').next().unwrap().parse::<f64>().unwrap();
+    }
+    nanoseconds / 1e9
+}
+
+/// The processor time of a request, with the counting that follows its reply.
+fn cost_of(gateway: &Child, through: &TcpStream, path: &str, body: &str) -> f64 {
+    let before = processor_time(gateway.id());
+    post(through, path, body);
+    std::thread::sleep(Duration::from_millis(30));
+    processor_time(gateway.id()) - before
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+fn long_conversation(upstream: &str) {
+    let (mut gateway, address) = start_gateway(upstream, "512");
+    let through = connect(&address);
+    let body_of = |turns: &[String]| format!("{{\"messages\":[{}]}}", turns.join(","));
+    let turns: Vec<_> = (0..LONG_RESULTS + LONG_TURNS).map(turn).collect();
+
+    let first = body_of(&turns[..LONG_RESULTS]);
+    let cold = seconds(|| _ = post(&through, SHRUNK_PATH, &first));
+    // The first request's results are counted for a while after its reply.
+    std::thread::sleep(Duration::from_secs(5));
+
+    let [mut forwarded, mut shrunk] = [Vec::new(), Vec::new()];
+    for count in LONG_RESULTS + 1..=turns.len() {
+        let body = body_of(&turns[..count]);
+        forwarded.push(cost_of(&gateway, &through, "/v1/unread", &body));
+        shrunk.push(cost_of(&gateway, &through, SHRUNK_PATH, &body));
+    }
+
+    let [forwarding, turn] = [forwarded, shrunk].map(median);
+    let new_result = cold / LONG_RESULTS as f64;
+    let ratio = (turn - new_result) / forwarding;
+    println!(
+        "\nAt {LONG_RESULTS} results ({:.1} MB): {:.0} ms from cold, then {:.2} ms of processor time a turn, in {:.0} MB.",
+        first.len() as f64 / 1e6,
+        cold * 1e3,
+        turn * 1e3,
+        memory::peak_of(gateway.id()).unwrap() / 1e6,
+    );
+    println!(
+        "Less its new result, that is {ratio:.2} times the {:.2} ms of relaying it unread; target 2 at most  {}",
+        forwarding * 1e3,
+        verdict(ratio <= 2.0)
+    );
+
+    gateway.kill().unwrap();
+    gateway.wait().unwrap();
+}
+
 /// Opens all streams at once, and counts those that come whole.
 fn whole_streams(address: &str) -> usize {
     let body = request(CASES[0]);
     std::thread::scope(|scope| {
         let clients: Vec<_> = (0..STREAMS)
-            .map(|_| scope.spawn(|| post(&connect(address), "?stream", &body)))
+            .map(|_| scope.spawn(|| post(&connect(address), "/v1/chat/completions?stream", &body)))
             .collect();
 
         // A client that panicked has printed why, and its stream doesn't count.
@@ -152,7 +231,10 @@ fn whole_streams(address: &str) -> usize {
 
 fn main() {
     let upstream = start_upstream();
-    let (mut gateway, address) = start_gateway(&upstream);
+    long_conversation(&upstream);
+
+    // With no cache, each request is shrunk from its start.
+    let (mut gateway, address) = start_gateway(&upstream, "0");
 
     let direct = connect(&upstream);
     let through = connect(&address);

@@ -10,8 +10,8 @@ use rmcp::model::{
 use rmcp::{ErrorData, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tersely_rewrite::read_arguments;
 use tersely_rewrite::paging::Content;
+use tersely_rewrite::read_arguments;
 use tersely_stats::Outcome;
 use tracing::debug;
 
@@ -59,7 +59,7 @@ impl Server {
     fn more(&self, arguments: &Value) -> Result<Vec<String>, ToolError> {
         let request = parse(arguments)?;
         let (page, tool) = self.pager.lock().more(&request).map_err(ToolError::arguments)?;
-        // Only `read_json` records its first page as a saving, which later pages reduce.
+        // Only `read_json` records its pages.
         if tool == tools::READ_JSON {
             self.record_savings(Outcome::More, Vec::new(), &page);
         }

@@ -219,7 +219,7 @@ impl Model {
             && reply.usage.requests > 0
         {
             let model = body["model"].as_str().unwrap_or(&self.options.name);
-            recorder.bill(self.host().into(), model.into(), reply.usage);
+            recorder.bill(self.host(), model, reply.usage);
         }
         Ok(reply)
     }

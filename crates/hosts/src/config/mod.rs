@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use tersely_pack::Place;
 use tersely_pack::internal::lossy_text;
+use tersely_system::files;
 use tersely_system::splice::{Splice, spliced};
 
 use self::node::Kind;
@@ -61,6 +62,16 @@ impl Config {
             if config.is_toml() { toml::parse(&config.text) } else { json::parse(&config.text) };
         config.root = parsed.map_err(|error| config.error_at(error.offset, &error.cause))?;
         Ok(config)
+    }
+
+    /// None if there is no such file.
+    pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
+        files::read(path)?.map(|bytes| Self::parse(path, bytes)).transpose()
+    }
+
+    /// The text that these keys lead to.
+    pub(crate) fn text_at(&self, keys: &[&str]) -> Option<&str> {
+        self.get(keys)?.as_text()
     }
 
     /// The error shows no excerpt, as the line may hold an API key.

@@ -1,7 +1,7 @@
 //! Checks an install: starts its servers, and looks for stale files and for settings in its way.
 
-mod launch;
 mod probe;
+mod server_command;
 #[cfg(test)]
 mod tests;
 
@@ -110,7 +110,7 @@ impl Examination<'_> {
         let file = self.site.display_path(&servers.file);
         let correct_entry = format!("see to that, or correct its entry in {file}");
 
-        let command = match launch::command(self.site, entry) {
+        let command = match server_command::command(self.site, entry) {
             Ok(command) => command,
             Err(error) => return self.add_problem(format!("{name}: {error}"), correct_entry),
         };

@@ -1,11 +1,14 @@
-//! The coding agents that Tersely can be installed into, with a module for each.
+//! The coding agents that Tersely works with, with a module for each.
 //!
-//! To add one, write a module that implements [`Conventions`], and list it in [`Host::ALL`].
+//! To install into a new one, implement [`Conventions`] and list it in [`Host::ALL`].
+//! To launch it, write a function `redirect` and list it in [`Launcher::ALL`](crate::launch::Launcher::ALL).
 
 pub(crate) mod claude;
-mod codex;
+pub(crate) mod codex;
+pub(crate) mod copilot;
 mod cursor;
-mod gemini;
+pub(crate) mod gemini;
+pub(crate) mod opencode;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +17,7 @@ use crate::config::{Config, Member, Node};
 use crate::entry::Identity;
 use crate::error::Result;
 use crate::site::{Scope, ServerTable, Site};
+use crate::transcripts::Folder;
 
 /// A coding agent.
 #[derive(Clone, Copy)]
@@ -21,11 +25,11 @@ pub struct Host(&'static dyn Conventions);
 
 impl Host {
     /// Every host, in the order in which the help and `doctor` list them.
-    pub const ALL: &[Self] =
-        &[Self::CLAUDE, Self(&codex::Codex), Self(&cursor::Cursor), Self(&gemini::Gemini)];
+    pub const ALL: &[Self] = &[Self::CLAUDE, Self::CODEX, Self(&cursor::Cursor), Self::GEMINI];
 
-    /// The one host that runs `tersely hook`.
     pub(crate) const CLAUDE: Self = Self(&claude::Claude);
+    const CODEX: Self = Self(&codex::Codex);
+    const GEMINI: Self = Self(&gemini::Gemini);
 
     /// The host with this [name](Self::name).
     pub fn named(name: &str) -> Option<Self> {
@@ -127,6 +131,11 @@ pub(crate) trait Conventions: Sync {
     /// The files in which [`obstacles`](Self::obstacles) may be set.
     fn settings_files(&self, site: &Site) -> Vec<PathBuf> {
         vec![site.servers().file, site.with_scope(Scope::User).servers().file]
+    }
+
+    /// The folders of its transcripts. `site` is the user's.
+    fn transcripts(&self, _site: &Site) -> Vec<Folder> {
+        Vec::new()
     }
 
     /// A sentence for each setting of a file that keeps an install from working.

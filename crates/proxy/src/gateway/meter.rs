@@ -1,19 +1,25 @@
-//! Reads the usage from a reply's bytes as they are relayed, and records it when the reply ends in any way.
+//! Reads the usage from a reply's bytes as they are relayed, and settles the bill when the reply ends in any way.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use axum::http::header::{self, HeaderMap, HeaderName};
+use axum::http::header::{self, HeaderMap};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::write::MultiGzDecoder;
+use serde_json::Value;
 use tersely_stats::Reported;
 
-use super::Gateway;
+use super::accounts::OpenBill;
+use super::headers::starts_with;
 
-/// The usage of a longer reply, or of a longer line of a stream, is not read.
+/// The usage of a longer reply, or of a longer event of a stream, is not read.
 const MAX_BUFFERED_BYTES: usize = 32 << 20;
+/// An event of AWS begins with its length, that of its headers and a checksum, and ends with another.
+const AWS_PRELUDE_BYTES: usize = 12;
+const AWS_CHECKSUM_BYTES: usize = 4;
 
 pub(super) struct Meter {
-    gateway: Arc<Gateway>,
+    /// It is taken when the meter is dropped.
+    bill: Option<OpenBill>,
     sink: Sink,
 }
 
@@ -22,51 +28,93 @@ enum Sink {
     Gzip(Box<MultiGzDecoder<Scanner>>),
 }
 
-#[derive(Default)]
+/// How a reply is cut into events.
+#[derive(Clone, Copy)]
+enum Framing {
+    Whole,
+    /// Server-sent events.
+    Lines,
+    /// Bedrock's binary event stream.
+    Aws,
+}
+
 struct Scanner {
-    is_stream: bool,
-    /// A whole reply, or the line of a stream that has begun.
+    framing: Framing,
+    /// The event that has begun.
     buffer: Vec<u8>,
     reported: Reported,
 }
 
 impl Scanner {
+    /// How many of these bytes belong to the event that has begun, if it ends within them.
+    fn event_end(&self, bytes: &[u8]) -> Option<usize> {
+        match self.framing {
+            Framing::Whole => None,
+            Framing::Lines => Some(memchr::memchr2(b'\n', b'\r', bytes)? + 1),
+            Framing::Aws => {
+                let start: Vec<_> = self.buffer.iter().chain(bytes).copied().take(4).collect();
+                let length = big_endian(&start, 0)?.max(AWS_PRELUDE_BYTES);
+                Some(length.checked_sub(self.buffer.len())?)
+                    .filter(|&end| 0 < end && end <= bytes.len())
+            }
+        }
+    }
+
     /// Takes the usage from the buffer, if it has any, and empties the buffer.
     fn read_buffer(&mut self) {
-        let json = if self.is_stream {
-            self.buffer.strip_prefix(b"data:")
-        } else {
-            Some(&self.buffer[..])
-        };
-
-        // Most events have no usage, or a null one, and aren't worth parsing.
-        if let Some(json) = json
-            && memchr::memmem::find(json, b"_tokens\"").is_some()
-        {
-            match serde_json::from_slice(json) {
-                Ok(reply) => self.reported.read(&reply),
-                Err(error) => {
-                    tracing::debug!(kind = ?error.classify(), "can't read a reply's usage");
-                }
+        let event = match self.framing {
+            Framing::Whole => parse_if_counted(&self.buffer),
+            Framing::Lines => {
+                parse_if_counted(self.buffer.strip_prefix(b"data:").unwrap_or(&self.buffer))
             }
+            Framing::Aws => aws_event(&self.buffer),
+        };
+        if let Some(event) = event {
+            self.reported.read(&event);
         }
         self.buffer.clear();
     }
 }
 
+/// Most events have no usage, or a null one, and aren't worth parsing.
+fn parse_if_counted(json: &[u8]) -> Option<Value> {
+    // Every provider's counts have `token` or `Token` in their names.
+    memchr::memmem::find(json, b"oken")?;
+
+    let parsed = serde_json::from_slice(json);
+    parsed
+        .inspect_err(
+            |error| tracing::debug!(kind = ?error.classify(), "can't read a reply's usage"),
+        )
+        .ok()
+}
+
+fn aws_event(frame: &[u8]) -> Option<Value> {
+    let start = AWS_PRELUDE_BYTES.checked_add(big_endian(frame, 4)?)?;
+    let payload = frame.get(start..frame.len().checked_sub(AWS_CHECKSUM_BYTES)?)?;
+    let event: Value = serde_json::from_slice(payload).ok()?;
+
+    // `InvokeModel` wraps the model's own events.
+    match event["bytes"].as_str() {
+        Some(encoded) => parse_if_counted(&BASE64_STANDARD.decode(encoded).ok()?),
+        None => Some(event),
+    }
+}
+
+fn big_endian(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
 impl Write for Scanner {
-    /// Takes a stream up to the end of one line. `write_all` calls again with the rest.
+    /// Takes bytes up to the end of one event. `write_all` calls again with the rest.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let line_end = if self.is_stream { memchr::memchr2(b'\n', b'\r', bytes) } else { None };
-        let part = match line_end {
-            Some(end) => &bytes[..=end],
-            None => bytes,
-        };
+        let end = self.event_end(bytes);
+        let part = &bytes[..end.unwrap_or(bytes.len())];
 
         if self.buffer.len() <= MAX_BUFFERED_BYTES {
             self.buffer.extend_from_slice(part);
         }
-        if line_end.is_some() {
+        if end.is_some() {
             self.read_buffer();
         }
         Ok(part.len())
@@ -78,16 +126,25 @@ impl Write for Scanner {
 }
 
 impl Meter {
-    pub(super) fn new(gateway: Arc<Gateway>, headers: &HeaderMap) -> Self {
-        let is_stream = header_starts_with(headers, header::CONTENT_TYPE, b"text/event-stream");
-        let scanner = Scanner { is_stream, ..Scanner::default() };
+    pub(super) fn new(bill: OpenBill, headers: &HeaderMap) -> Self {
+        // A reply with no type is a stream, or JSON of one line.
+        let framing = if starts_with(headers, header::CONTENT_TYPE, "text/event-stream")
+            || !headers.contains_key(header::CONTENT_TYPE)
+        {
+            Framing::Lines
+        } else if starts_with(headers, header::CONTENT_TYPE, "application/vnd.amazon.eventstream") {
+            Framing::Aws
+        } else {
+            Framing::Whole
+        };
+        let scanner = Scanner { framing, buffer: Vec::new(), reported: Reported::default() };
 
-        let sink = if header_starts_with(headers, header::CONTENT_ENCODING, b"gzip") {
+        let sink = if starts_with(headers, header::CONTENT_ENCODING, "gzip") {
             Sink::Gzip(MultiGzDecoder::new(scanner).into())
         } else {
             Sink::Plain(scanner)
         };
-        Self { gateway, sink }
+        Self { bill: Some(bill), sink }
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) {
@@ -110,15 +167,8 @@ impl Drop for Meter {
         };
         scanner.read_buffer();
 
-        let Reported { model, usage } = std::mem::take(&mut scanner.reported);
-        if usage.requests == 0 {
-            tracing::debug!("a reply reported no usage");
-        } else if let Some(recorder) = &self.gateway.recorder {
-            recorder.bill(self.gateway.host(), model, usage);
+        if let Some(bill) = self.bill.take() {
+            bill.settle(std::mem::take(&mut scanner.reported));
         }
     }
-}
-
-fn header_starts_with(headers: &HeaderMap, name: HeaderName, start: &[u8]) -> bool {
-    headers.get(name).is_some_and(|value| value.as_bytes().to_ascii_lowercase().starts_with(start))
 }

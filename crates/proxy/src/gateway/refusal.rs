@@ -18,6 +18,12 @@ pub(super) enum Refusal {
     /// A web page of another site sent it, and gave no origin.
     CrossSite,
     PathOutsideUpstream,
+    /// Its path is below `/_tersely`, and is none that we serve.
+    UnknownOwnPath,
+    /// Its path begins with none of these.
+    NoUpstream {
+        prefixes: String,
+    },
     /// It asks for a WebSocket or a tunnel.
     Upgrade,
     TooLarge,
@@ -29,12 +35,27 @@ pub(super) enum Refusal {
 }
 
 impl Refusal {
-    fn status(&self) -> StatusCode {
+    /// Its kind in the metrics.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Host(_) | Self::Origin(_) | Self::CrossSite => "forbidden",
+            Self::PathOutsideUpstream | Self::UnknownOwnPath | Self::NoUpstream { .. } => {
+                "bad-path"
+            }
+            Self::Upgrade => "upgrade",
+            Self::TooLarge | Self::Stalled | Self::CutOff => "bad-body",
+            Self::BrokenHistory(_) => "broken-history",
+            Self::Unreachable(_) => "unreachable",
+        }
+    }
+
+    pub(super) fn status(&self) -> StatusCode {
         match self {
             Self::Host(_) | Self::Origin(_) | Self::CrossSite => StatusCode::FORBIDDEN,
             Self::PathOutsideUpstream | Self::CutOff | Self::BrokenHistory(_) => {
                 StatusCode::BAD_REQUEST
             }
+            Self::UnknownOwnPath | Self::NoUpstream { .. } => StatusCode::NOT_FOUND,
             Self::Upgrade => StatusCode::UPGRADE_REQUIRED,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Stalled => StatusCode::REQUEST_TIMEOUT,
@@ -52,6 +73,12 @@ impl fmt::Display for Refusal {
             Self::Origin(origin) => write!(f, "it doesn't serve pages of {origin:.80}; {HINT}"),
             Self::CrossSite => write!(f, "it doesn't serve pages of other sites; {HINT}"),
             Self::PathOutsideUpstream => f.write_str("the path leads outside the upstream"),
+            Self::UnknownOwnPath => {
+                f.write_str("its own paths are /_tersely/health and /_tersely/metrics")
+            }
+            Self::NoUpstream { prefixes } => {
+                write!(f, "the path must begin with one of {prefixes}")
+            }
             Self::Upgrade => f.write_str("it relays HTTP, and neither WebSockets nor tunnels"),
             Self::TooLarge => {
                 write!(f, "the request is over the limit of {} MiB", MAX_BODY_BYTES >> 20)
@@ -68,13 +95,10 @@ impl std::error::Error for Refusal {}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        // The message may quote a header, so only the status is logged.
-        let status = self.status();
-        tracing::warn!(status = status.as_u16(), "refused a request");
-
         // The clients of both OpenAI and Anthropic read an error of this shape.
         let error = json!({"type": "gateway_error", "message": format!("tersely gateway: {self}")});
         let body = json!({"type": "error", "error": error});
-        (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+        (self.status(), [(header::CONTENT_TYPE, "application/json")], body.to_string())
+            .into_response()
     }
 }

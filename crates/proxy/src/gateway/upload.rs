@@ -3,15 +3,17 @@
 use std::convert::Infallible;
 use std::io::Read;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::header::{self, HeaderMap};
 use futures_util::StreamExt;
-use tersely_rewrite::{ErrorKind, request};
-use tersely_stats::Entry;
+use tersely_rewrite::ErrorKind;
+use tersely_rewrite::request::Turn;
+use tersely_stats::SentResult;
 
 use super::Gateway;
+use super::accounts::Results;
 use super::lanes::{Lanes, MAX_SMALL_BYTES, Permit};
 use super::refusal::Refusal;
 use crate::log_failed_task;
@@ -21,13 +23,13 @@ pub(super) const MAX_BODY_BYTES: usize = 128 << 20;
 /// How long a client may pause between two chunks of its body.
 const MAX_PAUSE: Duration = Duration::from_secs(120);
 
-/// A request's body for the upstream, and what to record once the upstream has accepted it.
-#[derive(Default)]
+/// A request's body for the upstream, and what we have learned of it.
 pub(super) struct Upload {
     pub(super) body: reqwest::Body,
-    pub(super) entries: Vec<Entry>,
-    /// Held until the entries are recorded, if their texts are as large as a large request.
-    pub(super) permit: Option<Arc<Permit>>,
+    /// None if it is not a request that the rewriter knows.
+    pub(super) results: Option<Results>,
+    /// The body's bytes, if they are not the client's.
+    pub(super) changed: Option<Bytes>,
 }
 
 /// Bytes that keep their request's permit until they have been sent.
@@ -42,56 +44,48 @@ impl AsRef<[u8]> for Outgoing {
     }
 }
 
-impl Upload {
-    /// A body that is relayed as it comes, unread.
-    pub(super) fn streamed(body: Body) -> Self {
-        if body.is_end_stream() {
-            return Self::default();
-        }
-        Self { body: reqwest::Body::wrap_stream(body.into_data_stream()), ..Self::default() }
+/// A body that is relayed as it comes, unread.
+pub(super) fn streamed(body: Body) -> reqwest::Body {
+    if body.is_end_stream() {
+        return reqwest::Body::default();
     }
+    reqwest::Body::wrap_stream(body.into_data_stream())
+}
 
+impl Upload {
     /// A body with its tool results rewritten. One that isn't understood or doesn't change is sent as it came.
-    pub(super) async fn shrunk(
+    pub(super) async fn read(
         gateway: &Arc<Gateway>,
         headers: &mut HeaderMap,
         body: Body,
     ) -> Result<Self, Refusal> {
-        let (mut bytes, mut permit) = read_body(&gateway.lanes, body).await?;
+        let (bytes, mut permit) = read_body(&gateway.lanes, body).await?;
         let decoded = decode_body(&gateway.lanes, &mut permit, headers, &bytes).await?;
         let permit = Arc::new(permit);
 
-        let mut entries = Vec::new();
+        let mut results = None;
+        let mut changed = None;
         if let Some(decoded) = decoded
-            && let Some(shrunk) = shrink_on_thread(gateway.clone(), permit.clone(), decoded).await?
+            && let Some(turn) = shrink_on_thread(gateway.clone(), permit.clone(), decoded).await?
         {
-            tracing::debug!(
-                results = shrunk.reports.len(),
-                is_changed = shrunk.is_changed,
-                "shrank a request"
-            );
-            if gateway.recorder.is_some() {
-                entries = shrunk.reports.into_iter().map(Entry::of).collect();
-            }
-            if shrunk.is_changed {
-                bytes = shrunk.request.into();
-                // These describe the bytes that the client sent.
-                for name in ["content-encoding", "content-md5", "content-digest"] {
-                    headers.remove(name);
-                }
-            }
+            gateway.accounts.count_soon(turn.notes[turn.remembered..].to_vec(), permit.clone());
+            results = Some(Results { all: turn.notes, sent_before: turn.sent_before });
+            changed = turn.request.filter(|_| !gateway.is_measure_only).map(Bytes::from);
         }
 
-        let entry_bytes: usize =
-            entries.iter().flat_map(|entry| &entry.before).map(String::len).sum();
-        let entries_permit =
-            if entry_bytes > MAX_SMALL_BYTES { Some(permit.clone()) } else { None };
+        if changed.is_some() {
+            // These describe the bytes that the client sent.
+            for name in ["content-encoding", "content-md5", "content-digest"] {
+                headers.remove(name);
+            }
+        }
+        let bytes = changed.clone().unwrap_or(bytes);
+        headers.insert(header::CONTENT_LENGTH, bytes.len().into());
 
         // As a stream, the body is dropped when it has been sent. Otherwise it stays until the reply begins.
-        headers.insert(header::CONTENT_LENGTH, bytes.len().into());
         let chunk = Ok::<_, Infallible>(Bytes::from_owner(Outgoing { bytes, _permit: permit }));
         let body = reqwest::Body::wrap_stream(futures_util::stream::iter([chunk]));
-        Ok(Self { body, entries, permit: entries_permit })
+        Ok(Self { body, results, changed })
     }
 }
 
@@ -99,15 +93,15 @@ async fn shrink_on_thread(
     gateway: Arc<Gateway>,
     permit: Arc<Permit>,
     body: Bytes,
-) -> Result<Option<request::Shrunk>, Refusal> {
+) -> Result<Option<Turn<SentResult>>, Refusal> {
     let shrinking = tokio::task::spawn_blocking(move || {
         // A client that leaves doesn't stop this thread, so the thread holds the permit too.
         let _permit = permit;
-        shrink(&gateway, body)
+        shrink(&gateway, &body)
     });
 
     match shrinking.await {
-        Ok(shrunk) => shrunk,
+        Ok(turn) => turn,
         Err(error) => {
             log_failed_task("shrinking a request", &error);
             Ok(None)
@@ -116,15 +110,29 @@ async fn shrink_on_thread(
 }
 
 /// None if the body is not a request that the rewriter knows.
-fn shrink(gateway: &Gateway, body: Bytes) -> Result<Option<request::Shrunk>, Refusal> {
-    let Ok(text) = str::from_utf8(&body) else {
+fn shrink(gateway: &Gateway, body: &[u8]) -> Result<Option<Turn<SentResult>>, Refusal> {
+    let started = Instant::now();
+    let Ok(text) = simdutf8::basic::from_utf8(body) else {
         tracing::debug!("a body is not UTF-8, and is sent as it came");
         return Ok(None);
     };
 
-    match request::shrink(&gateway.rewriter, text) {
-        Ok(shrunk) => Ok(Some(shrunk)),
-        Err(error) if error.kind() == ErrorKind::Input => {
+    match gateway.cache.shrink(text) {
+        Ok(turn) => {
+            tracing::debug!(
+                results = turn.notes.len(),
+                turn.remembered,
+                turn.skipped_bytes,
+                "shrank a request"
+            );
+            gateway.metrics.count_shrinking(
+                started.elapsed(),
+                turn.remembered,
+                turn.notes.len() - turn.remembered,
+            );
+            Ok(Some(turn))
+        }
+        Err(error) if error.kind() == ErrorKind::Input || gateway.is_measure_only => {
             tracing::debug!("a body is not a known request, and is sent as it came");
             Ok(None)
         }
@@ -190,7 +198,7 @@ async fn decode_body(
 }
 
 /// Stops one byte past the limit. None if the encoding is unknown or the bytes are damaged.
-fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
+pub(super) fn decompress(encoding: &[u8], mut bytes: &[u8], limit: usize) -> Option<Vec<u8>> {
     let mut plain = Vec::new();
     while !bytes.is_empty() && plain.len() <= limit {
         let frame: Box<dyn Read> = match encoding {

@@ -22,7 +22,7 @@ const MAX_FILES: usize = 64;
 const MAX_SUMMARY_BYTES: usize = 48;
 
 /// What a call gives. Of several commands, the last in this order counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Source {
     Data,
     /// Single lines of files, such as search hits.
@@ -34,7 +34,7 @@ enum Source {
 }
 
 /// A call of a tool, as far as it matters to rewriting.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Call {
     /// None if that is not known.
     pub tool: Option<String>,

@@ -18,6 +18,7 @@ pub use error::PageError;
 /// A page needs room for a legend, a notice and some data.
 pub const SMALLEST_BUDGET: usize = 200;
 
+const NOTICE_START: &str = "Shown: ";
 const MAX_KEPT: usize = 100;
 const MAX_KEPT_BYTES: usize = 128 << 20;
 /// Bounds the search for the largest page: none is expected to pack better than this.
@@ -238,7 +239,7 @@ impl Pager {
 
     fn notice_line(&self, id: &str, shown: &Shown, is_raw: bool) -> String {
         let Shown { pointer, unit, range, total } = shown;
-        let mut line = format!("Shown: {} of {total} {unit}", range.len());
+        let mut line = format!("{NOTICE_START}{} of {total} {unit}", range.len());
         if !pointer.is_empty() {
             line += &format!(" in {pointer}");
         }
@@ -259,6 +260,13 @@ impl Pager {
         }
         format!("{line}. Next: {} {{{arguments}}}", self.tool)
     }
+}
+
+/// What a page shows, as plain text and without its notices. A saving is measured against this, as the rest was only withheld.
+pub fn plain_content(page: &[String]) -> Vec<String> {
+    let content = page.iter().filter(|text| !text.starts_with(NOTICE_START));
+    // A raw page that only looks packed stands for itself.
+    content.map(|text| crate::restore(text).unwrap_or_else(|_| text.clone())).collect()
 }
 
 /// About `room` bytes from the start of a text.

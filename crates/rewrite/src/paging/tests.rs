@@ -103,9 +103,8 @@ fn a_pointer_gives_any_part_and_a_wrong_one_says_what_is_there() {
 #[test]
 fn the_result_that_was_used_longest_ago_is_forgotten() {
     let mut pager = pager(200);
-    let keep = |pager: &mut Pager| {
-        calls(&pager.first("log", Content::Text("x7 ".repeat(200)))).remove(0)
-    };
+    let keep =
+        |pager: &mut Pager| calls(&pager.first("log", Content::Text("x7 ".repeat(200)))).remove(0);
     let (used, unused) = (keep(&mut pager), keep(&mut pager));
     for _ in 1..MAX_KEPT {
         assert_eq!(pager.more(&used).unwrap().1, "log");

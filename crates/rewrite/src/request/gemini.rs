@@ -18,6 +18,11 @@ pub(super) fn may_lose_results(request: &Object) -> bool {
     request.is_set("cachedContent") || request.is_set("cached_content")
 }
 
+/// With a Google login, Gemini CLI sends the request within an envelope.
+pub(super) fn inner_request<'r>(envelope: &Object<'r>) -> Option<Object<'r>> {
+    envelope.object("request").filter(|request| request.get("contents").is_some())
+}
+
 pub(super) fn content<'r>(walk: &mut Walk<'r>, content: &Object<'r>, waiting: &mut Waiting) {
     if content.is("role", "model") && !waiting.0.is_empty() {
         *waiting = Waiting::default();

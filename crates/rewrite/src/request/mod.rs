@@ -4,13 +4,18 @@
 
 mod anthropic;
 mod bedrock;
+mod cache;
 mod gemini;
 mod kept;
+mod layout;
 mod object;
 mod openai;
 mod slot;
 mod tape;
+mod thinking;
 mod walk;
+
+use std::ops::Range;
 
 use tersely_pack::internal::raw;
 
@@ -20,8 +25,11 @@ use crate::history::History;
 use crate::mark::Marked;
 use crate::outcome::{Kind, Reason, Rewritten};
 use crate::rewriter::{Rewriter, leave};
+pub use cache::{Cache, Turn};
 use kept::{Kept, MarkStatus, may_be_ours};
+pub use layout::{Item, Layout};
 use slot::Slot;
+pub use thinking::{BINDING_BETA, ClaudeApi, drop_unbound_thinking};
 use walk::{Conversation, walk};
 
 /// What became of one result of a request.
@@ -29,6 +37,8 @@ use walk::{Conversation, walk};
 pub struct Report {
     /// None if the request doesn't say.
     pub tool: Option<String>,
+    /// Where it begins in the request.
+    pub offset: usize,
     /// The texts that the model would have read.
     pub before: Vec<String>,
     /// What it reads.
@@ -52,18 +62,25 @@ pub struct Shrunk {
 ///
 /// The text is not a request, or it was kept shrunk and a result has lost one that it builds on.
 pub fn shrink(rewriter: &Rewriter, request: &str) -> Result<Shrunk> {
-    let conversation = walk(request)?;
-    let kept = Kept::of(rewriter, &conversation);
+    shrink_walked(rewriter, request, &walk(request)?)
+}
+
+fn shrink_walked(
+    rewriter: &Rewriter,
+    request: &str,
+    conversation: &Conversation,
+) -> Result<Shrunk> {
+    let kept = Kept::of(rewriter, conversation);
 
     // The server may drop any result from now on, so those that build on others must stop doing so.
     if conversation.may_lose_results && kept.has_any() {
         tracing::debug!("restoring a history that was kept shrunk, as the server may drop results");
-        let restored = restore_slots(request, &conversation, &kept)?;
+        let restored = restore_slots(request, conversation, &kept)?;
         let conversation = walk(&restored)?;
         let shrunk = shrink_slots(rewriter, &restored, &conversation, &Kept::none(&conversation))?;
         return Ok(Shrunk { is_changed: true, ..shrunk });
     }
-    shrink_slots(rewriter, request, &conversation, &kept)
+    shrink_slots(rewriter, request, conversation, &kept)
 }
 
 fn shrink_slots(
@@ -95,11 +112,7 @@ fn shrink_slots(
         if let Ok(text) = &rewritten.text {
             editor.replace(slot.spelled, &slot.with_text(text));
         }
-        reports.push(Report {
-            tool: slot.call.tool.clone(),
-            before: slot.texts_before(),
-            rewritten,
-        });
+        reports.push(slot.report(request, rewritten));
     }
 
     let is_changed = reports.iter().any(|report| report.rewritten.text.is_ok());
@@ -196,8 +209,12 @@ impl<'r> Editor<'r> {
 
     fn replace(&mut self, part: &str, new: &str) {
         let start = raw::offset(self.request, part);
-        self.text.extend([&self.request[self.copied..start], new]);
-        self.copied = start + part.len();
+        self.replace_range(start..start + part.len(), new);
+    }
+
+    fn replace_range(&mut self, range: Range<usize>, new: &str) {
+        self.text.extend([&self.request[self.copied..range.start], new]);
+        self.copied = range.end;
     }
 
     fn finish(self) -> String {

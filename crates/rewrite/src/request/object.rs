@@ -85,6 +85,16 @@ impl<'r> Object<'r> {
         value.contains(|c: char| !c.is_whitespace() && !"[]{}\"".contains(c))
     }
 
+    /// Whether this item of a conversation is a part of the model's own reply.
+    pub(super) fn is_by_model(&self) -> bool {
+        match self.text("role") {
+            Some(role) => role == "assistant" || role == "model",
+            None => {
+                self.text("type").is_some_and(|kind| kind == "reasoning" || kind.ends_with("_call"))
+            }
+        }
+    }
+
     /// Whether code that the model wrote made this call, or gets this result.
     pub(super) fn has_program_as_caller(&self) -> bool {
         self.object("caller")

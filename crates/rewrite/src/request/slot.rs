@@ -1,13 +1,16 @@
 //! The place of one result in a request: how a new text goes there, and how the old one comes back.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use tersely_pack::internal::{parts, quoted, raw};
 
+use super::Report;
 use crate::call::Call;
 use crate::error::Result;
 use crate::formats::Format;
 use crate::history::History;
+use crate::outcome::Rewritten;
 use crate::outline;
 use crate::rewriter::{Shape, ToolResult};
 
@@ -76,7 +79,26 @@ impl<'r> Slot<'r> {
         }
     }
 
-    pub(super) fn texts_before(&self) -> Vec<String> {
+    /// A hash of all that the rewriter learns from this result.
+    pub(super) fn fingerprint(&self, hasher: &impl BuildHasher) -> u64 {
+        let ToolResult { text, call, is_error, shape } = self.result();
+        // A call moves when the system prompt changes, and says the same.
+        let mut call = call.clone();
+        call.place = 0..0;
+        hasher.hash_one((text, call, is_error, shape, self.begins_turn, self.begins_history))
+    }
+
+    /// `request` is the text that the slot was found in.
+    pub(super) fn report(&self, request: &str, rewritten: Rewritten) -> Report {
+        Report {
+            tool: self.call.tool.clone(),
+            offset: raw::offset(request, self.spelled),
+            before: self.texts_before(),
+            rewritten,
+        }
+    }
+
+    fn texts_before(&self) -> Vec<String> {
         match &self.form {
             Form::Blocks { texts, .. } => texts.clone(),
             _ => vec![self.text.clone()],

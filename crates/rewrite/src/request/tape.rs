@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Nothing that we look for lies deeper.
-const MAX_DEPTH: usize = 9;
+const MAX_DEPTH: usize = 10;
 
 pub(super) struct Node {
     /// With its quotes. Empty for an item of a list.
@@ -84,6 +84,31 @@ impl<'r> Tape<'r> {
     pub(super) fn value(&self, index: usize) -> &'r str {
         &self.text[self.nodes[index].value.clone()]
     }
+}
+
+/// Where the first item begins of the first list that has one of these keys, in the request or in its envelope.
+///
+/// It reads no further than that, and `text` need not be valid.
+pub(super) fn find_first_item(text: &str, keys: &[&str]) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut depth = 0_usize;
+    let mut last_string = "";
+    let mut at = 0;
+
+    while let Some(&byte) = bytes.get(at) {
+        let start = at;
+        at = token_end(bytes, start);
+        match byte {
+            b'"' => last_string = text.get(start + 1..at - 1)?,
+            b'[' if depth <= 2 && keys.contains(&last_string) => {
+                return Some(bytes.len() - bytes[at..].trim_ascii_start().len());
+            }
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Where the string, the word or the single byte ends that begins at `start`.

@@ -14,6 +14,8 @@ use crate::call::{Call, may_read_file};
 use crate::error::{Error, Result};
 use crate::rewriter::one_value;
 
+/// The keys under which providers list a conversation's items. The first that a request has counts.
+pub(super) const LIST_KEYS: [&str; 4] = ["messages", "input", "contents", "prompt"];
 /// The keys under which providers nest a tool, or a list of tools.
 const TOOL_GROUP_KEYS: [&str; 6] =
     ["tools", "function", "custom", "toolSpec", "functionDeclarations", "function_declarations"];
@@ -26,6 +28,14 @@ pub(super) struct Conversation<'r> {
     pub(super) slots: Vec<Slot<'r>>,
     /// Whether the server holds a part of the conversation, or may drop results of it.
     pub(super) may_lose_results: bool,
+    pub(super) list_key: &'static str,
+    /// The offset of the list's first item.
+    pub(super) list_start: usize,
+    /// The offsets of the items with which the model begins to speak.
+    pub(super) turn_starts: Vec<usize>,
+    pub(super) call_ids: Vec<String>,
+    /// The ids that results name, and that no call before them has.
+    pub(super) missed_ids: Vec<String>,
 }
 
 /// The call that a result answers, and whether it failed.
@@ -43,6 +53,7 @@ pub(super) struct Walk<'r> {
     calls: HashMap<String, Rc<Call>>,
     /// Those that the request doesn't hold, by the tool's name.
     missing_calls: HashMap<Option<String>, Rc<Call>>,
+    missed_ids: Vec<String>,
     /// The tools' names, and whether each may read a file.
     tools: Option<HashMap<String, bool>>,
     begins_turn: bool,
@@ -51,14 +62,7 @@ pub(super) struct Walk<'r> {
 }
 
 pub(super) fn walk(text: &str) -> Result<Conversation<'_>> {
-    let Some(request) = Object::of(without_bom(text)) else {
-        // A syntax error, with its place, helps more than the general one.
-        minify(text)?;
-        return Err(not_a_request());
-    };
-    let keys = ["messages", "input", "contents", "prompt"];
-    let key = keys.into_iter().find(|key| request.get(key).is_some()).ok_or_else(not_a_request)?;
-
+    let (request, key) = open(text)?;
     let items = request.objects(key);
     let may_lose_results = openai::may_lose_results(&request)
         || anthropic::may_lose_results(&request)
@@ -69,6 +73,7 @@ pub(super) fn walk(text: &str) -> Result<Conversation<'_>> {
         may_lose_results,
         calls: HashMap::default(),
         missing_calls: HashMap::default(),
+        missed_ids: Vec::new(),
         tools: None,
         begins_turn: false,
         begins_history: false,
@@ -86,7 +91,45 @@ pub(super) fn walk(text: &str) -> Result<Conversation<'_>> {
             }
         }
     }
-    Ok(Conversation { slots: walk.slots, may_lose_results })
+
+    Ok(Conversation {
+        slots: walk.slots,
+        may_lose_results,
+        list_key: key,
+        list_start: items.first().map_or(0, |item| raw::offset(text, item.spelled)),
+        turn_starts: turn_starts(text, &items),
+        call_ids: walk.calls.into_keys().collect(),
+        missed_ids: walk.missed_ids,
+    })
+}
+
+/// The object of a request, and the key of its list of items.
+pub(super) fn open(text: &str) -> Result<(Object<'_>, &'static str)> {
+    let Some(outer) = Object::of(without_bom(text)) else {
+        // A syntax error, with its place, helps more than the general one.
+        minify(text)?;
+        return Err(not_a_request());
+    };
+
+    for request in [Some(outer.clone()), gemini::inner_request(&outer)].into_iter().flatten() {
+        if let Some(key) = LIST_KEYS.into_iter().find(|key| request.get(key).is_some()) {
+            return Ok((request, key));
+        }
+    }
+    Err(not_a_request())
+}
+
+fn turn_starts(text: &str, items: &[Object]) -> Vec<usize> {
+    let mut starts = Vec::new();
+    let mut is_model_speaking = false;
+    for item in items {
+        let is_by_model = item.is_by_model();
+        if is_by_model && !is_model_speaking {
+            starts.push(raw::offset(text, item.spelled));
+        }
+        is_model_speaking = is_by_model;
+    }
+    starts
 }
 
 fn not_a_request() -> Error {
@@ -120,9 +163,12 @@ impl<'r> Walk<'r> {
 
     /// The call with this id. `tool` is the name that the result itself gives.
     pub(super) fn call(&mut self, id: Option<String>, tool: Option<String>) -> Rc<Call> {
-        if let Some(call) = self.calls.get(id.as_deref().unwrap_or("")) {
+        let id = id.unwrap_or_default();
+        if let Some(call) = self.calls.get(&id) {
             return call.clone();
         }
+
+        self.missed_ids.push(id);
         if let Some(call) = self.missing_calls.get(&tool) {
             return call.clone();
         }

@@ -1,5 +1,6 @@
 //! Tests of rewriting tool results and requests.
 
+mod cache;
 mod calls;
 mod conversations;
 mod formats;
@@ -10,3 +11,4 @@ mod providers;
 mod requests;
 mod stored;
 mod support;
+mod thinking;

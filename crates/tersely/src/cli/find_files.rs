@@ -120,7 +120,8 @@ impl FileKind {
         self.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
     }
 
-    fn walk(&self, dir: &Path) -> Vec<FoundFile> {
+    /// The files of this kind below a folder, which may be none.
+    pub(crate) fn walk(&self, dir: &Path) -> Vec<FoundFile> {
         let mut files = Vec::new();
         for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(is_visible) {
             match entry {

@@ -9,6 +9,7 @@ mod exit_status;
 mod failure;
 mod find_files;
 mod flag_values;
+mod gateway_options;
 mod ledger_options;
 mod listen;
 mod logging;
@@ -35,9 +36,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::debug;
 
 use commands::{
-    ack, agent, attest, audience, bench, check, codebook, completions, context, count, dead,
-    decode, demo, doctor, encode, eval, expand, gateway, hook, inbox, install, log, mcp, pack,
-    prompt, prune, recv, resume, run, send, serve, shrink, stats, tools, uninstall, unpack, vocab,
+    ack, agent, attest, audience, audit, bench, check, codebook, completions, context, count, dead,
+    decode, demo, doctor, encode, eval, expand, gateway, hook, inbox, install, launch, log, mcp,
+    pack, prompt, prune, recv, resume, run, send, serve, shrink, stats, tools, uninstall, unpack,
+    vocab,
 };
 
 use failure::Result;
@@ -48,6 +50,11 @@ const HELP: &str = "\
 {about}
 
 {usage-heading} {usage}
+
+Cut a coding agent's bill:
+  audit      Show what Tersely would have saved, from the transcripts on your disk
+  launch     Run Claude Code, Codex, Gemini CLI, OpenCode or Copilot CLI through a gateway
+  stats      Show what was saved, in tokens and in money
 
 Pack data:
   pack       Pack JSON, YAML, CSV or a tool's output into fewer tokens
@@ -96,7 +103,6 @@ Run workflows (ACL):
   resume     Go on with a run that waits for you to do a task
 
 Measure:
-  stats      Show the tokens of tool results, before and after
   count      Count the tokens of a text, offline
   bench      Show what packing saves on a folder of JSON files
   eval       Measure whether a model reads your data as well when it is packed
@@ -108,6 +114,8 @@ Options:
 {options}
 
 Examples:
+  tersely audit
+  tersely launch claude
   tersely pack --stats issues.json
   kubectl get pods -o json | tersely pack --legend
   tersely pack issues.json | tersely unpack --pretty
@@ -133,6 +141,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Audit(audit::Args),
+    Launch(launch::Args),
     Pack(pack::Args),
     Unpack(unpack::Args),
     Context(context::Args),
@@ -195,12 +205,14 @@ pub fn run(arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
 /// Runs one command, and gives its exit status.
 fn dispatch(command: Command) -> Result<u8> {
     match command {
-        // These four choose their own status, such as 3 while an agent has yet to answer.
+        // These choose their own status, such as 3 while an agent has yet to answer.
         Command::Hook(args) => return hook::run(args),
+        Command::Launch(args) => return launch::run(args),
         Command::Send(args) => return send::run(*args),
         Command::Run(args) => return run::run(args),
         Command::Resume(args) => return resume::run(args),
 
+        Command::Audit(args) => audit::run(args)?,
         Command::Pack(args) => pack::run(args)?,
         Command::Unpack(args) => unpack::run(args)?,
         Command::Context(args) => context::run(args)?,
@@ -210,7 +222,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Doctor(args) => doctor::run(args)?,
         Command::Mcp(args) => mcp::run(*args)?,
         Command::Shrink(args) => shrink::run(args)?,
-        Command::Gateway(args) => block_on(gateway::run(args))?,
+        Command::Gateway(args) => gateway::run(args)?,
         Command::Tools(args) => tools::run(args)?,
         Command::Decode(args) => decode::run(args)?,
         Command::Encode(args) => encode::run(args)?,

@@ -88,6 +88,17 @@ pub(crate) fn table(rows: Vec<Vec<String>>) -> String {
     lines.join("\n")
 }
 
+/// A table in which all columns but the first are aligned to the right.
+pub(crate) fn table_of_numbers(mut rows: Vec<Vec<String>>) -> String {
+    for column in 1..rows[0].len() {
+        let width = rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+        for row in &mut rows {
+            row[column] = format!("{:>width$}", row[column]);
+        }
+    }
+    table(rows)
+}
+
 fn table_line(row: &[String], widths: &[usize]) -> String {
     let mut line = String::new();
     for (cell, width) in row.iter().zip(widths) {

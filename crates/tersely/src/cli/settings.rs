@@ -1,10 +1,12 @@
 //! `tersely.toml`, the one optional settings file.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use tersely::Place;
+use tersely_stats::{Override, Prices};
 use tersely_system::project::SETTINGS_FILE;
 use tracing::debug;
 
@@ -20,6 +22,8 @@ pub(crate) struct Settings {
     /// Ignored. It is accepted so that the files of version 0.1 still open.
     encoder: Option<serde::de::IgnoredAny>,
     pub(crate) bus: BusSettings,
+    /// By model.
+    prices: BTreeMap<String, Override>,
 }
 
 /// The bus's location is not among them, or a cloned project could send its agents' mail anywhere.
@@ -29,6 +33,11 @@ pub(crate) struct BusSettings {
     pub(crate) inbox_limit: Option<NonZeroUsize>,
     pub(crate) max_attempts: Option<NonZeroU32>,
     pub(crate) strict: bool,
+}
+
+/// The table of prices, with the project's overrides.
+pub(crate) fn prices() -> Result<Prices> {
+    Ok(Prices::new(Settings::load()?.prices))
 }
 
 impl Settings {
@@ -59,5 +68,5 @@ fn blame(input: &Input, error: &toml::de::Error) -> Failure {
     let Place { line, column, .. } = Place::START.moved_to(&input.text, offset);
 
     Failure::new(format!("{}, line {line}, column {column}: {}", input.name(), error.message()))
-        .with_hint(r#"a setting looks like vocab = ["vocabulary"]"#)
+        .with_hint(r#"a setting looks like vocab = ["vocabulary"], or prices.my-model = { input = 3, output = 15 }"#)
 }

@@ -1,5 +1,6 @@
 //! Runs the real binary in a scratch folder.
 
+mod audit;
 mod bench;
 mod bus;
 mod count;
@@ -7,6 +8,8 @@ mod count;
 mod full_disk;
 mod http;
 mod install;
+#[cfg(unix)]
+mod launch;
 mod logging;
 #[cfg(unix)]
 mod manual;

@@ -9,7 +9,13 @@ use crate::scratch::Scratch;
 
 /// Has `tersely` read its arguments and do nothing.
 const DRY: &str = r#"tersely() {
-    for word; do shift; [ "$word" = -- ] && set -- "$@" --help; set -- "$@" "$word"; done
+    local name=$1
+    for word; do
+        shift
+        # What follows these words is another program's.
+        case $name:$word in *:--|launch:claude|launch:codex|launch:gemini|launch:opencode|launch:copilot) set -- "$@" --help;; esac
+        set -- "$@" "$word"
+    done
     command tersely "$@" --help >/dev/null
 }"#;
 

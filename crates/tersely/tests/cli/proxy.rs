@@ -119,6 +119,34 @@ fn the_ledger_of_format_1_is_read_and_a_loss_is_shown_as_one() {
 }
 
 #[test]
+fn the_ledger_of_format_2_has_money_teams_and_events() {
+    let scratch = Scratch::new().with("old.db", include_bytes!("../fixtures/ledger-v2.db"));
+    insta::assert_snapshot!(scratch.run("stats --ledger old.db --by model,team").data());
+}
+
+#[test]
+fn rows_that_paging_withheld_are_no_saving() {
+    let scratch = Scratch::new();
+    let rows: Value = (0..3000).map(|id| json!({"id": id, "state": "open"})).collect();
+    let mut client = Client::start(&mut scratch.command("mcp wrap --budget 500 -- cat"));
+    let page = relayed(&mut client, "list", &format!("{rows:#}"));
+    client.leave();
+
+    let shown = tersely::unpack(&page).unwrap();
+    let report: Value = serde_json::from_str(&scratch.run("stats --json").data()).unwrap();
+    assert_eq!(report["rows"][0]["outcome"], "paged");
+    assert_eq!(report["total"]["before"], Tokenizer::default().count(&shown).unwrap());
+}
+
+#[test]
+fn seven_days_are_today_and_the_six_before() {
+    let told = Scratch::new().run("stats --since 7d").stderr;
+    let first =
+        jiff::Timestamp::now().checked_sub(std::time::Duration::from_secs(6 * 24 * 3600)).unwrap();
+    assert!(told.contains(&format!("since {}", first.strftime("%F"))), "{told}");
+}
+
+#[test]
 fn a_ledger_that_cannot_be_used_is_left_alone_and_stops_nothing() {
     let scratch = Scratch::new().with("notes.txt", DEPLOYMENTS);
     let mut client = Client::start(&mut scratch.command("mcp wrap --ledger notes.txt -- cat"));

@@ -2,6 +2,7 @@
 
 pub(crate) mod hook_protocol;
 mod hook_settings;
+pub(crate) mod launch;
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +15,11 @@ use crate::config::{Config, Member, list, quoted};
 use crate::entry::{Identity, SERVER_NAME};
 use crate::error::Result;
 use crate::site::{Scope, ServerTable, Site};
+use crate::transcripts::{self, Belonging, Folder};
 
 const AGENTS_IMPORT: &str = "@AGENTS.md\n";
+/// The name of a project's folder is cut here, and gets a hash.
+const MAX_FOLDER_NAME_BYTES: usize = 200;
 
 pub(super) struct Claude;
 
@@ -121,6 +125,25 @@ impl Conventions for Claude {
             settings_file(&site.with_scope(Scope::User)),
             site.host_folder().join("settings.local.json"),
         ]
+    }
+
+    /// A folder is named after the one that Claude Code was started in, with a dash for each other character.
+    fn transcripts(&self, site: &Site) -> Vec<Folder> {
+        let own_name =
+            site.project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let own_start = &own_name[..own_name.len().min(MAX_FOLDER_NAME_BYTES)];
+
+        let mut folders = Vec::new();
+        for path in transcripts::entries(&site.host_folder().join("projects")) {
+            // `app-web` may stand for `app/web`, or for a project beside `app`.
+            let belonging = match path.file_name().and_then(|name| name.to_str()) {
+                Some(name) if name == own_name => Belonging::ThisProject,
+                Some(name) if name.starts_with(own_start) => Belonging::Mixed,
+                _ => Belonging::OtherProject,
+            };
+            folders.push(Folder { path, belonging });
+        }
+        folders
     }
 
     fn obstacles(&self, _site: &Site, settings: &Config) -> Vec<&'static str> {

@@ -8,7 +8,7 @@ use tersely_hosts::doctor::{self, Finding};
 use tersely_pack::internal::printable;
 use tersely_stats::Store;
 
-use super::install::host_parser;
+use super::install::{host_parser, point_to_launch};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
 use crate::cli::ledger_options::LedgerOption;
@@ -60,6 +60,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
         let names: Vec<_> = Host::ALL.iter().map(|host| host.name()).collect();
         let names = names.join("|");
         output::note(&format!("Nothing is installed here. `tersely install {names}` does that."));
+    }
+
+    if !args.json {
+        point_to_launch(args.host);
     }
 
     let problems = findings.iter().filter(|finding| !finding.ok).count();

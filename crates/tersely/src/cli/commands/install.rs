@@ -2,6 +2,7 @@
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use tersely_hosts::install::Plan;
+use tersely_hosts::launch::Launcher;
 use tersely_hosts::{ErrorKind, Host, Scope, Site};
 
 use crate::cli::failure::{Failure, Result};
@@ -46,7 +47,21 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if plan.is_empty() {
         output::note("It is installed already; nothing changes.");
     }
-    carry_out(&plan, args.dry_run)
+    carry_out(&plan, args.dry_run)?;
+    point_to_launch(Some(args.host));
+    Ok(())
+}
+
+/// An install reaches only the results of MCP servers, and most tokens are elsewhere.
+pub(super) fn point_to_launch(host: Option<Host>) {
+    let name = match host {
+        Some(host) if Launcher::named(host.name()).is_none() => return,
+        Some(host) => host.name(),
+        None => "AGENT",
+    };
+    output::note(&format!(
+        "To shrink the results of shell commands and file reads too, start it with `tersely launch {name}`. `tersely audit` says what that would save."
+    ));
 }
 
 /// A name that the bus refuses is a mistake in the command line.

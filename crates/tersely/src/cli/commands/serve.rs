@@ -105,6 +105,7 @@ async fn serve(args: Args) -> Result<()> {
     let options = Options {
         bus,
         ledger: args.ledger.path(),
+        prices: crate::cli::settings::prices()?,
         vocabulary,
         tokenizer,
         public_url: public_url.clone(),

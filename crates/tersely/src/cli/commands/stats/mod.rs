@@ -6,28 +6,30 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tersely_stats::{Account, Counts, Key, Store, Usage};
+use tersely_stats::{Bill, Statement, last_days};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
 use crate::cli::ledger_options::LedgerOption;
-use crate::cli::output;
+use crate::cli::{output, settings};
 
-/// Show the tokens of tool results before and after, by server, tool and day, and what providers reported
+const DAY_SECONDS: u64 = 24 * 3600;
+
+/// Show what was saved, in tokens and in money, beside the bill that providers reported
 ///
-/// `after` includes legends, notices and later pages, so a saving can be negative. The ledger holds
-/// names and counts, and no content.
+/// `after` includes legends and notices, so a saving can be negative. The ledger holds names and
+/// counts, and no content.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely stats
-  tersely stats --by tool --since 7d
+  tersely stats --by model --since 7d
   tersely stats --json | jq .total")]
 pub(crate) struct Args {
     /// Show these tables alone
     #[arg(long, value_enum, value_delimiter = ',', default_value = "server,tool,day,outcome")]
     by: Vec<Aspect>,
 
-    /// Begin with this day in UTC, like 2026-05-13, or so long ago, like 7d
+    /// Begin with this day in UTC, like 2026-05-13, or show the last days, like 7d: today and the six before
     #[arg(long, value_name = "DAY|AGE", value_parser = day)]
     since: Option<String>,
 
@@ -46,6 +48,8 @@ enum Aspect {
     Tool,
     Day,
     Outcome,
+    Model,
+    Team,
 }
 
 /// Reads a day or an age, and gives the day as the ledger spells it.
@@ -54,6 +58,13 @@ fn day(text: &str) -> std::result::Result<String, &'static str> {
     if text.ends_with(char::is_alphabetic)
         && let Ok(age) = duration(text)
     {
+        let days = age.as_secs() / DAY_SECONDS;
+        if text.ends_with('d')
+            && let Some(first) = last_days(days.try_into().unwrap_or(u32::MAX)).next()
+        {
+            return Ok(first);
+        }
+
         // An age too great to subtract means all that was ever recorded.
         let start = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH);
         return Ok(start.strftime("%F").to_string());
@@ -67,16 +78,17 @@ fn day(text: &str) -> std::result::Result<String, &'static str> {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let path = args.ledger.path();
-    let recorded = Recorded::read(&path, args.since.as_deref())?;
+    let statement = Statement::read(&path, args.since.as_deref(), &settings::prices()?)
+        .map_err(Failure::new)?;
 
     if args.json {
-        return output::json(&ReportJson::new(&recorded));
+        return output::json(&Json::of(&statement));
     }
-    if recorded.rows.is_empty() && recorded.usage.is_empty() {
+    if statement.is_empty() {
         explain_nothing_recorded(&path, args.since.as_deref());
         return Ok(());
     }
-    output::data(&tables::describe(&recorded, &args.by))
+    output::data(&tables::describe(statement, &args.by))
 }
 
 fn explain_nothing_recorded(path: &Path, since: Option<&str>) {
@@ -85,65 +97,36 @@ fn explain_nothing_recorded(path: &Path, since: Option<&str>) {
         None => "yet".into(),
     };
     output::note(&format!(
-        "Nothing is recorded in {} {when}. `tersely mcp wrap` and `tersely gateway` record there.",
+        "Nothing is recorded in {} {when}. `tersely launch`, `tersely gateway` and `tersely mcp wrap` record there.",
         path.display()
     ));
 }
 
-#[derive(Default)]
-struct Recorded {
-    /// The tokens of tool results, as we counted them.
-    rows: Vec<(Key, Counts)>,
-    /// What providers reported.
-    usage: Vec<(Account, Usage)>,
-}
-
-impl Recorded {
-    fn read(path: &Path, since: Option<&str>) -> Result<Self> {
-        // Opening a store would create it. If its existence can't be checked, opening says why.
-        if !path.try_exists().unwrap_or(true) {
-            return Ok(Self::default());
-        }
-
-        // Days are compared as text, and the empty text comes before all of them.
-        let since = since.unwrap_or("");
-        let store = Store::open(path).map_err(Failure::new)?;
-        let rows = store.rows(since).map_err(Failure::new)?;
-        let usage = store.usage(since).map_err(Failure::new)?;
-        Ok(Self { rows, usage })
-    }
-
-    fn total(&self) -> Counts {
-        let mut total = Counts::default();
-        for (_, counts) in &self.rows {
-            total += *counts;
-        }
-        total
-    }
+#[derive(Serialize)]
+struct Json<'s> {
+    total: Total,
+    /// The part of the total that `--measure-only` recorded.
+    measured: Option<Total>,
+    #[serde(flatten)]
+    statement: &'s Statement,
 }
 
 #[derive(Serialize)]
-struct ReportJson<'r> {
-    total: Counts,
-    rows: Vec<RowJson<'r, Key, Counts>>,
-    usage: Vec<RowJson<'r, Account, Usage>>,
+struct Total {
+    #[serde(flatten)]
+    bill: Bill,
+    saved_share: Option<f64>,
 }
 
-/// A key and its counts as one object.
-#[derive(Serialize)]
-struct RowJson<'r, K, C> {
-    #[serde(flatten)]
-    key: &'r K,
-    #[serde(flatten)]
-    counts: &'r C,
+impl From<Bill> for Total {
+    fn from(bill: Bill) -> Self {
+        Self { bill, saved_share: bill.saved_share() }
+    }
 }
 
-impl<'r> ReportJson<'r> {
-    fn new(recorded: &'r Recorded) -> Self {
-        Self {
-            total: recorded.total(),
-            rows: recorded.rows.iter().map(|(key, counts)| RowJson { key, counts }).collect(),
-            usage: recorded.usage.iter().map(|(key, counts)| RowJson { key, counts }).collect(),
-        }
+impl<'s> Json<'s> {
+    fn of(statement: &'s Statement) -> Self {
+        let measured = statement.group(|account| account.is_measured()).remove(&true);
+        Self { total: statement.total().into(), measured: measured.map(Total::from), statement }
     }
 }

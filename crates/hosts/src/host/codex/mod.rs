@@ -1,5 +1,7 @@
 //! Codex, whose settings are TOML, and which hands a server little of its environment.
 
+pub(crate) mod launch;
+
 use std::path::PathBuf;
 
 use super::{BearerKeys, Conventions, Expansion, folder_from_env};
@@ -7,6 +9,7 @@ use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, Node, list, quoted};
 use crate::entry::SERVER_NAME;
 use crate::site::{Scope, ServerTable, Site};
+use crate::transcripts::{Belonging, Folder};
 
 /// What Codex hands a server of its own environment on Unix, beside what `env_vars` names.
 const ALWAYS_INHERITED: &[&str] =
@@ -75,6 +78,11 @@ impl Conventions for Codex {
         let mut names = entry.texts("env_vars");
         names.extend(ALWAYS_INHERITED);
         Some(names)
+    }
+
+    fn transcripts(&self, site: &Site) -> Vec<Folder> {
+        let paths = ["sessions", "archived_sessions"].map(|name| site.host_folder().join(name));
+        paths.map(|path| Folder { path, belonging: Belonging::Mixed }).into()
     }
 
     fn obstacles(&self, site: &Site, settings: &Config) -> Vec<&'static str> {

@@ -1,12 +1,18 @@
 //! Gemini CLI, whose settings may name its file of instructions.
 
+pub(crate) mod launch;
+
 use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tersely_system::hash::hex;
 
 use super::{Conventions, Expansion, folder_from_env};
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, list, quoted};
 use crate::entry::SERVER_NAME;
 use crate::site::{Scope, ServerTable, Site};
+use crate::transcripts::{self, Belonging, Folder};
 
 pub(super) struct Gemini;
 
@@ -64,6 +70,22 @@ impl Conventions for Gemini {
 
     fn expansion(&self) -> Expansion {
         Expansion::BracedOrBare
+    }
+
+    fn transcripts(&self, site: &Site) -> Vec<Folder> {
+        // Older versions name a project's folder by a hash, and newer ones write its path into it.
+        let own_hash = hex(&Sha256::digest(site.project.as_os_str().as_encoded_bytes()));
+
+        let mut folders = Vec::new();
+        for folder in transcripts::entries(&site.host_folder().join("tmp")) {
+            let root = std::fs::read_to_string(folder.join(".project_root"));
+            let is_own = folder.ends_with(&own_hash)
+                || root.is_ok_and(|root| Path::new(root.trim()).starts_with(&site.project));
+
+            let belonging = if is_own { Belonging::ThisProject } else { Belonging::OtherProject };
+            folders.push(Folder { path: folder.join("chats"), belonging });
+        }
+        folders
     }
 
     fn obstacles(&self, _site: &Site, settings: &Config) -> Vec<&'static str> {
