@@ -16,7 +16,7 @@ for n in range(40):
     print(f"2026-05-13T10:00:{n:02}Z INFO shop.checks order {n * 37} has the total that was expected")
 assert cart.double(2) == 4, "double is wrong"
 """
-SEARCH, TEST = "grep -rn discount shop", f"{sys.executable} -B check.py"
+SEARCH, TEST = "grep -rn discount shop", f"{sys.executable} -B -m unittest"
 INPUT, CACHED, OUTPUT = 9000, 6000, 20
 
 
@@ -24,7 +24,7 @@ def make_project(folder):
     (folder / "shop/pricing/rules").mkdir(parents=True)
     (folder / "shop/pricing/rules/seasons.py").write_text("".join(f"discount_{n} = {n * 3}\n" for n in range(40)))
     (folder / "cart.py").write_text(SOURCE)
-    (folder / "check.py").write_text(CHECK)
+    (folder / "test_cart.py").write_text(CHECK)
     subprocess.run(["git", "init", "-q", folder], check=True)
 
 

@@ -59,6 +59,9 @@ def test_a_real_host_fixes_a_test_and_its_transcript_has_the_bill_that_the_gatew
     settings.parent.mkdir(parents=True)
     settings.write_text(text)
 
+    # Codex's own choice of model may be newer than the table of prices.
+    (project / "tersely.toml").write_text('prices."gpt-*" = { input = 2, cache-read = 0.2, output = 10 }')
+
     provider.script = [does(steps)]
     check_run(project, provider, launch(project, provider, arguments, variables))
     # Codex adds its trust in the project.

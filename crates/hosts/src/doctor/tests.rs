@@ -7,6 +7,7 @@ fn one_hosts_file_in_the_home_folder_does_not_have_another_host_examined_twice()
 
     // No variable moves Cursor's folder, so the environment of the test doesn't matter.
     let site = Site {
+        current: "".into(),
         host: Host::named("cursor").unwrap(),
         scope: Scope::Project,
         project: home.path().into(),

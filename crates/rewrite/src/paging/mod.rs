@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tersely_pack::minify;
+use tersely_pack::{minify, unpack};
 
 use crate::Rewriter;
 use cut::{Cutter, Layer, Shown, find, from_char};
@@ -265,8 +265,12 @@ impl Pager {
 /// What a page shows, as plain text and without its notices. A saving is measured against this, as the rest was only withheld.
 pub fn plain_content(page: &[String]) -> Vec<String> {
     let content = page.iter().filter(|text| !text.starts_with(NOTICE_START));
-    // A raw page that only looks packed stands for itself.
-    content.map(|text| crate::restore(text).unwrap_or_else(|_| text.clone())).collect()
+    content.map(|text| plain_text(text).unwrap_or_else(|| text.clone())).collect()
+}
+
+/// None for a text that is not packed, or only looks so.
+fn plain_text(text: &str) -> Option<String> {
+    if text.starts_with("# packed JSON") { unpack(text).ok() } else { crate::restore(text).ok() }
 }
 
 /// About `room` bytes from the start of a text.

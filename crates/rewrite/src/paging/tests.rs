@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use tersely_pack::unpack;
 
 use super::*;
 

@@ -292,7 +292,7 @@ fn a_model_with_no_price_has_tokens_only_and_a_small_saving_is_called_so() {
 
     let chat =
         project().with("a.jsonl", lines(&[user("hi".into()), reply("1", "hi".into(), [9, 0, 9])]));
-    assert!(chat.run("audit a.jsonl").data().ends_with("too small to bother with."));
+    assert!(chat.run("audit a.jsonl").data().contains("too small to bother with."));
 }
 
 #[test]

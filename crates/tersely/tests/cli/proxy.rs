@@ -132,7 +132,7 @@ fn rows_that_paging_withheld_are_no_saving() {
     let page = relayed(&mut client, "list", &format!("{rows:#}"));
     client.leave();
 
-    let shown = tersely::unpack(&page).unwrap();
+    let shown = tersely::unpack(page.split_once("\nShown: ").unwrap().0).unwrap();
     let report: Value = serde_json::from_str(&scratch.run("stats --json").data()).unwrap();
     assert_eq!(report["rows"][0]["outcome"], "paged");
     assert_eq!(report["total"]["before"], Tokenizer::default().count(&shown).unwrap());

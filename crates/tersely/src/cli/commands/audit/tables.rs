@@ -47,7 +47,7 @@ fn bill(findings: &Findings) -> String {
         "output",
         "cost",
         "saved",
-        "",
+        "of the bill",
     ])];
     rows.extend(findings.models.iter().map(|model| bill_row(&model.name, &model.row)));
     if findings.models.len() > 1 {
@@ -75,7 +75,7 @@ fn bill_row(name: &str, row: &Spending) -> Vec<String> {
 fn results(findings: &Findings) -> String {
     let mut rows = Vec::new();
     for (heading, groups) in [("tool", &findings.tools), ("kind", &findings.kinds)] {
-        rows.push(row(&[heading, "results", "tokens", "saved", "cost", "saved"]));
+        rows.push(row(&[heading, "results", "tokens", "tokens saved", "cost", "saved"]));
         for Named { name, row } in groups.iter().take(MAX_ROWS) {
             rows.push(results_row(name.clone(), row.results, row));
         }
@@ -96,7 +96,7 @@ fn results_row(name: String, count: i64, row: &Results) -> Vec<String> {
 }
 
 fn dearest(results: &[DearResult]) -> String {
-    let mut rows = vec![row(&["dearest result", "times sent", "tokens", "saved", "cost", "saved"])];
+    let mut rows = vec![row(&["dearest result", "times sent", "tokens", "tokens saved", "cost", "saved"])];
     let mut places = vec![String::from("where")];
     for dear in results.iter().take(MAX_DEAREST) {
         rows.push(results_row(
