@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { after, test } from "node:test";
 
 import { chromium } from "playwright-core";
@@ -151,6 +152,25 @@ test("the chart shows the ledger's own counts", async (t) => {
   await shoot("savings");
   await page.getByLabel("Source").selectOption("shipyard (proxy)");
   await sees((before / 2).toLocaleString("en-US"), ".tiles");
+});
+
+test("the page shows money as the command does, and keeps what was only measured apart", async (t) => {
+  const { cwd, tersely, page, sees, shoot } = await watch(t);
+  const ledger = join(cwd, ".tersely/ledger.db");
+  copyFileSync(join(import.meta.dirname, "../../crates/tersely/tests/fixtures/ledger-v2.db"), ledger);
+  const database = new DatabaseSync(ledger);
+  database.exec("UPDATE savings SET day = date('now', '-6 days'); UPDATE usage SET day = date('now', '-6 days')");
+  database.close();
+
+  const { saved_share: share, results } = JSON.parse(tersely("stats", "--json", "--since", "7d")).total;
+  assert.equal(results, 2);
+  await page.getByRole("link", { name: "Savings" }).click();
+  await page.getByLabel("Days", { exact: true }).selectOption("7");
+  await sees(`${(100 * share).toFixed(1)}%`, ".tiles");
+  await sees("claude-sonnet-4-5", "table");
+  await shoot("money");
+  await page.getByLabel("Source").selectOption("127.0.0.1 (measure-only)");
+  await sees("Would be saved", ".tiles");
 });
 
 test("the playground packs as the command does, and checks messages", async (t) => {

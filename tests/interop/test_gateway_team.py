@@ -8,6 +8,7 @@ import ssl
 import struct
 import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
 import pytest
@@ -15,7 +16,7 @@ import trustme
 from binary import tersely
 from gateway import BODY, KEY, RESULT, Gateway
 from prometheus_client.parser import text_string_to_metric_families
-from provider import says, serving
+from provider import refuses, says, serving
 
 BETA = "thinking-binding-controls-2026-08-01"
 
@@ -98,6 +99,27 @@ def test_an_error_that_is_not_ours_is_relayed_and_not_retried(gateway, provider)
     assert len(provider.requests) == 3
 
 
+def test_a_provider_that_lacks_the_remedy_gives_the_client_its_first_error(gateway, provider):
+    provider.script, messages = [binds_thinking], [{"role": "user", "content": "go"}]
+    take_turn(gateway.url, messages)
+    provider.script = [refuses(400, "Invalid `signature` in `thinking` block"), refuses(400, "Extra inputs")]
+    with pytest.raises(anthropic.BadRequestError, match="signature"):
+        take_turn(gateway.url, messages)
+    assert events(gateway.stats(["answered 400"])) == {}
+
+
+def test_an_upstream_that_reads_nothing_holds_up_no_other(provider):
+    large = json.dumps({"messages": [{"role": "user", "content": "x" * 20_000_000}]}).encode()
+    with socket.create_server(("127.0.0.1", 0)) as stalled, ThreadPoolExecutor() as clients:
+        with Gateway(provider.url, "--upstream", f"/stalled=http://127.0.0.1:{stalled.getsockname()[1]}") as gateway:
+            for _ in range(2):
+                clients.submit(gateway.send, "/stalled/v1/messages", large)
+            held = [stalled.accept()[0] for _ in range(2)]
+            assert gateway.send("/v1/messages", large).status == 200
+        for connection in held:
+            connection.close()
+
+
 def test_each_prefix_has_its_upstream(provider):
     with serving() as other, Gateway(f"/a={provider.url}/api/v4", "--upstream", f"/a/b={other.url}") as gateway:
         assert "/v1" not in gateway.greeting
@@ -152,9 +174,11 @@ def test_the_usage_of_gemini_vertex_and_bedrock_is_read(gateway, provider):
 def test_money_counts_a_result_that_is_sent_again_at_the_cached_price(provider, project):
     (project / "tersely.toml").write_text("prices.m = { input = 1e6, cache-read = 1e5, output = 1e7 }")
     with Gateway(provider.url) as gateway:
-        for _ in range(2):
+        # The request that failed was not billed, so its result is new in the next.
+        provider.script = [refuses(529), says("hi")]
+        for _ in range(3):
             gateway.send("/v1/chat/completions", BODY).read()
-        total = gateway.stats()["total"]
+        total = gateway.stats(["answered 529"])["total"]
 
     saved = (total["before"] - total["after"]) / 2 * 1.1
     cost = 2 * (40 + 6 + 70)
@@ -186,7 +210,9 @@ def test_health_metrics_teams_and_what_passes_unread(gateway, provider):
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
     def metric(name, **labels):
-        return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
+        return sum(
+            sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()
+        )
 
     stats = gateway.stats()
     assert metric("tersely_requests_total", status="200") == 4

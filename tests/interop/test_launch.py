@@ -1,7 +1,11 @@
 """The real Claude Code, Codex and Gemini CLI, through `tersely launch`, against a scripted model on loopback."""
 
 import json
+import os
+import pty
+import select
 import subprocess
+import sys
 
 import pytest
 from binary import TERSELY
@@ -77,3 +81,39 @@ def test_a_real_host_fixes_a_test_and_its_transcript_has_the_bill_that_the_gatew
     assert (audit["requests"], audit["cache_read_tokens"], audit["output_tokens"]) == (6, 6 * CACHED, 6 * OUTPUT)
     assert audit["cost"] == pytest.approx(stats["cost"])
     assert audit["saved_cost"] == pytest.approx(stats["saved_cost"], rel=0.05)
+
+
+def test_ctrl_c_reaches_the_host_once_and_ctrl_z_suspends_both(project):
+    (project / "bin").mkdir()
+    host = project / "bin/claude"
+    host.write_text(
+        f"""#!{sys.executable}
+import os, signal, sys
+signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+print("ready", sys.stdin.isatty(), flush=True)
+input()
+os.kill(os.getpid(), signal.SIGSTOP)
+print("resumed", flush=True)
+sys.exit(5)
+"""
+    )
+    host.chmod(0o755)
+    shell, terminal = pty.fork()
+    if shell == 0:
+        clean = {"HOME": str(project / "home"), "PATH": f"{project}/bin:/usr/bin:/bin", "TERM": "dumb"}
+        os.execve("/bin/bash", ["bash", "--norc", "-i"], clean)
+
+    seen = b""
+    for typed, expected in [
+        (f"{TERSELY} launch claude\n", b"ready True"),
+        ("\x03", b"interrupted"),
+        ("\n", b"Stopped"),
+        ("fg; echo status $?\n", b"status 5"),
+    ]:
+        os.write(terminal, typed.encode())
+        while expected not in seen:
+            assert select.select([terminal], [], [], 30)[0], seen
+            seen += os.read(terminal, 4096)
+    os.close(terminal)
+    os.waitpid(shell, 0)
+    assert seen.count(b"interrupted") == 1

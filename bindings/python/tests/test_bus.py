@@ -172,7 +172,8 @@ def test_ctrl_c_ends_the_command():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([COMMAND, "pack", "--stream"], preexec_fn=hear_interrupts, **pipes) as running:
+    command = [COMMAND, "pack", "--stream"]
+    with subprocess.Popen(command, preexec_fn=hear_interrupts, **pipes) as running:  # noqa: PLW1509
         running.stdin.write(b"1\n")
         running.stdin.flush()
         running.stdout.readline()

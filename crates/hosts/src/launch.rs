@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use tempfile::TempPath;
 use tersely_proxy::gateway::{Network, Upstream};
+use tersely_system::foreground::Ending;
 use tersely_system::process::{command_for, find_program};
 use tersely_system::{foreground, http};
 
@@ -76,8 +77,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Runs the host in the foreground, and gives its exit status.
-    pub fn run(&self) -> Result<u8> {
+    /// Runs the host in the foreground.
+    pub fn run(self) -> Result<Ending> {
         let mut command = command_for(&self.program);
         command.args(&self.arguments).envs(self.variables.iter().cloned());
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -59,6 +60,7 @@ struct Sent {
     tool: String,
     outcome: Outcome,
     content: Mutex<Content>,
+    was_billed: AtomicBool,
 }
 
 enum Content {
@@ -71,7 +73,12 @@ impl From<Report> for SentResult {
         let outcome = Outcome::of(&report.rewritten);
         let after = report.rewritten.text.ok().map(|text| vec![text]);
         let content = Mutex::new(Content::Texts { before: report.before, after });
-        Self(Arc::new(Sent { tool: report.tool.unwrap_or("unknown".into()), outcome, content }))
+        Self(Arc::new(Sent {
+            tool: report.tool.unwrap_or("unknown".into()),
+            outcome,
+            content,
+            was_billed: false.into(),
+        }))
     }
 }
 
@@ -82,6 +89,11 @@ impl SentResult {
 
     pub(crate) fn outcome(&self) -> Outcome {
         self.0.outcome
+    }
+
+    /// Notes that a provider has billed it, and says whether one had before.
+    pub(crate) fn bill(&self) -> bool {
+        self.0.was_billed.swap(true, Ordering::Relaxed)
     }
 
     /// Its counts. The first call also frees its texts.

@@ -11,6 +11,7 @@ use tersely_rewrite::covers;
 use crate::usage::Tokens;
 
 const MAX_CACHED_RATES: usize = 4096;
+const BEDROCK_URL: &str = "https://bedrock-runtime.us-east-1.amazonaws.com";
 
 /// The prices of all models.
 #[derive(Debug, Default)]
@@ -170,7 +171,8 @@ fn listed_rates(lookup: &Lookup) -> Option<Rates> {
         return Some(rates);
     }
     query.model = own_name;
-    query.url = None;
+    // Only Bedrock has names like `us.anthropic.claude-sonnet-4-6`.
+    query.url = if own_name.contains("anthropic.") { Some(BEDROCK_URL) } else { None };
     query.rates()
 }
 
@@ -247,6 +249,10 @@ mod tests {
         assert_eq!(
             per_million(&prices, on_bedrock, bedrock, 0),
             Some([3.3, 4.125, 6.6, 0.33, 16.5])
+        );
+        assert_eq!(
+            per_million(&prices, on_bedrock, "", 0),
+            per_million(&prices, on_bedrock, bedrock, 0)
         );
         assert_eq!(per_million(&prices, "our-own", "", 0), None);
     }

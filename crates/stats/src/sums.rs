@@ -139,12 +139,12 @@ impl Sums {
         *self.usage.entry((account, usage.size_class())).or_default() += usage;
     }
 
-    /// Adds the results of one request, of which the first `sent_before` were sent again.
+    /// Adds the results of one request. The model has answered the first `answered` of them before.
     pub fn add_results(
         &mut self,
         account: &Account,
         results: &[SentResult],
-        sent_before: usize,
+        answered: usize,
         usage: Option<Usage>,
         counter: &mut Counter,
     ) {
@@ -155,11 +155,12 @@ impl Sums {
             let saving = by_tool.entry((result.tool(), result.outcome())).or_default();
             saving.counts += counts;
 
+            let Some(usage) = usage else { continue };
+            let sent_tokens = if account.is_measured() { counts.before } else { counts.after };
+            let is_sent_again =
+                result.bill() || index < answered || usage.must_have_cached(sent_tokens);
             let saved = counts.before - counts.after;
-            if let Some(usage) = usage {
-                saving.saved +=
-                    if index < sent_before { usage.sort(0, saved) } else { usage.sort(saved, 0) };
-            }
+            saving.saved += if is_sent_again { usage.sort(0, saved) } else { usage.sort(saved, 0) };
         }
 
         for ((tool, outcome), saving) in by_tool {

@@ -55,6 +55,11 @@ impl Usage {
         (self.input + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP
     }
 
+    /// Whether so many tokens fit only in the cached part of the input, even if our tokenizer counts twice too many.
+    pub(crate) fn must_have_cached(&self, tokens: i64) -> bool {
+        self.input - self.cached < tokens / 2 && tokens <= self.cached
+    }
+
     /// Sorts tokens of one request's results by price: those that it sends first, and those that it sends again.
     ///
     /// The latter always count as cached. Where the cache missed they cost more, so a saving is never overstated.

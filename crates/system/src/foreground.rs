@@ -3,63 +3,119 @@
 use std::io;
 use std::process::Command;
 
-/// Waits for the program, and gives its exit status. For a signal that is 128 plus its number, as in a shell.
+/// How a program ended.
+#[derive(Clone, Copy, Debug)]
+pub enum Ending {
+    /// With this exit status.
+    Status(u8),
+    /// By this signal.
+    Signal(i32),
+}
+
+impl Ending {
+    /// The exit status for this process. After a signal that asks to stop, this process ends by it too, and so does a shell's loop.
+    pub fn pass_on(self) -> u8 {
+        match self {
+            Self::Status(status) => status,
+            Self::Signal(signal) => {
+                #[cfg(unix)]
+                unix::raise_again(signal);
+                (128 + signal) as u8
+            }
+        }
+    }
+}
+
+/// Waits for the program. Outside Unix the caller must ignore Ctrl-C, which the console also gives the child.
+pub fn run(command: &mut Command) -> io::Result<Ending> {
+    #[cfg(unix)]
+    return unix::run(command);
+    #[cfg(not(unix))]
+    Ok(Ending::Status(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
+}
+
 #[cfg(unix)]
-pub fn run(command: &mut Command) -> io::Result<u8> {
-    use rustix::process::{Pid, Signal, kill_process};
+mod unix {
+    use std::io;
+    use std::process::Command;
+
+    use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
     use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
 
-    // From here on none of these ends us, so the child is never left without its parent.
-    let mut signals = SignalsInfo::<WithOrigin>::new([
-        SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-    ])?;
-    #[allow(clippy::zombie_processes, reason = "`exit_status` waits for it")]
-    let child = Pid::from_child(&command.spawn()?);
+    use super::Ending;
+    use crate::process::Group;
 
-    for origin in &mut signals {
-        // A terminal signals the whole foreground group, and a second Ctrl-C would make a host quit.
-        let is_from_keyboard =
-            origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
-        let is_from_child =
-            origin.process.is_some_and(|sender| Pid::from_raw(sender.pid) == Some(child));
+    const FORWARDED: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 
-        if origin.signal == SIGCHLD {
-            if let Some(status) = exit_status(child)? {
-                return Ok(status);
+    pub(super) fn run(command: &mut Command) -> io::Result<Ending> {
+        // From here on none of these ends us. One that `nohup` ignores stays ignored, for the child too.
+        let handled = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal));
+        let mut signals = SignalsInfo::<WithOrigin>::new(handled.chain([SIGCHLD]))?;
+
+        // Only our group may read the terminal. With none, a group of its own keeps a supervisor's signal from coming twice.
+        let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+        let (group, child) = if has_terminal {
+            (None, command.spawn()?)
+        } else {
+            Group::spawn(command).map(|(group, child)| (Some(group), child))?
+        };
+        let child = Pid::from_child(&child);
+
+        for origin in &mut signals {
+            // A terminal signals the whole foreground group, and a second Ctrl-C would make a host quit.
+            let is_from_keyboard = has_terminal
+                && origin.process.is_none()
+                && matches!(origin.signal, SIGINT | SIGQUIT);
+            let is_from_child =
+                origin.process.is_some_and(|sender| Pid::from_raw(sender.pid) == Some(child));
+
+            if origin.signal == SIGCHLD {
+                if let Some(ending) = ending_of(child, has_terminal)? {
+                    if let Some(group) = group {
+                        group.release();
+                    }
+                    return Ok(ending);
+                }
+            } else if !is_from_keyboard
+                && !is_from_child
+                && let Some(signal) = Signal::from_named_raw(origin.signal)
+            {
+                kill_process(child, signal)?;
             }
-        } else if !is_from_keyboard
-            && !is_from_child
-            && let Some(signal) = Signal::from_named_raw(origin.signal)
+        }
+        Err(io::Error::other("signals can't be received any more"))
+    }
+
+    /// None if the child is still there. If it has suspended itself in a terminal, so do we, for the shell to see.
+    fn ending_of(child: Pid, has_terminal: bool) -> io::Result<Option<Ending>> {
+        let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?
+        else {
+            return Ok(None);
+        };
+        if status.stopped() && has_terminal {
+            kill_process(getpid(), Signal::TSTP)?;
+        }
+
+        let exited = status.exit_status().map(|code| Ending::Status(code as u8));
+        Ok(exited.or(status.terminating_signal().map(Ending::Signal)))
+    }
+
+    /// Only Linux tells that without unsafe code.
+    fn is_ignored(signal: i32) -> bool {
+        let Ok(status) = std::fs::read_to_string("/proc/self/status") else { return false };
+        let mask = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+        mask.is_some_and(|mask| (mask >> (signal - 1)) & 1 == 1)
+    }
+
+    pub(super) fn raise_again(signal: i32) {
+        if matches!(signal, SIGHUP | SIGINT | SIGTERM)
+            && let Err(error) = signal_hook::low_level::emulate_default_handler(signal)
         {
-            kill_process(child, signal)?;
+            tracing::debug!(signal, %error, "can't end by the child's signal");
         }
     }
-    Err(io::Error::other("signals can't be received any more"))
-}
-
-/// None if the child is still there. If it has suspended itself, we are suspended with it, for the shell to see.
-#[cfg(unix)]
-fn exit_status(child: rustix::process::Pid) -> io::Result<Option<u8>> {
-    use rustix::process::{Signal, WaitOptions, getpid, kill_process, waitpid};
-
-    let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?
-    else {
-        return Ok(None);
-    };
-    if status.stopped() {
-        kill_process(getpid(), Signal::TSTP)?;
-        return Ok(None);
-    }
-
-    let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-    Ok(code.map(|code| code as u8))
-}
-
-/// Waits for the program, and gives its exit status. The caller must ignore Ctrl-C, which the console also gives the child.
-#[cfg(not(unix))]
-pub fn run(command: &mut Command) -> io::Result<u8> {
-    let code = command.status()?.code();
-    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -130,8 +130,12 @@ fn resolved_settings(launch: &Launch) -> Result<Value> {
 fn ask_for_settings(launch: &Launch) -> io::Result<Vec<u8>> {
     // OpenCode exits before a pipe has taken a long output. This file has no name, and goes when it is closed.
     let mut file = tempfile::tempfile()?;
-    let mut command = command_for(&launch.program);
+    let mut command = command_for(std::path::absolute(&launch.program)?);
     command.args(["debug", "config"]).stdin(Stdio::null()).stderr(Stdio::null());
+
+    if let Some(folder) = project_folder(launch) {
+        command.current_dir(folder);
+    }
 
     let status = command.stdout(file.try_clone()?).status()?;
     if !status.success() {
@@ -142,6 +146,14 @@ fn ask_for_settings(launch: &Launch) -> io::Result<Vec<u8>> {
     file.rewind()?;
     file.read_to_end(&mut output)?;
     Ok(output)
+}
+
+/// The folder of `opencode FOLDER` or `opencode run --dir FOLDER`.
+fn project_folder(launch: &Launch) -> Option<&Path> {
+    if launch.has_flag(&["run"]) {
+        return launch.flag_values(&["--dir"]).pop().map(|(_, folder)| Path::new(folder));
+    }
+    launch.flags().iter().map(Path::new).find(|argument| argument.is_dir())
 }
 
 /// None if one of the keys leads through something that is not an object.

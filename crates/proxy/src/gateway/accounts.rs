@@ -32,7 +32,7 @@ pub(super) struct Origin {
 #[derive(Default)]
 pub(super) struct Results {
     pub(super) all: Vec<SentResult>,
-    pub(super) sent_before: usize,
+    pub(super) answered: usize,
 }
 
 /// What a gateway has done since its start.
@@ -209,7 +209,7 @@ impl Accountant {
         let usage = Some(reported.usage).filter(|usage| usage.requests > 0);
 
         let mut sums = Sums::default();
-        sums.add_results(&account, &results.all, results.sent_before, usage, &mut self.counter);
+        sums.add_results(&account, &results.all, results.answered, usage, &mut self.counter);
         match usage {
             Some(usage) => sums.add_usage(account.clone(), usage),
             None => self.note(origin, EventKind::NoUsage),

@@ -100,29 +100,24 @@ impl Exchange<'_> {
 
     async fn shrink(mut self, body: Body, endpoint: Endpoint) -> Result<Response, Refusal> {
         let gateway = self.gateway;
+        let lanes = self.destination.lanes;
         let Upload { body, results, changed } =
-            Upload::read(gateway, &mut self.headers, body).await?;
+            Upload::read(gateway, lanes, &mut self.headers, body).await?;
         headers::accept_only_readable_encodings(&mut self.headers);
-        let copy = thinking::Copy::keep(&gateway.lanes, changed, endpoint.claude_api).await;
+        let copy = thinking::Copy::keep(lanes, changed, endpoint.claude_api).await;
 
         let mut reply = Reply { head: Vec::new(), rest: self.send(body).await? };
         if results.is_none() {
             gateway.accounts.note(&self.origin, EventKind::UnknownBody);
         }
 
-        if let Some(copy) = copy.filter(|_| reply.rest.status() == StatusCode::BAD_REQUEST) {
-            reply.head = thinking::read_error(&mut reply.rest)
-                .await
-                .map_err(|error| self.unreachable(error))?;
-            if thinking::is_refused(reply.rest.headers(), &reply.head)
-                && let Some(body) = copy.with_remedy(&mut self.headers)
-            {
-                tracing::debug!(
-                    "the provider refused earlier thinking, so it is told to drop that"
-                );
-                reply = Reply { head: Vec::new(), rest: self.send(body.into()).await? };
+        if let Some(copy) = copy.filter(|_| reply.rest.status() == StatusCode::BAD_REQUEST)
+            && let Some(rest) = self.retry_without_thinking(&copy, &mut reply).await?
+        {
+            if endpoint.is_billed && rest.status().is_success() {
                 gateway.accounts.note(&self.origin, EventKind::ThinkingDropped);
             }
+            reply = Reply { head: Vec::new(), rest };
         }
 
         let mut meter = None;
@@ -133,8 +128,28 @@ impl Exchange<'_> {
         Ok(self.relay(reply, meter))
     }
 
+    /// The reply to take in place of a refusal, if that was about thinking and the remedy was accepted.
+    async fn retry_without_thinking(
+        &mut self,
+        copy: &thinking::Copy,
+        refusal: &mut Reply,
+    ) -> Result<Option<reqwest::Response>, Refusal> {
+        refusal.head = thinking::read_error(&mut refusal.rest)
+            .await
+            .map_err(|error| self.unreachable(error))?;
+        if !thinking::is_refused(refusal.rest.headers(), &refusal.head) {
+            return Ok(None);
+        }
+        let Some(body) = copy.with_remedy(&mut self.headers) else { return Ok(None) };
+
+        tracing::debug!("the provider refused earlier thinking, so it is told to drop that");
+        let reply = self.send(body.into()).await?;
+        // A provider may not know the remedy. Then the client needs the first error, to recover in its own way.
+        Ok(Some(reply).filter(|reply| reply.status() != StatusCode::BAD_REQUEST))
+    }
+
     async fn send(&self, body: reqwest::Body) -> Result<reqwest::Response, Refusal> {
-        let Destination { client, url } = &self.destination;
+        let Destination { client, url, .. } = &self.destination;
         let request =
             client.request(self.method.clone(), url.clone()).headers(self.headers.clone());
 

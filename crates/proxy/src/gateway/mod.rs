@@ -33,7 +33,6 @@ use crate::Error;
 use accounts::Accounts;
 pub use accounts::Totals;
 use guard::Guard;
-use lanes::Lanes;
 use metrics::Metrics;
 use refusal::Refusal;
 use upstreams::Upstreams;
@@ -72,7 +71,6 @@ pub struct Gateway {
     cache: Cache<SentResult>,
     is_measure_only: bool,
     guard: Guard,
-    lanes: Lanes,
     metrics: Arc<Metrics>,
     accounts: Accounts,
     log_failure: fn(&str),
@@ -93,7 +91,6 @@ impl Gateway {
             cache: Cache::new(options.rewriter, options.cache_bytes),
             is_measure_only: options.is_measure_only,
             guard: Guard { allowed_hosts: options.allowed_hosts, is_on_loopback: true },
-            lanes: Lanes::new(),
             accounts: Accounts::start(
                 options.source,
                 tokenizer,

@@ -56,11 +56,12 @@ impl Upload {
     /// A body with its tool results rewritten. One that isn't understood or doesn't change is sent as it came.
     pub(super) async fn read(
         gateway: &Arc<Gateway>,
+        lanes: &Lanes,
         headers: &mut HeaderMap,
         body: Body,
     ) -> Result<Self, Refusal> {
-        let (bytes, mut permit) = read_body(&gateway.lanes, body).await?;
-        let decoded = decode_body(&gateway.lanes, &mut permit, headers, &bytes).await?;
+        let (bytes, mut permit) = read_body(lanes, body).await?;
+        let decoded = decode_body(lanes, &mut permit, headers, &bytes).await?;
         let permit = Arc::new(permit);
 
         let mut results = None;
@@ -69,7 +70,7 @@ impl Upload {
             && let Some(turn) = shrink_on_thread(gateway.clone(), permit.clone(), decoded).await?
         {
             gateway.accounts.count_soon(turn.notes[turn.remembered..].to_vec(), permit.clone());
-            results = Some(Results { all: turn.notes, sent_before: turn.sent_before });
+            results = Some(Results { all: turn.notes, answered: turn.answered });
             changed = turn.request.filter(|_| !gateway.is_measure_only).map(Bytes::from);
         }
 

@@ -9,6 +9,7 @@ use reqwest::{Client, NoProxy, Proxy, Url};
 use tersely_system::http;
 
 use super::guard;
+use super::lanes::Lanes;
 use super::refusal::Refusal;
 use crate::Error;
 
@@ -40,11 +41,19 @@ pub struct Network {
 }
 
 /// The most specific comes first.
-pub(super) struct Upstreams(Vec<(Upstream, Client)>);
+pub(super) struct Upstreams(Vec<Link>);
+
+struct Link {
+    upstream: Upstream,
+    client: Client,
+    /// Each has its own, so that one that stalls holds up no other.
+    lanes: Lanes,
+}
 
 /// Where one request goes.
 pub(super) struct Destination<'u> {
     pub(super) client: &'u Client,
+    pub(super) lanes: &'u Lanes,
     pub(super) url: Url,
 }
 
@@ -63,7 +72,7 @@ impl Upstreams {
         for upstream in upstreams {
             let client = client_for(&upstream.url, network)
                 .map_err(|error| http::failure(&upstream.url, error))?;
-            connected.push((upstream, client));
+            connected.push(Link { upstream, client, lanes: Lanes::new() });
         }
         Ok(Self(connected))
     }
@@ -75,19 +84,19 @@ impl Upstreams {
             return Err(Refusal::UnknownOwnPath);
         }
 
-        for (upstream, client) in &self.0 {
+        for Link { upstream, client, lanes } in &self.0 {
             let has_header =
                 upstream.with_header.is_none_or(|name| request.headers.contains_key(name));
             if let Some(rest) = below(&upstream.prefix, path).filter(|_| has_header) {
                 return Ok(Destination {
                     client,
+                    lanes,
                     url: url_for(&upstream.url, rest, request.uri.query()),
                 });
             }
         }
 
-        let prefixes: Vec<_> =
-            self.0.iter().map(|(upstream, _)| upstream.prefix.as_str()).collect();
+        let prefixes: Vec<_> = self.0.iter().map(|link| link.upstream.prefix.as_str()).collect();
         Err(Refusal::NoUpstream { prefixes: prefixes.join(", ") })
     }
 }

@@ -83,7 +83,7 @@ fn a_turn_parses_only_the_last_turns_and_rewrites_only_its_new_result() {
 
         let body = request(api, r#""system":"another","#, &turns);
         let turn = cache.shrink(&body).unwrap();
-        assert_eq!((turn.notes.len(), turn.remembered, turn.sent_before), (30, 29, 29));
+        assert_eq!((turn.notes.len(), turn.remembered, turn.answered), (30, 29, 29));
         assert!(turn.skipped_bytes > body.len() * 8 / 10, "{api:?}");
         assert_eq!(turn.request, shrink(&body).ok());
     }
@@ -101,13 +101,13 @@ fn a_mark_that_moves_far_back_costs_parsing_and_no_rewriting() {
 }
 
 #[test]
-fn results_that_the_model_has_answered_count_as_sent_before_in_a_cold_cache() {
+fn a_cold_cache_knows_which_results_the_model_has_answered() {
     let body = request(Api::Chat, "", &Maker(2).turns(3));
-    assert_eq!(cache(0).shrink(&body).unwrap().sent_before, 2);
+    assert_eq!(cache(0).shrink(&body).unwrap().answered, 2);
 
     let answered = body.strip_suffix("]}").unwrap().to_owned()
         + r#",{"role":"assistant","content":"so"},{"role":"user","content":"and?"}]}"#;
-    assert_eq!(cache(0).shrink(&answered).unwrap().sent_before, 3);
+    assert_eq!(cache(0).shrink(&answered).unwrap().answered, 3);
 }
 
 #[test]

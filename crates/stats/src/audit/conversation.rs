@@ -39,9 +39,19 @@ pub(super) struct Turn {
     pub(super) request_id: u64,
     /// The same for the reply. A log of requests shows a reply only in the next request.
     pub(super) reply_id: Option<u64>,
+    pub(super) opening: Option<Opening>,
     /// False if the request was counted before, and is only context here.
     pub(super) bills_request: bool,
     pub(super) bills_reply: bool,
+}
+
+/// The first request of a conversation, as a log of bodies has it. Many conversations may open alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Opening {
+    /// The id of what the user said.
+    pub(super) prompt: u64,
+    /// Whether it stands within a later request. If not, it is a body of its own.
+    pub(super) is_answered: bool,
 }
 
 impl Turn {
@@ -55,6 +65,7 @@ impl Turn {
             usage: None,
             request_id: id,
             reply_id: None,
+            opening: None,
             bills_request: true,
             bills_reply: true,
         }

@@ -1,7 +1,5 @@
 //! Estimates the usage of turns for which none was recorded.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde_json::Value;
 use tersely_rewrite::Rewriter;
 
@@ -15,9 +13,9 @@ const TOKENS_PER_IMAGE: i64 = 1500;
 /// For a key and its punctuation, or the framing of a message.
 const TOKENS_PER_MEMBER: i64 = 2;
 /// Clients add and move these from one request to the next.
-const LAYOUT_KEYS: [&str; 3] = ["cache_control", "cachePoint", "type"];
+pub(super) const LAYOUT_KEYS: [&str; 3] = ["cache_control", "cachePoint", "type"];
 /// A model doesn't read these as text.
-const OPAQUE_KEYS: [&str; 9] = [
+pub(super) const OPAQUE_KEYS: [&str; 9] = [
     "id",
     "call_id",
     "tool_call_id",
@@ -113,32 +111,4 @@ fn tokens_of(key: &str, value: &Value, rewriter: &Rewriter) -> i64 {
 
 fn is_encoded_media(key: &str, text: &str) -> bool {
     MEDIA_KEYS.contains(&key) && text.len() > 1000 && !text.contains(' ')
-}
-
-/// The same for a message however a client lays it out: as a string or as a block, with or without a cache mark.
-pub(super) fn content_id(json: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    match serde_json::from_str(json) {
-        Ok(value) => hash_content(&value, &mut hasher),
-        Err(_) => json.hash(&mut hasher),
-    }
-    hasher.finish()
-}
-
-fn hash_content(value: &Value, hasher: &mut DefaultHasher) {
-    match value {
-        Value::Array(items) => {
-            for item in items {
-                hash_content(item, hasher);
-            }
-        }
-        Value::Object(members) => {
-            for (key, value) in members {
-                if !LAYOUT_KEYS.contains(&key.as_str()) {
-                    hash_content(value, hasher);
-                }
-            }
-        }
-        _ => value.hash(hasher),
-    }
 }

@@ -3,6 +3,7 @@
 //! One thread reads the files: `records` cuts each into JSON values, and `formats` makes conversations of them.
 //! The other threads `replay` each conversation, and add to the `findings`.
 
+mod content;
 mod conversation;
 mod estimate;
 mod findings;

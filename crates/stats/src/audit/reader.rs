@@ -9,7 +9,7 @@ use std::sync::mpsc::SyncSender;
 use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
-use super::conversation::Conversation;
+use super::conversation::{Conversation, Opening, Turn, id_of};
 use super::formats::{self, Format, Output};
 use super::records::{self, Record, cause_of};
 use super::{Observer, Problem, Source};
@@ -147,9 +147,7 @@ impl<'r> Reader<'r> {
 
         for mut conversation in file.output.conversations.drain(..) {
             for turn in &mut conversation.turns {
-                turn.bills_request = self.seen.insert(turn.request_id);
-                turn.bills_reply =
-                    turn.reply_id.map_or(turn.bills_request, |id| self.seen.insert(id));
+                self.bill_once(turn);
             }
 
             if conversation.turns.iter().any(|turn| turn.bills_request || turn.bills_reply) {
@@ -157,6 +155,19 @@ impl<'r> Reader<'r> {
                 self.workers.send(conversation).expect("workers end early only by a panic");
             }
         }
+    }
+
+    fn bill_once(&mut self, turn: &mut Turn) {
+        let mut is_new = self.seen.insert(turn.request_id);
+        if let Some(opening) = turn.opening {
+            let other_form = Opening { is_answered: !opening.is_answered, ..opening };
+            is_new &= !self.seen.contains(&id_of(other_form));
+            self.seen.insert(id_of(opening));
+        }
+
+        turn.bills_reply = turn.reply_id.map_or(is_new, |id| self.seen.insert(id));
+        // A client that trims its history puts a known reply after a request that was never sent.
+        turn.bills_request = is_new && turn.bills_reply;
     }
 
     /// A folder may hold any JSON, so of a file that was not named only damage is reported.

@@ -215,8 +215,62 @@ fn a_log_of_requests_costs_what_its_last_request_tells_of() {
     assert_eq!(report["total"]["estimated_requests"], 4);
     assert!(tokens(&report).iter().all(|&count| count > 0));
     assert!(report["notes"][0].as_str().unwrap().contains("estimated for 4 of 4"));
-    assert_eq!(audit(&scratch, "log.jsonl")["total"], report["total"]);
-    assert_eq!(tokens(&audit(&scratch, "log.jsonl last.json"))[1..], tokens(&report)[1..]);
+    for paths in ["log.jsonl", "log.jsonl last.json"] {
+        let found = audit(&scratch, paths);
+        assert_eq!((tokens(&found), &found["tools"]), (tokens(&report), &report["tools"]));
+    }
+}
+
+#[test]
+fn a_request_counts_once_though_its_client_changes_or_trims_earlier_messages() {
+    for (window, start_of_id) in [(99, "c"), (4, "toolu_01RpbRgsZGGaqoaVYQgo")] {
+        let mut turns = Vec::new();
+        let mut scratch = project();
+        let mut log = Vec::new();
+
+        for number in 0..6 {
+            let system = json!({"role": "system", "content": format!("It is 10:0{number}.")});
+            let start = [system, json!({"role": "user", "content": "list them"})];
+            let messages = [&start, &turns[turns.len().saturating_sub(window)..]].concat();
+            log.push(json!({"model": "m", "messages": messages}));
+            scratch = scratch.with(&format!("bodies/{number}.json"), log[number].to_string());
+
+            let id = format!("{start_of_id}{number}");
+            turns.push(json!({"role": "assistant", "content": call(&id)}));
+            turns.push(json!({"role": "user", "content": result(&id)}));
+        }
+
+        let scratch = scratch.with("log.jsonl", lines(&log));
+        for path in ["log.jsonl", "bodies"] {
+            assert_eq!(audit(&scratch, path)["total"]["requests"], 6, "{path}, {window}");
+        }
+    }
+}
+
+#[test]
+fn joined_files_are_conversations_of_their_own() {
+    let session = |name: &str| {
+        Vec::from_iter(claude(name).into_iter().map(|record| with(record, "sessionId", name)))
+    };
+    let scratch =
+        project().with("claude.jsonl", lines(&[session("a"), session("b")].concat())).with(
+            "codex.jsonl",
+            lines(&[&codex(json!({"id": "a"}))[..9], &codex(json!({"id": "b"}))].concat()),
+        );
+
+    assert_money(
+        &audit(&scratch, "claude.jsonl")["total"]["saved_cost"],
+        2.0 * saved_tokens() * 2.1,
+    );
+    assert_money(&audit(&scratch, "codex.jsonl")["total"]["saved_cost"], 2.0 * saved_tokens());
+}
+
+#[test]
+fn codex_may_log_a_count_before_its_reply() {
+    let records = codex(json!({"id": "a"}));
+    let reordered = [0, 1, 4, 3, 5, 8, 7].map(|index| records[index].clone());
+    let report = audit(&project().with("a.jsonl", lines(&reordered)), "a.jsonl");
+    assert_money(&report["total"]["saved_cost"], saved_tokens());
 }
 
 #[test]

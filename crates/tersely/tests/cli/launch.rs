@@ -80,6 +80,22 @@ fn a_signal_reaches_the_host_which_decides_what_follows() {
 }
 
 #[test]
+fn the_hosts_death_by_a_signal_is_ours_and_an_ignored_signal_stays_ignored() {
+    let status = launch(&with_hosts("kill -TERM $$"), "claude", &[]).output().unwrap().status;
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&status), Some(15));
+
+    if cfg!(target_os = "linux") {
+        let scratch = with_hosts("kill -HUP $$; exit 4");
+        let mut nohup = scratch.program("nohup");
+        nohup.env_clear().envs(
+            launch(&scratch, "", &[]).get_envs().filter_map(|(name, value)| Some((name, value?))),
+        );
+        let ran = nohup.args([env!("CARGO_BIN_EXE_tersely"), "launch", "claude"]).output().unwrap();
+        assert_eq!(ran.status.code(), Some(4));
+    }
+}
+
+#[test]
 fn claude_keeps_its_tool_search_and_reaches_the_gateway_past_a_proxy() {
     let scratch = with_hosts(r#"echo "$ANTHROPIC_BASE_URL $ENABLE_TOOL_SEARCH $NO_PROXY""#);
     assert_eq!(printed(&scratch, "claude", &[]), "GATEWAY true");

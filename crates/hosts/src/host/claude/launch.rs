@@ -100,8 +100,7 @@ fn provider(variables: &Variables) -> Result<(&'static str, String)> {
     let (name, default) = if variables.is_on("CLAUDE_CODE_USE_BEDROCK")? {
         ("ANTHROPIC_BEDROCK_BASE_URL", Some(bedrock_url(variables)?))
     } else if variables.is_on("CLAUDE_CODE_USE_VERTEX")? {
-        let region = variables.get("CLOUD_ML_REGION")?;
-        ("ANTHROPIC_VERTEX_BASE_URL", region.map(|region| vertex_url(&region) + "/v1"))
+        ("ANTHROPIC_VERTEX_BASE_URL", one_vertex_url(variables)?)
     } else if variables.is_on("CLAUDE_CODE_USE_FOUNDRY")? {
         ("ANTHROPIC_FOUNDRY_BASE_URL", None)
     } else {
@@ -110,8 +109,25 @@ fn provider(variables: &Variables) -> Result<(&'static str, String)> {
 
     match variables.get(name)?.or(default) {
         Some(url) => Ok((name, url.trim_end_matches('/').into())),
-        None => Err(cannot_launch("the provider's URL is not known", format!("set {name}"))),
+        None => {
+            Err(cannot_launch("the provider has no one URL that is known", format!("set {name}")))
+        }
     }
+}
+
+/// None if models have regions of their own, as one base URL can't stand for several servers.
+fn one_vertex_url(variables: &Variables) -> Result<Option<String>> {
+    let Some(region) = variables.get("CLOUD_ML_REGION")? else { return Ok(None) };
+
+    let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for name in inherited.chain(variables.0.keys().cloned()) {
+        if name.starts_with("VERTEX_REGION_")
+            && variables.get(&name)?.is_some_and(|own| own != region)
+        {
+            return Ok(None);
+        }
+    }
+    Ok(Some(vertex_url(&region) + "/v1"))
 }
 
 fn bedrock_url(variables: &Variables) -> Result<String> {

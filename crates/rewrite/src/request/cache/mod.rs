@@ -44,8 +44,8 @@ pub struct Turn<N> {
     pub notes: Vec<N>,
     /// So many of the first results were remembered, and not rewritten again.
     pub remembered: usize,
-    /// So many of the first results have been sent before: they were remembered, or the model has answered them.
-    pub sent_before: usize,
+    /// So many of the first results stand before the model's last reply.
+    pub answered: usize,
     /// How many bytes of the request were not parsed.
     pub skipped_bytes: usize,
 }
@@ -122,7 +122,7 @@ impl<N: From<Report> + Clone> Cache<N> {
             request: if shrunk.is_changed { Some(shrunk.request) } else { None },
             notes: shrunk.reports.into_iter().map(N::from).collect(),
             remembered: 0,
-            sent_before: answered_results(request, conversation),
+            answered: answered_results(request, conversation),
             skipped_bytes: 0,
         })
     }

@@ -163,7 +163,7 @@ impl<N: From<Report> + Clone> State<N> {
             request: edited,
             notes: self.results.iter().map(|result| result.note.clone()).collect(),
             remembered,
-            sent_before: remembered.max(answered),
+            answered,
             skipped_bytes,
         }
     }

@@ -23,6 +23,7 @@ pub(super) struct Claude {
     /// The sub-agent of each of their lines, by its `uuid`.
     agents: HashMap<String, u64>,
     seen_lines: HashSet<u64>,
+    session: Option<String>,
 }
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ struct Record<'r> {
     uuid: Option<String>,
     parent_uuid: Option<String>,
     request_id: Option<String>,
+    session_id: Option<String>,
     agent_id: Option<String>,
     is_sidechain: Option<bool>,
     is_compact_summary: Option<bool>,
@@ -76,6 +78,9 @@ impl Format for Claude {
         };
 
         output.note_folder(record.cwd.take());
+        if message.is_some() {
+            self.note_session(&record, output);
+        }
         let is_new = self.is_new(&record, message.as_ref());
         let agent = self.agent_of(&record);
         let context = self.contexts.entry(agent).or_default();
@@ -107,6 +112,19 @@ impl Format for Claude {
 }
 
 impl Claude {
+    /// Files may have been joined. A session that was resumed has another id too, but its lines have parents.
+    fn note_session(&mut self, record: &Record, output: &mut Output) {
+        if record.session_id.is_none() || record.session_id == self.session {
+            return;
+        }
+        self.session.clone_from(&record.session_id);
+
+        if record.parent_uuid.is_none() && record.is_sidechain != Some(true) {
+            let contexts = std::mem::take(&mut self.contexts).into_values();
+            output.conversations.extend(contexts.map(|context| context.conversation));
+        }
+    }
+
     /// Whether the file has not had this line before, under this `uuid` or another.
     fn is_new(&mut self, record: &Record, message: Option<&Message>) -> bool {
         let has_new_uuid =

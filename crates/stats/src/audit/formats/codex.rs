@@ -18,6 +18,8 @@ pub(super) struct Codex {
     model: Option<String>,
     /// So many of the turns came before the last count of tokens.
     counted_turns: usize,
+    /// Older versions log a reply's count before its items.
+    counts_come_first: bool,
     seen: foldhash::HashSet<u64>,
 }
 
@@ -74,7 +76,11 @@ impl Format for Codex {
             "session_meta" => {
                 let session: Session = serde_json::from_str(payload)?;
                 output.note_folder(session.cwd);
-                if let Some(id) = session.forked_from_id.or(session.id) {
+                // Files may have been joined.
+                if let Some(id) =
+                    session.forked_from_id.or(session.id).filter(|id| *id != self.first_session)
+                {
+                    self.end_conversation(output);
                     self.first_session = id;
                 }
             }
@@ -115,15 +121,24 @@ impl Codex {
         timestamp: Option<&str>,
     ) -> serde_json::Result<()> {
         let Item { kind, role, call_id } = serde_json::from_str(json)?;
-        if call_id.is_some() && !self.seen.insert(id_of(json)) {
+        if call_id.is_some() && !self.seen.insert(id_of((&self.first_session, json))) {
             return Ok(());
         }
 
         let is_by_model =
             role.as_deref() == Some("assistant") || kind == "reasoning" || kind.ends_with("_call");
+        let last_turn = self.conversation.turns.last();
+        if role.as_deref() == Some("user") {
+            self.counts_come_first = false;
+        } else if is_by_model
+            && last_turn.is_some_and(|turn| turn.reply_item == self.conversation.items.len())
+        {
+            self.counts_come_first = true;
+        }
+
         let is_reply_open = self.conversation.ends_with_reply()
             && self.counted_turns < self.conversation.turns.len();
-        if is_by_model && !is_reply_open {
+        if is_by_model && !is_reply_open && !self.counts_come_first {
             self.add_turn(
                 id_of((&self.first_session, self.conversation.items.len(), json)),
                 timestamp,
@@ -161,6 +176,7 @@ impl Codex {
     }
 
     fn end_conversation(&mut self, output: &mut Output) {
+        self.counts_come_first = false;
         let mut conversation = std::mem::take(&mut self.conversation);
         // Where tokens are counted, a turn with no count was broken off, or is a part of the next.
         if std::mem::take(&mut self.counted_turns) > 0 {

@@ -47,13 +47,16 @@ pub(crate) fn run(args: Args) -> Result<u8> {
     // Dropping the sender stops the gateway.
     let (running, stopped) = oneshot::channel::<()>();
     let serving = runtime.spawn(gateway.serve(listener, async { _ = stopped.await }));
-    let status = launch.run();
+    let ending = launch.run();
     drop(running);
 
     let totals = runtime.block_on(serving).map_err(|_| Failure::new("the gateway has failed"))?;
-    let status = status?;
+    // This saves the last counts.
+    drop(runtime);
+
+    let ending = ending?;
     output::note(&summary(launcher, &totals, args.gateway.measure_only));
-    Ok(status)
+    Ok(ending.pass_on())
 }
 
 /// The host owns the terminal, and shows a failure itself.

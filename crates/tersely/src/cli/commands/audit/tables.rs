@@ -96,7 +96,8 @@ fn results_row(name: String, count: i64, row: &Results) -> Vec<String> {
 }
 
 fn dearest(results: &[DearResult]) -> String {
-    let mut rows = vec![row(&["dearest result", "times sent", "tokens", "tokens saved", "cost", "saved"])];
+    let mut rows =
+        vec![row(&["dearest result", "times sent", "tokens", "tokens saved", "cost", "saved"])];
     let mut places = vec![String::from("where")];
     for dear in results.iter().take(MAX_DEAREST) {
         rows.push(results_row(

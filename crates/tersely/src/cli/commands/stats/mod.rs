@@ -6,7 +6,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tersely_stats::{Bill, Statement, last_days};
+use tersely_stats::{Account, Bill, Statement, last_days};
 
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
@@ -104,29 +104,30 @@ fn explain_nothing_recorded(path: &Path, since: Option<&str>) {
 
 #[derive(Serialize)]
 struct Json<'s> {
+    /// What was saved. If all traffic was only measured, it is the same as `measured`.
     total: Total,
-    /// The part of the total that `--measure-only` recorded.
     measured: Option<Total>,
     #[serde(flatten)]
     statement: &'s Statement,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 struct Total {
     #[serde(flatten)]
     bill: Bill,
     saved_share: Option<f64>,
-}
-
-impl From<Bill> for Total {
-    fn from(bill: Bill) -> Self {
-        Self { bill, saved_share: bill.saved_share() }
-    }
+    is_measured: bool,
 }
 
 impl<'s> Json<'s> {
     fn of(statement: &'s Statement) -> Self {
-        let measured = statement.group(|account| account.is_measured()).remove(&true);
-        Self { total: statement.total().into(), measured: measured.map(Total::from), statement }
+        let bills = statement.group(Account::is_measured);
+        let [real, measured] = [false, true].map(|is_measured| {
+            let bill = *bills.get(&is_measured)?;
+            Some(Total { bill, saved_share: bill.saved_share(), is_measured })
+        });
+
+        // An empty ledger has a total of nothing.
+        Self { total: real.or(measured).unwrap_or_default(), measured, statement }
     }
 }
