@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 
@@ -101,6 +102,8 @@ sys.exit(5)
     shell, terminal = pty.fork()
     if shell == 0:
         clean = {"HOME": str(project / "home"), "PATH": f"{project}/bin:/usr/bin:/bin", "TERM": "dumb"}
+        # A script's background job, as CI is, ignores Ctrl-C.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execve("/bin/bash", ["bash", "--norc", "-i"], clean)
 
     seen = b""

@@ -61,7 +61,7 @@ fn arguments_and_the_exit_status_pass_and_nothing_is_left_behind() {
 #[test]
 fn a_signal_reaches_the_host_which_decides_what_follows() {
     let scratch = with_hosts(
-        "trap 'touch interrupted' INT; trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done",
+        "trap 'touch interrupted' USR1; trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done",
     );
     let mut process = launch(&scratch, "claude", &[]).spawn().unwrap();
     let send = |signal: &str| {
@@ -73,7 +73,7 @@ fn a_signal_reaches_the_host_which_decides_what_follows() {
     };
 
     eventually("the host runs", || scratch.path("ready").exists());
-    send("INT");
+    send("USR1");
     eventually("the host is interrupted", || scratch.path("interrupted").exists());
     send("TERM");
     assert_eq!(process.wait().unwrap().code(), Some(9));
