@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -59,25 +59,28 @@ pub struct SentResult(Arc<Sent>);
 struct Sent {
     tool: String,
     outcome: Outcome,
-    content: Mutex<Content>,
+    /// They are taken to be counted.
+    texts: Mutex<Texts>,
+    counts: OnceLock<Counts>,
     was_billed: AtomicBool,
 }
 
-enum Content {
-    Texts { before: Vec<String>, after: Option<Vec<String>> },
-    Counted(Counts),
+#[derive(Default)]
+struct Texts {
+    before: Vec<String>,
+    after: Option<Vec<String>>,
 }
 
 impl From<Report> for SentResult {
     fn from(report: Report) -> Self {
         let outcome = Outcome::of(&report.rewritten);
         let after = report.rewritten.text.ok().map(|text| vec![text]);
-        let content = Mutex::new(Content::Texts { before: report.before, after });
         Self(Arc::new(Sent {
             tool: report.tool.unwrap_or("unknown".into()),
             outcome,
-            content,
-            was_billed: false.into(),
+            texts: Mutex::new(Texts { before: report.before, after }),
+            counts: OnceLock::new(),
+            was_billed: AtomicBool::new(false),
         }))
     }
 }
@@ -98,15 +101,10 @@ impl SentResult {
 
     /// Its counts. The first call also frees its texts.
     pub fn count(&self, counter: &mut Counter) -> Counts {
-        let mut content = self.0.content.lock();
-        let counts = match &*content {
-            Content::Counted(counts) => return *counts,
-            Content::Texts { before, after } => {
-                counter.count(self.0.outcome, before, after.as_deref())
-            }
-        };
-        *content = Content::Counted(counts);
-        counts
+        *self.0.counts.get_or_init(|| {
+            let Texts { before, after } = std::mem::take(&mut *self.0.texts.lock());
+            counter.count(self.0.outcome, &before, after.as_deref())
+        })
     }
 }
 

@@ -111,12 +111,18 @@ fn sum(iterations: &[Value], pointers: &[&str]) -> i64 {
     let mut total = 0;
     for iteration in iterations {
         if let Some(count) =
-            pointers.iter().find_map(|pointer| iteration.pointer(pointer)?.as_i64())
+            pointers.iter().find_map(|pointer| count_in(iteration.pointer(pointer)?))
         {
             total = MAX_TOKENS.min(total + count.clamp(0, MAX_TOKENS));
         }
     }
     total
+}
+
+/// Some servers and exports write a count as `12.0` or `"12"`.
+fn count_in(value: &Value) -> Option<i64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
+    Some(number as i64)
 }
 
 #[cfg(test)]
@@ -130,6 +136,7 @@ mod tests {
         let iterations = json!([{"input_tokens": 60, "output_tokens": 3}, {"input_tokens": 10, "cache_read_input_tokens": 30, "output_tokens": 4}]);
         for reply in [
             json!({"usage": {"input_tokens": 10, "output_tokens": 4, "iterations": iterations}}),
+            json!({"usage": {"input_tokens": 70.0, "cache_read_input_tokens": "30", "output_tokens": 7}}),
             json!({"usage": {"inputTokens": 70, "cacheReadInputTokens": 30, "outputTokens": 7}}),
             json!({"usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 30, "candidatesTokenCount": 5, "thoughtsTokenCount": 2}}),
         ] {

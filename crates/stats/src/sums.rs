@@ -158,7 +158,7 @@ impl Sums {
             let Some(usage) = usage else { continue };
             let sent_tokens = if account.is_measured() { counts.before } else { counts.after };
             let is_sent_again =
-                result.bill() || index < answered || usage.must_have_cached(sent_tokens);
+                index < answered || result.bill() || usage.must_have_cached(sent_tokens);
             let saved = counts.before - counts.after;
             saving.saved += if is_sent_again { usage.sort(0, saved) } else { usage.sort(saved, 0) };
         }

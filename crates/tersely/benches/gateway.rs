@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use data::{CASES, Case, generate};
 use serde_json::json;
-use timing::{alone_and_added, seconds, verdict};
+use timing::{alone_and_added, verdict};
 
 const STREAMS: usize = 200;
 const LONG_RESULTS: usize = 2000;
@@ -181,9 +181,11 @@ fn long_conversation(upstream: &str) {
     let turns: Vec<_> = (0..LONG_RESULTS + LONG_TURNS).map(turn).collect();
 
     let first = body_of(&turns[..LONG_RESULTS]);
-    let cold = seconds(|| _ = post(&through, SHRUNK_PATH, &first));
+    let at_start = processor_time(gateway.id());
+    post(&through, SHRUNK_PATH, &first);
     // The first request's results are counted for a while after its reply.
     std::thread::sleep(Duration::from_secs(5));
+    let cold = processor_time(gateway.id()) - at_start;
 
     let [mut forwarded, mut shrunk] = [Vec::new(), Vec::new()];
     for count in LONG_RESULTS + 1..=turns.len() {
@@ -196,7 +198,7 @@ fn long_conversation(upstream: &str) {
     let new_result = cold / LONG_RESULTS as f64;
     let ratio = (turn - new_result) / forwarding;
     println!(
-        "\nAt {LONG_RESULTS} results ({:.1} MB): {:.0} ms from cold, then {:.2} ms of processor time a turn, in {:.0} MB.",
+        "\nAt {LONG_RESULTS} results ({:.1} MB): {:.0} ms of processor time from cold, then {:.2} ms a turn, in {:.0} MB.",
         first.len() as f64 / 1e6,
         cold * 1e3,
         turn * 1e3,

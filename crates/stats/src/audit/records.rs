@@ -19,8 +19,21 @@ struct Line {
     bytes: Option<Vec<u8>>,
 }
 
-/// Gives each value with the number of its line, until `visit` breaks.
+/// Gives each value with the number of its line, until `visit` breaks. Of a list it gives each item.
 pub(super) fn each(
+    file: impl Read,
+    mut visit: impl FnMut(usize, Record) -> ControlFlow<()>,
+) -> io::Result<()> {
+    each_value(file, |line, record| {
+        let list = record.as_ref().ok().filter(|text| text.starts_with('['));
+        match list.and_then(|list| serde_json::from_str::<Vec<&RawValue>>(list).ok()) {
+            Some(items) => items.iter().try_for_each(|item| visit(line, Ok(item.get()))),
+            None => visit(line, record),
+        }
+    })
+}
+
+fn each_value(
     file: impl Read,
     mut visit: impl FnMut(usize, Record) -> ControlFlow<()>,
 ) -> io::Result<()> {

@@ -313,6 +313,17 @@ fn with_no_path_it_finds_this_projects_transcripts() {
 }
 
 #[test]
+fn a_transcript_may_be_a_list_or_come_from_windows() {
+    let windows = format!("\u{feff}{}", lines(&claude("a")).replace('\n', "\r\n"));
+    let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let list = format!("{:#}", Value::from(claude("a")));
+
+    for bytes in [windows.into_bytes(), utf16, list.into_bytes()] {
+        assert_eq!(tokens(&audit(&project().with("a.json", bytes), "a.json")), [3, 6020, 7000, 30]);
+    }
+}
+
+#[test]
 fn damage_is_reported_and_skipped() {
     let text = lines(&claude("a"));
     let damaged = [

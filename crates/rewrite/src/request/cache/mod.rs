@@ -83,7 +83,7 @@ impl<N: From<Report> + Clone> Cache<N> {
 
         let walked =
             Walked { text: request, conversation: &conversation, fingerprints: &fingerprints };
-        let turn = state.advance(&self.rewriter, request, &walked);
+        let turn = state.advance(&self.rewriter, &walked);
         self.put(state);
         Ok(turn)
     }
@@ -107,7 +107,7 @@ impl<N: From<Report> + Clone> Cache<N> {
                 fingerprints: &fingerprints,
             };
             if state.is_continued_by(&walked) {
-                turn = Some(state.advance(&self.rewriter, request, &walked));
+                turn = Some(state.advance(&self.rewriter, &walked));
             }
         }
 

@@ -5,15 +5,15 @@ use std::ops::Range;
 use foldhash::HashSet;
 use tersely_pack::internal::raw;
 
+use super::super::Report;
 use super::super::slot::Slot;
 use super::super::walk::Conversation;
-use super::super::{Editor, Report};
 use super::{Turn, answered_results, results_before};
 use crate::history::History;
 use crate::rewriter::Rewriter;
 
-/// A result's text is held in the history and twice rewritten. Each of its lines is indexed.
-const COPIES_OF_TEXT: usize = 3;
+/// A result's text is held in the history, and rewritten. Each of its lines is indexed.
+const COPIES_OF_TEXT: usize = 2;
 const BYTES_PER_LINE: usize = 160;
 const BYTES_PER_RESULT: usize = 1024;
 /// Conversations often begin alike, so the end of a prefix is compared first.
@@ -44,10 +44,12 @@ struct Prefix {
     text: String,
     /// How many results it holds.
     results: usize,
-    edits: Vec<Edit>,
+    /// The same items as they are sent.
+    rewritten: String,
+    is_changed: bool,
 }
 
-/// A replacement, at offsets from the list's first item.
+/// A replacement in the text that was parsed.
 struct Edit {
     range: Range<usize>,
     json: String,
@@ -76,7 +78,10 @@ impl<N: From<Report> + Clone> State<N> {
 
     /// An estimate of its memory.
     pub(super) fn bytes(&self) -> usize {
-        self.prefix.text.capacity() + self.result_bytes + self.call_ids.len() * BYTES_PER_LINE
+        self.prefix.text.capacity()
+            + self.prefix.rewritten.capacity()
+            + self.result_bytes
+            + self.call_ids.len() * BYTES_PER_LINE
     }
 
     pub(super) fn prefix_bytes(&self) -> usize {
@@ -129,43 +134,48 @@ impl<N: From<Report> + Clone> State<N> {
     }
 
     /// Rewrites the new results, and writes the request.
-    pub(super) fn advance(
-        &mut self,
-        rewriter: &Rewriter,
-        request: &str,
-        walked: &Walked,
-    ) -> Turn<N> {
-        let conversation = walked.conversation;
+    pub(super) fn advance(&mut self, rewriter: &Rewriter, walked: &Walked) -> Turn<N> {
+        let Walked { text, conversation, fingerprints } = *walked;
         let remembered = self.results.len();
-        let skipped_bytes = self.prefix.text.len();
-        let answered = self.prefix.results + answered_results(walked.text, conversation);
 
-        let mut edits = std::mem::take(&mut self.prefix.edits);
+        let mut edits = Vec::new();
         for (index, slot) in conversation.slots.iter().enumerate() {
             let number = self.prefix.results + index;
             if number == self.results.len() {
-                self.add_result(rewriter, walked.text, slot, walked.fingerprints[index]);
+                self.add_result(rewriter, text, slot, fingerprints[index]);
             }
-            if let Some(text) = &self.results[number].text {
-                let start = raw::offset(walked.text, slot.spelled) - conversation.list_start
-                    + skipped_bytes;
+            if let Some(rewritten) = &self.results[number].text {
+                let start = raw::offset(text, slot.spelled);
                 edits.push(Edit {
                     range: start..start + slot.spelled.len(),
-                    json: slot.with_text(text),
+                    json: slot.with_text(rewritten),
                 });
             }
         }
-        let edited = apply(request, conversation.list_start, &edits);
 
-        self.call_ids.extend(conversation.call_ids.iter().cloned());
-        self.extend_prefix(walked, edits);
-        Turn {
-            request: edited,
+        let turn = Turn {
+            request: self.write(walked, &edits),
             notes: self.results.iter().map(|result| result.note.clone()).collect(),
             remembered,
-            answered,
-            skipped_bytes,
+            answered: self.prefix.results + answered_results(text, conversation),
+            skipped_bytes: self.prefix.text.len(),
+        };
+        self.call_ids.extend(conversation.call_ids.iter().cloned());
+        self.extend_prefix(walked, &edits);
+        turn
+    }
+
+    /// The whole request, with the prefix in its place. None if nothing in it changes.
+    fn write(&self, walked: &Walked, edits: &[Edit]) -> Option<String> {
+        if edits.is_empty() && !self.prefix.is_changed {
+            return None;
         }
+        let list_start = walked.conversation.list_start;
+
+        let mut request = String::with_capacity(walked.text.len() + self.prefix.rewritten.len());
+        request.extend([&walked.text[..list_start], &self.prefix.rewritten]);
+        push_edited(&mut request, walked.text, list_start..walked.text.len(), edits);
+        Some(request)
     }
 
     fn add_result(&mut self, rewriter: &Rewriter, request: &str, slot: &Slot, fingerprint: u64) {
@@ -182,21 +192,23 @@ impl<N: From<Report> + Clone> State<N> {
         self.results.push(Remembered { fingerprint, text, note });
     }
 
-    /// Takes more items into the prefix, and keeps those of the request's edits that lie within it.
-    fn extend_prefix(&mut self, walked: &Walked, mut edits: Vec<Edit>) {
+    /// Takes more items into the prefix.
+    fn extend_prefix(&mut self, walked: &Walked, edits: &[Edit]) {
         let conversation = walked.conversation;
-        if let Some(end) = stable_end(walked) {
-            let results = results_before(walked.text, conversation, end);
+        let Some(end) = stable_end(walked) else { return };
+        let results = results_before(walked.text, conversation, end);
 
-            // A result with no call is judged by the request's tools, which the prefix doesn't hold.
-            if conversation.slots[..results].iter().all(|slot| slot.call.is_found) {
-                self.prefix.text.push_str(&walked.text[conversation.list_start..end]);
-                self.prefix.results += results;
-            }
+        // A result with no call is judged by the request's tools, which the prefix doesn't hold.
+        if !conversation.slots[..results].iter().all(|slot| slot.call.is_found) {
+            return;
         }
 
-        edits.truncate(edits.partition_point(|edit| edit.range.start < self.prefix.text.len()));
-        self.prefix.edits = edits;
+        let items = conversation.list_start..end;
+        let edits = &edits[..edits.partition_point(|edit| edit.range.start < end)];
+        self.prefix.text.push_str(&walked.text[items.clone()]);
+        push_edited(&mut self.prefix.rewritten, walked.text, items, edits);
+        self.prefix.results += results;
+        self.prefix.is_changed |= !edits.is_empty();
     }
 }
 
@@ -214,15 +226,12 @@ fn begins_with<N>(fingerprints: &[u64], results: &[Remembered<N>]) -> bool {
     first.iter().zip(results).rev().all(|(fingerprint, result)| *fingerprint == result.fingerprint)
 }
 
-/// None if there is nothing to change.
-fn apply(request: &str, list_start: usize, edits: &[Edit]) -> Option<String> {
-    if edits.is_empty() {
-        return None;
-    }
-
-    let mut editor = Editor::of(request);
+/// Adds a part of a text, with edits that all lie within that part.
+fn push_edited(output: &mut String, text: &str, part: Range<usize>, edits: &[Edit]) {
+    let mut copied = part.start;
     for Edit { range, json } in edits {
-        editor.replace_range(list_start + range.start..list_start + range.end, json);
+        output.extend([&text[copied..range.start], json]);
+        copied = range.end;
     }
-    Some(editor.finish())
+    output.push_str(&text[copied..part.end]);
 }
