@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use tersely::Value;
-use tersely::bus::internal::LetterJson;
+use tersely::bus::internal;
 use tersely::bus::{Letter, Mail, NoteDraft, Receipt};
 use tersely_message::internal::Payload;
 
@@ -58,7 +58,7 @@ pub(crate) fn receipt_json(receipt: Receipt) -> String {
 #[derive(Serialize)]
 pub(crate) struct LetterJson<E = ()> {
     #[serde(flatten)]
-    letter: LetterJson,
+    letter: internal::LetterJson,
     message: Option<Box<RawValue>>,
     #[serde(flatten)]
     extra: E,
@@ -75,6 +75,6 @@ impl<E> LetterJson<E> {
     pub(crate) fn with(letter: &Letter, text: Cow<str>, extra: E) -> Self {
         // A message's JSON form is always JSON. If it were not, the letter would still have its text.
         let message = RawValue::from_string(letter.message().to_json()).ok();
-        Self { letter: LetterJson::new(letter, text), message, extra }
+        Self { letter: internal::LetterJson::new(letter, text), message, extra }
     }
 }

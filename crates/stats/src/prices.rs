@@ -126,22 +126,21 @@ impl Prices {
 }
 
 impl Override {
+    /// For a model that the table lacks: all input costs the same.
+    fn without_cache(&self) -> Option<Rates> {
+        let fresh = self.input?.0;
+        Some(Rates {
+            fresh,
+            written: fresh,
+            written_1h: fresh,
+            cached: fresh,
+            output: self.output?.0,
+        })
+    }
+
     /// None if neither this nor the table prices both input and output.
     fn over(&self, listed: Option<Rates>) -> Option<Rates> {
-        let base = match listed {
-            Some(listed) => listed,
-            None => {
-                let fresh = self.input?.0;
-                Rates {
-                    fresh,
-                    written: fresh,
-                    written_1h: fresh,
-                    cached: fresh,
-                    output: self.output?.0,
-                }
-            }
-        };
-
+        let base = listed.or_else(|| self.without_cache())?;
         Some(Rates {
             fresh: self.input.map_or(base.fresh, |price| price.0),
             written: self.cache_write.map_or(base.written, |price| price.0),

@@ -194,7 +194,7 @@ impl Accountant {
                     }
                 }
                 Job::Settle { origin, results, reported } => {
-                    self.settle(&origin, &results, &reported)
+                    self.settle(&origin, &results, &reported);
                 }
                 Job::Note(origin, kind) => self.note(&origin, kind),
                 // Whoever asked may have left.

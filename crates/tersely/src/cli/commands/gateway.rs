@@ -21,7 +21,7 @@ const WANTED_FILES: u64 = 65_536;
 #[command(after_help = "Examples:
   tersely gateway --upstream https://api.openai.com      # OPENAI_BASE_URL=http://127.0.0.1:8787/v1
   tersely gateway --upstream https://api.anthropic.com   # ANTHROPIC_BASE_URL=http://127.0.0.1:8787
-  tersely gateway --upstream /openai=https://api.openai.com --upstream /anthropic=https://api.anthropic.com")]
+  tersely gateway --upstream /openai=https://api.openai.com --upstream /xai=https://api.x.ai")]
 pub(crate) struct Args {
     /// The provider's base URL. With /PREFIX= before it, only for the paths below that. May be repeated
     #[arg(long, value_name = "[/PREFIX=]URL", required = true)]
