@@ -175,7 +175,7 @@ fn median(mut times: Vec<f64>) -> f64 {
 }
 
 fn long_conversation(upstream: &str) {
-    let (mut gateway, address) = start_gateway(upstream, "512");
+    let (mut gateway, address) = start_gateway(upstream, "256");
     let through = connect(&address);
     let body_of = |turns: &[String]| format!("{{\"messages\":[{}]}}", turns.join(","));
     let turns: Vec<_> = (0..LONG_RESULTS + LONG_TURNS).map(turn).collect();

@@ -56,7 +56,7 @@ proptest! {
     #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(19), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn any_order_of_requests_gives_the_bytes_of_a_cold_start(seed: u64, api in prop::sample::select(&APIS[..]), max_bytes in prop::sample::select(&[0, 60_000, usize::MAX][..])) {
+    fn any_order_of_requests_gives_the_bytes_of_a_cold_start(seed: u64, api in prop::sample::select(&APIS[..]), max_bytes in prop::sample::select(&[0, 100_000, usize::MAX][..])) {
         let mut maker = Maker(seed);
         let turns = maker.turns(8);
         let fork = [&turns[..4], &maker.turns(4)].concat();

@@ -17,7 +17,7 @@ pub(crate) struct GatewayOptions {
     pub(crate) measure_only: bool,
 
     /// About how much memory to spend on remembering conversations. The bytes sent are the same with any
-    #[arg(long, value_name = "MIB", default_value_t = 512)]
+    #[arg(long, value_name = "MIB", default_value_t = 256)]
     cache_size: u32,
 
     #[command(flatten)]

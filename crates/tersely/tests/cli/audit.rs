@@ -162,6 +162,16 @@ fn a_sub_agent_and_a_compaction_each_have_a_context_of_their_own() {
 }
 
 #[test]
+fn a_result_that_is_logged_before_its_call_still_has_its_tool() {
+    let mut records = claude("a");
+    records.swap(3, 4);
+    assert_eq!(
+        audit(&project().with("a.jsonl", lines(&records)), "a.jsonl")["tools"][0]["name"],
+        "list"
+    );
+}
+
+#[test]
 fn no_more_is_saved_than_the_provider_read() {
     let records =
         [reply("1", call("c"), [0, 0, 0]), user(result("c")), reply("2", "".into(), [0, 9, 0])];

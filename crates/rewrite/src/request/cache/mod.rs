@@ -25,6 +25,8 @@ use state::{State, Walked};
 
 /// Conversations are found by a scan, which this keeps short.
 const MAX_CONVERSATIONS: usize = 4096;
+/// At least so many fit, so that no one conversation evicts all others.
+const MIN_CONVERSATIONS: usize = 4;
 
 /// The conversations that were shrunk last. `N` is what the caller keeps of each result's [`Report`].
 pub struct Cache<N> {
@@ -139,9 +141,13 @@ impl<N: From<Report> + Clone> Cache<N> {
         states.remove(index)
     }
 
-    fn put(&self, state: Box<State<N>>) {
-        // It would evict all others, and then itself.
-        if state.bytes() > self.max_bytes {
+    fn put(&self, mut state: Box<State<N>>) {
+        let max_own_bytes = self.max_bytes / MIN_CONVERSATIONS;
+        if state.bytes() > max_own_bytes {
+            // Images make a prefix large, and without it the results may still fit.
+            state.forget_prefix();
+        }
+        if state.bytes() > max_own_bytes {
             return;
         }
 

@@ -31,6 +31,8 @@ struct Context {
     conversation: Conversation,
     /// The index of each turn, by its id.
     turns: HashMap<u64, usize>,
+    /// The user's messages for the next request, with their lines. A quick result may be logged before its call.
+    unsent: Vec<(String, usize)>,
 }
 
 #[derive(Deserialize)]
@@ -99,7 +101,11 @@ impl Format for Claude {
         if is_new {
             let role = if is_by_model { "assistant" } else { "user" };
             let json = format!(r#"{{"role":"{role}","content":{}}}"#, message.content());
-            context.conversation.push("messages", &json, is_by_model, line);
+            if is_by_model {
+                context.conversation.push("messages", &json, true, line);
+            } else {
+                context.unsent.push((json, line));
+            }
         }
         Ok(())
     }
@@ -163,18 +169,19 @@ impl Context {
             _ => id_of((&record.timestamp, message.content())),
         };
 
-        let turns = &mut self.conversation.turns;
         if is_new && !self.turns.contains_key(&id) {
-            self.turns.insert(id, turns.len());
+            for (json, line) in self.unsent.drain(..) {
+                self.conversation.push("messages", &json, false, line);
+            }
+
             let model = message.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-            turns.push(Turn::new(
-                self.conversation.items.len(),
-                id,
-                model,
-                record.timestamp.as_deref(),
-            ));
+            let turn =
+                Turn::new(self.conversation.items.len(), id, model, record.timestamp.as_deref());
+            self.turns.insert(id, self.conversation.turns.len());
+            self.conversation.turns.push(turn);
         }
 
+        let turns = &mut self.conversation.turns;
         // The first lines of a reply may have the output as it was when the stream began.
         if let Some(&index) = self.turns.get(&id)
             && let Some(usage) = message.usage.as_ref().map(read_usage)
