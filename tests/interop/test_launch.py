@@ -90,11 +90,13 @@ def test_ctrl_c_reaches_the_host_once_and_ctrl_z_suspends_both(project):
     host.write_text(
         f"""#!{sys.executable}
 import os, signal, sys
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 print("ready", sys.stdin.isatty(), flush=True)
+signal.sigwait([signal.SIGINT])
+print("interrupted", flush=True)
 input()
 os.kill(os.getpid(), signal.SIGSTOP)
-print("resumed", flush=True)
+print("again", signal.SIGINT in signal.sigpending(), flush=True)
 sys.exit(5)
 """
     )
@@ -108,7 +110,8 @@ sys.exit(5)
 
     seen = b""
     for typed, expected in [
-        (f"{TERSELY} launch claude\n", b"ready True"),
+        # Ctrl-C would also discard what the host prints in answer.
+        (f"stty noflsh; {TERSELY} launch claude\n", b"ready True"),
         ("\x03", b"interrupted"),
         ("\n", b"Stopped"),
         ("fg; echo status $?\n", b"status 5"),
@@ -119,4 +122,4 @@ sys.exit(5)
             seen += os.read(terminal, 4096)
     os.close(terminal)
     os.waitpid(shell, 0)
-    assert seen.count(b"interrupted") == 1
+    assert b"again False" in seen
