@@ -12,8 +12,8 @@ use super::{Turn, answered_results, results_before};
 use crate::history::History;
 use crate::rewriter::Rewriter;
 
-/// A result's text is held in the history, and rewritten. Each of its lines is indexed.
-const COPIES_OF_TEXT: usize = 2;
+/// A result's text is held as lines, as a value, in definitions and rewritten. Each of its lines is indexed.
+const COPIES_OF_TEXT: usize = 4;
 const BYTES_PER_LINE: usize = 160;
 const BYTES_PER_RESULT: usize = 1024;
 /// Conversations often begin alike, so the end of a prefix is compared first.
