@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use tempfile::TempPath;
 use tersely_proxy::gateway::{Network, Upstream};
-use tersely_system::foreground::Ending;
+use tersely_system::foreground::Exit;
 use tersely_system::process::{command_for, find_program};
 use tersely_system::{foreground, http};
 
@@ -78,7 +78,7 @@ pub struct Launch {
 
 impl Launch {
     /// Runs the host in the foreground.
-    pub fn run(self) -> Result<Ending> {
+    pub fn run(self) -> Result<Exit> {
         let mut command = command_for(&self.program);
         command.args(&self.arguments).envs(self.variables.iter().cloned());
 

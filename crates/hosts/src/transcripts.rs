@@ -1,6 +1,6 @@
 //! Finds the folders in which hosts keep their transcripts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::host::Host;
@@ -38,15 +38,4 @@ pub fn find() -> Result<(PathBuf, Vec<Folder>)> {
 
     folders.retain(|folder| folder.path.is_dir());
     Ok((project, folders))
-}
-
-/// A host that has never run has no such folder, and so has no entries.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    match folder.read_dir() {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        Err(error) => {
-            tracing::debug!(folder = %folder.display(), %error, "no transcripts are read from this folder");
-            Vec::new()
-        }
-    }
 }

@@ -26,5 +26,5 @@ pub use recorder::Recorder;
 pub use reported::Reported;
 pub use statement::{Bill, EventRow, SavingRow, Statement, UsageRow, last_days};
 pub use store::Store;
-pub use sums::{Account, Event, EventKind, Key, MEASURE_ONLY, Sums};
+pub use sums::{Account, Event, EventKind, Key, MEASURE_ONLY, Sums, truncated};
 pub use usage::Usage;

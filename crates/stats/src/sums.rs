@@ -128,10 +128,8 @@ impl Sums {
     pub(crate) fn add_entry(&mut self, source: &str, entry: &Entry, counter: &mut Counter) {
         let account = Account::new(source, &entry.server, "", "");
         let counts = counter.count_entry(entry);
-        self.savings
-            .entry(key(account, &entry.tool, entry.outcome, counter))
-            .or_default()
-            .counts += counts;
+        let saving = Saving { counts, saved: Tokens::default() };
+        self.add_saving(key(account, &entry.tool, entry.outcome, counter), saving);
     }
 
     /// Adds what a provider has reported of one request.
@@ -202,6 +200,7 @@ fn key(account: Account, tool: &str, outcome: Outcome, counter: &Counter) -> Key
     }
 }
 
-pub(crate) fn truncated(name: &str) -> String {
+/// A name as the ledger keeps it.
+pub fn truncated(name: &str) -> String {
     name.chars().take(MAX_NAME_CHARS).collect()
 }

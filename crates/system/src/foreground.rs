@@ -5,14 +5,14 @@ use std::process::Command;
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug)]
-pub enum Ending {
+pub enum Exit {
     /// With this exit status.
     Status(u8),
     /// By this signal.
     Signal(i32),
 }
 
-impl Ending {
+impl Exit {
     /// The exit status for this process. After a signal that asks to stop, this process ends by it too, and so does a shell's loop.
     pub fn pass_on(self) -> u8 {
         match self {
@@ -27,11 +27,11 @@ impl Ending {
 }
 
 /// Waits for the program. Outside Unix the caller must ignore Ctrl-C, which the console also gives the child.
-pub fn run(command: &mut Command) -> io::Result<Ending> {
+pub fn run(command: &mut Command) -> io::Result<Exit> {
     #[cfg(unix)]
     return unix::run(command);
     #[cfg(not(unix))]
-    Ok(Ending::Status(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
+    Ok(Exit::Status(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
 }
 
 #[cfg(unix)]
@@ -44,14 +44,15 @@ mod unix {
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
 
-    use super::Ending;
+    use super::Exit;
     use crate::process::Group;
 
     const FORWARDED: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 
-    pub(super) fn run(command: &mut Command) -> io::Result<Ending> {
+    pub(super) fn run(command: &mut Command) -> io::Result<Exit> {
         // From here on none of these ends us. One that `nohup` ignores stays ignored, for the child too.
-        let handled = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal));
+        let ignored = ignored_signals().unwrap_or(0);
+        let handled = FORWARDED.into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0);
         let mut signals = SignalsInfo::<WithOrigin>::new(handled.chain([SIGCHLD]))?;
 
         // Only our group may read the terminal. With none, a group of its own keeps a supervisor's signal from coming twice.
@@ -72,11 +73,11 @@ mod unix {
                 origin.process.is_some_and(|sender| Pid::from_raw(sender.pid) == Some(child));
 
             if origin.signal == SIGCHLD {
-                if let Some(ending) = ending_of(child, has_terminal)? {
+                if let Some(exit) = exit_of(child, has_terminal)? {
                     if let Some(group) = group {
                         group.release();
                     }
-                    return Ok(ending);
+                    return Ok(exit);
                 }
             } else if !is_from_keyboard
                 && !is_from_child
@@ -89,7 +90,7 @@ mod unix {
     }
 
     /// None if the child is still there. If it has suspended itself in a terminal, so do we, for the shell to see.
-    fn ending_of(child: Pid, has_terminal: bool) -> io::Result<Option<Ending>> {
+    fn exit_of(child: Pid, has_terminal: bool) -> io::Result<Option<Exit>> {
         let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?
         else {
             return Ok(None);
@@ -98,17 +99,15 @@ mod unix {
             kill_process(getpid(), Signal::TSTP)?;
         }
 
-        let exited = status.exit_status().map(|code| Ending::Status(code as u8));
-        Ok(exited.or(status.terminating_signal().map(Ending::Signal)))
+        let exited = status.exit_status().map(|code| Exit::Status(code as u8));
+        Ok(exited.or(status.terminating_signal().map(Exit::Signal)))
     }
 
-    /// Only Linux tells that without unsafe code.
-    fn is_ignored(signal: i32) -> bool {
-        let Ok(status) = std::fs::read_to_string("/proc/self/status") else { return false };
-        let mask = status
-            .lines()
-            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-        mask.is_some_and(|mask| (mask >> (signal - 1)) & 1 == 1)
+    /// A bit for each signal, from 1 on. Only Linux tells that without unsafe code.
+    fn ignored_signals() -> Option<u64> {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+        u64::from_str_radix(mask.trim(), 16).ok()
     }
 
     pub(super) fn raise_again(signal: i32) {

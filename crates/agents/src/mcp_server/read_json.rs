@@ -43,10 +43,10 @@ impl Server {
         let json = if minified.contains('\n') {
             format!("[{}]", minified.trim().replace('\n', ","))
         } else {
-            text.clone()
+            text
         };
         let page = pager.first(READ_JSON, Content::Json(json));
-        self.record_savings(Outcome::Paged, vec![text], &page);
+        self.record_savings(Outcome::Paged, Vec::new(), &page);
         Ok(page)
     }
 

@@ -174,3 +174,14 @@ pub(crate) enum Expansion {
 fn folder_from_env(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
+
+/// The paths in a folder. A host that has never run has no such folder, and so none.
+fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    match folder.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(error) => {
+            tracing::debug!(folder = %folder.display(), %error, "can't list a folder");
+            Vec::new()
+        }
+    }
+}

@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 use tersely_pack::Tokenizer;
 use tersely_stats::{
     Account, Bill, Counter, EventKind, Prices, Recorder, Reported, SentResult, Statement, Sums,
+    truncated,
 };
 use tokio::sync::oneshot;
 
@@ -17,7 +18,6 @@ use crate::Error;
 
 /// Clients choose teams, models and paths. Beyond so many of each, further ones count as `other`.
 const MAX_NAMES: usize = 1000;
-const MAX_NAME_CHARS: usize = 128;
 
 /// Whose request it is, and where it went.
 #[derive(Clone)]
@@ -165,7 +165,7 @@ pub(super) struct Names(HashSet<String>);
 
 impl Names {
     pub(super) fn admit(&mut self, name: &str) -> String {
-        let name: String = name.chars().take(MAX_NAME_CHARS).collect();
+        let name = truncated(name);
         if self.0.len() < MAX_NAMES {
             self.0.insert(name.clone());
         }

@@ -104,7 +104,7 @@ impl Exchange<'_> {
         let Upload { body, results, changed } =
             Upload::read(gateway, lanes, &mut self.headers, body).await?;
         headers::accept_only_readable_encodings(&mut self.headers);
-        let copy = thinking::Copy::keep(lanes, changed, endpoint.claude_api).await;
+        let copy = thinking::KeptBody::keep(lanes, changed, endpoint.claude_api).await;
 
         let mut reply = Reply { head: Vec::new(), rest: self.send(body).await? };
         if results.is_none() {
@@ -131,7 +131,7 @@ impl Exchange<'_> {
     /// The reply to take in place of a refusal, if that was about thinking and the remedy was accepted.
     async fn retry_without_thinking(
         &mut self,
-        copy: &thinking::Copy,
+        copy: &thinking::KeptBody,
         refusal: &mut Reply,
     ) -> Result<Option<reqwest::Response>, Refusal> {
         refusal.head = thinking::read_error(&mut refusal.rest)

@@ -16,13 +16,13 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const BETA_HEADER: &str = "anthropic-beta";
 
 /// A changed body with thinking blocks, kept until the upstream has accepted it.
-pub(super) struct Copy {
+pub(super) struct KeptBody {
     body: Bytes,
     api: ClaudeApi,
     _room: OwnedSemaphorePermit,
 }
 
-impl Copy {
+impl KeptBody {
     /// None for a request that can't be refused for this.
     pub(super) async fn keep(
         lanes: &Lanes,

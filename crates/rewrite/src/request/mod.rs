@@ -15,8 +15,6 @@ mod tape;
 mod thinking;
 mod walk;
 
-use std::ops::Range;
-
 use tersely_pack::internal::raw;
 
 use crate::document::standalone_outline;
@@ -204,17 +202,18 @@ struct Editor<'r> {
 
 impl<'r> Editor<'r> {
     fn of(request: &'r str) -> Self {
-        Self { request, text: String::with_capacity(request.len()), copied: 0 }
+        Self::after(String::with_capacity(request.len()), request)
+    }
+
+    /// One that adds to a text. `request` may then be a part of one.
+    fn after(text: String, request: &'r str) -> Self {
+        Self { request, text, copied: 0 }
     }
 
     fn replace(&mut self, part: &str, new: &str) {
         let start = raw::offset(self.request, part);
-        self.replace_range(start..start + part.len(), new);
-    }
-
-    fn replace_range(&mut self, range: Range<usize>, new: &str) {
-        self.text.extend([&self.request[self.copied..range.start], new]);
-        self.copied = range.end;
+        self.text.extend([&self.request[self.copied..start], new]);
+        self.copied = start + part.len();
     }
 
     fn finish(self) -> String {

@@ -2,7 +2,6 @@
 //! Its remedy is a setting that drops such blocks.
 
 use serde_json::{Value, json};
-use tersely_pack::internal::raw;
 
 use super::Editor;
 use super::object::Object;
@@ -92,8 +91,8 @@ fn with_member(
     if let Some((_, json)) = old {
         editor.replace(json, &value.to_string());
     } else {
-        let after_brace = raw::offset(text, request.spelled) + 1;
-        editor.replace_range(after_brace..after_brace, &format!("{quoted_key}:{value},"));
+        let after_brace = &request.spelled[1..1];
+        editor.replace(after_brace, &format!("{quoted_key}:{value},"));
     }
     Some(editor.finish())
 }

@@ -12,7 +12,7 @@ mod html;
 mod reader;
 mod records;
 mod replay;
-mod wording;
+mod sentences;
 
 use std::fmt;
 use std::num::NonZero;

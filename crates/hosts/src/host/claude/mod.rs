@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use tersely_message::a2al::{self, Vocabulary};
 use tersely_system::files;
 
-use super::{Conventions, OwnFile, folder_from_env};
+use super::{Conventions, OwnFile, entries_of, folder_from_env};
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, list, quoted};
 use crate::entry::{Identity, SERVER_NAME};
 use crate::error::Result;
 use crate::site::{Scope, ServerTable, Site};
-use crate::transcripts::{self, Belonging, Folder};
+use crate::transcripts::{Belonging, Folder};
 
 const AGENTS_IMPORT: &str = "@AGENTS.md\n";
 /// The name of a project's folder is cut here, and gets a hash.
@@ -134,7 +134,7 @@ impl Conventions for Claude {
         let own_start = &own_name[..own_name.len().min(MAX_FOLDER_NAME_BYTES)];
 
         let mut folders = Vec::new();
-        for path in transcripts::entries(&site.host_folder().join("projects")) {
+        for path in entries_of(&site.host_folder().join("projects")) {
             // `app-web` may stand for `app/web`, or for a project beside `app`.
             let belonging = match path.file_name().and_then(|name| name.to_str()) {
                 Some(name) if name == own_name => Belonging::ThisProject,

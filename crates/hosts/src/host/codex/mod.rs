@@ -92,7 +92,7 @@ impl Conventions for Codex {
         }
 
         let project = site.project.display().to_string();
-        let trust = settings.get(&["projects", &project, "trust_level"]).and_then(Node::as_text);
+        let trust = settings.text_at(&["projects", &project, "trust_level"]);
         if site.scope == Scope::Project && trust == Some("untrusted") {
             obstacles.push("this project's trust_level keeps Codex from reading its settings");
         }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tersely_system::hash::hex;
 
-use super::{Conventions, Expansion, folder_from_env};
+use super::{Conventions, Expansion, entries_of, folder_from_env};
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, list, quoted};
 use crate::entry::SERVER_NAME;
 use crate::site::{Scope, ServerTable, Site};
-use crate::transcripts::{self, Belonging, Folder};
+use crate::transcripts::{Belonging, Folder};
 
 pub(super) struct Gemini;
 
@@ -58,14 +58,10 @@ impl Conventions for Gemini {
 
     /// Every Markdown file of the folder, as `context.fileName` may have changed since the install.
     fn former_instruction_files(&self, site: &Site) -> Vec<PathBuf> {
-        let entries = match site.instructions_folder().read_dir() {
-            Ok(entries) => entries,
-            Err(error) => {
-                tracing::debug!(%error, "can't list the folder of the instructions");
-                return Vec::new();
-            }
-        };
-        entries.flatten().map(|entry| entry.path()).filter(|path| is_markdown(path)).collect()
+        entries_of(&site.instructions_folder())
+            .into_iter()
+            .filter(|path| is_markdown(path))
+            .collect()
     }
 
     fn expansion(&self) -> Expansion {
@@ -77,7 +73,7 @@ impl Conventions for Gemini {
         let own_hash = hex(&Sha256::digest(site.project.as_os_str().as_encoded_bytes()));
 
         let mut folders = Vec::new();
-        for folder in transcripts::entries(&site.host_folder().join("tmp")) {
+        for folder in entries_of(&site.host_folder().join("tmp")) {
             let root = std::fs::read_to_string(folder.join(".project_root"));
             let is_own = folder.ends_with(&own_hash)
                 || root.is_ok_and(|root| Path::new(root.trim()).starts_with(&site.project));

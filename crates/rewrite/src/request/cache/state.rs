@@ -1,13 +1,11 @@
 //! What is remembered of one conversation.
 
-use std::ops::Range;
-
 use foldhash::HashSet;
 use tersely_pack::internal::raw;
 
-use super::super::Report;
 use super::super::slot::Slot;
 use super::super::walk::Conversation;
+use super::super::{Editor, Report};
 use super::{Turn, answered_results, results_before};
 use crate::history::History;
 use crate::rewriter::Rewriter;
@@ -50,8 +48,8 @@ struct Prefix {
 }
 
 /// A replacement in the text that was parsed.
-struct Edit {
-    range: Range<usize>,
+struct Edit<'w> {
+    spelled: &'w str,
     json: String,
 }
 
@@ -145,11 +143,7 @@ impl<N: From<Report> + Clone> State<N> {
                 self.add_result(rewriter, text, slot, fingerprints[index]);
             }
             if let Some(rewritten) = &self.results[number].text {
-                let start = raw::offset(text, slot.spelled);
-                edits.push(Edit {
-                    range: start..start + slot.spelled.len(),
-                    json: slot.with_text(rewritten),
-                });
+                edits.push(Edit { spelled: slot.spelled, json: slot.with_text(rewritten) });
             }
         }
 
@@ -174,8 +168,7 @@ impl<N: From<Report> + Clone> State<N> {
 
         let mut request = String::with_capacity(walked.text.len() + self.prefix.rewritten.len());
         request.extend([&walked.text[..list_start], &self.prefix.rewritten]);
-        push_edited(&mut request, walked.text, list_start..walked.text.len(), edits);
-        Some(request)
+        Some(with_edited(request, &walked.text[list_start..], edits))
     }
 
     fn add_result(&mut self, rewriter: &Rewriter, request: &str, slot: &Slot, fingerprint: u64) {
@@ -203,10 +196,12 @@ impl<N: From<Report> + Clone> State<N> {
             return;
         }
 
-        let items = conversation.list_start..end;
-        let edits = &edits[..edits.partition_point(|edit| edit.range.start < end)];
-        self.prefix.text.push_str(&walked.text[items.clone()]);
-        push_edited(&mut self.prefix.rewritten, walked.text, items, edits);
+        let items = &walked.text[conversation.list_start..end];
+        let edits =
+            &edits[..edits.partition_point(|edit| raw::offset(walked.text, edit.spelled) < end)];
+        self.prefix.text.push_str(items);
+        self.prefix.rewritten =
+            with_edited(std::mem::take(&mut self.prefix.rewritten), items, edits);
         self.prefix.results += results;
         self.prefix.is_changed |= !edits.is_empty();
     }
@@ -226,12 +221,11 @@ fn begins_with<N>(fingerprints: &[u64], results: &[Remembered<N>]) -> bool {
     first.iter().zip(results).rev().all(|(fingerprint, result)| *fingerprint == result.fingerprint)
 }
 
-/// Adds a part of a text, with edits that all lie within that part.
-fn push_edited(output: &mut String, text: &str, part: Range<usize>, edits: &[Edit]) {
-    let mut copied = part.start;
-    for Edit { range, json } in edits {
-        output.extend([&text[copied..range.start], json]);
-        copied = range.end;
+/// A text with a part of the request added. All edits lie within that part.
+fn with_edited(text: String, part: &str, edits: &[Edit]) -> String {
+    let mut editor = Editor::after(text, part);
+    for Edit { spelled, json } in edits {
+        editor.replace(spelled, json);
     }
-    output.push_str(&text[copied..part.end]);
+    editor.finish()
 }

@@ -110,10 +110,8 @@ impl Format for Claude {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, output: &mut Output) {
-        output
-            .conversations
-            .extend(self.contexts.into_values().map(|context| context.conversation));
+    fn finish(mut self: Box<Self>, output: &mut Output) {
+        self.end_conversations(output);
     }
 }
 
@@ -126,9 +124,13 @@ impl Claude {
         self.session.clone_from(&record.session_id);
 
         if record.parent_uuid.is_none() && record.is_sidechain != Some(true) {
-            let contexts = std::mem::take(&mut self.contexts).into_values();
-            output.conversations.extend(contexts.map(|context| context.conversation));
+            self.end_conversations(output);
         }
+    }
+
+    fn end_conversations(&mut self, output: &mut Output) {
+        let contexts = std::mem::take(&mut self.contexts).into_values();
+        output.conversations.extend(contexts.map(|context| context.conversation));
     }
 
     /// Whether the file has not had this line before, under this `uuid` or another.

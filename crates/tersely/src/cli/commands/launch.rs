@@ -47,16 +47,16 @@ pub(crate) fn run(args: Args) -> Result<u8> {
     // Dropping the sender stops the gateway.
     let (running, stopped) = oneshot::channel::<()>();
     let serving = runtime.spawn(gateway.serve(listener, async { _ = stopped.await }));
-    let ending = launch.run();
+    let exit = launch.run();
     drop(running);
 
     let totals = runtime.block_on(serving).map_err(|_| Failure::new("the gateway has failed"))?;
     // This saves the last counts.
     drop(runtime);
 
-    let ending = ending?;
+    let exit = exit?;
     output::note(&summary(launcher, &totals, args.gateway.measure_only));
-    Ok(ending.pass_on())
+    Ok(exit.pass_on())
 }
 
 /// The host owns the terminal, and shows a failure itself.
