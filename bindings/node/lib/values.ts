@@ -7,6 +7,8 @@ import { fromFault } from "./errors";
 
 /** That of the engine. */
 const MOST_DEPTH = 512;
+/** A deeper value may hold itself, which the inspector finds out. */
+const MOST_PLAIN_DEPTH = 64;
 const NOT_UNICODE = ["a string has a lone surrogate, which is not Unicode", "call toWellFormed() on it"] as const;
 
 /** The native module would put U+FFFD in place of a lone surrogate. */
@@ -101,7 +103,29 @@ function written(value: unknown): string {
   return `{${fields.map(([key, item]) => `${JSON.stringify(key)}:${written(item)}`).join(",")}}`;
 }
 
+/** Whether a value has only what `JSON.parse` could have made, and `JSON.stringify` writes exactly. */
+function isPlainData(value: unknown, depth: number): boolean {
+  if (typeof value === "string" || typeof value === "boolean" || value === null) return true;
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER && !Object.is(value, -0);
+  if (typeof value !== "object" || depth === MOST_PLAIN_DEPTH || hasJsonForm(value)) return false;
+
+  if (Array.isArray(value)) {
+    for (let place = 0; place < value.length; place++) if (!isPlainData(value[place], depth + 1)) return false;
+    return true;
+  }
+  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  for (const key in value) if (!isPlainData((value as Record<string, unknown>)[key], depth + 1)) return false;
+  return true;
+}
+
 export function toJson(value: unknown): string {
+  // Most values need no inspector, which keeps a path for its errors and so is slow.
+  if (isPlainData(value, 0)) {
+    const json = JSON.stringify(value);
+    const mayHaveLoneSurrogate = json.includes("\\ud");
+    if (!mayHaveLoneSurrogate) return json;
+  }
+
   const inspector = new Inspector();
   inspector.inspect(value);
   return inspector.isPlain ? JSON.stringify(value) : written(value);

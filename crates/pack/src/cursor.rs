@@ -103,25 +103,22 @@ impl<'a> Cursor<'a> {
         self.at += 1;
         loop {
             out.push_str(self.take(plain_len(self.rest())));
-            match self.escape_or_end()? {
-                Some(c) => push_escaped_char(out, c),
-                None => return Ok(()),
+            if self.eat(b'"') {
+                return Ok(());
             }
+            push_escaped_char(out, self.escape()?);
         }
     }
 
-    /// After plain text within a string: the character of an escape, or `None` for the last quote.
-    pub(crate) fn escape_or_end(&mut self) -> Result<Option<char>> {
-        if self.eat(b'"') {
-            return Ok(None);
-        }
+    /// Reads the escape that must stand where a string's plain text ends before its last quote.
+    pub(crate) fn escape(&mut self) -> Result<char> {
         if !self.eat(b'\\') {
             let hint = r"within quotes, write a line break as \n and a tab as \t";
             return Err(self.expected("the closing `\"`").with_hint(hint));
         }
 
         let c = match self.peek() {
-            Some(b'u') => return self.unicode_escape().map(Some),
+            Some(b'u') => return self.unicode_escape(),
             Some(byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
             Some(b'b') => '\u{8}',
             Some(b'f') => '\u{c}',
@@ -134,7 +131,7 @@ impl<'a> Cursor<'a> {
             }
         };
         self.at += 1;
-        Ok(Some(c))
+        Ok(c)
     }
 
     fn unicode_escape(&mut self) -> Result<char> {

@@ -18,6 +18,7 @@ mod packer;
 mod plan;
 mod printable;
 mod read;
+mod scan;
 mod scope;
 mod stream;
 mod syntax;

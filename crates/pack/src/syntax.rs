@@ -1,6 +1,7 @@
 //! The lexical rules of the notation, shared by the reader and the writer.
 
 use crate::encoding::is_space_or_bom;
+use crate::scan::{is_between, len_until};
 
 /// The newest grammar that this release reads, and the one that it writes.
 pub(crate) const GRAMMAR_VERSION: u64 = 1;
@@ -54,12 +55,11 @@ fn has(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
 
-/// The length of the run of a class. White space ends it in any script, so that a no-break space
+/// The length of the run of a class, of which `len` bytes are known. White space ends it in any script, so that a no-break space
 /// from a word processor is an error and doesn't glue two values into one.
 #[inline]
-fn run(bytes: &[u8], class: u8) -> usize {
+fn run(bytes: &[u8], class: u8, mut len: usize) -> usize {
     let mask = class | NEVER_SPACE;
-    let mut len = 0;
     loop {
         len += bytes[len..]
             .iter()
@@ -100,25 +100,45 @@ pub(crate) fn continues_name(byte: u8) -> bool {
 
 /// The length of the bare text at the start, which may hold closed braces: `gists{/id}`.
 pub(crate) fn bare_len(bytes: &[u8]) -> usize {
-    let mut len = run(bytes, BARE);
+    let mut len = run(bytes, BARE, unlabelled_len(bytes));
     while bytes.get(len) == Some(&b'{') {
-        let close = len + 1 + run(&bytes[len + 1..], BARE);
+        let close = run(bytes, BARE, len + 1);
         if bytes.get(close) != Some(&b'}') {
             break;
         }
-        len = close + 1 + run(&bytes[close + 1..], BARE);
+        len = run(bytes, BARE, close + 1);
     }
     len
 }
 
+/// The length of the bare text at the start, up to a `=`, a brace or a character outside ASCII.
+#[inline]
+pub(crate) fn unlabelled_len(bytes: &[u8]) -> usize {
+    len_until(bytes, |byte| {
+        // `[`, `\` and `]`, and 32 above them `{`, `|` and `}`.
+        let is_bracket = is_between(byte | 0x20, b'{', b'}');
+        !is_between(byte, b'!', b'~')
+            | is_bracket
+            | is_between(byte, b'(', b')')
+            | is_between(byte, b'<', b'>')
+            | (byte == b'"')
+            | (byte == b'$')
+            | (byte == b',')
+    })
+}
+
 /// The length of the unquoted key or parameter at the start.
+#[inline]
 pub(crate) fn word_len(bytes: &[u8]) -> usize {
-    run(bytes, WORD)
+    let is_common = |byte: u8| {
+        is_between(byte | 0x20, b'a', b'z') | (byte == b'_') | is_between(byte, b'-', b'9')
+    };
+    run(bytes, WORD, len_until(bytes, |byte| !is_common(byte)))
 }
 
 /// The length of the name at the start, without its `$`.
 pub(crate) fn name_len(bytes: &[u8]) -> usize {
-    if bytes.first().is_some_and(u8::is_ascii_digit) { 0 } else { run(bytes, NAME) }
+    if bytes.first().is_some_and(u8::is_ascii_digit) { 0 } else { run(bytes, NAME, 0) }
 }
 
 /// The length of the template's name in `Name(`, if the text begins so.
@@ -126,7 +146,7 @@ pub(crate) fn call_len(bytes: &[u8]) -> Option<usize> {
     if !bytes.first()?.is_ascii_uppercase() {
         return None;
     }
-    let len = run(bytes, NAME);
+    let len = run(bytes, NAME, 0);
     if bytes.get(len) == Some(&b'(') { Some(len) } else { None }
 }
 
@@ -141,6 +161,7 @@ pub(crate) fn begins_frame(line: &[u8]) -> bool {
 }
 
 /// The length of the JSON number at the start, or else where a digit is missing.
+#[inline]
 pub(crate) fn number_len(bytes: &[u8]) -> Result<usize, usize> {
     let mut at = usize::from(bytes.first() == Some(&b'-'));
     if bytes.get(at) == Some(&b'0') {
@@ -174,8 +195,13 @@ pub fn is_number(text: &str) -> bool {
 }
 
 /// Whether unquoted text is a number, `true`, `false` or `null`, and so not a string.
+#[inline]
 pub(crate) fn is_literal(text: &str) -> bool {
-    matches!(text, "true" | "false" | "null") || is_number(text)
+    match text.as_bytes() {
+        b"true" | b"false" | b"null" => true,
+        [b'-' | b'0'..=b'9', ..] => is_number(text),
+        _ => false,
+    }
 }
 
 /// What stands between the cells of a row.
@@ -197,9 +223,9 @@ impl Delimiter {
 
     /// The length of the phrase at the start: a cell's text, which may hold spaces.
     pub(crate) fn phrase_len(self, bytes: &[u8]) -> usize {
-        bytes
-            .iter()
-            .position(|&byte| byte == self.byte() || matches!(byte, ..0x20 | 0x7F | b'"' | b'\\'))
-            .unwrap_or(bytes.len())
+        let delimiter = self.byte();
+        len_until(bytes, |byte| {
+            (byte == delimiter) | (byte < 0x20) | (byte == 0x7F) | (byte == b'"') | (byte == b'\\')
+        })
     }
 }

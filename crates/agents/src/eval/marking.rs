@@ -32,6 +32,7 @@ pub(super) fn is_right(question: &Question, given: &str) -> bool {
         // Rewriting doesn't keep padding and quoting, so they are not compared.
         Kind::Line => alphanumerics(&unquoted(given)) == alphanumerics(&question.answer),
         Kind::Failures => are_same_tests(&question.answer, given),
+        Kind::Names | Kind::Flag | Kind::Compare => are_same_values(&question.answer, given),
         _ => is_same_value(&question.answer, given),
     }
 }
@@ -45,6 +46,15 @@ pub(super) fn is_same_value(expected: &str, given: &str) -> bool {
         (Some(expected), Some(given)) => expected == given,
         _ => false,
     }
+}
+
+/// Compares two JSON lists of distinct values, in any order. An answer that is no list is wrong.
+fn are_same_values(expected: &str, given: &str) -> bool {
+    let (Some(expected), Some(given)) = (raw::items(expected), raw::items(given)) else {
+        return false;
+    };
+    expected.len() == given.len()
+        && expected.iter().all(|value| given.iter().any(|other| is_same_value(value, other)))
 }
 
 /// Compares two JSON lists of names. An answer that is no such list is wrong.

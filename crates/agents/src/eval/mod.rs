@@ -27,7 +27,7 @@ use questions::{Question, draw};
 pub use score::{Report, Score, report};
 use table::Table;
 
-const RULES: &str = "Answer each question from the data alone. Write one line for each, like `1: \"open\"` or `2: 14`, and nothing else. \
+const RULES: &str = "Answer each question from the data alone. Write one line for each, like `1: \"open\"`, `2: 14` or `3: [5,8]`, and nothing else. \
                      In a path, a.b is the field b of a, and a[0] is the first item of a.";
 
 /// How data is shown to a model.

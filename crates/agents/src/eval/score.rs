@@ -41,7 +41,7 @@ pub struct Score {
     /// Wilson's 95% interval of the share that it gets right.
     pub interval: [f64; 2],
     /// Right and asked, for each of [`Kind::ALL`].
-    pub by_kind: [[usize; 2]; 6],
+    pub by_kind: [[usize; 2]; Kind::ALL.len()],
     /// The tokens that it read.
     pub input: i64,
     /// The tokens that it wrote.

@@ -13,6 +13,7 @@ const MAX_DEPTH: usize = 5;
 const MAX_CELLS: usize = 2000;
 /// Asking for a longer value would test copying, not finding.
 const MAX_CELL_BYTES: usize = 80;
+const MAX_URL_BYTES: usize = 200;
 /// A text with more bytes than this for each token allowed is too large, and is not counted.
 const MAX_BYTES_PER_TOKEN: usize = 32;
 
@@ -164,10 +165,18 @@ fn flatten(parent: &str, json: &str, depth: usize, row: &mut Row) {
             if depth < MAX_DEPTH {
                 flatten(&path, value, depth + 1, row);
             }
-        } else if value.len() <= MAX_CELL_BYTES && row.len() < MAX_CELLS {
+        } else if value.len() <= max_bytes(value) && row.len() < MAX_CELLS {
             row.push((path, normalize_number(value)));
         }
     }
+}
+
+fn max_bytes(scalar: &str) -> usize {
+    if is_url(scalar) { MAX_URL_BYTES } else { MAX_CELL_BYTES }
+}
+
+pub(super) fn is_url(scalar: &str) -> bool {
+    scalar.starts_with("\"http://") || scalar.starts_with("\"https://")
 }
 
 /// Spells `10.0` as `10`, since a reader takes them for equal. Any other scalar stays as it is.

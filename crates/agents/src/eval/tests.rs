@@ -17,13 +17,16 @@ fn plan(seed: u64, max_tokens: usize) -> Plan {
 }
 
 fn rows() -> Vec<Value> {
-    (0..40).map(|n| json!({"id": n * 3, "state": (["open", "done", "held"][n % 3]), "size": n * n % 17})).collect()
+    (0..40).map(|n| json!({"id": n * 3, "state": (["open", "done", "held"][n % 3]), "size": n * n % 17, "spent": n % 9, "urgent": n % 4 == 1, "url": format!("https://x.example/{}", n * 3)})).collect()
 }
 
 /// Answers a question by reading its words, as a model would.
 fn oracle(rows: &[Value], question: &str) -> String {
     let names: Vec<_> =
         question.split('`').skip(1).step_by(2).filter(|name| *name != "data.rows").collect();
+    if question.ends_with("JSON list.") {
+        return listing_oracle(rows, question, &names);
+    }
     let wanted: Option<Value> = question
         .rsplit(' ')
         .next()
@@ -40,12 +43,38 @@ fn oracle(rows: &[Value], question: &str) -> String {
     }
 }
 
+fn listing_oracle(rows: &[Value], question: &str, names: &[&str]) -> String {
+    let meets = |row: &&Value| match names {
+        [left, right, _] => row[left].as_i64() > row[right].as_i64(),
+        [flag, _] => row[flag] == question.contains("equal to true"),
+        _ => true,
+    };
+    let limit = if names.len() == 1 { 10 } else { rows.len() };
+    let listed =
+        rows.iter().filter(meets).take(limit).map(|row| row[names[names.len() - 1]].clone());
+    Value::from_iter(listed).to_string()
+}
+
+#[test]
+fn a_reader_who_skims_is_asked_four_more_kinds_of_question() {
+    let plan = Plan { questions: 40, ..plan(1, 8000) };
+    let tasks = plan.tasks("f", &Value::from(rows()).to_string()).unwrap();
+    for kind in [Kind::Names, Kind::Flag, Kind::Compare, Kind::Url] {
+        let question = tasks[0].questions.iter().find(|question| question.kind == kind).unwrap();
+        assert!(marking::is_right(question, &question.answer.replace(',', ", ")), "{question:?}");
+        assert!(!marking::is_right(
+            question,
+            &question.answer.replace(']', ",1000]").replace(".example", "")
+        ));
+    }
+}
+
 #[test]
 fn each_form_holds_the_same_data_and_the_answers_follow_from_that() {
     let lines = rows().iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
     for (file, forms) in [(json!({"data": {"rows": rows()}}).to_string(), 3), (lines, 4)] {
         for seed in 0..20 {
-            let tasks = plan(seed, 300).tasks("f", &file).unwrap();
+            let tasks = plan(seed, 600).tasks("f", &file).unwrap();
             let data = |task: &Task| {
                 tersely_pack::unpack(
                     task.prompt
@@ -69,7 +98,7 @@ fn each_form_holds_the_same_data_and_the_answers_follow_from_that() {
                     question.text
                 );
             }
-            assert_eq!(tasks[0].id, plan(seed, 300).tasks("elsewhere", &file).unwrap()[0].id);
+            assert_eq!(tasks[0].id, plan(seed, 600).tasks("elsewhere", &file).unwrap()[0].id);
         }
     }
     assert!(plan(1, 300).tasks("f", "[1,2,3]").is_err());
@@ -104,8 +133,14 @@ fn a_report_counts_by_form_and_compares_with_json() {
     );
     let [json, full] = &report.forms[..] else { panic!("two forms have answers") };
     assert_eq!(
-        (json.right, full.right, full.by_kind, report.unanswered, report.misses.len()),
-        (12, 9, [[4, 6], [2, 3], [3, 3], [0, 0], [0, 0], [0, 0]], 1, 3)
+        (
+            json.right,
+            full.right,
+            full.by_kind[Kind::Names as usize],
+            report.unanswered,
+            report.misses.len()
+        ),
+        (12, 9, [0, 1], 1, 3)
     );
     let against = full.against_json.as_ref().unwrap();
     assert_eq!(

@@ -3,38 +3,16 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// A word with 1 in each of its eight bytes.
-const ONES: u64 = u64::from_le_bytes([1; 8]);
-
-/// Sets the top bit of the first byte that is below `limit`, as a subtraction borrows into it.
-#[inline]
-fn bytes_below(word: u64, limit: u64) -> u64 {
-    word.wrapping_sub(ONES * limit) & !word
-}
-
-/// Sets the top bit of the first byte that equals `byte`.
-#[inline]
-fn bytes_equal(word: u64, byte: u8) -> u64 {
-    bytes_below(word ^ (ONES * u64::from(byte)), 1)
-}
+use crate::scan::len_until;
 
 /// How many bytes come before the first quote, backslash or control character.
+#[inline]
 pub(crate) fn plain_len(bytes: &[u8]) -> usize {
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let special = bytes_below(word, 0x20) | bytes_equal(word, b'"') | bytes_equal(word, b'\\');
-        let found = special & (ONES << 7);
-        if found != 0 {
-            return index * 8 + found.trailing_zeros() as usize / 8;
-        }
-    }
-
-    let plain = tail.iter().take_while(|&&byte| !matches!(byte, ..0x20 | b'"' | b'\\'));
-    words.len() * 8 + plain.count()
+    len_until(bytes, |byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\'))
 }
 
 /// The length, quotes included, of the well-formed string at the start.
+#[inline]
 pub(crate) fn string_len(bytes: &[u8]) -> usize {
     let mut len = 1;
     loop {

@@ -62,6 +62,7 @@ impl<'a> Minifier<'a> {
     }
 
     /// Writes `replacement` in place of the input from `start` to the cursor.
+    #[inline(never)]
     fn replace_since(&mut self, start: usize, replacement: &str) {
         if &self.cursor.text[start..self.cursor.at] != replacement {
             self.out.push_str(&self.cursor.text[self.kept_from..start]);
@@ -70,9 +71,10 @@ impl<'a> Minifier<'a> {
         }
     }
 
+    #[inline(always)]
     fn drop_space(&mut self) {
         let start = self.cursor.at;
-        if self.cursor.skip_space() {
+        if self.cursor.peek().is_some_and(|byte| byte <= b' ') && self.cursor.skip_space() {
             self.replace_since(start, "");
         }
     }
@@ -149,19 +151,29 @@ impl<'a> Minifier<'a> {
         Err(self.unexpected("`:` after the key", "write a field as \"key\": value"))
     }
 
+    #[inline(always)]
     fn string(&mut self) -> Result<()> {
         self.cursor.at += 1;
         loop {
             self.cursor.at += plain_len(self.cursor.rest());
-            let start = self.cursor.at;
-            let Some(c) = self.cursor.escape_or_end()? else { return Ok(()) };
-
-            // Every other escape is in our spelling already.
-            if matches!(self.cursor.text.as_bytes()[start + 1], b'u' | b'/') {
-                self.replace_since(start, "");
-                push_escaped_char(&mut self.out, c);
+            if self.cursor.eat(b'"') {
+                return Ok(());
             }
+            self.escape()?;
         }
+    }
+
+    #[inline(never)]
+    fn escape(&mut self) -> Result<()> {
+        let start = self.cursor.at;
+        let c = self.cursor.escape()?;
+
+        // Every other escape is in our spelling already.
+        if matches!(self.cursor.text.as_bytes()[start + 1], b'u' | b'/') {
+            self.replace_since(start, "");
+            push_escaped_char(&mut self.out, c);
+        }
+        Ok(())
     }
 
     fn number(&mut self) -> Result<()> {

@@ -1,12 +1,19 @@
 //! Turns columns that have their roles into a template: its parameters, their order and its body.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use compact_str::CompactString;
+use foldhash::HashSet;
+use smallvec::smallvec;
 
-use super::classify::is_timestamp;
+use super::classify::{is_timestamp, looks_like_id};
 use super::columns::{Column, Outline, Role};
+use super::defaults::Blanks;
+use super::labels::label_parameters;
 use super::template::{DEFAULTED, Fill, Home, Param, Pass, Piece, Template, TemplateBody};
 use crate::estimate::Cost;
-use crate::tree::{Id, Kind, Tree};
+use crate::tree::{ABSENT, Id, Kind, Tree};
+
+/// What a signature costs beside its keys.
+const RECORD_COST: Cost = 3.0;
 
 /// The columns of a family's rows, and the object that they make.
 pub(super) struct ColumnSet {
@@ -14,6 +21,8 @@ pub(super) struct ColumnSet {
     pub(super) columns: Vec<Column>,
     /// The objects and lists that were folded in, once for each row.
     pub(super) folded: Vec<Id>,
+    /// Whether a body is worth having only so that a text can end each row.
+    pub(super) moves_text_last: bool,
 }
 
 impl ColumnSet {
@@ -21,12 +30,51 @@ impl ColumnSet {
         self.columns.iter().filter(|column| column.is_positional()).count()
     }
 
+    /// Makes the rows begin with a column, which is added as an echo if its objects could not be folded in.
+    pub(super) fn lead_with(&mut self, lead: &Column) {
+        let place = self.columns.iter().position(|column| column.path == lead.path);
+        let place = place.unwrap_or_else(|| {
+            let mut echo = Column::new(lead.path.clone(), lead.cells.clone(), lead.stats);
+            echo.is_echo = true;
+            self.columns.push(echo);
+            self.columns.len() - 1
+        });
+        self.columns[place].is_lead = true;
+        self.columns[place].is_identity = lead.is_identity;
+    }
+
+    /// Whether the object under a key repeats so much of its row that it should stay folded in,
+    /// though `width` values then go by name.
+    pub(super) fn shares_with_row(&self, key: Id, width: usize) -> bool {
+        const NAMING_COST: Cost = 1.5;
+
+        let crosses = |column: &&Column| {
+            let is_within = column.path[0] == key;
+            column.holes().any(|source| (self.columns[source].path[0] == key) != is_within)
+        };
+        let saving: Cost = self
+            .columns
+            .iter()
+            .filter(crosses)
+            .map(|column| column.positional_cost() - column.cost)
+            .sum();
+        saving > NAMING_COST * (width * self.columns[0].cells.len()) as Cost
+    }
+
     /// Whether the signature alone can say it all, with the parameters as the fields.
     ///
     /// Not with a default between the positions: a reader would count it as one of them.
     fn is_record(&self) -> bool {
-        let is_flat = self.folded.is_empty() && self.columns.iter().all(|column| !column.is_part());
-        is_flat && self.columns.is_sorted_by_key(record_rank) && self.are_defaults_in_order()
+        let has_id_as_default = self
+            .columns
+            .iter()
+            .any(|column| column.holds_ids && matches!(column.role, Role::Fixed(Fill::Value(_))));
+        self.folded.is_empty()
+            && self.fields().count() == self.columns.len()
+            && self.columns.is_sorted_by_key(record_rank)
+            && self.are_defaults_in_order()
+            && !has_id_as_default
+            && !self.moves_text_last
     }
 
     /// Whether each hole names an earlier column or one without holes, as the reader requires.
@@ -38,9 +86,9 @@ impl ColumnSet {
         })
     }
 
-    /// The columns that are whole values of the object, and not the varying part of one.
-    fn fields(&self) -> impl Iterator<Item = &Column> {
-        self.columns.iter().filter(|column| !column.is_part())
+    /// The columns that are whole values of the object, and not a part or an echo of one.
+    fn fields(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| !column.is_part() && !column.is_echo)
     }
 
     /// What the definition and all rows cost, apart from what opens and closes each row.
@@ -50,33 +98,81 @@ impl ColumnSet {
         for column in &self.columns {
             // With a body, a parameter's key stands both there and in the signature.
             let is_stated_twice = !is_record && !matches!(column.role, Role::Fixed(_));
-            let mentions = if is_stated_twice { 2.0 } else { 1.0 };
-            columns_cost += column.cost + tree.cost(column.key()) * mentions;
+            columns_cost += column.cost + tree.cost(column.key());
+            if is_stated_twice {
+                columns_cost += 2.0 * column.label_cost(tree) - tree.cost(column.key());
+            }
         }
 
-        let overhead = if is_record { 3.0 } else { 5.0 };
+        let overhead = if is_record { RECORD_COST } else { RECORD_COST + 2.0 };
         overhead + columns_cost + folded_keys_cost(tree, &self.outline)
     }
 
-    /// Gives up all defaults and constants if they cost more than they save, as they need a body.
-    pub(super) fn flatten_if_cheaper(&mut self, tree: &Tree) {
-        let flat: Cost =
-            self.fields().map(|column| column.positional_cost() + tree.cost(column.key())).sum();
-        if self.folded.is_empty() && flat < self.cost(tree) {
-            self.columns.retain(|column| !column.is_part());
-            for column in &mut self.columns {
+    /// Gives up the defaults and constants that need a body, if they cost more than they save.
+    ///
+    /// Those after the last position need none, and stay.
+    pub(super) fn flatten_if_cheaper(
+        &mut self,
+        tree: &Tree,
+        max_positions: usize,
+        may_have_gaps: bool,
+    ) {
+        let is_led_by_first = self.columns[1..].iter().all(|column| !column.is_lead);
+        if !self.folded.is_empty() || !is_led_by_first {
+            return;
+        }
+
+        let fields = self.fields().count();
+        let after_positions = self.columns.iter().rposition(|column| {
+            matches!(column.role, Role::Position | Role::Heading(_))
+                || column.is_part()
+                || column.holds_ids
+        });
+        let mut best = (self.cost(tree), None);
+        for positions in [after_positions.map_or(1, |last| fields.min(last + 1)), fields] {
+            let (flat, kept) = self.columns[..fields].split_at(positions);
+            let keys_cost: Cost = self.fields().map(|column| tree.cost(column.key())).sum();
+            let cost = RECORD_COST
+                + keys_cost
+                + flat.iter().map(Column::positional_cost).sum::<Cost>()
+                + kept.iter().map(|column| column.cost).sum::<Cost>();
+            let has_gaps = flat.iter().any(|column| column.stats.present < column.cells.len());
+            let is_readable = positions <= max_positions
+                && (may_have_gaps || !has_gaps)
+                && kept.iter().flat_map(Column::holes).all(|source| source < positions)
+                && Blanks::count(tree, flat.iter()).are_few();
+            if cost < best.0 && is_readable {
+                best = (cost, Some(positions));
+            }
+        }
+
+        if let (_, Some(positions)) = best {
+            self.columns.truncate(fields);
+            for column in &mut self.columns[..positions] {
                 column.make_positional();
             }
         }
     }
 
+    /// A text that ends its row is easier to skim past, and its closing quote is free.
+    pub(super) fn move_text_last_if_cheaper(&mut self, tree: &Tree) {
+        let keys_cost: Cost = self.fields().map(|column| tree.cost(column.key())).sum();
+        let positional = self.columns.iter().filter(|column| column.is_positional());
+        let mut are_texts = positional.rev().map(|column| is_prose(tree, column));
+        self.moves_text_last = self.columns[0].cells.len() as Cost > 2.0 * keys_cost
+            && are_texts.next() == Some(false)
+            && are_texts.any(|is_text| is_text);
+    }
+
     /// Makes a default of each constant and pattern, so that a row that differs still fits.
-    /// A time will differ, however often the samples agree on it.
+    /// A time or an id will differ, however often the samples agree on it.
     pub(super) fn loosen(&mut self, tree: &Tree) {
         for column in &mut self.columns {
             match &column.role {
                 Role::Fixed(Fill::Value(value)) | Role::Default(Fill::Value(value), _)
-                    if tree.is(*value, Kind::String) && is_timestamp(tree.text(*value)) =>
+                    if *value != ABSENT
+                        && (looks_like_id(tree, *value, false)
+                            || is_timestamp(tree.text(*value))) =>
                 {
                     column.make_positional();
                 }
@@ -113,8 +209,8 @@ impl ColumnSet {
         let rows = self.columns[0].cells.len() as Cost;
         let mut fields_cost = 0.0;
         for column in self.fields() {
-            let key_cost = tree.cost(column.key()) + 0.6;
-            fields_cost += column.stats.cost + key_cost * column.stats.present as Cost;
+            let keys_cost = tree.cost(column.key()) * column.stats.present as Cost;
+            fields_cost += column.stats.cost + column.stats.colons_cost + keys_cost;
         }
         fields_cost + rows * (1.5 + folded_keys_cost(tree, &self.outline))
     }
@@ -131,7 +227,7 @@ impl ColumnSet {
         }
 
         let body = if is_record { None } else { Some(self.body(&self.outline, &places)) };
-        let names = self.parameter_names(tree, &order);
+        let names = label_parameters(tree, &self.columns, &order);
         let mut params = Vec::with_capacity(order.len());
         for (&column, name) in order.iter().zip(names) {
             params.push(self.columns[column].take_param(name, &places));
@@ -142,10 +238,16 @@ impl ColumnSet {
     /// The columns that become parameters, in the order of the signature.
     fn parameter_order(&self, tree: &Tree) -> Vec<usize> {
         let sources: HashSet<usize> = self.columns.iter().flat_map(Column::holes).collect();
+        let lead = self.columns.iter().find(|column| column.is_lead);
         let mut ranked = Vec::new();
         for (number, column) in self.columns.iter().enumerate() {
             let rank = match &column.role {
-                Role::Position => position_rank(tree, column),
+                Role::Position => position_rank(tree, column, lead),
+                Role::Default(Fill::Value(_), _)
+                    if column.holds_records && !sources.contains(&number) =>
+                {
+                    Rank::NamedRecords
+                }
                 Role::Default(Fill::Value(_), _) => Rank::DefaultValue,
                 Role::Default(..) | Role::Fixed(_) if sources.contains(&number) => Rank::HoleSource,
                 Role::Default(..) => Rank::DefaultPattern,
@@ -160,66 +262,6 @@ impl ColumnSet {
         ranked.into_iter().map(|(_, number)| number).collect()
     }
 
-    /// A parameter is called by its key, and by more of its path where that alone would mislead:
-    /// when another field has the same key, or when it would pass for a field of the row itself.
-    fn parameter_names(&self, tree: &Tree, order: &[usize]) -> Vec<String> {
-        let params = order.iter().map(|&number| &self.columns[number]);
-        if params.clone().all(Column::is_own_field) {
-            return params.map(|column| tree.text(column.key()).to_owned()).collect();
-        }
-
-        let mut has_own_identity = false;
-        let mut taken: HashSet<String> = HashSet::default();
-        let mut own_keys: HashSet<&str> = HashSet::default();
-        for column in self.fields().filter(|column| column.path.len() == 1) {
-            has_own_identity |= column.is_identity;
-            own_keys.insert(tree.text(column.key()));
-        }
-        let ambiguous = self.ambiguous_keys();
-
-        let mut names = Vec::with_capacity(order.len());
-        for column in params {
-            if column.is_own_field() {
-                names.push(tree.text(column.key()).to_owned());
-                continue;
-            }
-
-            // A short key such as `id` would pass for the row's own.
-            let is_generic = has_own_identity && tree.cost(column.key()) <= 1.5;
-            let needs_parent =
-                !column.is_part() && (is_generic || ambiguous.contains(&column.key()));
-
-            let depth = column.path.len();
-            let dotted =
-                (usize::from(needs_parent)..depth).map(|parents| column.dotted_name(tree, parents));
-            let numbered =
-                (2..).map(|count| format!("{}_{count}", column.dotted_name(tree, depth - 1)));
-            let name = dotted
-                .chain(numbered)
-                .find(|name| !own_keys.contains(name.as_str()) && !taken.contains(name))
-                .expect("the numbered names don't run out");
-            taken.insert(name.clone());
-            names.push(name);
-        }
-        names
-    }
-
-    /// The keys that more than one of the row's objects have.
-    fn ambiguous_keys(&self) -> HashSet<Id> {
-        // For each key, the path to the first object that has it.
-        let mut owners: HashMap<Id, &[Id]> = HashMap::with_capacity(self.columns.len());
-        let mut ambiguous = HashSet::default();
-        for column in self.fields() {
-            for (depth, &key) in column.path.iter().enumerate() {
-                let owner = &column.path[..depth];
-                if *owners.entry(key).or_insert(owner) != owner {
-                    ambiguous.insert(key);
-                }
-            }
-        }
-        ambiguous
-    }
-
     fn body(&self, outline: &Outline, places: &[Option<usize>]) -> TemplateBody {
         match outline {
             Outline::Object(fields) => TemplateBody::Object(
@@ -230,7 +272,7 @@ impl ColumnSet {
             }
             Outline::Column(number) => TemplateBody::Fill(match &self.columns[*number].role {
                 Role::Fixed(fill) if places[*number].is_none() => renumbered(fill, places),
-                _ => renumbered(&Fill::Pattern(vec![Piece::Hole(*number)]), places),
+                _ => renumbered(&Fill::Pattern(smallvec![Piece::Hole(*number)]), places),
             }),
         }
     }
@@ -241,6 +283,9 @@ impl ColumnSet {
 /// Long texts and nested records end a row, so that what identifies it is never behind them.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
+    Lead,
+    /// Another identity in the nested object that the lead is from.
+    BesideLead,
     OwnField,
     NestedField,
     TupleItem,
@@ -250,16 +295,20 @@ enum Rank {
     /// A constant or a pattern that fills the holes of other columns.
     HoleSource,
     DefaultPattern,
+    NamedRecords,
     Heading(u8),
 }
 
-fn position_rank(tree: &Tree, column: &Column) -> Rank {
-    const LONG_TEXT: Cost = 16.0;
-
-    let is_long = column.stats.cost > LONG_TEXT * column.stats.present as Cost;
-    if column.sample().any(|cell| holds_objects(tree, cell)) {
+fn position_rank(tree: &Tree, column: &Column, lead: Option<&Column>) -> Rank {
+    let is_beside_lead =
+        column.path.len() > 1 && lead.is_some_and(|lead| lead.owner() == column.owner());
+    if column.is_lead {
+        Rank::Lead
+    } else if is_beside_lead && column.is_identity {
+        Rank::BesideLead
+    } else if column.sample().any(|cell| holds_objects(tree, cell)) {
         Rank::Records
-    } else if is_long && !column.is_identity {
+    } else if is_prose(tree, column) || (is_longer_than(column, 16.0) && !column.is_identity) {
         Rank::LongText
     } else if column.item.is_some() {
         Rank::TupleItem
@@ -270,15 +319,29 @@ fn position_rank(tree: &Tree, column: &Column) -> Rank {
     }
 }
 
+fn is_longer_than(column: &Column, mean_cost: Cost) -> bool {
+    column.stats.cost > mean_cost * column.stats.present as Cost
+}
+
+/// Whether a column has sentences, which need quotes under any delimiter.
+fn is_prose(tree: &Tree, column: &Column) -> bool {
+    !column.is_identity
+        && is_longer_than(column, 8.0)
+        && column.sample().all(|cell| tree.text(cell).contains(' '))
+}
+
 fn holds_objects(tree: &Tree, cell: Id) -> bool {
     tree.has_items(cell) && tree.children(cell).iter().any(|&item| tree.is(item, Kind::Object))
 }
 
-/// A record's fields must come in this order: headings from the outermost, positions, defaults.
+/// A record's fields must come in this order: headings from the outermost, the lead, other positions,
+/// defaults, and last those of them that may take several lines.
 fn record_rank(column: &Column) -> usize {
     match &column.role {
         Role::Heading(level) => usize::from(*level),
+        Role::Position if column.is_lead => 7,
         Role::Position => 8,
+        Role::Default(..) if column.holds_records => 10,
         Role::Default(..) | Role::Fixed(_) => 9,
     }
 }
@@ -309,28 +372,7 @@ fn renumbered(fill: &Fill, places: &[Option<usize>]) -> Fill {
 }
 
 impl Column {
-    /// Whether it is a whole field of the row itself.
-    fn is_own_field(&self) -> bool {
-        self.path.len() == 1 && !self.is_part() && self.item.is_none()
-    }
-
-    /// Its name after the last `parents` keys above it: `user.id`, or `point_2` for an item.
-    fn dotted_name(&self, tree: &Tree, parents: usize) -> String {
-        let last = self.path.len() - 1;
-        let mut name = String::new();
-        for &key in &self.path[last - parents..last] {
-            name.push_str(tree.text(key));
-            name.push('.');
-        }
-
-        name.push_str(self.part_name.as_deref().unwrap_or(tree.text(self.key())));
-        match self.item {
-            Some(place) => format!("{name}_{}", place + 1),
-            None => name,
-        }
-    }
-
-    fn take_param(&mut self, name: String, places: &[Option<usize>]) -> Param {
+    fn take_param(&mut self, name: CompactString, places: &[Option<usize>]) -> Param {
         let mut args = std::mem::take(&mut self.cells);
         let pass = match &self.role {
             Role::Position => Pass::Position,

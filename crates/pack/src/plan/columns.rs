@@ -1,6 +1,11 @@
 //! Cuts a family's objects into columns, folding in nested objects that belong to them.
 
+use smallvec::SmallVec;
+
+use super::classify::is_blank;
 use super::families::{Families, is_map};
+use super::forms::CALL_COST;
+use super::rows::Rows;
 use super::template::{Fill, Piece};
 use super::{NAME_COST, shared_cost};
 use crate::estimate::Cost;
@@ -9,10 +14,23 @@ use crate::tree::{ABSENT, Counts, Id, Kind, Tree};
 /// Objects deeper than this within a row are never folded into it.
 const MAX_FOLD_DEPTH: usize = 5;
 
+/// What a key of a folded object costs beside its two mentions.
+const RESTATED_KEY_COST: Cost = 6.0;
+
+const SAMPLE_SIZE: usize = 8;
+
+/// The keys that lead from a row to one of its values.
+pub(super) type Path = SmallVec<[Id; 4]>;
+
+pub(super) fn longer_path(path: &[Id], key: Id) -> Path {
+    let mut longer = Path::from_slice(path);
+    longer.push(key);
+    longer
+}
+
 /// What the rows have under one path of keys.
 pub(super) struct Column {
-    /// The keys that lead to it from the row.
-    pub(super) path: Vec<Id>,
+    pub(super) path: Path,
     /// Its name, if it is only the varying part of the column with the same path.
     pub(super) part_name: Option<String>,
     /// Its place, if it is one item of the list at that path.
@@ -20,7 +38,18 @@ pub(super) struct Column {
     /// For each row: a node, or `ABSENT`.
     pub(super) cells: Vec<Id>,
     pub(super) stats: ColumnStats,
+    /// Some values from all along it, and then `ABSENT`.
+    sample: [Id; SAMPLE_SIZE],
+    /// Whether its values tell the rows apart, and so stand whole.
     pub(super) is_identity: bool,
+    /// Whether each row begins with it.
+    pub(super) is_lead: bool,
+    /// Whether it only repeats an identity that lies within another column, for the row to begin with.
+    pub(super) is_echo: bool,
+    /// Whether its commonest value looks like an id, which is never a default.
+    pub(super) holds_ids: bool,
+    /// Whether it has lists of records, which may take several lines and so come last.
+    pub(super) holds_records: bool,
     pub(super) role: Role,
     /// What it costs in that role, over all rows.
     pub(super) cost: Cost,
@@ -46,6 +75,10 @@ pub(super) struct ColumnStats {
     /// What the present values cost, and what one use of the commonest does.
     pub(super) cost: Cost,
     pub(super) mode_cost: Cost,
+    /// What a `:` or a `=` before each present value would add.
+    pub(super) colons_cost: Cost,
+    /// How many present values are flags, nulls or empty.
+    blanks: usize,
 }
 
 /// Counts the values of a column, in scratch space that it leaves clean.
@@ -54,52 +87,81 @@ pub(super) struct ValueCounter(Counts);
 
 impl ValueCounter {
     pub(super) fn stats(&mut self, tree: &Tree, cells: &[Id]) -> ColumnStats {
+        let mut stats = ColumnStats { mode: ABSENT, ..ColumnStats::default() };
+        if let [first, ..] = *cells
+            && first != ABSENT
+            && cells.iter().all(|&cell| cell == first)
+        {
+            stats.add(tree, first, cells.len());
+            return stats;
+        }
+
         self.0.cover(tree);
         for &cell in cells {
             if cell != ABSENT {
                 *self.0.of(cell) += 1;
             }
         }
-
-        let mut stats = ColumnStats { mode: ABSENT, ..ColumnStats::default() };
         for &cell in cells {
             if cell == ABSENT {
                 continue;
             }
             // Taking the count cleans the scratch space, and skips the value's later cells.
             let count = std::mem::take(self.0.of(cell)) as usize;
-            if count == 0 {
-                continue;
-            }
-
-            let cost = cell_cost(tree, cell);
-            stats.present += count;
-            stats.distinct += 1;
-            stats.cost += cost * count as Cost;
-            if count > stats.mode_count {
-                stats.mode = cell;
-                stats.mode_count = count;
-                stats.mode_cost = cost;
+            if count > 0 {
+                stats.add(tree, cell, count);
             }
         }
         stats
     }
 }
 
+impl ColumnStats {
+    /// Notes all the cells that have one value.
+    #[inline]
+    fn add(&mut self, tree: &Tree, value: Id, count: usize) {
+        let cost = cell_cost(tree, value);
+        self.present += count;
+        self.distinct += 1;
+        self.cost += cost * count as Cost;
+        self.colons_cost += tree.colon_cost(value) * count as Cost;
+        self.blanks += if is_blank(tree, value) { count } else { 0 };
+        if count > self.mode_count {
+            self.mode = value;
+            self.mode_count = count;
+            self.mode_cost = cost;
+        }
+    }
+}
+
 /// What one use of a cell costs. An absent one is a `-`.
+#[inline]
 pub(super) fn cell_cost(tree: &Tree, cell: Id) -> Cost {
     if cell == ABSENT { 1.0 } else { shared_cost(tree, cell, tree.cost(cell)) }
 }
 
 impl Column {
-    pub(super) fn new(path: Vec<Id>, cells: Vec<Id>, stats: ColumnStats) -> Self {
+    pub(super) fn new(path: Path, cells: Vec<Id>, stats: ColumnStats) -> Self {
+        let mut sample = [ABSENT; SAMPLE_SIZE];
+        let step = stats.present.div_ceil(SAMPLE_SIZE).max(1);
+        for (slot, &cell) in
+            sample.iter_mut().zip(cells.iter().filter(|&&cell| cell != ABSENT).step_by(step))
+        {
+            *slot = cell;
+        }
+
         let mut column = Self {
+            sample,
             path,
             part_name: None,
             item: None,
             cells,
             stats,
             is_identity: false,
+            is_lead: false,
+            is_echo: false,
+            holds_ids: false,
+            holds_records: false,
             role: Role::Position,
             cost: 0.0,
         };
@@ -119,6 +181,28 @@ impl Column {
 
     pub(super) fn key(&self) -> Id {
         self.path[self.path.len() - 1]
+    }
+
+    /// What its label costs. That of a nested field often has a part of its path.
+    pub(super) fn label_cost(&self, tree: &Tree) -> Cost {
+        const PARENT_COST: Cost = 1.0;
+        tree.cost(self.key()) + if self.path.len() > 1 { PARENT_COST } else { 0.0 }
+    }
+
+    /// The path to the object that has it.
+    pub(super) fn owner(&self) -> &[Id] {
+        &self.path[..self.path.len() - 1]
+    }
+
+    /// How many of its cells are absent, flags, nulls or empty.
+    pub(super) fn blanks(&self) -> usize {
+        self.stats.blanks + self.cells.len() - self.stats.present
+    }
+
+    /// Whether nine in ten of the rows that have it differ in it.
+    pub(super) fn tells_apart(&self, rows: &Rows) -> bool {
+        let ColumnStats { distinct, present, .. } = self.stats;
+        distinct > 1 && distinct * 10 >= present.min(rows.distinct) * 9
     }
 
     pub(super) fn is_part(&self) -> bool {
@@ -153,9 +237,7 @@ impl Column {
 
     /// Some values from all along the column, for judging what kind it is.
     pub(super) fn sample(&self) -> impl Iterator<Item = Id> + Clone {
-        const SIZE: usize = 8;
-        let present = self.cells.iter().copied().filter(|&cell| cell != ABSENT);
-        present.step_by(self.stats.present.div_ceil(SIZE).max(1))
+        self.sample.iter().copied().take_while(|&cell| cell != ABSENT)
     }
 }
 
@@ -173,6 +255,8 @@ pub(super) struct ColumnCutter<'c, 'a> {
     pub(super) counter: &'c mut ValueCounter,
     /// The keys of the row under which nothing is folded; `None` for all of them.
     pub(super) kept_whole: Option<&'c [Id]>,
+    /// The path to what identifies a row. All objects along it are folded in, if they can be.
+    pub(super) lead: &'c [Id],
     /// Whether short lists of one length are folded in too, a column for each item.
     pub(super) folds_tuples: bool,
     pub(super) columns: Vec<Column>,
@@ -184,11 +268,12 @@ impl ColumnCutter<'_, '_> {
     /// Adds a column for each key that some object has. `path` leads to the objects from the row.
     pub(super) fn cut(&mut self, objects: &[Id], family: usize, path: &[Id]) -> Outline {
         let keys = &self.families.all[family].keys;
+        self.columns.reserve(keys.len());
         let mut outline = Vec::with_capacity(keys.len());
         for (&key, cells) in keys.iter().zip(transpose(self.tree, objects, keys)) {
             let stats = self.counter.stats(self.tree, &cells);
             if stats.present > 0 {
-                let column = Column::new([path, &[key]].concat(), cells, stats);
+                let column = Column::new(longer_path(path, key), cells, stats);
                 outline.push((key, self.fold_or_keep(column)));
             }
         }
@@ -208,8 +293,9 @@ impl ColumnCutter<'_, '_> {
     /// Makes columns of the fields of a column's objects, each of which may be alone in a list.
     fn fold(&mut self, column: &Column) -> Option<Outline> {
         let tree = self.tree;
-        let is_open =
-            column.path.len() < MAX_FOLD_DEPTH && !self.kept_whole?.contains(&column.path[0]);
+        let holds_lead = self.lead.starts_with(&column.path);
+        let is_open = holds_lead
+            || (column.path.len() < MAX_FOLD_DEPTH && !self.kept_whole?.contains(&column.path[0]));
         if !is_open || column.is_constant() || column.stats.present < column.cells.len() {
             return None;
         }
@@ -226,7 +312,7 @@ impl ColumnCutter<'_, '_> {
 
         let family = self.families.of(tree, objects[0])?;
         if !objects.iter().all(|&object| self.families.of(tree, object) == Some(family))
-            || !self.pays_to_fold(&objects, family, &column.stats)
+            || !(holds_lead || self.pays_to_fold(&objects, family, &column.stats))
         {
             return None;
         }
@@ -289,8 +375,10 @@ impl ColumnCutter<'_, '_> {
             return false;
         }
 
-        // A family that is also used elsewhere has a template anyway; don't state it twice.
-        let is_small = family.keys.len() <= 2;
+        // A family that is also used elsewhere has a template anyway. Stating it twice must spare many calls.
+        let restating: Cost =
+            family.keys.iter().map(|&key| RESTATED_KEY_COST + 2.0 * tree.cost(key)).sum();
+        let is_small = family.keys.len() <= 2 || restating < CALL_COST * objects.len() as Cost;
         if family.members.len() > stats.distinct + 1 && !is_small {
             return false;
         }
@@ -326,6 +414,14 @@ fn transpose(tree: &Tree, objects: &[Id], keys: &[Id]) -> Vec<Vec<Id>> {
     let mut columns: Vec<Vec<Id>> =
         keys.iter().map(|_| Vec::with_capacity(objects.len())).collect();
     for &object in objects {
+        let values = tree.children(object);
+        if values.len() == keys.len() {
+            for (column, &value) in columns.iter_mut().zip(values) {
+                column.push(value);
+            }
+            continue;
+        }
+
         // An object's keys are a subsequence of its family's, so one pass pairs them.
         let mut fields = tree.fields(object).peekable();
         for (key, column) in keys.iter().zip(&mut columns) {

@@ -5,15 +5,12 @@ use std::collections::BinaryHeap;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::tree::{ABSENT, Id, Kind, Tree};
+use crate::tree::{ABSENT, Id, Kind, MAX_RECORD_KEYS, Tree};
 
 /// How many sites of a shape, and how many families of a site, are looked at.
 const MAX_SITES: usize = 4;
 const MAX_CANDIDATES: usize = 8;
 const MAX_KNOWN_SITES: usize = 1 << 14;
-
-/// An object with more keys than this is a map, and never a row.
-const MAX_KEYS: usize = 4096;
 
 /// How often a family's keys are sorted anew to admit a shape.
 const MAX_REORDERINGS: usize = 64;
@@ -65,7 +62,7 @@ impl Families {
         for shape in shapes.into_iter().map(|shape| shape as usize) {
             let keys = tree.keys_of_shape(shape);
             let usage = &usages[shape];
-            if keys.is_empty() || keys.len() > MAX_KEYS {
+            if keys.is_empty() || keys.len() > MAX_RECORD_KEYS {
                 continue;
             }
 

@@ -6,13 +6,16 @@ use super::columns::cell_cost;
 use super::shared_cost;
 use super::template::{Pass, Templates};
 use crate::estimate::{Cost, estimate};
-use crate::packer::Level;
 use crate::tree::{Id, Kind, Tree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
     /// Written out, with its own keys.
     Literal,
+    /// A list of records written out. Each has its own line, except within a row.
+    ShortList,
+    /// The same, but too long for a line, and so with a line for each record even within a row.
+    LongList,
     /// A call of the named template that it fits.
     Call,
     /// A table whose rows fill this template.
@@ -20,17 +23,19 @@ pub(crate) enum Form {
 }
 
 /// What the name and the brackets of a call cost.
-pub(super) const CALL_COST: Cost = 2.2;
+pub(super) const CALL_COST: Cost = 2.0;
 
 /// What `[3 rows of Name` and the closing line cost.
-const TABLE_COST: Cost = 7.0;
+const TABLE_COST: Cost = 8.0;
+
+/// Records that cost no more than this together stay on the line of their row.
+const MAX_LINE_COST: Cost = 120.0;
 
 /// Returns each container's form, and what it costs in that form.
 pub(super) fn choose(
     tree: &Tree,
     templates: &Templates,
     names: &HashMap<Id, String>,
-    level: Level,
 ) -> (Vec<Form>, Vec<f32>) {
     let mut chooser = Chooser {
         tree,
@@ -45,8 +50,6 @@ pub(super) fn choose(
 
         let (form, cost) = match templates.own_template(id) {
             Some(template) => (Form::Table(template as u32), chooser.table_cost(id, template)),
-            // The plain level has no named templates, so there is nothing to choose.
-            None if level == Level::Plain => continue,
             None => chooser.cheapest(id),
         };
         forms[id as usize] = form;
@@ -64,7 +67,8 @@ struct Chooser<'c, 'a> {
 impl Chooser<'_, '_> {
     fn cheapest(&self, id: Id) -> (Form, Cost) {
         let items = self.tree.children(id).iter().map(|&item| self.use_cost(item)).sum::<Cost>();
-        let mut best = (Form::Literal, 1.5 + items + self.tree.keys_cost(id));
+        let written_out = self.written_out(id, items);
+        let mut best = (written_out, 1.5 + items + self.tree.keys_cost(id));
 
         if let Some((template, row)) = self.templates.row_of(id) {
             let cost = CALL_COST + self.row_cost(template, row);
@@ -81,6 +85,22 @@ impl Chooser<'_, '_> {
         best
     }
 
+    fn written_out(&self, id: Id, items_cost: Cost) -> Form {
+        let tree = self.tree;
+        let items = tree.children(id);
+        let has_records = tree.kind(id) == Kind::List
+            && items.len() > 1
+            && items.iter().any(|&item| tree.kind(item) == Kind::Object && tree.has_items(item));
+
+        if !has_records {
+            Form::Literal
+        } else if items_cost <= MAX_LINE_COST {
+            Form::ShortList
+        } else {
+            Form::LongList
+        }
+    }
+
     fn use_cost(&self, id: Id) -> Cost {
         match self.costs.get(id as usize) {
             Some(&cost) => shared_cost(self.tree, id, cost.into()),
@@ -91,7 +111,9 @@ impl Chooser<'_, '_> {
     fn row_cost(&self, template: usize, row: usize) -> Cost {
         let arguments =
             self.templates.all[template].arguments(row).map(|(param, arg)| match param.pass {
-                Pass::Default(_) => estimate(&param.name) + 1.0 + self.use_cost(arg),
+                Pass::Default(_) => {
+                    estimate(&param.name) + self.tree.colon_cost(arg) + self.use_cost(arg)
+                }
                 _ => self.use_cost(arg),
             });
         arguments.sum()

@@ -1,13 +1,16 @@
 //! Moves the columns of a sorted table into headings, each of which holds for a run of rows.
 
+use super::LONG_LIST;
 use super::columns::{Column, Role};
 use super::template::Fill;
-use super::{LONG_LIST, MIN_SAVING};
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Tree};
 
 /// More levels than this are hard to keep in mind.
 const MAX_LEVELS: usize = 2;
+
+/// What a column must save by moving to the headings.
+const MIN_HEADING_SAVING: Cost = 6.0;
 
 const MAX_CANDIDATES: usize = 8;
 
@@ -58,13 +61,13 @@ struct Placement {
 pub(super) fn group(tree: &Tree, columns: &mut [Column]) {
     // A value in its own row is the easiest to find, so a new level must save a good part of the table.
     let new_level_saving =
-        MIN_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
+        MIN_HEADING_SAVING + 0.03 * columns.iter().map(|column| column.cost).sum::<Cost>();
 
     let mut levels: Vec<HeadingLevel> = Vec::new();
     for number in candidates(tree, columns) {
         let column = &mut columns[number];
         let Placement { level, cost, joins_last } = cheapest_placement(tree, &levels, column);
-        let min_saving = if joins_last { MIN_SAVING } else { new_level_saving };
+        let min_saving = if joins_last { MIN_HEADING_SAVING } else { new_level_saving };
         if cost + min_saving < column.cost && level.is_sparse() {
             if joins_last {
                 levels.pop();
@@ -95,7 +98,7 @@ fn cheapest_placement(tree: &Tree, levels: &[HeadingLevel], column: &Column) -> 
 
 fn new_level(tree: &Tree, starts: Vec<bool>, column: &Column) -> Placement {
     let level = HeadingLevel { starts, line: 2.0 }.with(tree, column);
-    Placement { cost: level.cost() + 2.0 * MIN_SAVING, level, joins_last: false }
+    Placement { cost: level.cost() + 2.0 * MIN_HEADING_SAVING, level, joins_last: false }
 }
 
 /// The columns of plain values that change least often, steadiest first.

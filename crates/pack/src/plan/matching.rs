@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use compact_str::CompactString;
+
 use super::Known;
 use super::classify::{is_url, may_identify};
 use super::columns::cell_cost;
 use super::forms::CALL_COST;
 use super::known::key_of;
+use super::naming::is_called_after;
 use super::rows::{LiveCounts, Rows};
 use super::template::{DEFAULTED, Fill, Home, Param, Pass, Template, Templates};
 use crate::estimate::{Cost, estimate};
@@ -49,7 +52,13 @@ impl<'k> Fits<'k> {
             let fits = candidates
                 .into_iter()
                 .filter_map(|number| Matcher::fit(tree, &known.templates[number].1, number, id));
-            if let Some(cheapest) = fits.min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+            let fits: Vec<Fit> = fits.collect();
+            // A template that is called after the object's key is worth a token or two.
+            let cost = |fit: &Fit| {
+                let name = &known.templates[fit.template].0;
+                fit.cost + if is_called_after(tree, name, tree.label(id)) { 0.0 } else { 2.0 }
+            };
+            if let Some(cheapest) = fits.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b))) {
                 of_object.insert(id, cheapest);
             }
         }
@@ -163,6 +172,9 @@ impl<'m, 'a> Matcher<'m, 'a> {
             }
         }
 
+        // A first parameter that the body doesn't use echoes an identity, and we can't tell which.
+        matcher.values[template.positional[0]]?;
+
         // A positional parameter that is still unknown is absent. Any other keeps its default,
         // and a pattern that depends on one doesn't fit.
         for &param in &template.positional {
@@ -221,7 +233,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         fits
     }
 
-    fn bind_items(&mut self, opener: char, items: &'m [(String, Expr)], node: Id) -> bool {
+    fn bind_items(&mut self, opener: char, items: &'m [(CompactString, Expr)], node: Id) -> bool {
         let is_object = opener == '{';
         if !self.tree.is(node, if is_object { Kind::Object } else { Kind::List }) {
             return false;
@@ -290,7 +302,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
     }
 
     /// Some pieces of a pattern with their holes filled, and then `end`.
-    fn filled(&self, pieces: &[(String, Hole)], end: &str) -> Option<String> {
+    fn filled(&self, pieces: &[(CompactString, Hole)], end: &str) -> Option<String> {
         let mut text = String::new();
         for (before, hole) in pieces {
             let value = self.values[hole.param]

@@ -16,7 +16,9 @@ mod drafting;
 mod families;
 mod forms;
 mod headings;
+mod identity;
 mod known;
+mod labels;
 mod matching;
 mod naming;
 mod patterns;
@@ -32,6 +34,7 @@ use foldhash::HashMap;
 use crate::estimate::Cost;
 use crate::packer::Level;
 use crate::tree::{Id, Tree};
+pub(crate) use classify::is_blank;
 pub(crate) use forms::Form;
 pub(crate) use known::{Known, Namers};
 pub(crate) use naming::split_camel_case;
@@ -39,10 +42,10 @@ pub(crate) use prefixes::Prefixes;
 use template::Templates;
 
 /// What a definition must save to be worth a reader's looking it up.
-const MIN_SAVING: Cost = 10.0;
+const MIN_SAVING: Cost = 3.0;
 
-/// What a `$name` costs where it is used.
-const NAME_COST: Cost = 2.3;
+/// What a `$name` of one or two words costs where it is used.
+const NAME_COST: Cost = 2.6;
 
 /// A list this long is meant as a table, even where its rows repeat.
 const LONG_LIST: usize = 8;
@@ -99,7 +102,7 @@ impl<'a> Plan<'a> {
         let mut tree = Tree::new(minified, level == Level::Full);
         let names = known.name_containers(&mut tree);
         let templates = drafting::draft_templates(&mut tree, setting, &mut namers.templates);
-        let (forms, costs) = forms::choose(&tree, &templates, &names, level);
+        let (forms, costs) = forms::choose(&tree, &templates, &names);
 
         let mut plan =
             Self { tree, level, known, templates, forms, names, prefixes: Prefixes::default() };
@@ -110,6 +113,10 @@ impl<'a> Plan<'a> {
             plan.prefixes = prefixes::name_prefixes(&plan.tree, uses, known, &mut namers.values);
         }
         plan
+    }
+
+    pub(crate) fn is_call(&self, id: Id) -> bool {
+        self.forms.get(id as usize) == Some(&Form::Call) && !self.is_named(id)
     }
 
     /// Whether a name stands for all of a value.
@@ -123,13 +130,20 @@ impl<'a> Plan<'a> {
 }
 
 /// What is saved by defining a value once and naming it in each use.
-fn saving_by_name(cost: Cost, uses: u32) -> Cost {
-    (Cost::from(uses) - 1.0) * cost - (Cost::from(uses) + 2.0) * NAME_COST
+fn saving_by_name(cost: Cost, uses: u32, name_cost: Cost) -> Cost {
+    // The definition has the name once more, a `=` and a line break.
+    (Cost::from(uses) - 1.0) * cost - (Cost::from(uses) + 1.0) * name_cost - 2.0
 }
 
 /// What one use of a value costs, allowing for the name that it will get if it repeats.
+#[inline]
 fn shared_cost(tree: &Tree, id: Id, cost: Cost) -> Cost {
-    if saving_by_name(cost, tree.refs(id)) < MIN_SAVING || !classify::may_be_named(tree, id, cost) {
+    if cost < classify::MIN_NAMED_COST || tree.refs(id) < 2 {
+        return cost;
+    }
+    if saving_by_name(cost, tree.refs(id), NAME_COST) < MIN_SAVING
+        || !classify::may_be_named(tree, id, cost)
+    {
         return cost;
     }
     NAME_COST + (cost + 2.0 * NAME_COST) / Cost::from(tree.refs(id))

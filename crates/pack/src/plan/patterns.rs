@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::columns::Column;
-use super::template::Piece;
+use super::template::{Piece, Pieces};
 use crate::estimate::{Cost, estimate};
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
@@ -13,8 +15,10 @@ const MAX_MODEL_BYTES: usize = 400;
 /// A guess at a column's pattern, made from one of its strings.
 pub(super) struct Guess {
     model: Id,
-    atoms: Vec<Atom>,
+    atoms: Atoms,
 }
+
+type Atoms = SmallVec<[Atom; 4]>;
 
 #[derive(Clone)]
 enum Atom {
@@ -50,7 +54,7 @@ fn is_word_boundary(text: &[u8], at: usize) -> bool {
 }
 
 /// Adds a range of the model string, unless it is empty.
-fn push_text(atoms: &mut Vec<Atom>, range: Range<usize>) {
+fn push_text(atoms: &mut Atoms, range: Range<usize>) {
     if !range.is_empty() {
         atoms.push(Atom::Text(range));
     }
@@ -68,6 +72,7 @@ fn is_word_byte(byte: u8) -> bool {
 
 impl Sources<'_, '_> {
     /// What a column puts into a hole in this row, if it can.
+    #[inline]
     fn filling(&self, column: usize, row: usize) -> Option<&str> {
         let cell = self.columns[column].cells[row];
         if self.tree.is(cell, Kind::String) || self.tree.is(cell, Kind::Number) {
@@ -80,7 +85,7 @@ impl Sources<'_, '_> {
     /// The likeliest pattern of a column, and for each row whether it fits.
     pub(super) fn best_guess(&self, column: &Column) -> Option<(Guess, Vec<bool>)> {
         let rows = column.cells.len();
-        let probes = (0..rows).step_by(rows.div_ceil(16));
+        let probes = (0..rows).step_by(rows.div_ceil(6));
         let mut best: Option<(usize, Guess)> = None;
         for row in [rows / 2, 0, rows - 1] {
             let Some(guess) = self.sound_guess(column, row) else { continue };
@@ -143,7 +148,7 @@ impl Sources<'_, '_> {
             return None;
         }
 
-        let mut fillings = Vec::new();
+        let mut fillings = SmallVec::<[_; 16]>::new();
         // The bytes that some filling begins with, which spares the search at most places.
         let mut begins = [false; 256];
         for &source in self.usable {
@@ -155,14 +160,16 @@ impl Sources<'_, '_> {
             }
         }
 
-        let mut atoms = Vec::new();
+        let mut atoms = Atoms::new();
         let mut text_start = 0;
         let mut at = 0;
-        while at < text.len() {
-            let may_begin = begins[usize::from(text[at])] && is_word_boundary(text, at);
-            let candidates = if may_begin { &fillings[..] } else { &[] };
+        while let Some(skipped) = text[at..].iter().position(|&byte| begins[usize::from(byte)]) {
+            at += skipped;
+            let candidates = if is_word_boundary(text, at) { &fillings[..] } else { &[] };
             let found = candidates.iter().filter(|(_, value)| {
-                text[at..].starts_with(value) && is_word_boundary(text, at + value.len())
+                text[at] == value[0]
+                    && text[at..].starts_with(value)
+                    && is_word_boundary(text, at + value.len())
             });
             // Reversed, so that the earliest source wins among values of one length.
             let Some(&(source, value)) = found.rev().max_by_key(|(_, value)| value.len()) else {
@@ -175,7 +182,7 @@ impl Sources<'_, '_> {
             at += value.len();
             text_start = at;
         }
-        push_text(&mut atoms, text_start..at);
+        push_text(&mut atoms, text_start..text.len());
         Some(Guess { model, atoms })
     }
 
@@ -306,7 +313,7 @@ impl Sources<'_, '_> {
 }
 
 impl Guess {
-    fn holes(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn holes(&self) -> impl Iterator<Item = usize> {
         self.atoms.iter().filter_map(|atom| match atom {
             Atom::Hole(source) => Some(*source),
             Atom::Text(_) => None,
@@ -330,7 +337,7 @@ impl Guess {
         if key.len() > 2 { Some(key.to_owned()) } else { None }
     }
 
-    pub(super) fn into_pieces(self, tree: &mut Tree) -> Vec<Piece> {
+    pub(super) fn into_pieces(self, tree: &mut Tree) -> Pieces {
         let pieces = self.atoms.into_iter().map(|atom| match atom {
             Atom::Text(range) => Piece::Text(tree.part_of(self.model, range, false)),
             Atom::Hole(source) => Piece::Hole(source),
@@ -339,8 +346,8 @@ impl Guess {
     }
 
     /// The same atoms, with each separator one of its own.
-    fn split_at_separators(&self, model: &str) -> Vec<Atom> {
-        let mut atoms = Vec::new();
+    fn split_at_separators(&self, model: &str) -> Atoms {
+        let mut atoms = Atoms::with_capacity(32);
         for atom in &self.atoms {
             let Atom::Text(range) = atom else {
                 atoms.push(atom.clone());
@@ -359,7 +366,7 @@ impl Guess {
     }
 
     fn rejoined(&self, split: &[Atom]) -> Self {
-        let mut atoms: Vec<Atom> = Vec::new();
+        let mut atoms = Atoms::new();
         for atom in split {
             match (atoms.last_mut(), atom) {
                 (Some(Atom::Text(last)), Atom::Text(next)) => last.end = next.end,

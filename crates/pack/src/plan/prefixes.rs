@@ -4,12 +4,15 @@
 //! what a name saves depends only on the nearest named beginning above it.
 
 use super::classify::{MIN_NAMED_COST, may_name_text};
-use super::naming::Namer;
+use super::naming::{Beginning, Namer, Sites};
 use super::sharing::StringUses;
 use super::trie::{Branch, MAX_CUTS, Trie};
 use super::{Known, MIN_SAVING, NAME_COST};
 use crate::estimate::{Cost, estimate};
 use crate::tree::{Counts, Id, Tree};
+
+/// How many other named beginnings a name must tell its own from.
+const MAX_RIVALS: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Prefixes {
@@ -59,16 +62,31 @@ pub(super) fn name_prefixes(
     let Trie { branches, strings } = Trie::new(tree, uses);
     let worth_naming = solve(tree, &branches, known);
 
+    // Each name must tell its text from the others, so those are found before any is named.
+    let planned = planned_branches(&branches, &worth_naming);
+    let sites = Sites::of(tree, planned.iter().map(|branch| branch.string));
+    let rivals: Vec<&str> =
+        planned.iter().take(MAX_RIVALS).map(|branch| branch.text(tree)).collect();
+
     let mut prefixes = Prefixes::default();
     // For each branch: the nearest named branch at or above it, as its depth and its prefix.
     let mut nearest: Vec<(usize, Option<usize>)> = vec![(0, None)];
     for (branch, worth_naming) in branches.iter().zip(worth_naming).skip(1) {
         let (base_depth, base) = nearest[branch.parent];
         let Branch { string, len, .. } = *branch;
-        let own = base.map_or(0, |base: usize| prefixes.all[base].len)..len;
-        let name = match known.name_of_string(&tree.text(string)[..len]) {
+        let text = branch.text(tree);
+        let name = match known.name_of_string(text) {
             Some(name) => Some(name.to_owned()),
-            None if worth_naming[base_depth] => namer.name_text(tree, string, own),
+            None if worth_naming[base_depth] => {
+                let beginning = Beginning {
+                    string,
+                    text,
+                    named_len: base.map_or(0, |base: usize| prefixes.all[base].len),
+                    sole_collection: branch.sole_collection(tree, &branches),
+                    uses: branch.uses,
+                };
+                namer.name_beginning(tree, &sites, &beginning, &rivals)
+            }
             None => None,
         };
         nearest.push(match name {
@@ -92,6 +110,22 @@ pub(super) fn name_prefixes(
     prefixes
 }
 
+/// The branches that get a name, if each of them finds one.
+fn planned_branches<'b>(branches: &'b [Branch], worth_naming: &[ByBase<bool>]) -> Vec<&'b Branch> {
+    let mut planned = Vec::new();
+    let mut base_depths = vec![0];
+    for (branch, worth_naming) in branches.iter().zip(worth_naming).skip(1) {
+        let base_depth = base_depths[branch.parent];
+        if worth_naming[base_depth] {
+            planned.push(branch);
+            base_depths.push(branch.depth);
+        } else {
+            base_depths.push(base_depth);
+        }
+    }
+    planned
+}
+
 /// For each branch, whether to name it.
 fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
     // What the branches below each one save at best.
@@ -104,7 +138,7 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
         let gain = branch.cost - NAME_COST;
         let if_named = own_uses * gain + Cost::from(below[number][branch.depth]);
         let may_be_named = branch.may_be_named(tree);
-        let text = &tree.text(branch.string)[..branch.len];
+        let text = branch.text(tree);
         let is_known = known.name_of_string(text).is_some();
         // A known beginning that isn't shared here makes a longer one worth less.
         let known_gain =
@@ -118,7 +152,7 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
                 if base.depth == 0 { 0.0 } else { base.cost - NAME_COST }.max(known_gain);
             let unnamed = own_uses * base_gain + Cost::from(below[number][base.depth]);
             let definition =
-                if is_known { 0.0 } else { branch.cost - base_gain + 2.0 * NAME_COST + MIN_SAVING };
+                if is_known { 0.0 } else { branch.cost - base_gain + NAME_COST + 2.0 + MIN_SAVING };
             let named = if_named - definition;
 
             let is_better = is_known || (may_be_named && named > unnamed);
@@ -132,7 +166,28 @@ fn solve(tree: &Tree, branches: &[Branch], known: &Known) -> Vec<ByBase<bool>> {
 
 impl Branch {
     fn may_be_named(&self, tree: &Tree) -> bool {
-        let text = &tree.text(self.string)[..self.len];
-        self.cost >= MIN_NAMED_COST - 1.0 && may_name_text(text, self.cost + 2.0)
+        self.cost >= MIN_NAMED_COST - 1.0 && may_name_text(self.text(tree), self.cost + 2.0)
+    }
+
+    fn text<'t>(&self, tree: &'t Tree) -> &'t str {
+        &tree.text(self.string)[..self.len]
+    }
+
+    /// The plural segment of a path under which all strings lead to this branch: `users` of `/users/ada`.
+    fn sole_collection<'t>(&self, tree: &'t Tree, branches: &[Branch]) -> Option<&'t str> {
+        let mut above = &branches[self.parent];
+        // An owner may stand between the collection and its member, as in `/repos/acme/shop`.
+        while above.depth > 1 && above.uses == self.uses && above.depth + 2 >= self.depth {
+            let parent = &branches[above.parent];
+            if let Some(segment) = above.text(tree)[parent.len..].strip_prefix('/')
+                && (4..=15).contains(&segment.len())
+                && segment.ends_with('s')
+                && segment.bytes().all(|byte| byte.is_ascii_lowercase())
+            {
+                return Some(segment);
+            }
+            above = parent;
+        }
+        None
     }
 }

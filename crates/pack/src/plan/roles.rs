@@ -2,15 +2,23 @@
 
 use std::ops::Range;
 
+use smallvec::smallvec;
+
 use super::MIN_SAVING;
-use super::classify::{MIN_NAMED_COST, is_locator, is_timestamp, is_url, may_identify};
+use super::classify::{
+    MIN_NAMED_COST, MIN_NAMED_PHRASE_COST, holds_records, is_locator, is_timestamp, is_url,
+    looks_like_id, may_identify,
+};
 use super::columns::{Column, Role, ValueCounter, cell_cost};
 use super::defaults::try_default;
 use super::patterns::{Guess, Sources};
 use super::rows::Rows;
-use super::template::{Fill, Piece};
+use super::template::{Fill, Piece, Pieces};
 use crate::estimate::{Cost, estimate};
 use crate::tree::{ABSENT, Id, Kind, Tree};
+
+/// In how many of the rows a copy or a pattern must be right.
+const MIN_RULE_SHARE: Cost = 0.3;
 
 /// How many columns are tried as the values of holes.
 const MAX_SOURCES: usize = 32;
@@ -27,7 +35,7 @@ pub(super) struct RoleChooser<'c, 'a> {
 
 impl RoleChooser<'_, '_> {
     pub(super) fn choose_roles(mut self) {
-        let first_identity = self.mark_identities();
+        self.mark_columns();
         let mut order = Vec::new();
         for (number, column) in self.columns.iter_mut().enumerate() {
             if column.is_constant() {
@@ -36,46 +44,38 @@ impl RoleChooser<'_, '_> {
             } else {
                 let lens = column.sample().map(|cell| self.tree.text(cell).len());
                 let mean_len = lens.clone().sum::<usize>() / lens.count();
-                order.push((mean_len, column.path.len(), number));
+                order.push((!column.is_lead, mean_len, column.path.len(), number));
             }
         }
 
-        // Short values go first, as only a column that has its role may fill the holes of others.
+        // The lead and short values go first, as only a column that has its role may fill holes.
         order.sort_unstable();
         for (.., number) in order {
-            self.choose_role(number, first_identity == Some(number));
+            self.choose_role(number);
         }
     }
 
-    /// Marks the columns that records are known by, and returns the foremost.
-    ///
-    /// Their values tell the rows apart. A URL counts only in a table where nothing else does.
-    fn mark_identities(&mut self) -> Option<usize> {
+    /// Notes what each column holds. A URL identifies its row only where it leads it.
+    fn mark_columns(&mut self) {
         let tree = &*self.tree;
-        let rows = self.rows;
-        let mut first_url = None;
+        let are_listed = self.rows.are_listed(tree);
         for (number, column) in self.columns.iter_mut().enumerate() {
-            let stats = column.stats;
-            let tells_apart = stats.distinct > 1
-                && stats.distinct * 10 >= stats.present.min(rows.distinct) * 9
-                && column.sample().all(|cell| may_identify(tree, cell));
-            if !tells_apart {
-                continue;
-            }
-
-            let holds_urls = column.sample().all(|cell| is_url(tree.text(cell)));
-            column.is_identity = !holds_urls;
-            if first_url.is_none() && holds_urls && rows.holder.is_some() && rows.are_listed(tree) {
-                first_url = Some(number);
-            }
+            let is_first_field = are_listed && number == 0;
+            let has_lists = column.sample().any(|cell| holds_records(tree, cell));
+            column.holds_records = has_lists;
+            column.holds_ids = column.stats.mode_count > 1
+                && looks_like_id(tree, column.stats.mode, is_first_field);
+            column.is_identity |= column.tells_apart(self.rows)
+                && column.sample().all(|cell| may_identify(tree, cell))
+                && !column.sample().all(|cell| is_url(tree.text(cell)));
         }
-
-        let first = self.columns.iter().position(|column| column.is_identity).or(first_url)?;
-        self.columns[first].is_identity = true;
-        Some(first)
     }
 
-    fn choose_role(&mut self, number: usize, is_first_identity: bool) {
+    fn choose_role(&mut self, number: usize) {
+        if self.columns[number].is_lead {
+            self.add_source(number);
+            return;
+        }
         try_default(self.tree, &mut self.columns[number], self.rows.are_in_table());
         self.try_copy(number);
 
@@ -89,8 +89,11 @@ impl RoleChooser<'_, '_> {
         let is_identity = column.is_identity;
 
         // A path may follow from a record's identity, but never stands in for it.
-        if has_text && (!is_identity || (is_located && !is_first_identity)) {
-            self.try_patterns(number, is_located && !is_identity);
+        if has_text && (!is_identity || is_located) {
+            self.try_patterns(number, is_located);
+        }
+        if has_text && !is_identity && !is_located && self.columns[number].is_positional() {
+            self.try_opening(number);
         }
         if may_fill_holes && self.is_one_step_from_rows(number) {
             self.add_source(number);
@@ -119,11 +122,12 @@ impl RoleChooser<'_, '_> {
             return;
         }
 
-        // Reversed, so that the earliest source wins a tie.
-        let most_alike = self.sources.iter().copied().rev().max_by_key(|&source| {
-            equal_cells(&self.columns[source], column).take(64).filter(|&is_equal| is_equal).count()
+        let alike = self.sources.iter().map(|&source| {
+            let equal = equal_cells(&self.columns[source], column).take(64);
+            (equal.filter(|&is_equal| is_equal).count(), source)
         });
-        let Some(source) = most_alike else { return };
+        // Reversed, so that the earliest source wins a tie.
+        let Some((1.., source)) = alike.rev().max_by_key(|&(count, _)| count) else { return };
         let fits: Vec<bool> = equal_cells(&self.columns[source], column).collect();
 
         // Chance agreement between two columns is not a rule.
@@ -131,7 +135,7 @@ impl RoleChooser<'_, '_> {
             return;
         }
         if let Some(cost) = self.cost_with_exceptions(number, &fits, 3.0) {
-            self.columns[number].derive(vec![Piece::Hole(source)], fits, cost);
+            self.columns[number].derive(smallvec![Piece::Hole(source)], fits, cost);
         }
     }
 
@@ -156,11 +160,11 @@ impl RoleChooser<'_, '_> {
         let column = &self.columns[number];
         let cells = column.cells.iter().zip(fits);
         let hits = cells.clone().filter(|&(&cell, &fits)| fits && cell != ABSENT).count();
-        if hits < 2 || hits * 5 < column.stats.present * 3 {
+        if hits < 2 || (hits as Cost) < MIN_RULE_SHARE * column.stats.present as Cost {
             return None;
         }
 
-        let naming = self.tree.cost(column.key()) + 1.0;
+        let naming = column.label_cost(self.tree) + 0.5;
         let exceptions =
             cells.filter(|&(_, &fits)| !fits).map(|(&cell, _)| naming + cell_cost(self.tree, cell));
         let cost = rule_cost + exceptions.sum::<Cost>();
@@ -183,7 +187,9 @@ impl RoleChooser<'_, '_> {
             };
         }
         let affixes_cost = affixes.before.cost(tree) + affixes.after.cost(tree);
-        if affixes_cost < MIN_NAMED_COST
+        // What identifies a row is cut only where another of its values makes up the rest.
+        let has_holes = affixes.before.holes().chain(affixes.after.holes()).next().is_some();
+        if !(has_holes || (affixes_cost >= MIN_NAMED_COST && !column.is_identity))
             || affixes_cost + parts_cost + MIN_SAVING > rival.unwrap_or(column.cost)
         {
             return false;
@@ -202,6 +208,31 @@ impl RoleChooser<'_, '_> {
         self.add_source(self.columns.len());
         self.columns.push(part);
         true
+    }
+
+    /// Tries the column as the sentences that all its texts begin with, and a new column of the rest.
+    fn try_opening(&mut self, number: usize) {
+        let tree = &*self.tree;
+        let column = &self.columns[number];
+        let texts = column.cells.iter().copied().filter(|&cell| cell != ABSENT);
+        let len = shared_opening(tree, texts);
+        let model = column.stats.mode;
+        let cost = estimate(&tree.text(model)[..len]);
+        // A few texts do as well with a name for their opening.
+        if cost < MIN_NAMED_PHRASE_COST || column.stats.present < 4 {
+            return;
+        }
+
+        let fits = vec![true; column.cells.len()];
+        let rest_of = |&cell: &Id| {
+            (cell, if cell == ABSENT { None } else { Some(len..tree.text(cell).len()) })
+        };
+        let parts = column.cells.iter().map(rest_of).collect();
+        let part = self.part_column(number, None, parts);
+        let opening = self.tree.part_of(model, 0..len, false);
+        let pieces = smallvec![Piece::Text(opening), Piece::Hole(self.columns.len())];
+        self.columns[number].derive(pieces, fits, cost);
+        self.columns.push(part);
     }
 
     /// The column of the varying parts of column `whole`.
@@ -233,6 +264,24 @@ fn is_text(tree: &Tree, cell: Id) -> bool {
     tree.kind(cell) == Kind::String && !is_timestamp(tree.text(cell))
 }
 
+/// The length of the whole sentences that all of some cells begin with. Each has more after them.
+fn shared_opening(tree: &Tree, mut cells: impl Iterator<Item = Id> + Clone) -> usize {
+    if !cells.clone().all(|cell| tree.is(cell, Kind::String)) {
+        return 0;
+    }
+    let Some(mut opening) = cells.clone().next().map(|first| tree.text(first)) else { return 0 };
+
+    let has_sentence = cells.all(|cell| {
+        let text = tree.text(cell).as_bytes();
+        let same = opening.bytes().zip(text).take_while(|(a, b)| a == *b).count();
+        let shared = &text[..same.min(text.len().saturating_sub(1))];
+        let end = shared.windows(2).rposition(|pair| matches!(pair, [b'.' | b':', b' ']));
+        opening = &opening[..end.map_or(0, |end| end + 2)];
+        !opening.is_empty()
+    });
+    if has_sentence { opening.len() } else { 0 }
+}
+
 /// For each row, whether two columns have the same value.
 fn equal_cells(left: &Column, right: &Column) -> impl Iterator<Item = bool> {
     left.cells.iter().zip(&right.cells).map(|(a, b)| a == b)
@@ -240,7 +289,7 @@ fn equal_cells(left: &Column, right: &Column) -> impl Iterator<Item = bool> {
 
 impl Column {
     /// Makes the column follow from a pattern, in the rows that `fits` marks.
-    fn derive(&mut self, pieces: Vec<Piece>, fits: Vec<bool>, cost: Cost) {
+    fn derive(&mut self, pieces: Pieces, fits: Vec<bool>, cost: Cost) {
         let fill = Fill::Pattern(pieces);
         self.role =
             if fits.contains(&false) { Role::Default(fill, fits) } else { Role::Fixed(fill) };

@@ -1,15 +1,18 @@
 //! Which of a family's objects will be written, how often, and whether one table holds them all.
 
+use foldhash::HashSet;
+
 use super::LONG_LIST;
+use super::classify::is_blank;
 use super::column_set::ColumnSet;
 use super::columns::Role;
-use super::families::{Families, is_map};
-use super::template::Fill;
+use super::families::{Families, Family, is_map};
+use super::template::{Fill, MAX_BLANKS};
 use crate::estimate::Cost;
 use crate::tree::{ABSENT, Id, Kind, Tree};
 
 /// An object cheaper than this is written each time that it occurs, not named.
-const SMALL_OBJECT: Cost = 12.0;
+const SMALL_OBJECT: Cost = 8.0;
 
 /// The objects that a template is drafted for.
 pub(super) struct Rows {
@@ -23,17 +26,30 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// The items of a list or the values of an object, if they are all of one family.
-    pub(super) fn held_by(tree: &Tree, families: &Families, holder: Id) -> Option<Self> {
+    /// The rows of a table at the plain level: the items of a list or the values of an object, if
+    /// they are all of one family.
+    ///
+    /// That level passes nothing by name, so an object with too many blanks is written out instead.
+    pub(super) fn plain(tree: &Tree, families: &Families, holder: Id) -> Option<Self> {
         let items = tree.children(holder);
         let family = families.of(tree, *items.get(1)?)?;
         if !items.iter().all(|&item| families.of(tree, item) == Some(family)) {
             return None;
         }
+
+        let columns = items.iter().flat_map(|&item| tree.keys(item)).collect::<HashSet<_>>().len();
+        let mut objects = items.to_vec();
+        objects.retain(|&object| {
+            let filled = tree.children(object).iter().filter(|&&cell| !is_blank(tree, cell));
+            columns - filled.count() <= MAX_BLANKS
+        });
+        if objects.len() < 2 || objects.len() * 2 <= items.len() {
+            return None;
+        }
         Some(Self {
             family,
-            objects: items.to_vec(),
-            distinct: items.len(),
+            distinct: objects.len(),
+            objects,
             holder: Some(holder),
             are_tabular: true,
         })
@@ -86,13 +102,48 @@ impl LiveCounts {
         self.live[id as usize] as usize
     }
 
-    /// A family's rows, if it has several.
-    pub(super) fn rows(&self, tree: &Tree, families: &Families, family: usize) -> Option<Rows> {
+    /// The members of a family that are still to be written: all together, or apart by their key.
+    ///
+    /// A template for `seats` and `prices` alike would have a long name, or a wrong one. So where a
+    /// definition is cheap beside `calls_per_member`, each key gets its own.
+    pub(super) fn groups(
+        &self,
+        tree: &Tree,
+        family: &Family,
+        calls_per_member: Cost,
+    ) -> Vec<Vec<Id>> {
+        const MAX_KEYS: usize = 3;
+
         let members: Vec<Id> =
-            families.all[family].members.iter().copied().filter(|&id| self.live(id) > 0).collect();
-        let (holder, objects) = match self.sole_holder(tree, families, &members) {
+            family.members.iter().copied().filter(|&id| self.live(id) > 0).collect();
+        let mut groups: Vec<Vec<Id>> = Vec::new();
+        for &id in &members {
+            match groups.iter().position(|group| tree.label(group[0]) == tree.label(id)) {
+                Some(group) => groups[group].push(id),
+                None if groups.len() < MAX_KEYS => groups.push(vec![id]),
+                None => return vec![members],
+            }
+        }
+
+        let definition = 3.0 + family.keys.iter().map(|&key| tree.cost(key)).sum::<Cost>();
+        let is_worth_its_own = |group: &Vec<Id>| {
+            group.len() > 1 && 4.0 * calls_per_member * group.len() as Cost > definition
+        };
+        let has_main_key = groups.iter().any(|group| group.len() * 4 >= members.len() * 3);
+        if !has_main_key && groups.iter().all(is_worth_its_own) { groups } else { vec![members] }
+    }
+
+    /// The rows that some members of a family make, if there are several.
+    pub(super) fn rows(
+        &self,
+        tree: &Tree,
+        families: &Families,
+        family: usize,
+        members: &[Id],
+    ) -> Option<Rows> {
+        let (holder, objects) = match self.sole_holder(tree, families, members) {
             Some((holder, objects)) => (Some(holder), objects),
-            None => (None, self.as_written(tree, &members)),
+            None => (None, self.as_written(tree, members)),
         };
         if objects.len() < 2 {
             return None;

@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::classify::may_be_named;
-use super::naming::Namer;
+use super::naming::{Namer, Sites};
 use super::template::{Fill, Piece, Template};
-use super::{Form, MIN_SAVING, Plan, saving_by_name};
+use super::{Form, MIN_SAVING, NAME_COST, Plan, saving_by_name};
 use crate::estimate::Cost;
 use crate::tree::{Counts, Id, Kind, Tree, is_container};
+
+const MAX_ROUNDS: usize = 2;
 
 /// Each string that is written where a name could stand, and how often.
 pub(super) type StringUses = Vec<(Id, u32)>;
@@ -21,52 +23,45 @@ pub(super) fn name_repeats(
     namer: &mut Namer,
 ) -> (HashMap<Id, String>, StringUses) {
     let tree = &plan.tree;
-    let mut wanted = Vec::new();
-    let string_uses = Uses::count(plan, |id, uses| {
-        let Some(saving) = naming_saving(tree, costs, id, uses) else { return false };
-        wanted.push(Repeat { id, uses, saving });
-        true
-    });
-
-    // The values that are used most get the first pick of words.
-    wanted.sort_by_key(|repeat| (Reverse(repeat.uses), repeat.id));
     let mut names = HashMap::default();
-    for repeat in &wanted {
-        if let Some(name) = namer.name_container(tree, repeat.id, repeat.saving) {
-            names.insert(repeat.id, name);
+    let mut nameless = HashSet::default();
+
+    // Where a value finds no name, what it holds is written more often, and may then be worth one.
+    for _ in 0..MAX_ROUNDS {
+        let mut wanted = Vec::new();
+        let string_uses = Uses::count(plan, |id, uses| {
+            if names.contains_key(&id) {
+                return true;
+            }
+            let is_wanted = is_worth_a_name(tree, costs, id, uses) && !nameless.contains(&id);
+            if is_wanted {
+                wanted.push((id, uses));
+            }
+            is_wanted
+        });
+
+        // The values that are used most get the first pick of words.
+        wanted.sort_by_key(|&(id, uses)| (Reverse(uses), id));
+        let sites = Sites::of(tree, wanted.iter().map(|&(id, _)| id));
+        let failures = nameless.len();
+        for (id, uses) in wanted {
+            match namer.name_container(tree, &sites, id, costs[id as usize].into(), uses) {
+                Some(name) => drop(names.insert(id, name)),
+                None => drop(nameless.insert(id)),
+            }
+        }
+        if nameless.len() == failures {
+            return (names, string_uses);
         }
     }
-    if names.len() == wanted.len() {
-        return (names, string_uses);
-    }
 
-    // Some found no word, so what they hold is written more often than was counted.
-    wanted.sort_by_key(|repeat| repeat.id);
-    let recounted = Uses::count(plan, |id, uses| {
-        let was_tried = wanted.binary_search_by_key(&id, |repeat| repeat.id).is_ok();
-        if !was_tried
-            && let Some(saving) = naming_saving(tree, costs, id, uses)
-            && let Some(name) = namer.name_container(tree, id, saving)
-        {
-            names.insert(id, name);
-        }
-        names.contains_key(&id)
-    });
-    (names, recounted)
+    let string_uses = Uses::count(plan, |id, _| names.contains_key(&id));
+    (names, string_uses)
 }
 
-/// A list or object that is worth a name.
-struct Repeat {
-    id: Id,
-    uses: u32,
-    saving: Cost,
-}
-
-/// What a name for a container saves, if that is enough and it may have one.
-fn naming_saving(tree: &Tree, costs: &[f32], id: Id, uses: u32) -> Option<Cost> {
+fn is_worth_a_name(tree: &Tree, costs: &[f32], id: Id, uses: u32) -> bool {
     let cost = Cost::from(costs[id as usize]);
-    let saving = saving_by_name(cost, uses);
-    if saving >= MIN_SAVING && may_be_named(tree, id, cost) { Some(saving) } else { None }
+    saving_by_name(cost, uses, NAME_COST) >= MIN_SAVING && may_be_named(tree, id, cost)
 }
 
 struct Uses<'t> {
@@ -83,7 +78,7 @@ impl<'t> Uses<'t> {
         uses.counts.cover(&plan.tree);
         uses.add(plan.tree.root, 1);
         for template in &plan.templates.all {
-            uses.add_definition(template);
+            uses.add_definition(plan, template);
         }
 
         // Parents come first, so a node's count is complete when it is reached.
@@ -111,15 +106,29 @@ impl<'t> Uses<'t> {
         *uses = uses.saturating_add(count);
     }
 
-    fn add_definition(&mut self, template: &Template) {
+    fn add_definition(&mut self, plan: &Plan, template: &Template) {
         for fill in template.fills() {
             match fill {
-                Fill::Value(id) => self.add(*id, 1),
+                Fill::Value(id) => {
+                    self.add(*id, 1);
+                    self.add_tables_within(plan, *id);
+                }
                 Fill::Pattern(pieces) => {
                     if let Some(&Piece::Text(head)) = pieces.first() {
                         self.add(head, 1);
                     }
                 }
+            }
+        }
+    }
+
+    /// A header has no room for a table's lines, so each counts as repeated, and gets a name.
+    fn add_tables_within(&mut self, plan: &Plan, id: Id) {
+        if matches!(plan.forms.get(id as usize), Some(Form::Table(_))) {
+            self.add(id, 2);
+        } else {
+            for &item in plan.tree.children(id) {
+                self.add_tables_within(plan, item);
             }
         }
     }

@@ -1,6 +1,8 @@
 //! A template as the planner hands it to the writer.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use crate::tree::{ABSENT, Id};
 
@@ -9,6 +11,9 @@ pub(crate) const DEFAULTED: Id = ABSENT - 1;
 
 /// A reader loses count of more values than this without their names.
 pub(crate) const MAX_POSITIONS: usize = 12;
+
+/// A reader can't tell which is which among more flags, nulls and empty values than this.
+pub(crate) const MAX_BLANKS: usize = 3;
 
 #[derive(Default)]
 pub(crate) struct Templates {
@@ -134,7 +139,7 @@ pub(crate) enum Home {
 
 pub(crate) struct Param {
     /// Escaped, like all strings here.
-    pub(crate) name: String,
+    pub(crate) name: CompactString,
     pub(crate) pass: Pass,
     /// Whether its values identify their records, and so are never named or shortened.
     pub(crate) is_identity: bool,
@@ -166,8 +171,10 @@ pub(crate) enum Fill {
     /// A node, or `ABSENT`.
     Value(Id),
     /// A lone hole is the parameter's value, whatever its type.
-    Pattern(Vec<Piece>),
+    Pattern(Pieces),
 }
+
+pub(crate) type Pieces = SmallVec<[Piece; 2]>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Piece {

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use super::sharing::StringUses;
 use crate::estimate::{Cost, estimate};
 use crate::index::Index;
+use crate::scan::len_until;
 use crate::tree::{Id, Tree};
 
 /// A string is cut this often at most; the last cut is its end.
@@ -17,10 +18,12 @@ pub(super) const MAX_CUTS: usize = 12;
 pub(super) struct Branch {
     pub(super) parent: usize,
     pub(super) depth: usize,
-    /// It is the first `len` bytes of this string.
+    /// It is the first `len` bytes of this string, which has no more if any string hasn't.
     pub(super) string: Id,
     pub(super) len: usize,
     pub(super) cost: Cost,
+    /// How often a string that begins so is written.
+    pub(super) uses: u32,
     /// How often it is written as the longest shared beginning of a string.
     pub(super) own_uses: u32,
 }
@@ -64,28 +67,30 @@ impl Trie {
                 let edge = taken.next().flatten().map(|edge| &mut edges[edge as usize]);
                 // A piece that is written only once is shared with nothing, so its string stops here.
                 let Some(edge) = edge.filter(|edge| edge.uses > 1) else {
-                    trie.settle(walker);
+                    trie.settle(tree, walker);
                     return false;
                 };
 
-                walker.branch = *edge
-                    .branch
-                    .get_or_insert_with(|| trie.add_branch(tree, edge.from, edge.string, edge.len));
+                walker.branch = edge.branch.unwrap_or_else(|| trie.add_branch(tree, edge));
+                edge.branch = Some(walker.branch);
                 true
             });
         }
 
         for walker in &walkers {
-            trie.settle(walker);
+            trie.settle(tree, walker);
         }
         trie
     }
 
     /// Notes that a string shares nothing past its branch.
-    fn settle(&mut self, walker: &Walker) {
+    fn settle(&mut self, tree: &Tree, walker: &Walker) {
         if walker.branch > 0 {
-            let own_uses = &mut self.branches[walker.branch as usize].own_uses;
-            *own_uses = own_uses.saturating_add(walker.uses);
+            let branch = &mut self.branches[walker.branch as usize];
+            branch.own_uses = branch.own_uses.saturating_add(walker.uses);
+            if tree.text(walker.string).len() == branch.len {
+                branch.string = walker.string;
+            }
             self.strings.push((walker.string, walker.branch));
         }
     }
@@ -147,15 +152,24 @@ impl Trie {
         (edges, taken)
     }
 
-    fn add_branch(&mut self, tree: &Tree, parent: u32, string: Id, len: u32) -> u32 {
-        let parent = parent as usize;
-        let len = len as usize;
+    fn add_branch(&mut self, tree: &Tree, edge: &Edge) -> u32 {
+        let Edge { string, uses, .. } = *edge;
+        let parent = edge.from as usize;
+        let len = edge.len as usize;
         let Branch { depth, len: from, cost: parent_cost, .. } = self.branches[parent];
 
         // Each estimate includes half a token for the text's start, which only the first piece has.
         let overlap = if from > 0 { 0.5 } else { 0.0 };
         let cost = parent_cost + estimate(&tree.text(string)[from..len]) - overlap;
-        self.branches.push(Branch { parent, depth: depth + 1, string, len, cost, own_uses: 0 });
+        self.branches.push(Branch {
+            parent,
+            depth: depth + 1,
+            string,
+            len,
+            cost,
+            uses,
+            own_uses: 0,
+        });
         self.branches.len() as u32 - 1
     }
 }
@@ -163,7 +177,14 @@ impl Trie {
 /// The next place to cut: before a separator of a path, or in prose, after a sentence.
 pub(super) fn next_cut(bytes: &[u8], from: usize) -> usize {
     let mut is_prose = from > 0 && bytes[from - 1] == b' ';
-    for at in from + 1..bytes.len() {
+    let mut at = from;
+    while at < bytes.len() {
+        at += 1 + len_until(&bytes[at + 1..], |byte| {
+            (byte <= b'#') | (byte == b'/') | (byte == b':') | (byte == b'?') | (byte == b'\\')
+        });
+        if at == bytes.len() {
+            break;
+        }
         match bytes[at] {
             b' ' if matches!(bytes[at - 1], b'.' | b':') => return at + 1,
             b' ' | b'\\' => is_prose = true,

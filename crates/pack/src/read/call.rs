@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use super::template::{Expr, Hole, Template};
 use super::text::as_text;
 use super::{Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::json::escape::plain_len;
+use crate::limits::MAX_DEPTH;
 use crate::syntax::{Delimiter, bare_len, begins_function, call_len, starts_bare, word_len};
 
 /// What a parameter holds during one call.
@@ -56,7 +59,21 @@ impl Reader<'_> {
         Ok(Call { template, at, out_start, first_slot, positions_taken: 0, has_named: false })
     }
 
+    #[inline]
     pub(super) fn argument(&mut self, call: &mut Call, delimiter: Delimiter) -> Result<()> {
+        let start = self.out.len();
+        if !call.has_named
+            && let Some(&param) = call.template.positional.get(call.positions_taken)
+            && self.simple_scalar(delimiter)
+        {
+            call.positions_taken += 1;
+            self.slots[call.first_slot + param] = Slot::Set(start..self.out.len(), 0);
+            return Ok(());
+        }
+        self.any_argument(call, delimiter)
+    }
+
+    fn any_argument(&mut self, call: &mut Call, delimiter: Delimiter) -> Result<()> {
         let at = self.cursor.at;
         let param = match self.named_param(call.template)? {
             Some(param) => {
@@ -131,7 +148,7 @@ impl Reader<'_> {
         let start = self.out.len();
         self.key()?;
         self.cursor.at += 1;
-        let Some(&param) = template.index.get(&self.out[start..]) else {
+        let Some(param) = template.param_named(&self.out[start..]) else {
             let name = excerpt(self.out[start..].trim_matches('"'));
             let message = format!("{name} is not a parameter of this template");
             let error = self.cursor.error_at(at, ErrorKind::Name, message);
@@ -183,6 +200,11 @@ impl Reader<'_> {
         }
         self.fill_defaults(&call)?;
 
+        let slots = &self.slots[call.first_slot..];
+        if slots.iter().all(|slot| matches!(slot, Slot::Set(..))) {
+            return self.fill_flat(&call);
+        }
+
         let body_start = self.out.len();
         let Some(height) = self.fill(&template.body, &call)? else {
             let message = "this call has no value, as its template's only hole is absent".into();
@@ -193,6 +215,36 @@ impl Reader<'_> {
         self.out.drain(call.out_start..body_start);
         self.slots.truncate(call.first_slot);
         Ok(height)
+    }
+
+    /// As `close_call` does, where no parameter is absent.
+    fn fill_flat(&mut self, call: &Call) -> Result<Height> {
+        let flat = &call.template.flat;
+        self.spend(flat.json.len() + flat.gaps.len())?;
+        let mut arguments = std::mem::take(&mut self.arguments);
+        arguments.clear();
+        arguments.push_str(&self.out[call.out_start..]);
+        self.out.truncate(call.out_start);
+
+        let mut height = flat.height;
+        let mut from = 0;
+        for gap in &flat.gaps {
+            self.out.push_str(&flat.json[from..gap.at]);
+            from = gap.at;
+            let Slot::Set(range, own_height) = self.slot(call, gap.param) else { continue };
+            let json = &arguments[range.start - call.out_start..range.end - call.out_start];
+            if gap.is_in_text {
+                self.copy(as_text(json).ok_or_else(|| self.not_text(call.at, json))?)?;
+            } else {
+                self.copy(json)?;
+                height = height.max(gap.depth + own_height);
+            }
+        }
+        self.out.push_str(&flat.json[from..]);
+
+        self.arguments = arguments;
+        self.slots.truncate(call.first_slot);
+        if height > MAX_DEPTH { Err(self.cursor.too_deep()) } else { Ok(height) }
     }
 
     fn slot(&self, call: &Call, param: usize) -> Slot {
@@ -256,7 +308,7 @@ impl Reader<'_> {
 
     fn fill_pattern(
         &mut self,
-        pieces: &[(String, Hole)],
+        pieces: &[(CompactString, Hole)],
         end: &str,
         call: &Call,
     ) -> Result<Option<Height>> {
@@ -283,7 +335,7 @@ impl Reader<'_> {
     fn fill_container(
         &mut self,
         brackets: [char; 2],
-        items: &[(String, Expr)],
+        items: &[(CompactString, Expr)],
         call: &Call,
     ) -> Result<Height> {
         self.spend(2 + items.len())?;

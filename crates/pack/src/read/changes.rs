@@ -60,7 +60,7 @@ impl Reader<'_> {
     }
 
     fn json(&mut self) -> Result<String> {
-        self.fixed(Self::value).map(|value| value.json)
+        self.fixed(Self::value).map(|value| value.json.into())
     }
 
     fn assignment(&mut self) -> Result<Action> {
@@ -81,7 +81,7 @@ impl Reader<'_> {
         let step = if rest.first() == Some(&b'"') || rest.get(word_len(rest)) == Some(&b'=') {
             let key = self.owned_key()?;
             self.expect(b'=')?;
-            Step::Row(key, self.json()?)
+            Step::Row(key.into(), self.json()?)
         } else if self.ends_in_word() {
             return Err(self.cursor.cut_off("`]`"));
         } else {
@@ -113,7 +113,7 @@ impl Reader<'_> {
         let rest = self.cursor.rest();
         let len = rest[..word_len(rest)].iter().take_while(|&&byte| byte != b'.').count();
         if len == 0 && self.cursor.peek() != Some(b'.') {
-            return self.owned_key().map(KeyOrMethod::Key);
+            return Ok(KeyOrMethod::Key(self.owned_key()?.into()));
         }
 
         let start = self.cursor;

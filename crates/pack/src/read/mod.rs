@@ -4,6 +4,7 @@
 
 mod call;
 mod changes;
+mod flat;
 pub(crate) mod frame;
 mod opening;
 pub(crate) mod result;
@@ -15,6 +16,7 @@ mod value;
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use crate::codebook::Codebook;
@@ -84,7 +86,7 @@ type Height = usize;
 
 /// A value with no holes, as minified JSON.
 pub(crate) struct Fixed {
-    pub(crate) json: String,
+    pub(crate) json: CompactString,
     height: Height,
 }
 
@@ -103,6 +105,8 @@ struct Reader<'a> {
     passages: Option<&'a mut Passages>,
     /// The arguments of the open calls and rows, innermost last.
     slots: Vec<Slot>,
+    /// The arguments of the call that is being filled, which make way for its value in `out`.
+    arguments: String,
     nesting: usize,
     /// Where the document's present value begins, which alone may be a table of JSON Lines.
     lines_at: Option<usize>,
@@ -124,6 +128,7 @@ impl<'a> Reader<'a> {
             added: Vec::new(),
             passages: None,
             slots: Vec::new(),
+            arguments: String::new(),
             nesting: 0,
             lines_at: None,
             needs_value: true,
@@ -219,7 +224,7 @@ impl<'a> Reader<'a> {
     fn fixed(&mut self, read: impl FnOnce(&mut Self) -> Result<Height>) -> Result<Fixed> {
         let start = self.out.len();
         let height = read(self)?;
-        let json = self.out[start..].to_owned();
+        let json = self.out[start..].into();
         self.out.truncate(start);
         Ok(Fixed { json, height })
     }
@@ -230,7 +235,7 @@ impl<'a> Reader<'a> {
             reader.top_value()?;
             Ok(0)
         })?;
-        Ok(value.json)
+        Ok(value.json.into())
     }
 
     /// A value outside all brackets is never a bare string, so that prose is not packed text.
@@ -288,6 +293,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Accounts for bytes that are about to be written but don't stand in the text.
+    #[inline]
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.budget = self.budget.checked_sub(bytes).ok_or_else(|| self.expands_too_far())?;
         Ok(())

@@ -43,8 +43,10 @@ fn count_and_unit<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
 }
 
 impl Reader<'_> {
+    #[inline]
     pub(super) fn at_table(&self) -> bool {
-        count_and_unit(&mut self.cursor.clone()).is_some()
+        matches!(self.cursor.rest(), [_, b'0'..=b'9', ..])
+            && count_and_unit(&mut self.cursor.clone()).is_some()
     }
 
     /// Reads the table that `at_table` has found.
@@ -109,7 +111,7 @@ impl Reader<'_> {
 
     /// Reads `(columns) by (headings) as body`: a template for this table alone.
     fn own_header(&mut self) -> Result<Header> {
-        let mut template = Template::default();
+        let mut template = Template::new();
         let delimiter = self.signature(&mut template, true)?;
         let columns = template.params.len();
 

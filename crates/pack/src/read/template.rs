@@ -1,27 +1,33 @@
 //! Reads the definition of a template into a form that is quick to fill.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
+use compact_str::CompactString;
+use foldhash::fast::RandomState;
+
+use super::flat::Flat;
 use super::value::QUOTE_HINT;
 use super::{Fixed, Reader};
-use crate::error::{ErrorKind, Result, excerpt};
+use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::index::Index;
 use crate::syntax::{Delimiter, call_len};
 
 #[derive(Default)]
 pub(crate) struct Template {
     pub(crate) params: Vec<Param>,
-    /// Finds a parameter by its name as a JSON string.
-    pub(crate) index: HashMap<String, usize>,
+    index: Index,
+    hasher: RandomState,
     /// The parameters that values without a name go to, in order.
     pub(crate) positional: Vec<usize>,
     /// The parameters with defaults, each after those that its holes name.
     pub(crate) defaulted: Vec<usize>,
     pub(crate) body: Expr,
+    pub(super) flat: Flat,
 }
 
 pub(crate) struct Param {
     /// As a JSON string.
-    pub(crate) name: String,
+    pub(crate) name: CompactString,
     pub(crate) default: Option<Expr>,
 }
 
@@ -33,20 +39,20 @@ pub(crate) enum Expr {
     Fixed(Fixed),
     Hole(Hole),
     /// Text before each hole, and the text after the last.
-    Pattern(Vec<(String, Hole)>, String),
+    Pattern(Vec<(CompactString, Hole)>, CompactString),
     /// An object or a list: its brackets, and each item after its `"key":`, if it has one.
-    Container([char; 2], Vec<(String, Expr)>),
+    Container([char; 2], Vec<(CompactString, Expr)>),
 }
 
 pub(crate) struct Hole {
     pub(crate) param: usize,
-    name: String,
-    at: usize,
+    /// Where its key stands in the packed text. A record's fields have none.
+    key_at: Option<usize>,
 }
 
 impl Hole {
-    fn new(name: String, at: usize) -> Self {
-        Self { param: 0, name, at }
+    fn with_key_at(at: usize) -> Self {
+        Self { param: 0, key_at: Some(at) }
     }
 }
 
@@ -85,20 +91,42 @@ impl Expr {
 }
 
 impl Template {
+    /// With room for the parameters of most templates.
+    pub(super) fn new() -> Self {
+        const PARAMS: usize = 14;
+        Self {
+            params: Vec::with_capacity(PARAMS),
+            index: Index::with_capacity(PARAMS),
+            positional: Vec::with_capacity(PARAMS),
+            ..Self::default()
+        }
+    }
+
     /// Roughly how much memory it holds.
     pub(crate) fn bytes(&self) -> usize {
-        let mut bytes = self.body.bytes();
+        let mut bytes = self.body.bytes() + self.flat.json.len();
         for param in &self.params {
             bytes += param.name.len() + param.default.as_ref().map_or(0, Expr::bytes);
         }
         bytes
     }
 
+    /// Finds a parameter by its name as a JSON string.
+    pub(super) fn param_named(&self, name: &str) -> Option<usize> {
+        let is_match = |param: u32| self.params[param as usize].name == name;
+        self.index.find(self.hasher.hash_one(name) as u32, is_match).map(|param| param as usize)
+    }
+
+    fn add_param(&mut self, param: Param) {
+        self.index
+            .insert(self.hasher.hash_one(param.name.as_str()) as u32, self.params.len() as u32);
+        self.params.push(param);
+    }
+
     /// The body of a template that states none: these parameters as the fields of an object.
     pub(super) fn record_body(&self, params: impl Iterator<Item = usize>) -> Expr {
         let fields = params.map(|param| {
-            let name = &self.params[param].name;
-            (format!("{name}:"), Expr::Hole(Hole::new(name.clone(), 0)))
+            (self.params[param].name.clone() + ":", Expr::Hole(Hole { param, key_at: None }))
         });
         Expr::Container(['{', '}'], fields.collect())
     }
@@ -107,7 +135,7 @@ impl Template {
 impl Reader<'_> {
     /// Reads what follows the name in `Name(…) = body` or `record Name(…)`.
     pub(super) fn template_definition(&mut self, name: &str, is_record: bool) -> Result<Template> {
-        let mut template = Template::default();
+        let mut template = Template::new();
         self.signature(&mut template, true)?;
 
         template.body = if is_record {
@@ -173,7 +201,7 @@ impl Reader<'_> {
         let name = self.owned_key()?;
 
         // A name at the very end may be cut off, and so only look like an earlier one.
-        if template.index.insert(name.clone(), number).is_some() && !self.cursor.is_exhausted() {
+        if template.param_named(&name).is_some() && !self.cursor.is_exhausted() {
             return Err(self.defined_twice(at, name.trim_matches('"')));
         }
 
@@ -188,7 +216,7 @@ impl Reader<'_> {
         if by_position && default.is_none() {
             template.positional.push(number);
         }
-        template.params.push(Param { name, default });
+        template.add_param(Param { name, default });
         Ok(())
     }
 
@@ -196,9 +224,9 @@ impl Reader<'_> {
     pub(super) fn expr(&mut self) -> Result<Expr> {
         match self.cursor.peek() {
             Some(b'{') if !self.at_table() => self.container_expr(['{', '}'], Self::field_expr),
-            Some(b'[') if !self.at_table() => {
-                self.container_expr(['[', ']'], |reader| Ok((String::new(), reader.expr()?)))
-            }
+            Some(b'[') if !self.at_table() => self.container_expr(['[', ']'], |reader| {
+                Ok((CompactString::default(), reader.expr()?))
+            }),
 
             // Tables and calls take no holes, so they are read as plain values.
             Some(b'{' | b'[') => self.fixed(Self::value).map(Expr::Fixed),
@@ -210,9 +238,9 @@ impl Reader<'_> {
     fn container_expr(
         &mut self,
         brackets: [char; 2],
-        item: fn(&mut Self) -> Result<(String, Expr)>,
+        item: fn(&mut Self) -> Result<(CompactString, Expr)>,
     ) -> Result<Expr> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(8);
         self.nested(|reader| {
             reader.items(brackets[1] as u8, |reader| {
                 items.push(item(reader)?);
@@ -223,7 +251,7 @@ impl Reader<'_> {
     }
 
     /// Reads `key:value`, or a key alone, which is short for `key:<key>`.
-    fn field_expr(&mut self) -> Result<(String, Expr)> {
+    fn field_expr(&mut self) -> Result<(CompactString, Expr)> {
         let at = self.cursor.at;
         let mut key = self.owned_key()?;
 
@@ -234,7 +262,7 @@ impl Reader<'_> {
             self.cursor.skip_space();
             self.expr()?
         } else {
-            Expr::Hole(Hole::new(key.clone(), at))
+            Expr::Hole(Hole::with_key_at(at))
         };
 
         key.push(':');
@@ -245,81 +273,100 @@ impl Reader<'_> {
         let start = self.cursor;
         if start.peek() == Some(b'<') {
             // A hole that stands alone keeps its value's type. Within text it makes a string.
-            let name = self.hole()?;
+            let key_at = self.hole()?;
             if !self.text_goes_on() {
-                return Ok(Expr::Hole(Hole::new(name, start.at)));
+                return Ok(Expr::Hole(Hole::with_key_at(key_at)));
             }
             self.cursor = start;
         }
 
         let base = self.out.len();
         let mut sites = Vec::new();
-        let text = self.fixed(|reader| reader.text(Some(&mut sites)))?;
-        if sites.is_empty() {
-            return Ok(Expr::Fixed(text));
-        }
+        let height = self.text(Some(&mut sites))?;
 
         let mut pieces = Vec::with_capacity(sites.len());
-        let mut from = 0;
+        let mut from = base;
         for site in sites {
-            let to = site.offset - base;
-            pieces.push((text.json[from..to].to_owned(), Hole::new(site.param, site.at)));
-            from = to;
+            pieces.push((self.out[from..site.offset].into(), Hole::with_key_at(site.key_at)));
+            from = site.offset;
         }
-        Ok(Expr::Pattern(pieces, text.json[from..].to_owned()))
+        let json = self.out[from..].into();
+        self.out.truncate(base);
+        Ok(if pieces.is_empty() {
+            Expr::Fixed(Fixed { json, height })
+        } else {
+            Expr::Pattern(pieces, json)
+        })
     }
 
     /// Points each hole at its parameter, and orders the defaults.
-    pub(super) fn link(&self, mut template: Template) -> Result<Template> {
+    pub(super) fn link(&mut self, mut template: Template) -> Result<Template> {
         if self.needs_value && self.cursor.is_exhausted() {
             return Err(self.cursor.cut_off("more after the template"));
         }
 
-        let Template { params, index, defaulted, body, .. } = &mut template;
-        body.each_hole(&mut |hole| self.resolve(hole, index))?;
+        let mut body = std::mem::take(&mut template.body);
+        body.each_hole(&mut |hole| self.resolve(hole, &template))?;
+        template.flat = Flat::of(&body);
+        template.body = body;
 
-        let mut has_holes = vec![false; params.len()];
-        for (number, param) in params.iter_mut().enumerate() {
-            let Some(default) = &mut param.default else { continue };
-            defaulted.push(number);
+        let mut has_holes = vec![false; template.params.len()];
+        for (number, has_holes) in has_holes.iter_mut().enumerate() {
+            let Some(mut default) = template.params[number].default.take() else { continue };
             default.each_hole(&mut |hole| {
-                has_holes[number] = true;
-                self.resolve(hole, index)
+                *has_holes = true;
+                self.resolve(hole, &template)
             })?;
+            template.params[number].default = Some(default);
+            template.defaulted.push(number);
         }
 
         // Defaults without holes are filled first, so that those with holes may use any of them.
-        defaulted.sort_by_key(|&number| has_holes[number]);
+        template.defaulted.sort_by_key(|&number| has_holes[number]);
 
-        self.check_default_order(params, &has_holes)?;
+        self.check_default_order(&mut template.params, &has_holes)?;
         Ok(template)
     }
 
-    fn resolve(&self, hole: &mut Hole, index: &HashMap<String, usize>) -> Result<()> {
-        let Some(&param) = index.get(&hole.name) else {
-            let name = excerpt(hole.name.trim_matches('"'));
-            let message = format!("{name} is not a parameter of this template");
-            let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
+    fn resolve(&mut self, hole: &mut Hole, template: &Template) -> Result<()> {
+        let Some(at) = hole.key_at else { return Ok(()) };
+        let Some(param) = self.with_key_at(at, |key| template.param_named(key))? else {
+            let message = "is not a parameter of this template";
+            let error = self.hole_error(at, message)?;
             return Err(error.with_hint(format!("add it to the parameters, or {QUOTE_HINT}")));
         };
         hole.param = param;
         Ok(())
     }
 
-    fn check_default_order(&self, params: &mut [Param], has_holes: &[bool]) -> Result<()> {
+    fn check_default_order(&mut self, params: &mut [Param], has_holes: &[bool]) -> Result<()> {
         for (number, param) in params.iter_mut().enumerate() {
             let Some(default) = &mut param.default else { continue };
-            default.each_hole(&mut |hole| {
-                if hole.param < number || !has_holes[hole.param] {
-                    return Ok(());
+            default.each_hole(&mut |hole| match hole.key_at {
+                Some(at) if hole.param >= number && has_holes[hole.param] => {
+                    let error = self.hole_error(at, "is used before its own default is filled")?;
+                    Err(error.with_hint("put a default with holes before the defaults that use it"))
                 }
-
-                let name = excerpt(hole.name.trim_matches('"'));
-                let message = format!("{name} is used before its own default is filled");
-                let error = self.cursor.error_at(hole.at, ErrorKind::Name, message);
-                Err(error.with_hint("put a default with holes before the defaults that use it"))
+                _ => Ok(()),
             })?;
         }
         Ok(())
+    }
+
+    /// Reads a key again, which is cheaper than keeping each hole's.
+    fn with_key_at<T>(&mut self, at: usize, look: impl FnOnce(&str) -> T) -> Result<T> {
+        let resumed = std::mem::replace(&mut self.cursor.at, at);
+        let start = self.out.len();
+        self.key()?;
+        let found = look(&self.out[start..]);
+        self.out.truncate(start);
+        self.cursor.at = resumed;
+        Ok(found)
+    }
+
+    fn hole_error(&mut self, key_at: usize, fault: &str) -> Result<Error> {
+        let name = self.with_key_at(key_at, |key| excerpt(key.trim_matches('"')))?;
+        let at = key_at - usize::from(self.cursor.text[..key_at].ends_with('<'));
+        Ok(self.cursor.error_at(at, ErrorKind::Name, format!("{name} {fault}")))
     }
 }

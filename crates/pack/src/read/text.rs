@@ -5,22 +5,58 @@ use std::sync::Arc;
 use super::value::QUOTE_HINT;
 use super::{Fixed, Height, Reader};
 use crate::error::{Error, ErrorKind, Result, excerpt};
-use crate::json::escape::{push_escaped, unescape};
+use crate::json::escape::{plain_len, push_escaped, unescape};
 use crate::json::layout::{Layout, MAX_INDENT};
 use crate::syntax::{
-    Delimiter, REPEAT, bare_len, is_bare, is_literal, name_len, starts_bare, word_len,
+    Delimiter, REPEAT, bare_len, is_bare, is_literal, name_len, starts_bare, unlabelled_len,
+    word_len,
 };
 
 /// A hole that was met within a string.
 pub(super) struct HoleSite {
     /// Where in the output its value belongs.
     pub(super) offset: usize,
-    pub(super) param: String,
-    /// Where it stands in the packed text.
-    pub(super) at: usize,
+    /// Where its key stands in the packed text.
+    pub(super) key_at: usize,
 }
 
 impl Reader<'_> {
+    /// Reads a string with no escapes or a bare word, if it plainly is the whole value and no label.
+    ///
+    /// Most values are such, and `text` and `named_param` would each scan them again.
+    #[inline]
+    pub(super) fn simple_scalar(&mut self, delimiter: Delimiter) -> bool {
+        let rest = self.cursor.rest();
+        let len = match rest {
+            // In a block of files, `repeat(…)` may refer to any quoted text, so that must be noted.
+            [b'"', inner @ ..] if self.passages.is_none() => match plain_len(inner) {
+                len if inner.get(len) == Some(&b'"') => len + 2,
+                _ => return false,
+            },
+            [first, ..] if first.is_ascii_alphanumeric() => unlabelled_len(rest),
+            _ => return false,
+        };
+
+        let is_end = match rest.get(len) {
+            Some(b'\n') => true,
+            Some(b' ' | b',' | b'}' | b']' | b')') if delimiter == Delimiter::Space => true,
+            next => next == Some(&delimiter.byte()),
+        };
+        if !is_end {
+            return false;
+        }
+
+        let text = self.cursor.take(len);
+        if rest[0] == b'"' || is_literal(text) {
+            self.out.push_str(text);
+        } else {
+            self.out.push('"');
+            self.out.push_str(text);
+            self.out.push('"');
+        }
+        true
+    }
+
     /// Reads a value that is not a list, object or call. Only a template gives `holes`.
     pub(super) fn text(&mut self, mut holes: Option<&mut Vec<HoleSite>>) -> Result<Height> {
         if let Some(height) = self.lone_piece()? {
@@ -89,11 +125,14 @@ impl Reader<'_> {
         self.unquoted(phrase.trim_ascii_end(), at)
     }
 
+    #[inline]
     fn unquoted(&mut self, text: &str, at: usize) -> Result<Height> {
         if is_literal(text) {
             self.out.push_str(text);
         } else if text != "-" {
-            self.out.extend(["\"", text, "\""]);
+            self.out.push('"');
+            self.out.push_str(text);
+            self.out.push('"');
         } else if self.cursor.is_exhausted() {
             return Err(self.cursor.cut_off("a value"));
         } else {
@@ -129,9 +168,8 @@ impl Reader<'_> {
             }
             ([b'$', ..], _) => self.name_within_text()?,
             ([b'<', ..], Some(holes)) => {
-                let at = self.cursor.at;
-                let param = self.hole()?;
-                holes.push(HoleSite { offset: self.out.len(), param, at });
+                let key_at = self.hole()?;
+                holes.push(HoleSite { offset: self.out.len(), key_at });
             }
             ([b'<', ..], None) => {
                 let hint =
@@ -176,12 +214,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Reads `<param>`, and returns the parameter as a JSON string.
-    pub(super) fn hole(&mut self) -> Result<String> {
+    /// Reads `<param>`, and returns where its key stands.
+    pub(super) fn hole(&mut self) -> Result<usize> {
         self.cursor.at += 1;
-        let param = self.owned_key()?;
+        let key_at = self.cursor.at;
+        let start = self.out.len();
+        self.key()?;
+        self.out.truncate(start);
         if self.cursor.eat(b'>') {
-            return Ok(param);
+            return Ok(key_at);
         }
         Err(self.cursor.expected("`>` to end the hole").with_hint(QUOTE_HINT))
     }
@@ -214,6 +255,7 @@ impl Reader<'_> {
             .with_hint("any other value must stand alone, not within text")
     }
 
+    #[inline]
     pub(super) fn copy(&mut self, json: &str) -> Result<()> {
         self.spend(json.len())?;
         self.out.push_str(json);

@@ -1,14 +1,21 @@
 //! Values, and the objects and lists that hold them.
 
+use compact_str::CompactString;
+
 use super::{Height, Reader};
 use crate::error::Result;
-use crate::syntax::{call_len, word_len};
+use crate::syntax::{Delimiter, call_len, word_len};
 
 pub(super) const QUOTE_HINT: &str =
     "put text in double quotes if it has spaces or any of , | \" \\ $ ( ) [ ] { } < >";
 
 impl Reader<'_> {
+    #[inline]
     pub(super) fn value(&mut self) -> Result<Height> {
+        if self.simple_scalar(Delimiter::Space) { Ok(0) } else { self.any_value() }
+    }
+
+    fn any_value(&mut self) -> Result<Height> {
         match self.cursor.peek() {
             Some(b'{' | b'[') if self.at_table() => self.nested(Self::table),
             Some(b'{') => self.nested(Self::object),
@@ -83,6 +90,7 @@ impl Reader<'_> {
     }
 
     /// Reads a key or a parameter, and writes it as a JSON string.
+    #[inline]
     pub(super) fn key(&mut self) -> Result<()> {
         self.out.push('"');
         match word_len(self.cursor.rest()) {
@@ -99,16 +107,15 @@ impl Reader<'_> {
     }
 
     /// Reads a key or a parameter, and returns it as a JSON string.
-    pub(super) fn owned_key(&mut self) -> Result<String> {
+    pub(super) fn owned_key(&mut self) -> Result<CompactString> {
         let start = self.out.len();
         self.key()?;
-
-        // With room for the colon that a field adds.
-        let mut key = String::with_capacity(self.out.len() - start + 1);
-        key.push_str(self.out.drain(start..).as_str());
+        let key = self.out[start..].into();
+        self.out.truncate(start);
         Ok(key)
     }
 
+    #[inline]
     pub(super) fn colon(&mut self) -> Result<()> {
         if !self.cursor.eat(b':') {
             return Err(self.cursor.expected("`:` after the key").with_hint(QUOTE_HINT));

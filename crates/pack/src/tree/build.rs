@@ -3,12 +3,15 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use super::{ABSENT, Container, Id, Kind, Node, Tree, is_container, number_of, string_cost};
+use super::{
+    ABSENT, Container, Id, Kind, MAX_RECORD_KEYS, Node, Tree, is_container, number_of, string_cost,
+};
 use crate::estimate::Cost;
 use crate::index::{Index, RecentIndex};
 use crate::json::escape::{string_len, unescape};
-use crate::json::layout::{Layout, MAX_INDENT, token_len};
+use crate::json::layout::{Layout, MAX_INDENT};
 use crate::json::minify;
+use crate::scan::len_until;
 
 /// JSON within a string is left alone below this depth, which bounds the recursion.
 const MAX_EMBEDDING_DEPTH: usize = 32;
@@ -16,8 +19,8 @@ const MAX_EMBEDDING_DEPTH: usize = 32;
 /// With fewer quotes to escape, `json(…)` costs more than it saves.
 const MIN_EMBEDDED_QUOTES: usize = 6;
 
-/// The slots of the cache that guesses each key from the one before it.
-const KEY_GUESSES: usize = 512;
+/// The slots of the caches that guess each key from the one before it, and each value from its key.
+const GUESSES: usize = 512;
 
 impl<'a> Tree<'a> {
     /// With `opens_strings`, JSON that is held in strings becomes part of the tree.
@@ -66,15 +69,34 @@ struct Source<'t> {
 
 impl<'t> Source<'t> {
     /// Moves over a scalar, and returns its text and its span, without a string's quotes.
+    #[inline]
     fn take_scalar(&mut self, kind: Kind) -> (&'t str, Range<usize>) {
         let quote = usize::from(kind == Kind::String);
-        let len =
-            if kind == Kind::String { string_len(self.rest()) } else { token_len(self.rest()) };
+        let len = if kind == Kind::String {
+            string_len(self.rest())
+        } else {
+            len_until(self.rest(), ends_scalar)
+        };
         let start = self.at + quote;
         let end = self.at + len - quote;
 
         self.at += len;
         (&self.text[start..end], self.base + start..self.base + end)
+    }
+
+    /// Moves over a value if it stands here, and says whether it does.
+    #[inline]
+    fn eat_value(&mut self, tree: &Tree, id: Id) -> bool {
+        let json = tree.json_bytes(id);
+        let rest = self.rest();
+        // A number may only begin like the other, and most values that differ do so at their end.
+        let is_same = matches!(rest.get(json.len()), Some(b',' | b'}' | b']'))
+            && rest[json.len() - 1] == json[json.len() - 1]
+            && rest[..json.len()] == *json;
+        if is_same {
+            self.at += json.len();
+        }
+        is_same
     }
 
     fn rest(&self) -> &[u8] {
@@ -91,7 +113,9 @@ struct Builder<'a> {
     key_index: Index,
     shape_index: Index,
     /// The key that last followed another, which spares looking up most keys.
-    next_keys: [Id; KEY_GUESSES],
+    next_keys: [Id; GUESSES],
+    /// The value that last stood under a key. Where it comes again, it is compared and not read.
+    last_values: [Id; GUESSES],
     depth: usize,
 }
 
@@ -105,8 +129,8 @@ impl<'a> Builder<'a> {
             scalars: Vec::with_capacity(expected),
             containers: Vec::with_capacity(expected / 4),
             children: Vec::with_capacity(expected),
-            shapes: Vec::new(),
-            shape_keys: Vec::new(),
+            shapes: Vec::with_capacity(expected.min(32)),
+            shape_keys: Vec::with_capacity(expected.min(256)),
             values: RecentIndex::with_capacity(expected),
             hasher: Default::default(),
             root: ABSENT,
@@ -116,17 +140,28 @@ impl<'a> Builder<'a> {
         Self {
             tree,
             opens_strings,
-            items: Vec::new(),
-            keys: Vec::new(),
+            items: Vec::with_capacity(expected.min(256)),
+            keys: Vec::with_capacity(expected.min(256)),
             key_index: Index::with_capacity(expected.min(200)),
-            shape_index: Index::default(),
-            next_keys: [ABSENT; KEY_GUESSES],
+            shape_index: Index::with_capacity(expected.min(28)),
+            next_keys: [ABSENT; GUESSES],
+            last_values: [ABSENT; GUESSES],
             depth: 0,
         }
     }
 
     /// Reads a value that stands under the key `label`.
+    #[inline]
     fn value(&mut self, source: &mut Source, label: Id) -> Id {
+        let slot = number_of(label) % GUESSES;
+        let last = self.last_values[slot];
+        if last == ABSENT || !source.eat_value(&self.tree, last) {
+            self.last_values[slot] = self.new_value(source, label);
+        }
+        self.last_values[slot]
+    }
+
+    fn new_value(&mut self, source: &mut Source, label: Id) -> Id {
         match source.rest()[0] {
             b'{' => self.items_of(Kind::Object, source, label),
             b'[' => self.items_of(Kind::List, source, label),
@@ -150,7 +185,9 @@ impl<'a> Builder<'a> {
                 // A first key follows the object's own label, and a later one the key before it.
                 let is_first = self.items.len() == first_item;
                 let context = number_of(item_label) * 2 + usize::from(is_first);
-                item_label = self.key(source, context);
+                let is_in_map = self.items.len() - first_item > MAX_RECORD_KEYS;
+                item_label =
+                    if is_in_map { self.unshared_key(source) } else { self.key(source, context) };
                 self.keys.push(item_label);
                 source.at += 1;
             }
@@ -163,14 +200,18 @@ impl<'a> Builder<'a> {
         self.container(kind, source.base + start..source.base + source.at, first_item, label)
     }
 
+    /// Reads a key of a huge map. Those seldom come again, and their index would outgrow the processor's cache.
+    fn unshared_key(&mut self, source: &mut Source) -> Id {
+        let (_, span) = source.take_scalar(Kind::String);
+        self.tree.add_scalar(Kind::String, span, ABSENT)
+    }
+
     /// Reads a key, trying first the one that came after the same `context` last time.
     fn key(&mut self, source: &mut Source, context: usize) -> Id {
         let tree = &mut self.tree;
-        let guess = &mut self.next_keys[context % KEY_GUESSES];
-        if *guess != ABSENT
-            && let Some([b'"', ..]) = source.rest()[1..].strip_prefix(tree.text(*guess).as_bytes())
-        {
-            source.at += tree.text(*guess).len() + 2;
+        let guess = &mut self.next_keys[context % GUESSES];
+        if *guess != ABSENT && source.rest().starts_with(tree.json_bytes(*guess)) {
+            source.at += tree.json_bytes(*guess).len();
             return *guess;
         }
 
@@ -282,6 +323,10 @@ impl<'a> Builder<'a> {
         self.keys.truncate(first_key);
         shape
     }
+}
+
+fn ends_scalar(byte: u8) -> bool {
+    (byte == b',') | (byte == b']') | (byte == b'}') | (byte == b'\n')
 }
 
 /// The only layout that could have written `text`, judged by its second line or its length.

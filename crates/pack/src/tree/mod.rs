@@ -23,6 +23,9 @@ pub(crate) type Id = u32;
 /// Stands where a node would, for a key that an object lacks or a link that a node lacks.
 pub(crate) const ABSENT: Id = Id::MAX;
 
+/// An object with more keys than this is a map, and never a row.
+pub(crate) const MAX_RECORD_KEYS: usize = 4096;
+
 const KIND_SHIFT: u32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +128,17 @@ impl Tree<'_> {
         self.span_text(widen(&self.node(id).span))
     }
 
+    /// A node that was read from the input as it stands there, with a string's quotes.
+    #[inline]
+    fn json_bytes(&self, id: Id) -> &[u8] {
+        let quote = usize::from(self.is_string(id));
+        let Range { start, end } = widen(&self.node(id).span);
+        match start.checked_sub(self.source.len()) {
+            Some(within) => &self.embedded.as_bytes()[within - quote..within + end - start + quote],
+            None => &self.source.as_bytes()[start - quote..end + quote],
+        }
+    }
+
     #[inline]
     fn span_text(&self, span: Range<usize>) -> &str {
         match span.start.checked_sub(self.source.len()) {
@@ -133,6 +147,7 @@ impl Tree<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn children(&self, id: Id) -> &[Id] {
         let Some(container) = self.containers.get(id as usize) else { return &[] };
         let count = match container.kind {
@@ -154,11 +169,12 @@ impl Tree<'_> {
         &self.shape_keys[widen(&self.shapes[shape])]
     }
 
-    /// An object's keys, and none for any other node. Equal keys always have one id.
+    /// An object's keys, and none for any other node. Equal keys have one id, but for those of a huge map.
     pub(crate) fn keys(&self, id: Id) -> &[Id] {
         if self.kind(id) == Kind::Object { self.keys_of_shape(self.shape(id)) } else { &[] }
     }
 
+    #[inline]
     pub(crate) fn fields(&self, object: Id) -> impl Iterator<Item = (Id, Id)> {
         self.keys(object).iter().copied().zip(self.children(object).iter().copied())
     }
@@ -200,7 +216,14 @@ impl Tree<'_> {
 
     /// What an object's keys cost with their colons.
     pub(crate) fn keys_cost(&self, id: Id) -> Cost {
-        self.keys(id).iter().map(|&key| self.cost(key) + 0.6).sum()
+        self.fields(id).map(|(key, value)| self.cost(key) + self.colon_cost(value)).sum()
+    }
+
+    /// What a `:` or a `=` before a value costs more than a space does.
+    ///
+    /// A space merges with a word. Before anything else, both are a token or both merge.
+    pub(crate) fn colon_cost(&self, value: Id) -> Cost {
+        if self.is(value, Kind::String) { 0.6 } else { 0.1 }
     }
 
     /// The node for a part of a string: a number if `may_be_number` and it is spelled like one.
@@ -264,8 +287,14 @@ fn number_cost(text: &str) -> Cost {
 }
 
 fn string_cost(text: &str) -> Cost {
-    let needs_quotes = memchr::memchr(b' ', text.as_bytes()).is_some();
-    estimate(text).max(1.0) + if needs_quotes { 1.7 } else { 0.0 }
+    const SAMPLED_BYTES: usize = 32;
+
+    // No choice turns on the exact cost of a long string, so its end stands for all of it.
+    let sample = &text[text.floor_char_boundary(text.len().saturating_sub(SAMPLED_BYTES))..];
+    let scale =
+        if sample.len() < text.len() { text.len() as Cost / sample.len() as Cost } else { 1.0 };
+    let needs_quotes = sample.bytes().fold(false, |found, byte| found | (byte == b' '));
+    (estimate(sample) * scale).max(1.0) + if needs_quotes { 1.7 } else { 0.0 }
 }
 
 /// A count for each node, all zero at first.

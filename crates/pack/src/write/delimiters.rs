@@ -4,7 +4,8 @@ use super::Writer;
 use super::quoting::{Spot, is_bare_key, is_bare_string};
 use super::table::MIN_ROWS_WITH_COLUMNS;
 use crate::estimate::Cost;
-use crate::plan::template::{Home, Param, Pass, Template};
+use crate::plan::Form;
+use crate::plan::template::{Home, Param, Pass};
 use crate::syntax::Delimiter;
 use crate::tree::{ABSENT, Id, Kind, is_container};
 
@@ -26,17 +27,37 @@ impl Writer<'_> {
         }
     }
 
-    /// What parts the arguments of a call that has only scalars, all by position.
-    pub(super) fn call_separator(&self, template: &Template, row: usize) -> char {
-        let mut args = Vec::new();
-        for (param, arg) in template.arguments(row) {
-            if !matches!(param.pass, Pass::Position) || arg == ABSENT || is_container(arg) {
-                return ' ';
-            }
-            args.push(arg);
-        }
+    /// What parts the arguments of all calls in this text: whichever suits a sample of them.
+    pub(super) fn cheapest_call_separator(&self) -> char {
+        const SAMPLED_CALLS: usize = 24;
 
-        if args.len() >= 3 && self.comma_gain(&[], &args) > 0 { ',' } else { ' ' }
+        let templates = &self.plan.templates;
+        let calls: Vec<Id> = self
+            .tree
+            .containers()
+            .filter(|&id| self.plan.forms[id as usize] == Form::Call)
+            .collect();
+        let mut gain = 0;
+        for &call in calls.iter().step_by(calls.len().div_ceil(SAMPLED_CALLS).max(1)) {
+            let Some((template, row)) = templates.row_of(call) else { continue };
+            let arguments: Vec<_> = templates.all[template].arguments(row).collect();
+            for pair in arguments.windows(2) {
+                let (before, (param, arg)) = (pair[0].1, pair[1]);
+                let follows_mark = before != ABSENT && self.ends_in_mark(before);
+                // A comma merges with a mark before it or with `true` after it, but not with both.
+                let is_word = !matches!(param.pass, Pass::Position)
+                    || self.begins_with_word(arg)
+                    || (follows_mark && self.tree.is(arg, Kind::Keyword));
+                gain += i32::from(follows_mark) - i32::from(is_word);
+            }
+        }
+        if gain > 0 { ',' } else { ' ' }
+    }
+
+    fn begins_with_word(&self, item: Id) -> bool {
+        item != ABSENT
+            && (self.plan.is_call(item)
+                || (self.is_bare_item(item) && is_word(self.tree.text(item))))
     }
 
     /// The tokens that commas save over spaces, in a sample of the places between items.
@@ -47,7 +68,7 @@ impl Writer<'_> {
         for at in (1..items.len()).step_by(items.len().div_ceil(SAMPLED_ITEMS)) {
             let precedes_word = match keys.get(at).map(|&key| self.tree.text(key)) {
                 Some(key) => is_word(key) && is_bare_key(key),
-                None => self.is_bare_item(items[at]) && is_word(self.tree.text(items[at])),
+                None => self.begins_with_word(items[at]),
             };
             gain += i32::from(self.ends_in_mark(items[at - 1])) - i32::from(precedes_word);
         }
@@ -69,7 +90,14 @@ impl Writer<'_> {
     /// Whether a column has a list or an object that is written out, among its first rows.
     fn holds_items(&self, param: &Param) -> bool {
         let mut sample = param.args.iter().take(SAMPLED_ROWS);
-        sample.any(|&arg| self.tree.has_items(arg) && !self.plan.is_named(arg))
+        sample.any(|&arg| {
+            self.tree.has_items(arg) && !self.plan.is_named(arg) && !self.is_flat_call(arg)
+        })
+    }
+
+    fn is_flat_call(&self, id: Id) -> bool {
+        self.plan.is_call(id)
+            && !self.tree.children(id).iter().any(|&item| self.tree.has_items(item))
     }
 
     /// Spaces are free before a word; commas and bars are not, but they spare quotes.

@@ -16,7 +16,7 @@ use foldhash::HashMap;
 
 use crate::json::layout::Layout;
 use crate::packer::Level;
-use crate::plan::{Form, Namers, Plan, Setting};
+use crate::plan::{Form, Namers, Plan, Reach, Setting};
 use crate::syntax::Delimiter;
 use crate::tree::{Id, Kind, Tree};
 pub(crate) use legend::{Construct, Constructs};
@@ -29,6 +29,9 @@ const MAX_DEFINITION_DEPTH: usize = 64;
 
 /// A list of this many records states their number even when it is not a table.
 const MIN_COUNTED_RECORDS: usize = 5;
+
+/// Deeper rows are indented no further, which keeps the text linear in the input.
+const MAX_INDENT: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Written {
@@ -49,22 +52,27 @@ pub(crate) fn write_top(minified: &str, setting: Setting) -> Written {
 pub(crate) fn write(minified: &str, setting: Setting, namers: &mut Namers, spot: Spot) -> Written {
     let plan = &Plan::new(minified, setting, namers);
 
-    // A plain table has no names in its rows, so nothing there moves.
-    let moves_arguments = plan.level == Level::Full && !plan.templates.all.is_empty();
-    let multiline = if moves_arguments { Some(Multiline::find(plan)) } else { None };
+    // A plain table passes nothing by name, wherever its lines break.
+    let names_arguments = plan.level == Level::Full && !plan.templates.all.is_empty();
+    let multiline = if names_arguments { Some(Multiline::find(plan)) } else { None };
     let mut writer = Writer {
         plan,
         tree: &plan.tree,
         multiline,
-        out: String::new(),
+        out: String::with_capacity(minified.len() / 2),
         definitions: String::new(),
         progress: HashMap::default(),
         constructs: Constructs::default(),
+        call_separator: ' ',
         doubt: 0,
         depth: 0,
-        is_within_row: spot != Spot::Top,
+        place: Place { indent: usize::from(spot != Spot::Top), ..Place::default() },
     };
 
+    // Calls that later texts go on with, and the values of edits, must agree with others unseen.
+    if setting.reach == Reach::Text && spot == Spot::Top {
+        writer.call_separator = writer.cheapest_call_separator();
+    }
     writer.value(plan.tree.root, spot);
     let Writer { definitions, out: value, constructs, doubt, .. } = writer;
     Written { definitions, value, constructs, doubt }
@@ -86,9 +94,21 @@ struct Writer<'p> {
     /// For each definition that was begun, whether it is finished.
     progress: HashMap<DefinitionId, bool>,
     constructs: Constructs,
+    call_separator: char,
     doubt: usize,
     depth: usize,
-    is_within_row: bool,
+    place: Place,
+}
+
+/// What encloses the value that is being written, and so whether and how it may break lines.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// A space for each row or definition around it, so that none of its lines passes for their next.
+    indent: usize,
+    /// A block can't be indented, so a row has none.
+    is_in_row: bool,
+    /// A signature and a body stand on one line.
+    is_in_header: bool,
 }
 
 impl Writer<'_> {
@@ -136,15 +156,15 @@ impl Writer<'_> {
             return false;
         }
 
-        // The value that needs the definition is set aside while that is written.
+        // It is written after the value that needs it, and then moved.
         self.progress.insert(definition, false);
-        let interrupted = std::mem::take(&mut self.out);
+        let start = self.out.len();
         self.depth += 1;
-        self.within_row(write);
+        self.within(Place { indent: 1, ..Place::default() }, write);
         self.depth -= 1;
 
-        self.definitions.extend([self.out.as_str(), "\n"]);
-        self.out = interrupted;
+        self.definitions.extend([&self.out[start..], "\n"]);
+        self.out.truncate(start);
         self.progress.insert(definition, true);
         true
     }
@@ -156,7 +176,9 @@ impl Writer<'_> {
             (Form::Call, Some((template, row)), _) if self.define_template(template) => {
                 self.call(&templates.all[template], row);
             }
-            (Form::Table(template), ..) if self.define_template(template as usize) => {
+            (Form::Table(template), ..)
+                if !self.place.is_in_header && self.define_template(template as usize) =>
+            {
                 self.table(id, template as usize);
             }
             (.., Kind::Embedded(layout)) => self.embedded_json(id, layout),
@@ -182,41 +204,56 @@ impl Writer<'_> {
 
     fn list(&mut self, id: Id) {
         let items = self.tree.children(id);
-        let has_records = lines::has_records(self.tree, id);
-        if self.is_lines(id) || (has_records && items.len() >= MIN_COUNTED_RECORDS) {
+        let has_lines = match self.plan.forms[id as usize] {
+            Form::Literal => false,
+            Form::ShortList => self.place.indent == 0 && !self.place.is_in_row,
+            _ => !self.place.is_in_header,
+        };
+        if self.is_lines(id) || (has_lines && items.len() >= MIN_COUNTED_RECORDS) {
             self.open_table(id);
             for &item in items {
                 self.break_line();
                 self.within_row(|writer| writer.value(item, Spot::Cell(Delimiter::Space)));
             }
-            self.out.push_str("\n]");
+            self.close_table(id);
             return;
         }
 
-        // Records get a line each.
-        let separator = if has_records { None } else { Some(self.separator(id)) };
+        let separator = self.separator(id);
         self.out.push('[');
         for (index, &item) in items.iter().enumerate() {
-            if index > 0 {
-                match separator {
-                    Some(separator) => self.out.push(separator),
-                    None => self.break_line(),
+            if has_lines {
+                if index > 0 {
+                    self.break_line();
                 }
+                self.within_row(|writer| writer.value(item, Spot::Item));
+            } else {
+                if index > 0 {
+                    self.out.push(separator);
+                }
+                self.value(item, Spot::Item);
             }
-            self.value(item, Spot::Item);
         }
         self.out.push(']');
     }
 
-    /// Lines within a row or a definition are indented, so that none is taken for the next.
     fn break_line(&mut self) {
-        self.out.push_str(if self.is_within_row { "\n " } else { "\n" });
+        self.out.push('\n');
+        self.out.extend(std::iter::repeat_n(' ', self.place.indent.min(MAX_INDENT)));
+    }
+
+    fn within(&mut self, place: Place, write: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.place, place);
+        write(self);
+        self.place = outer;
     }
 
     fn within_row(&mut self, write: impl FnOnce(&mut Self)) {
-        let was_within = std::mem::replace(&mut self.is_within_row, true);
-        write(self);
-        self.is_within_row = was_within;
+        self.within(Place { indent: self.place.indent + 1, is_in_row: true, ..self.place }, write);
+    }
+
+    fn within_header(&mut self, write: impl FnOnce(&mut Self)) {
+        self.within(Place { is_in_row: true, is_in_header: true, ..self.place }, write);
     }
 
     fn is_lines(&self, id: Id) -> bool {

@@ -2,7 +2,8 @@
 
 use crate::encoding::is_space_or_bom;
 use crate::syntax::{
-    Delimiter, bare_len, begins_function, call_len, is_number, starts_bare, word_len,
+    Delimiter, bare_len, begins_function, call_len, is_number, starts_bare, unlabelled_len,
+    word_len,
 };
 
 /// Where a value stands, which decides what it could be mistaken for.
@@ -24,6 +25,17 @@ pub(crate) fn is_bare_key(key: &str) -> bool {
 
 /// Whether a whole string may stand unquoted here.
 pub(crate) fn is_bare_string(text: &str, spot: Spot) -> bool {
+    // Most strings are simple enough to be judged in one pass.
+    let bytes = text.as_bytes();
+    let simple_len = unlabelled_len(bytes);
+    let is_among_spaces = matches!(spot, Spot::Field | Spot::Cell(Delimiter::Space));
+    if simple_len == bytes.len() && (is_among_spaces || matches!(spot, Spot::Cell(_))) {
+        return bytes.first().is_some_and(|&byte| starts_bare(byte)) && !looks_like_literal(text);
+    }
+    if is_among_spaces && bytes[simple_len] == b' ' {
+        return false;
+    }
+
     let is_whole = match spot {
         Spot::Top => false,
         Spot::Cell(delimiter @ (Delimiter::Comma | Delimiter::Bar)) => is_phrase(text, delimiter),
@@ -55,7 +67,7 @@ fn is_phrase(text: &str, delimiter: Delimiter) -> bool {
     let bytes = text.as_bytes();
     delimiter.phrase_len(bytes) == text.len()
         && !text.ends_with(' ')
-        && !text.contains('$')
+        && memchr::memchr(b'$', bytes).is_none()
         && call_len(bytes).is_none()
         && !begins_function(bytes)
         && is_all_visible(text)
@@ -67,16 +79,18 @@ fn looks_like_literal(text: &str) -> bool {
         ["true", "false", "null", "none", "nil", "nan", "undefined", "infinity"];
     if text.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return text.len() < 10
+            && matches!(text.as_bytes()[0] | 0x20, b't' | b'f' | b'n' | b'u' | b'i')
             && text != "none"
             && KEYWORDS.iter().any(|keyword| text.eq_ignore_ascii_case(keyword));
     }
 
     let digits = text.strip_prefix('-').unwrap_or(text);
     let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    (is_decimal && digits.matches('.').count() < 2) || is_number(text)
+    (is_decimal && digits.bytes().filter(|&byte| byte == b'.').count() < 2) || is_number(text)
 }
 
 /// Whether text has no character that shows as a space or as nothing, but for the plain space.
+#[inline]
 pub(super) fn is_all_visible(text: &str) -> bool {
     text.is_ascii() || !text.contains(is_hidden)
 }

@@ -1,8 +1,9 @@
 //! Writes the arguments of a call or a row.
 
-use super::quoting::Spot;
-use super::{Construct, Writer};
-use crate::plan::template::{Home, MAX_POSITIONS, Param, Pass, Template};
+use super::quoting::{Spot, is_bare_string};
+use super::{Construct, Place, Writer};
+use crate::plan::is_blank;
+use crate::plan::template::{Home, MAX_BLANKS, MAX_POSITIONS, Param, Pass, Template};
 use crate::syntax::Delimiter;
 use crate::tree::{ABSENT, Id, Kind};
 
@@ -12,67 +13,57 @@ impl Writer<'_> {
             self.bare(name);
             self.out.push('(');
         }
-        let separator = self.call_separator(template, row);
-        self.arguments(template, row, (Delimiter::Space, separator), MAX_POSITIONS);
+        self.within(Place { is_in_row: true, ..self.place }, |writer| {
+            writer.arguments(template, row, None);
+        });
         self.out.push(')');
     }
 
-    /// Writes up to `positions` values by position, and then the rest by name. `delimiter` is the
-    /// rule that they are read by, and the mark that parts them.
-    ///
-    /// Values of several lines go last, and by name where there is more than the one, so that a
-    /// record's short values all stand on its first line and none is counted across lines.
+    /// Writes a row's values in the header's order. A call has no `table_delimiter`.
     pub(super) fn arguments(
         &mut self,
         template: &Template,
         row: usize,
-        delimiter: (Delimiter, char),
-        positions: usize,
+        table_delimiter: Option<Delimiter>,
     ) {
-        let count = template.arguments(row).count();
-        let mut written = 0;
+        let (delimiter, separator, positions) = match table_delimiter {
+            Some(delimiter) => (delimiter, char::from(delimiter.byte()), usize::MAX),
+            None => (Delimiter::Space, self.call_separator, MAX_POSITIONS),
+        };
+
+        let mut blanks = 0;
+        // Once one value has a name, the grammar wants a name for all that follow.
         let mut is_naming = false;
-        let mut deferred = Vec::new();
         for (index, (param, arg)) in template.arguments(row).enumerate() {
-            let is_deferred = index + 1 < count && self.is_multiline(arg);
-
-            // Once one value has a name, the grammar wants a name for all that follow.
-            is_naming |= is_deferred || index >= positions || !matches!(param.pass, Pass::Position);
-            if is_deferred || (!deferred.is_empty() && self.is_multiline(arg)) {
-                deferred.push((param, arg));
-            } else {
-                self.delimited_argument(&mut written, delimiter, is_naming, param, arg);
+            if index > 0 {
+                self.out.push(separator);
+                // After a space, most words are one token.
+                if delimiter != Delimiter::Space && self.is_phrase_of_words(param, arg, delimiter) {
+                    self.out.push(' ');
+                }
             }
-        }
 
-        for (param, arg) in deferred {
-            self.delimited_argument(&mut written, delimiter, true, param, arg);
+            blanks += usize::from(is_blank(self.tree, arg));
+            is_naming |=
+                index >= positions || blanks > MAX_BLANKS || !matches!(param.pass, Pass::Position);
+            if is_naming {
+                self.constructs.add(Construct::Default);
+                self.key(&param.name);
+                self.out.push('=');
+            }
+            self.argument(param, arg, delimiter);
+
+            // Nobody counts positions across lines.
+            is_naming |= self.multiline.as_ref().is_some_and(|multiline| multiline.holds(arg));
         }
     }
 
-    fn is_multiline(&self, arg: Id) -> bool {
-        self.multiline.as_ref().is_some_and(|multiline| multiline.holds(self.plan, arg))
-    }
-
-    fn delimited_argument(
-        &mut self,
-        written: &mut usize,
-        (delimiter, separator): (Delimiter, char),
-        is_named: bool,
-        param: &Param,
-        arg: Id,
-    ) {
-        if *written > 0 {
-            self.out.push(separator);
-        }
-        *written += 1;
-
-        if is_named {
-            self.constructs.add(Construct::Default);
-            self.key(&param.name);
-            self.out.push('=');
-        }
-        self.argument(param, arg, delimiter);
+    fn is_phrase_of_words(&self, param: &Param, arg: Id, delimiter: Delimiter) -> bool {
+        matches!(param.pass, Pass::Position)
+            && self.tree.is(arg, Kind::String)
+            && self.plan.prefixes.of(arg).is_none()
+            && self.tree.text(arg).starts_with(char::is_alphabetic)
+            && is_bare_string(self.tree.text(arg), Spot::Cell(delimiter))
     }
 
     pub(super) fn argument(&mut self, param: &Param, arg: Id, delimiter: Delimiter) {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::quoting::Spot;
+use super::quoting::{Spot, is_bare_string};
 use super::{Construct, Writer};
 use crate::plan::template::{Home, MAX_POSITIONS, Template};
 use crate::syntax::Delimiter;
@@ -22,6 +22,11 @@ impl Writer<'_> {
         write!(self.out, "{opener}{count} {unit}").expect("a String takes any text");
     }
 
+    pub(super) fn close_table(&mut self, id: Id) {
+        self.break_line();
+        self.out.push(if self.tree.kind(id) == Kind::Object { '}' } else { ']' });
+    }
+
     pub(super) fn table(&mut self, id: Id, number: usize) {
         let templates = &self.plan.templates;
         let items = self.tree.children(id);
@@ -39,25 +44,35 @@ impl Writer<'_> {
                 self.break_line();
             }
 
-            let Some(row) = row else {
-                self.constructs.add(Construct::WholeRow);
-                self.out.push_str("= ");
-                self.within_row(|writer| writer.value(items[index], Spot::Field));
-                continue;
-            };
-
-            self.headings(template, row);
+            if let Some(row) = row {
+                self.headings(template, row);
+            }
             if is_keyed {
                 self.constructs.add(Construct::KeyedRow);
                 self.key(self.tree.text(self.tree.keys(id)[index]));
-                self.out.push_str(": ");
+                // A quote merges with the colon, and anything else reads better after a space.
+                let is_quoted =
+                    row.is_some_and(|row| self.begins_with_quote(template, row, delimiter));
+                self.out.push_str(if is_quoted { ":" } else { ": " });
             }
-            self.within_row(|writer| {
-                writer.arguments(template, row, (delimiter, delimiter.byte().into()), usize::MAX);
-            });
+
+            if let Some(row) = row {
+                self.within_row(|writer| writer.arguments(template, row, Some(delimiter)));
+            } else {
+                self.constructs.add(Construct::WholeRow);
+                self.out.push_str("= ");
+                self.within_row(|writer| writer.value(items[index], Spot::Field));
+            }
         }
 
-        self.out.push_str(if is_keyed { "\n}" } else { "\n]" });
+        self.close_table(id);
+    }
+
+    fn begins_with_quote(&self, template: &Template, row: usize, delimiter: Delimiter) -> bool {
+        template.arguments(row).next().is_some_and(|(_, arg)| {
+            self.tree.is(arg, Kind::String)
+                && !is_bare_string(self.tree.text(arg), Spot::Cell(delimiter))
+        })
     }
 
     fn header(&mut self, template: &Template, delimiter: Delimiter, shows_columns: bool) {
@@ -86,7 +101,7 @@ impl Writer<'_> {
         if let Some(body) = &template.body {
             self.constructs.add(Construct::RowBody);
             self.out.push_str(" as ");
-            self.body(body, &template.params);
+            self.within_header(|writer| writer.body(body, &template.params));
         }
     }
 
@@ -104,7 +119,9 @@ impl Writer<'_> {
                 self.out.push(' ');
                 self.key(&param.name);
                 self.out.push('=');
-                self.argument(param, param.args[row], Delimiter::Space);
+                self.within_header(|writer| {
+                    writer.argument(param, param.args[row], Delimiter::Space)
+                });
             }
             self.break_line();
         }

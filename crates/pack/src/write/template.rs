@@ -21,7 +21,7 @@ impl Writer<'_> {
                 writer.signature(template, template.params.iter(), Delimiter::Space);
                 if let Some(body) = &template.body {
                     writer.out.push_str(" = ");
-                    writer.body(body, &template.params);
+                    writer.within_header(|writer| writer.body(body, &template.params));
                 }
             })
     }
@@ -41,7 +41,7 @@ impl Writer<'_> {
             if let Pass::Default(fill) = &param.pass {
                 self.constructs.add(Construct::Default);
                 self.out.push('=');
-                self.fill(fill, &template.params);
+                self.within_header(|writer| writer.fill(fill, &template.params));
             }
         }
         self.out.push(')');

@@ -1,6 +1,5 @@
 //! Writes strings: bare, quoted, as a block, or joined from names, holes and text.
 
-use super::lines::{MIN_BLOCK_BREAKS, may_be_block};
 use super::quoting::{Spot, is_bare_key, is_bare_piece, is_bare_string, may_open_text};
 use super::{Construct, DefinitionId, Writer, Written};
 use crate::json::escape::{is_printable, quoted, unescape};
@@ -8,6 +7,9 @@ use crate::packer::Level;
 use crate::plan::template::{Param, Piece};
 use crate::syntax::continues_name;
 use crate::tree::Id;
+
+/// With fewer line breaks than this, a block saves little.
+const MIN_BLOCK_BREAKS: usize = 4;
 
 impl Writer<'_> {
     pub(super) fn key(&mut self, key: &str) {
@@ -114,7 +116,7 @@ impl Writer<'_> {
     }
 
     fn quoted(&mut self, escaped: &str) {
-        if self.plan.level == Level::Full && may_be_block(escaped) {
+        if self.plan.level == Level::Full && !self.place.is_in_row && may_be_block(escaped) {
             let value = unescape(escaped);
             // `may_be_block` also counts an escaped backslash before an `n`.
             if value.matches('\n').count() >= MIN_BLOCK_BREAKS
@@ -161,4 +163,14 @@ fn push_block(out: &mut String, value: &str) -> Option<Construct> {
     out.extend(value.split('\r'));
     out.push_str(&fence);
     Some(if is_crlf { Construct::CrlfBlock } else { Construct::Block })
+}
+
+fn may_be_block(escaped: &str) -> bool {
+    let bytes = escaped.as_bytes();
+    if bytes.len() < 8 * MIN_BLOCK_BREAKS {
+        return false;
+    }
+    let mut breaks =
+        memchr::memchr_iter(b'\\', bytes).filter(|&at| bytes.get(at + 1) == Some(&b'n'));
+    breaks.nth(MIN_BLOCK_BREAKS - 1).is_some()
 }

@@ -9,6 +9,7 @@ mod limits;
 mod maker;
 mod properties;
 mod reading;
+mod rules;
 mod streams;
 mod tokens;
 mod typed;

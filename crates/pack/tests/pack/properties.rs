@@ -11,7 +11,7 @@ use tersely_pack::{
     pack, pretty, unpack, unpack_files,
 };
 
-fn seeded() -> ProptestConfig {
+pub(crate) fn seeded() -> ProptestConfig {
     let default = ProptestConfig::default();
     ProptestConfig {
         rng_seed: RngSeed::Fixed(2),
@@ -21,7 +21,7 @@ fn seeded() -> ProptestConfig {
     }
 }
 
-fn documents() -> impl Strategy<Value = String> {
+pub(crate) fn documents() -> impl Strategy<Value = String> {
     vec(any::<u8>(), 8..200).prop_map(|entropy| Maker::document(&entropy))
 }
 

@@ -89,7 +89,10 @@ fn what_identifies_a_record_stands_whole_in_its_row() {
         )
     });
     for (row, tree) in TREES.iter().enumerate() {
-        assert!(packed.contains(&format!(" {} {tree} task-{tree} ", arn(row))), "{packed}");
+        assert!(
+            packed.contains(&format!("\n{} {} {tree} task-{tree} ", arn(row), row % 2 == 0)),
+            "{packed}"
+        );
     }
 }
 
@@ -118,9 +121,9 @@ fn names_are_words_of_the_data_and_unlike_each_other() {
         .lines()
         .filter_map(|line| Some(line.strip_prefix('$')?.split_once(" = ")?.0))
         .collect();
-    assert!(names.len() >= 5, "{packed}");
-    assert!(names.iter().all(|name| json.contains(name) && name.chars().all(char::is_alphabetic)));
-    assert_eq!(names.iter().filter(|name| name.contains("erm")).collect::<Vec<_>>(), [&"permit"]);
+    assert!(names.len() >= 4, "{packed}");
+    assert!(names.iter().all(|name| json.contains(&name.replace("url", "").replace('_', ""))));
+    assert!(names.contains(&"lantern_url") && !names.contains(&"files1_url"), "{packed}");
 }
 
 #[test]
@@ -130,22 +133,42 @@ fn one_item_of_a_list_is_not_named_as_the_whole_list() {
     let packed = pack_rows(6, |row| {
         format!(r#"{{"id":{row},"tags":[{tag},{{"key":"n","value":"{row}"}}]}}"#)
     });
-    assert!(packed.contains("$center = ") && !packed.contains("$tags"), "{packed}");
+    assert!(packed.contains("$center_tag = ") && !packed.contains("$tags"), "{packed}");
 }
 
 #[test]
-fn a_rows_short_values_come_before_those_of_several_lines() {
+fn a_rows_short_values_come_before_a_list_of_records() {
     let packed = pack_rows(12, |row| {
         let state = if row == 3 { "closed" } else { "waiting_for_review" };
+        let steps: Vec<_> = (0..20).map(|step| wide_record(row * 20 + step, 4)).collect();
+        format!(r#"{{"id":{row},"steps":[{}],"state":"{state}"}}"#, steps.join(","))
+    });
+    assert!(packed.contains("\n3 state=closed steps=[20 rows of Step"), "{packed}");
+}
+
+#[test]
+fn a_pod_begins_with_its_own_name_and_a_secrets_name_has_its_path() {
+    let packed = pack_rows(6, |row| {
+        let (tree, account) = (TREES[row], ["builder", "deployer"][row % 2]);
         format!(
-            r#"{{"id":{row},"state":"{state}","log":"step one\nstep two\nstep three\nstep four\nstep {row}"}}"#
+            r#"{{"spec":{{"account":"{account}","pullSecrets":[{{"name":"{account}-cfg-{}"}}]}},"metadata":{{"name":"web-{tree}","generation":{}}}}}"#,
+            row % 3,
+            row % 4
         )
     });
-    assert!(
-        packed.contains("\n2 \"\"\"\nstep one\n")
-            && packed.contains("\n3 state=closed log=\"\"\"\n"),
-        "{packed}"
-    );
+    assert!(packed.starts_with("[6 rows (name account pullSecrets.name generation)"), "{packed}");
+    assert!(packed.contains("\nweb-alder builder builder-cfg-0 0\n"), "{packed}");
+}
+
+#[test]
+fn the_opening_that_all_texts_of_a_column_share_stands_in_the_header() {
+    let opening = "This tool belongs to the archive, which keeps every reading for a year. ";
+    let packed = pack_rows(6, |row| {
+        let text = format!("{opening}It lists each {} that was measured.", TREES[row + 4]);
+        format!(r#"{{"name":"{}","description":"{text}"}}"#, TREES[row])
+    });
+    assert_eq!(packed.matches(opening).count(), 1);
+    assert!(packed.contains("It lists each elm that") && !packed.contains('$'), "{packed}");
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Draws questions from a table, with their answers.
 
+mod skimming;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde::Serialize;
 
-use super::table::Table;
+use super::table::{Table, is_url};
 
 /// A question with a higher count as its answer would test arithmetic, not reading.
 pub(super) const MAX_COUNT: usize = 25;
@@ -26,12 +28,30 @@ pub enum Kind {
     Failures,
     /// The exact old string of an edit.
     OldString,
+    /// What the first records are called.
+    Names,
+    /// The records in which a flag is set.
+    Flag,
+    /// The records in which two neighbouring fields compare in some way.
+    Compare,
+    /// A URL that holds another value of its record.
+    Url,
 }
 
 impl Kind {
     /// In the order of [`Score::by_kind`](super::Score::by_kind).
-    pub const ALL: [Self; 6] =
-        [Self::LookUp, Self::Count, Self::Latest, Self::Line, Self::Failures, Self::OldString];
+    pub const ALL: [Self; 10] = [
+        Self::LookUp,
+        Self::Count,
+        Self::Latest,
+        Self::Line,
+        Self::Failures,
+        Self::OldString,
+        Self::Names,
+        Self::Flag,
+        Self::Compare,
+        Self::Url,
+    ];
 }
 
 #[derive(Debug)]
@@ -48,20 +68,23 @@ impl Question {
     }
 }
 
-/// Up to `count` questions, half of them look-ups. They depend only on the seed and the table.
+/// Up to `count` questions, of each kind in turn. They depend only on the seed and the table.
 pub(super) fn draw(table: &Table, count: usize, seed: u64) -> Vec<Question> {
     let mut generator = Generator::new(table, seed);
     let mut questions = Vec::new();
 
-    for attempt in 0..count * 20 {
+    for turn in 0..count * 20 {
         if questions.len() == count {
             break;
         }
-        // The kinds take turns. The turn also moves on after many attempts, in case a kind can't be asked.
-        let turn = questions.len() + attempt / (count * 5);
-        let drawn = match turn % 4 {
-            1 => generator.count(),
-            3 => generator.latest(),
+        // A kind that can't be asked of this table misses its turn.
+        let drawn = match turn % 8 {
+            1 => generator.names(),
+            2 => generator.count(),
+            3 => generator.flag(),
+            4 => generator.latest(),
+            5 => generator.compare(),
+            6 => generator.url(),
             _ => generator.look_up(),
         };
         if let Some(question) = drawn
@@ -80,6 +103,15 @@ struct Column<'t> {
     cells: BTreeMap<usize, &'t str>,
     /// How many different values it has.
     distinct: usize,
+}
+
+impl Column<'_> {
+    /// Whether a question may name a record by it. A URL would give away the values that it holds.
+    fn identifies(&self, rows: usize) -> bool {
+        self.distinct == rows
+            && !self.path.contains('[')
+            && !self.cells.values().any(|cell| is_url(cell))
+    }
 }
 
 fn columns_of(table: &Table) -> Vec<Column<'_>> {
@@ -142,12 +174,16 @@ impl<'t> Generator<'t> {
         let asked = self.pick_column(|column| {
             column.cells.contains_key(&row) && (column.distinct > 1 || may_be_constant)
         })?;
+        self.ask_for(Kind::LookUp, asked, row)
+    }
+
+    /// Asks for one cell.
+    fn ask_for(&mut self, kind: Kind, asked: usize, row: usize) -> Option<Question> {
+        let row_count = self.table.rows.len();
         let path = self.columns[asked].path;
 
         // The record is named by a column that is unique, or else by its position.
-        let key = self.pick_column(|column| {
-            column.distinct == row_count && column.path != path && !column.path.contains('[')
-        });
+        let key = self.pick_column(|column| column.identifies(row_count) && column.path != path);
         let Self { noun, collection, columns, .. } = self;
         let record = match key.map(|key| &columns[key]) {
             Some(key) => {
@@ -157,7 +193,7 @@ impl<'t> Generator<'t> {
         };
 
         let text = format!("What is `{path}` in {record}?");
-        Some(Question { kind: Kind::LookUp, text, answer: columns[asked].cells[&row].into() })
+        Some(Question { kind, text, answer: columns[asked].cells[&row].into() })
     }
 
     fn count(&mut self) -> Option<Question> {

@@ -1,17 +1,80 @@
 //! Exact token counts, offline.
+//!
+//! The built-in tokenizers are our own code on the `tiktoken` project's vocabularies. Its library
+//! takes over 100 ms to load one, which every command that counts would wait for. Tests compare the two.
+
+mod merge;
+mod pieces;
+mod vocabulary;
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 use crate::error::{Error, ErrorKind, Result, excerpt};
+use pieces::Splitter;
+use vocabulary::Vocabulary;
 
-/// Each built-in vocabulary by our name for it and by the `tiktoken` crate's.
-const BUILT_IN: [(&str, &str); 4] = [
-    ("o200k", "o200k_base"),
-    ("cl100k", "cl100k_base"),
-    ("llama3", "llama3"),
-    ("mistral", "mistral_v3"),
+struct BuiltIn {
+    /// Our name for it, and the `tiktoken` project's.
+    names: [&'static str; 2],
+    splitter: Splitter,
+    /// Each goes on where the one before it ends.
+    frames: &'static [&'static [u8]],
+    vocabulary: OnceLock<Vocabulary>,
+}
+
+static BUILT_IN: [BuiltIn; 4] = [
+    BuiltIn::new(["o200k", "o200k_base"], Splitter::O200K, &[tiktoken_vocab_openai::O200K_BASE]),
+    BuiltIn::new(
+        ["cl100k", "cl100k_base"],
+        Splitter::CL100K,
+        &[tiktoken_vocab_openai::CL100K_BASE],
+    ),
+    BuiltIn::new(
+        ["llama3", "llama3"],
+        Splitter::CL100K,
+        &[tiktoken_vocab_openai::CL100K_BASE, tiktoken_vocab_meta::LLAMA3_TAIL],
+    ),
+    BuiltIn::new(
+        ["mistral", "mistral_v3"],
+        Splitter::TEKKEN,
+        &[tiktoken_vocab_mistral::MISTRAL_V3],
+    ),
 ];
+
+impl BuiltIn {
+    const fn new(
+        names: [&'static str; 2],
+        splitter: Splitter,
+        frames: &'static [&'static [u8]],
+    ) -> Self {
+        Self { names, splitter, frames, vocabulary: OnceLock::new() }
+    }
+
+    fn count(&self, text: &str) -> usize {
+        const MAX_REMEMBERED: usize = 1 << 14;
+
+        let vocabulary = self.vocabulary.get_or_init(|| Vocabulary::load(self.frames));
+        let mut merger = merge::Merger::new(vocabulary);
+        // Data repeats its odd words, and merging costs ten times what looking up does.
+        let mut remembered: HashMap<&[u8], usize> = HashMap::default();
+        let mut tokens = 0;
+        for piece in self.splitter.split(text) {
+            tokens += if piece.len() == 1 || vocabulary.rank(piece).is_some() {
+                1
+            } else if remembered.len() < MAX_REMEMBERED {
+                *remembered.entry(piece).or_insert_with(|| merger.count(piece))
+            } else {
+                remembered.clear();
+                merger.count(piece)
+            };
+        }
+        tokens
+    }
+}
 
 /// Counts tokens as a model's tokenizer does. The default is `o200k`.
 ///
@@ -79,14 +142,7 @@ impl Tokenizer {
     /// Only a tokenizer from a file can fail, as when it has no token for a character.
     pub fn count(&self, text: &str) -> Result<usize> {
         match &self.0 {
-            Backend::BuiltIn(index) => {
-                let (_, tiktoken_name) = BUILT_IN[*index];
-                let Some(encoding) = tiktoken::get_encoding(tiktoken_name) else {
-                    let message = format!("{self} is not in this build");
-                    return Err(Error::new(ErrorKind::Tokenizer, message));
-                };
-                Ok(encoding.count(text))
-            }
+            Backend::BuiltIn(index) => Ok(BUILT_IN[*index].count(text)),
             #[cfg(feature = "tokenizer-file")]
             Backend::File(tokenizer) => guarded("the tokenizer failed on this text", || {
                 Ok(tokenizer.encode_fast(text, false)?.len())
@@ -125,9 +181,7 @@ impl FromStr for Tokenizer {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        if let Some(index) =
-            BUILT_IN.iter().position(|&(ours, theirs)| name == ours || name == theirs)
-        {
+        if let Some(index) = BUILT_IN.iter().position(|built_in| built_in.names.contains(&name)) {
             return Ok(Self(Backend::BuiltIn(index)));
         }
 
@@ -140,7 +194,7 @@ impl FromStr for Tokenizer {
 impl fmt::Display for Tokenizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match &self.0 {
-            Backend::BuiltIn(index) => BUILT_IN[*index].0,
+            Backend::BuiltIn(index) => BUILT_IN[*index].names[0],
             #[cfg(feature = "tokenizer-file")]
             Backend::File(_) => "tokenizer.json",
         })

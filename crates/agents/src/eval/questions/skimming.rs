@@ -1,0 +1,120 @@
+//! The questions that a reader who skims gets wrong: they take a value from each of many records,
+//! or one that must be put together.
+
+use super::{Column, Generator, Kind, MAX_COUNT, Question};
+use crate::eval::table::is_url;
+
+/// How many records a reader must name.
+const NAMED_RECORDS: usize = 10;
+
+impl Generator<'_> {
+    pub(super) fn names(&mut self) -> Option<Question> {
+        let name = self.pick_name()?;
+        let Self { noun, collection, columns, .. } = self;
+        let Column { path, cells, .. } = &columns[name];
+        let names: Vec<&str> = cells.values().copied().take(NAMED_RECORDS).collect();
+
+        let count = names.len();
+        let text = format!(
+            "What is `{path}` in each of the first {count} {noun}s of {collection}? Give a JSON list."
+        );
+        Some(Question { kind: Kind::Names, text, answer: format!("[{}]", names.join(",")) })
+    }
+
+    pub(super) fn flag(&mut self) -> Option<Question> {
+        let is_flag = |cell: &&str| matches!(*cell, "true" | "false" | "null");
+        let flag =
+            self.pick_column(|column| column.distinct > 1 && column.cells.values().any(is_flag))?;
+        let Column { path, cells, .. } = &self.columns[flag];
+        let value =
+            self.random.choice(cells.values().copied().filter(is_flag).collect::<Vec<_>>())?;
+
+        let rows = cells.iter().filter(|&(_, &cell)| cell == value).map(|(&row, _)| row).collect();
+        self.ask_which(Kind::Flag, format!("`{path}` equal to {value}"), rows)
+    }
+
+    pub(super) fn compare(&mut self) -> Option<Question> {
+        let record = self.random.choice(&self.table.rows)?;
+        let varying = record.iter().filter_map(|(path, _)| {
+            self.columns.binary_search_by_key(&path.as_str(), |column| column.path).ok()
+        });
+        let varying: Vec<&Column> = varying
+            .map(|index| &self.columns[index])
+            .filter(|column| column.distinct > 1)
+            .collect();
+
+        // Fields that never vary aren't in a row, so the others are neighbours there.
+        let comparisons: Vec<_> =
+            varying.windows(2).filter_map(|pair| comparison(pair[0], pair[1])).collect();
+        let (condition, rows) = self.random.choice(comparisons)?;
+        self.ask_which(Kind::Compare, condition, rows)
+    }
+
+    pub(super) fn url(&mut self) -> Option<Question> {
+        let row = self.random.usize(..self.table.rows.len());
+        let record = &self.table.rows[row];
+        let holds_a_value = |url: &str| {
+            let mut others = record.iter().map(|(_, value)| value.trim_matches('"'));
+            others
+                .any(|value| value.len() > 1 && value.len() + 2 < url.len() && url.contains(value))
+        };
+
+        let asked = self.pick_column(|column| {
+            column.distinct > 1
+                && column.cells.get(&row).is_some_and(|cell| is_url(cell) && holds_a_value(cell))
+        })?;
+        self.ask_for(Kind::Url, asked, row)
+    }
+
+    /// A column that a person would call the records by: one of the shortest texts, or else a number.
+    fn pick_name(&mut self) -> Option<usize> {
+        const MAX_NAME_BYTES: usize = 48;
+
+        let rows = self.table.rows.len();
+        let is_name = |column: &Column| {
+            column.identifies(rows)
+                && column.cells.values().all(|cell| cell.len() <= MAX_NAME_BYTES)
+        };
+        let is_text = |column: &Column| column.cells[&0].contains(char::is_lowercase);
+        self.pick_column(|column| is_name(column) && is_text(column))
+            .or_else(|| self.pick_column(is_name))
+    }
+
+    /// Asks for the names of the records that meet a condition, which are `rows`.
+    fn ask_which(&mut self, kind: Kind, condition: String, rows: Vec<usize>) -> Option<Question> {
+        if rows.len() > MAX_COUNT {
+            return None;
+        }
+
+        let name = self.pick_name()?;
+        let Self { noun, collection, columns, .. } = self;
+        let Column { path, cells, .. } = &columns[name];
+        let names: Vec<&str> = rows.iter().map(|row| cells[row]).collect();
+        let text = format!(
+            "Which {noun}s of {collection} have {condition}? Give their `{path}` as a JSON list."
+        );
+        Some(Question { kind, text, answer: format!("[{}]", names.join(",")) })
+    }
+}
+
+/// A condition on two columns that some records meet and some don't, and those that do.
+fn comparison(left: &Column, right: &Column) -> Option<(String, Vec<usize>)> {
+    let pairs: Vec<_> = left
+        .cells
+        .iter()
+        .filter_map(|(&row, &cell)| Some((row, cell, *right.cells.get(&row)?)))
+        .collect();
+    let numbers: Option<Vec<(usize, f64, f64)>> =
+        pairs.iter().map(|&(row, a, b)| Some((row, a.parse().ok()?, b.parse().ok()?))).collect();
+
+    let (relation, rows): (_, Vec<usize>) = match numbers {
+        Some(numbers) => {
+            ("greater than", numbers.iter().filter(|(_, a, b)| a > b).map(|pair| pair.0).collect())
+        }
+        None => ("equal to", pairs.iter().filter(|(_, a, b)| a == b).map(|pair| pair.0).collect()),
+    };
+    if rows.is_empty() || rows.len() == pairs.len() {
+        return None;
+    }
+    Some((format!("`{}` {relation} `{}`", left.path, right.path), rows))
+}
