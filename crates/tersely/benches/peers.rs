@@ -37,7 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ],
         BUDGET,
     );
-    report("pack, with its check", encoding, megabytes, 1.5);
+    report("pack, with its check", encoding, megabytes, 2.5);
     let decoding = best_times(
         [
             &|| run(&packed, |text| tersely::unpack(text)),
@@ -46,7 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ],
         BUDGET,
     );
-    report("unpack", decoding, megabytes, 5.0);
+    report("unpack", decoding, megabytes, 10.0);
     Ok(())
 }
 

@@ -1,5 +1,5 @@
 //! `tersely pack` as a whole process: its time on 3 MB beside Node running `@toon-format/toon`,
-//! its peak memory on 100 MB, and the memory of a stream over a million frames.
+//! its time and peak memory on 100 MB, the start of `tersely count`, and the memory of a stream over a million frames.
 //!
 //! `cargo bench --bench process` needs Linux, Node and npm. It installs the peer under `target`.
 
@@ -24,7 +24,16 @@ const TOON_SCRIPT: &str = "import { encode } from '@toon-format/toon';
     import { readFileSync } from 'node:fs';
     console.log(encode(JSON.parse(readFileSync(process.argv[1], 'utf8'))));";
 
+/// Makes this benchmark a process that counts a file with the `tiktoken` crate.
+const AS_TIKTOKEN: &str = "--count-with-tiktoken";
+
 fn main() -> Result<()> {
+    if std::env::args().any(|arg| arg == AS_TIKTOKEN) {
+        let encoding = tiktoken::get_encoding("o200k_base").ok_or("no o200k")?;
+        println!("{}", encoding.count(&std::fs::read_to_string(INPUT)?));
+        return Ok(());
+    }
+
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("process");
     std::fs::create_dir_all(&dir)?;
     std::env::set_current_dir(dir)?;
@@ -38,6 +47,8 @@ fn main() -> Result<()> {
     for case in CASES {
         time_and_memory(case)?;
     }
+    huge_map()?;
+    count_start()?;
     std::fs::remove_file(INPUT)?;
 
     println!("\nPeak memory after 1,000,000 frames over that after 100,000; target 1.1 at most\n");
@@ -58,6 +69,42 @@ fn time_and_memory(case: Case) -> Result<()> {
         "{:20} {ours:10.0} {theirs:8.0} {:6.2} {memory:7.1}  {verdict}",
         case.name,
         ours / theirs
+    );
+    Ok(())
+}
+
+/// Past the processor's cache, time can grow faster than the input does.
+fn huge_map() -> Result<()> {
+    let case = CASES.into_iter().find(|case| case.name == "distinct keys").ok_or("no such case")?;
+    let mut times = Vec::new();
+    for bytes in [10_000_000, 100_000_000] {
+        write_input(case, bytes)?;
+        times.extend(best_times([&run_tersely], Duration::ZERO));
+    }
+
+    let ratio = times[1] / times[0];
+    println!(
+        "\n100 MB of distinct keys over 10 MB: {ratio:.1}; target 13: {}",
+        verdict(ratio <= 13.0)
+    );
+    Ok(())
+}
+
+fn count_start() -> Result<()> {
+    write_input(CASES[0], 1_000)?;
+    let this_benchmark = std::env::current_exe()?;
+    let [ours, theirs] = best_times(
+        [&|| run(&mut tersely(&["count", INPUT])).expect("tersely failed"), &|| {
+            run(Command::new(&this_benchmark).arg(AS_TIKTOKEN)).expect("tiktoken failed")
+        }],
+        Duration::from_secs(3),
+    );
+
+    let ratio = ours / theirs;
+    println!(
+        "`count` on 1 KB: {:.0} ms, {ratio:.2} of a process that uses `tiktoken`; target 0.33: {}",
+        ours * 1e3,
+        verdict(ratio <= 0.33)
     );
     Ok(())
 }

@@ -118,7 +118,11 @@ impl Drafter<'_, '_> {
         if matches!(self.reach, Reach::Codebook | Reach::Results) {
             column_set.loosen(self.tree);
         }
-        self.templates.add(column_set.into_template(self.tree, home, rows.objects));
+        let mut template = column_set.into_template(self.tree, home, rows.objects);
+        if self.reach == Reach::Text || matches!(template.home, Home::Table(_)) {
+            template.drop_unused_defaults();
+        }
+        self.templates.add(template);
         true
     }
 

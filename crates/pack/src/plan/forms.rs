@@ -111,7 +111,7 @@ impl Chooser<'_, '_> {
     fn row_cost(&self, template: usize, row: usize) -> Cost {
         let arguments =
             self.templates.all[template].arguments(row).map(|(param, arg)| match param.pass {
-                Pass::Default(_) => {
+                Pass::Default(_) | Pass::Name => {
                     estimate(&param.name) + self.tree.colon_cost(arg) + self.use_cost(arg)
                 }
                 _ => self.use_cost(arg),

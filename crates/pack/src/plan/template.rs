@@ -93,6 +93,22 @@ impl Template {
         self.params.iter().filter(|param| matches!(param.pass, Pass::Position))
     }
 
+    /// The parameters that a repeated header lists.
+    pub(crate) fn without_defaults(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| matches!(param.pass, Pass::Position | Pass::Name))
+    }
+
+    /// Drops the defaults that no row uses. A template for later texts keeps them, as those may.
+    pub(super) fn drop_unused_defaults(&mut self) {
+        for param in &mut self.params {
+            if matches!(param.pass, Pass::Default(Fill::Value(ABSENT)))
+                && !param.args.contains(&DEFAULTED)
+            {
+                param.pass = Pass::Name;
+            }
+        }
+    }
+
     /// The arguments that a row writes itself.
     pub(crate) fn arguments(&self, row: usize) -> impl Iterator<Item = (&Param, Id)> {
         let in_row = self.params.iter().filter(|param| !matches!(param.pass, Pass::Heading(_)));
@@ -160,6 +176,8 @@ impl Param {
 /// How a parameter gets its value.
 pub(crate) enum Pass {
     Position,
+    /// Every row gives it, by name. A default of `-` would suggest that most lack it.
+    Name,
     /// From a heading of this level, 0 being the outer.
     Heading(u8),
     /// From this, unless a row gives it by name.

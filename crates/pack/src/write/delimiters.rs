@@ -10,7 +10,7 @@ use crate::syntax::Delimiter;
 use crate::tree::{ABSENT, Id, Kind, is_container};
 
 /// How many rows of a table are looked at to choose its delimiter.
-const SAMPLED_ROWS: usize = 48;
+pub(super) const SAMPLED_ROWS: usize = 48;
 
 impl Writer<'_> {
     /// What parts the items of a list or the fields of an object on one line.
@@ -41,6 +41,10 @@ impl Writer<'_> {
         for &call in calls.iter().step_by(calls.len().div_ceil(SAMPLED_CALLS).max(1)) {
             let Some((template, row)) = templates.row_of(call) else { continue };
             let arguments: Vec<_> = templates.all[template].arguments(row).collect();
+            // Commas between values that have spaces within them would be hard to count.
+            if arguments.iter().any(|&(_, arg)| self.tree.has_items(arg)) {
+                return ' ';
+            }
             for pair in arguments.windows(2) {
                 let (before, (param, arg)) = (pair[0].1, pair[1]);
                 let follows_mark = before != ABSENT && self.ends_in_mark(before);

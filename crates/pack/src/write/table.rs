@@ -33,6 +33,7 @@ impl Writer<'_> {
         let template = &templates.all[number];
         let is_keyed = self.tree.kind(id) == Kind::Object;
         let delimiter = self.cheapest_delimiter(number, items);
+        let marks = self.marks(template, delimiter);
         let is_wide = template.positional().count() > MAX_POSITIONS;
 
         self.open_table(id);
@@ -40,7 +41,7 @@ impl Writer<'_> {
         for (index, row) in templates.table_rows(number, items).enumerate() {
             self.break_line();
             if is_wide && index > 0 && index % ROWS_BETWEEN_REMINDERS == 0 {
-                self.signature(template, template.positional(), delimiter);
+                self.signature(template, template.without_defaults(), delimiter);
                 self.break_line();
             }
 
@@ -57,7 +58,7 @@ impl Writer<'_> {
             }
 
             if let Some(row) = row {
-                self.within_row(|writer| writer.arguments(template, row, Some(delimiter)));
+                self.within_row(|writer| writer.arguments(template, row, &marks));
             } else {
                 self.constructs.add(Construct::WholeRow);
                 self.out.push_str("= ");
@@ -83,7 +84,7 @@ impl Writer<'_> {
             // The columns are also the only place where a delimiter can be stated.
             if shows_columns || delimiter != Delimiter::Space {
                 self.out.push(' ');
-                self.signature(template, template.positional(), delimiter);
+                self.signature(template, template.without_defaults(), delimiter);
             }
             return;
         }

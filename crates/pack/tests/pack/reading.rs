@@ -123,7 +123,17 @@ fn names_are_words_of_the_data_and_unlike_each_other() {
         .collect();
     assert!(names.len() >= 4, "{packed}");
     assert!(names.iter().all(|name| json.contains(&name.replace("url", "").replace('_', ""))));
-    assert!(names.contains(&"lantern_url") && !names.contains(&"files1_url"), "{packed}");
+    assert!(names.contains(&"permits_url") && !names.contains(&"perm_url"), "{packed}");
+}
+
+#[test]
+fn long_lists_that_differ_by_an_item_are_named_by_their_lengths() {
+    let packed = pack_rows(12, |row| {
+        let codes: Vec<_> =
+            (0..20 + row % 4).map(|n| format!(r#""{0}{0}""#, char::from(b'A' + n as u8))).collect();
+        format!(r#"{{"id":{row},"markets":[{}]}}"#, codes.join(","))
+    });
+    assert!(packed.contains("\n1 $markets_of_21\n2 $markets_of_22\n"), "{packed}");
 }
 
 #[test]
@@ -144,6 +154,7 @@ fn a_rows_short_values_come_before_a_list_of_records() {
         format!(r#"{{"id":{row},"steps":[{}],"state":"{state}"}}"#, steps.join(","))
     });
     assert!(packed.contains("\n3 state=closed steps=[20 rows of Step"), "{packed}");
+    assert!(packed.contains("(id state=waiting_for_review steps)"), "{packed}");
 }
 
 #[test]

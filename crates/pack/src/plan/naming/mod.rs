@@ -77,5 +77,9 @@ fn blankings(name: &str) -> impl Iterator<Item = u64> {
     // A sum, so that one letter's part can be taken out and a blank's put in.
     let parts = name.chars().zip(0_u32..).map(|(c, place)| (place, HASHER.hash_one((place, c))));
     let whole = parts.clone().fold(0_u64, |sum, (_, part)| sum.wrapping_add(part));
-    parts.map(move |(place, part)| whole.wrapping_sub(part).wrapping_add(HASHER.hash_one(place)))
+    // Readers do tell numbers apart by one digit.
+    let letters = parts.zip(name.chars()).filter(|(_, c)| !c.is_ascii_digit());
+    letters.map(move |((place, part), _)| {
+        whole.wrapping_sub(part).wrapping_add(HASHER.hash_one(place))
+    })
 }

@@ -10,7 +10,7 @@ use super::words::{Words, head, key_as_name, key_words, noun, runs, singular, ta
 use super::{Namer, Sites};
 use crate::estimate::{Cost, estimate};
 use crate::plan::classify::{is_locator, is_timestamp, is_url};
-use crate::plan::{MIN_SAVING, saving_by_name};
+use crate::plan::{LONG_LIST, MIN_SAVING, saving_by_name};
 use crate::tree::{Id, Kind, Tree};
 
 /// How many items of a list or an object are searched for a word.
@@ -38,6 +38,8 @@ pub(in crate::plan) struct Beginning<'t> {
 struct Subject {
     key: Id,
     share: Share,
+    /// The length of a long list, which may be all that tells it from the others.
+    list_len: Option<usize>,
     /// What it costs each time that it is written out.
     cost: Cost,
     uses: u32,
@@ -59,7 +61,9 @@ impl Namer {
         uses: u32,
     ) -> Option<String> {
         let share = sites.share(tree, id);
-        let subject = Subject { key: tree.label(id), share, cost, uses };
+        let len = tree.children(id).len();
+        let list_len = if tree.is(id, Kind::List) && len >= LONG_LIST { Some(len) } else { None };
+        let subject = Subject { key: tree.label(id), share, list_len, cost, uses };
         self.name_by_key(tree, &subject).or_else(|| {
             if !subject.pays_with(SHORTEST_PAIR) {
                 return None;
@@ -98,7 +102,8 @@ impl Namer {
             _ => Share::Item,
         };
 
-        let subject = Subject { key: tree.label(string), share, cost: estimate(text), uses };
+        let subject =
+            Subject { key: tree.label(string), share, list_len: None, cost: estimate(text), uses };
         self.name_by_key(tree, &subject)
             .or_else(|| self.name_by_content(tree, &subject, &[&text[named_len..]], &rivals))
     }
@@ -112,7 +117,7 @@ impl Namer {
         self.take_first([name].into_iter().chain(in_this_file))
     }
 
-    /// Tries a word or two of each text in turn, and then a number or a code.
+    /// Tries a word or two of each text in turn, then a number or a code, and then a list's length.
     fn name_by_content(
         &mut self,
         tree: &Tree,
@@ -140,7 +145,9 @@ impl Namer {
             .chain(usual)
             .map(|which| format!("{}_{what}", which.to_lowercase()));
         let by_code = once_with(|| texts.iter().find_map(|text| own_code(text, rivals))).flatten();
-        let names = by_words.chain(by_code.map(|code| format!("{what}_{code}")));
+        let by_code = by_code.map(|code| format!("{what}_{code}"));
+        let by_length = subject.list_len.map(|len| format!("{what}_of_{len}"));
+        let names = by_words.chain(by_code).chain(by_length);
         self.take_first(names.filter(|name| subject.pays_with(name)))
     }
 

@@ -126,7 +126,7 @@ proptest! {
                 let with_it = holders.iter().filter(|object| is_it(&serde_json::from_str::<Value>(object).unwrap()[key]));
                 prop_assert!(with_it.count() * 2 > holders.len(), "${} in\n{}", name, packed);
             } else {
-                let says_which = |word: &&str| text.contains(word) || keys.contains(word) || *word == "usual";
+                let says_which = |word: &&str| text.contains(word) || keys.contains(word) || ["usual", "of"].contains(word) || word.parse() == Ok(value.as_array().map_or(0, Vec::len));
                 prop_assert!(words.iter().filter(|word| !says_what(word)).all(says_which), "${} in\n{}", name, packed);
             }
         }
