@@ -95,7 +95,7 @@ fn count_start() -> Result<()> {
     let this_benchmark = std::env::current_exe()?;
     let [ours, theirs] = best_times(
         [&|| run(&mut tersely(&["count", INPUT])).expect("tersely failed"), &|| {
-            run(Command::new(&this_benchmark).arg(AS_TIKTOKEN)).expect("tiktoken failed")
+            run(Command::new(&this_benchmark).arg(AS_TIKTOKEN)).expect("tiktoken failed");
         }],
         Duration::from_secs(3),
     );

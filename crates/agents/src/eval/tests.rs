@@ -45,6 +45,7 @@ fn oracle(rows: &[Value], question: &str) -> String {
 
 fn listing_oracle(rows: &[Value], question: &str, names: &[&str]) -> String {
     let meets = |row: &&Value| match names {
+        [left, right, _] if question.contains("equal to") => row[left] == row[right],
         [left, right, _] => row[left].as_i64() > row[right].as_i64(),
         [flag, _] => row[flag] == question.contains("equal to true"),
         _ => true,

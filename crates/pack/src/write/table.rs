@@ -121,7 +121,7 @@ impl Writer<'_> {
                 self.key(&param.name);
                 self.out.push('=');
                 self.within_header(|writer| {
-                    writer.argument(param, param.args[row], Delimiter::Space)
+                    writer.argument(param, param.args[row], Delimiter::Space);
                 });
             }
             self.break_line();

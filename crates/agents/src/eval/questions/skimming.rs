@@ -97,24 +97,35 @@ impl Generator<'_> {
     }
 }
 
-/// A condition on two columns that some records meet and some don't, and those that do.
+/// A condition on two columns that few records meet, but some, and those that do.
 fn comparison(left: &Column, right: &Column) -> Option<(String, Vec<usize>)> {
-    let pairs: Vec<_> = left
-        .cells
-        .iter()
-        .filter_map(|(&row, &cell)| Some((row, cell, *right.cells.get(&row)?)))
-        .collect();
-    let numbers: Option<Vec<(usize, f64, f64)>> =
-        pairs.iter().map(|&(row, a, b)| Some((row, a.parse().ok()?, b.parse().ok()?))).collect();
+    let greater = |a: &str, b: &str| Some(a.parse::<f64>().ok()? > b.parse::<f64>().ok()?);
+    let conditions = [
+        (left, "greater than", right, rows_where(left, right, greater)),
+        (right, "greater than", left, rows_where(right, left, greater)),
+        (left, "equal to", right, rows_where(left, right, |a, b| Some(a == b))),
+    ];
 
-    let (relation, rows): (_, Vec<usize>) = match numbers {
-        Some(numbers) => {
-            ("greater than", numbers.iter().filter(|(_, a, b)| a > b).map(|pair| pair.0).collect())
+    conditions.into_iter().find_map(|(first, relation, second, rows)| {
+        let rows = rows.filter(|rows| (1..=MAX_COUNT).contains(&rows.len()))?;
+        let condition = format!("`{}` {relation} `{}`", first.path, second.path);
+        (rows.len() < first.cells.len()).then_some((condition, rows))
+    })
+}
+
+/// The records whose two values pass a test. None if the test can't be made on some of them.
+fn rows_where(
+    left: &Column,
+    right: &Column,
+    test: impl Fn(&str, &str) -> Option<bool>,
+) -> Option<Vec<usize>> {
+    let mut rows = Vec::new();
+    for (row, cell) in &left.cells {
+        if let Some(other) = right.cells.get(row)
+            && test(cell, other)?
+        {
+            rows.push(*row);
         }
-        None => ("equal to", pairs.iter().filter(|(_, a, b)| a == b).map(|pair| pair.0).collect()),
-    };
-    if rows.is_empty() || rows.len() == pairs.len() {
-        return None;
     }
-    Some((format!("`{}` {relation} `{}`", left.path, right.path), rows))
+    Some(rows)
 }
