@@ -17,18 +17,20 @@ const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? 
 after(() => browser.close());
 
 /** A new project with its server, and its page. The test fails on any error or request to another origin. */
-async function watch(t, options = {}) {
+async function watch(t, options = {}, flags = []) {
   const cwd = project();
   const tersely = (...words) => execFileSync(TERSELY, words, { cwd, encoding: "utf8", stdio: "pipe" }).trim();
-  const server = spawn(TERSELY, ["serve", "--listen", "0"], { cwd, stdio: ["ignore", "pipe", "ignore"] });
+  const server = spawn(TERSELY, ["serve", "--listen", "0", ...flags], { cwd, stdio: ["ignore", "pipe", "ignore"] });
   t.after(() => server.kill("SIGKILL"));
-  const address = new URL(readFileSync(String((await once(server.stdout, "data"))[0]).trim(), "utf8"));
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
+  const file = String((await once(server.stdout, "data"))[0]).trim();
+  const [address, writing] = [file, `${file}.write`].map((name) => new URL(readFileSync(name, "utf8")));
+  const context = await browser.newContext({ viewport: { width: 1280, height: 760 }, ...options });
+  const page = await context.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("request", (request) => request.url().startsWith(address.origin) || faults.push(request.url()));
   t.after(async () => {
-    await page.close();
+    await context.close();
     assert.deepEqual(faults, []);
   });
   await page.goto(address.href);
@@ -36,7 +38,7 @@ async function watch(t, options = {}) {
   const sees = (text, within = "main") => page.locator(within).getByText(text).first().waitFor();
   const shoot = (name) => process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
   const post = (token, query, body) => fetch(`${address.origin}/messages${query}`, { method: "POST", body, headers: { authorization: `Bearer ${token}` } });
-  return { cwd, tersely, server, address, page, sees, shoot, post };
+  return { cwd, tersely, server, address, writing, page, sees, shoot, post };
 }
 
 const texts = (page) => page.locator(".sent").allTextContents();
@@ -171,6 +173,14 @@ test("the page shows money as the command does, and keeps what was only measured
   await shoot("money");
   await page.getByLabel("Source").selectOption("127.0.0.1 (measure-only)");
   await sees("Would be saved", ".tiles");
+
+  await page.getByText("The days as a table").click();
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.locator('figure svg[viewBox="0 0 320 280"]').waitFor();
+  assert.ok(await page.locator("details").evaluate((details) => details.open));
+  const edges = await page.locator("td, .tile").evaluateAll((cells) => cells.map((cell) => cell.getBoundingClientRect().right));
+  assert.ok(Math.max(...edges) <= 390);
+  await shoot("savings-narrow");
 });
 
 test("the playground packs as the command does, and checks messages", async (t) => {
@@ -184,6 +194,11 @@ test("the playground packs as the command does, and checks messages", async (t) 
   await shoot("playground");
   await page.getByRole("textbox").fill("A→B:DO:a:1|a:2");
   await sees("Line 1, column 12");
+  await page.getByRole("textbox").fill("project.build( && x");
+  await sees("ACL workflow");
+  await sees(/Line 1, column \d+: the text ends/);
+  await page.getByRole("textbox").fill('"abc');
+  await sees("Line 1, column 5");
   await page.getByRole("button", { name: "A2AL example" }).click();
   await sees("In plain English");
   await shoot("checked");
@@ -198,6 +213,97 @@ test("without its token it shows no data, and it says when the server is gone", 
   assert.doesNotMatch(await stranger.content(), /secret/);
   await stranger.close();
   await sees("secret");
+  server.kill("SIGSTOP");
+  await sees("doesn't answer", "#status");
   server.kill("SIGKILL");
   await sees("Offline", "#status");
+});
+
+const sendMany = (post, token, count, textOf) => Array.from({ length: count }).reduce((done, _, n) => done.then(() => post(token, "", textOf(n))), Promise.resolve());
+
+test("only the second token answers a question and replays a dead letter", async (t) => {
+  const { tersely, address, writing, page, sees, shoot } = await watch(t);
+  for (const name of ["a", "b"]) tersely("agent", "add", name);
+  const question = tersely("send", "--from", "planner", "--to", "human", "--topic", "release", "ship today?");
+  const dead = tersely("send", "human→*:DO:task:x");
+  for (let attempt = 0; attempt < 5; attempt++) tersely("ack", "builder", dead, "--fail", `${"frame\n".repeat(200)}KeyError: k`);
+  await sees(/For builder, dead: failed 5 times.*KeyError: k/);
+  await sees(`tersely dead replay ${dead}`);
+  assert.equal(await page.getByRole("button", { name: /Replay|Answer/ }).count(), 0);
+  const headers = { authorization: `Bearer ${address.hash.split("=")[1]}` };
+  const refused = await Promise.all([`answer?id=${question}`, `replay?id=${dead}`].map((route) => fetch(`${address.origin}/page/${route}`, { method: "POST", body: "yes", headers })));
+  assert.deepEqual(refused.map(({ status }) => status), [403, 403]);
+
+  await page.goto(writing.href);
+  await page.getByLabel("Your answer to planner").fill("yes, ship it");
+  await shoot("writing");
+  await page.getByRole("button", { name: "Replay" }).click();
+  await page.locator("#dead").waitFor({ state: "hidden" });
+  await page.getByRole("button", { name: "Answer" }).click();
+  await page.locator("#unanswered").waitFor({ state: "hidden" });
+  assert.match(tersely("recv", "planner"), /from human \(unverified.*\n.*in-reply-to.*\n> yes, ship it/);
+  assert.match(tersely("recv", "builder"), /DO:task:x/);
+});
+
+test("the team's view shows who is there, the tasks and the reservations", async (t) => {
+  const { cwd, tersely, page, sees, shoot } = await watch(t);
+  const agent = spawn(TERSELY, ["mcp", "--as", "builder", "--group", "builders"], { cwd });
+  t.after(() => agent.kill());
+  await page.getByRole("link", { name: "Team" }).click();
+  await sees("here");
+  tersely("send", "planner→<builders>:DO:task:login");
+  tersely("reserve", "src/auth/**", "--as", "builder", "--reason", "login rework");
+  tersely("recv", "builder");
+  await sees("claimed");
+  await sees("src/auth/**");
+  await shoot("team");
+  agent.kill("SIGKILL");
+  await sees("Nothing is reserved");
+});
+
+test("what a reader has scrolled to and opened stays, and its states and the counts stay true", async (t) => {
+  const { tersely, page, sees, post } = await watch(t);
+  const token = tersely("agent", "token", "planner");
+  await sendMany(post, token, 60, (n) => `planner→builder:GET:n:${n}|text:${"word ".repeat(n === 11 ? 500 : 1)}end`);
+  await sees("n:59|");
+  await page.getByRole("button", { name: "Show all" }).click();
+  await sees("word word end", ".sent");
+  await page.locator(".scroller").evaluate((scroller) => (scroller.scrollTop = 0));
+  await post(token, "", "planner→builder:PING");
+  await page.getByRole("button", { name: "Back to the latest" }).waitFor();
+  tersely("recv", "builder", "--ack");
+  await page.locator("article", { hasText: "n:11|" }).getByText("acknowledged").waitFor();
+  assert.equal(await page.getByRole("button", { name: "Show all" }).count(), 0);
+
+  await page.getByRole("link", { name: "Unanswered 60" }).click();
+  await page.getByRole("button", { name: "Earlier" }).click();
+  await sees("n:0|");
+  await sendMany(post, tersely("agent", "token", "builder"), 10, () => "builder→planner:RES:ok:T");
+  await sees("n:59|");
+
+  await page.getByRole("link", { name: "Savings" }).click();
+  tersely("recv", "planner", "--ack");
+  tersely("prune", "--older-than", "0s");
+  await page.locator("#unanswered").waitFor({ state: "hidden" });
+});
+
+test("a search ignores accents, reads the English, and opens a thread at its hit, also in a new tab", async (t) => {
+  const { tersely, page, sees, post } = await watch(t);
+  const hit = tersely("send", "--from", "planner", "--to", "builder", "--topic", "t", "--thread", "long", "Café RCE");
+  await sendMany(post, tersely("agent", "token", "planner"), 80, (n) => `planner→builder:DO:n:${n}|thread:long`);
+  await page.getByRole("searchbox").fill("cafe remote");
+  await sees("Café", ".sent mark");
+  await sees("remote", ".english mark");
+
+  const [tab] = await Promise.all([page.context().waitForEvent("page"), page.getByRole("link", { name: "Thread", exact: true }).click({ modifiers: ["ControlOrMeta"] })]);
+  await tab.locator(`article[data-id=${hit}]`).waitFor();
+  await tab.getByRole("button", { name: "Later" }).click();
+  await tab.getByText("n:40|").waitFor();
+});
+
+test("the page names its bus, and its first steps reach that bus", async (t) => {
+  const { sees } = await watch(t, {}, ["--bus", "other's.db"]);
+  await sees("other's.db", "#bus");
+  await sees("tersely agent add planner --bus '/");
+  await sees("other'\\''s.db'");
 });

@@ -38,6 +38,6 @@ mod value;
 pub use agent::{Agent, Answer, Task};
 pub use effects::Event;
 pub use problem::Problem;
-pub use runner::{Outcome, Runner};
+pub use runner::{Outcome, Runner, WaitingRun};
 pub use stop::Stop;
 pub use syntax::is_acl;

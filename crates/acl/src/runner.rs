@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::agent::{Agent, Answer, Task};
 use crate::builtins::exec::EXEC;
@@ -44,6 +44,18 @@ pub enum Outcome {
     /// The caller must do these, or answer their questions, and [`resume`](Runner::resume) it with each.
     /// Concurrent branches give several.
     Waiting(Vec<Task>),
+}
+
+/// A run that waits for tasks to be done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WaitingRun {
+    /// Its program.
+    pub program: String,
+    /// The ids to [`resume`](Runner::resume) it with.
+    pub tasks: Vec<String>,
+    /// When it began to wait.
+    pub since: SystemTime,
 }
 
 /// Runs ACL in one project. Its calls block, and several may run at once.
@@ -194,6 +206,21 @@ impl Runner {
         // The run's commands get the session that it began in, which may not be this runner's.
         let runner = self.clone().session(&journal.session);
         runner.evaluate(&runner.open_system()?, id, journal, &statements)
+    }
+
+    /// The runs of this worktree that wait, the oldest first.
+    ///
+    /// # Errors
+    ///
+    /// The file of one can't be read.
+    pub fn waiting(&self) -> Result<Vec<WaitingRun>> {
+        let mut runs = Vec::new();
+        for (since, journal) in session::load_all::<Journal>(&self.open_system()?)? {
+            if !journal.waiting.is_empty() {
+                runs.push(WaitingRun { program: journal.source, tasks: journal.waiting, since });
+            }
+        }
+        Ok(runs)
     }
 
     /// What a program would do, with each command. Nothing is run or written.

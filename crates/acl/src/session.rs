@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -180,6 +180,19 @@ pub(crate) fn load<T: StateFile>(effects: &dyn Effects, name: &str) -> Result<T>
         Some(bytes) => Ok(decode(name, &bytes)?.unwrap_or_default()),
         None => Ok(T::default()),
     }
+}
+
+/// Reads all files of a kind, each with the time of its last change. The oldest is first.
+pub(crate) fn load_all<T: StateFile>(effects: &dyn Effects) -> Result<Vec<(SystemTime, T)>> {
+    let folder = format!("acl/{}", T::FOLDER);
+    let mut all = Vec::new();
+    for (modified, file) in
+        folder_of::<T>(effects).own_files(&folder, |name| name.ends_with(".json"))?
+    {
+        let name = file[folder.len() + 1..].trim_end_matches(".json");
+        all.push((modified, load(effects, name)?));
+    }
+    Ok(all)
 }
 
 /// Changes a file, with no other change between reading and writing it. One that doesn't exist is empty.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 
 use crate::core::Core;
-use crate::dead_letters;
+use crate::presence::Presence;
 use crate::types::directory::{DIRECTORY, Listing};
 use crate::types::error::{Error, ErrorKind, Result, quoted};
 use crate::types::name;
-use crate::types::name::{Queue, SYS};
+use crate::types::name::{HUMAN, Queue, SYS};
+use crate::{dead_letters, presence, reservations};
 
 /// How many inboxes are counted at a time.
 const MAX_CONCURRENT: usize = 16;
@@ -23,12 +24,13 @@ pub struct Profile {
     name: String,
     role: Option<String>,
     groups: Vec<String>,
+    aliases: Vec<String>,
 }
 
 impl Profile {
     /// An agent of this name, in no group.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), role: None, groups: Vec::new() }
+        Self { name: name.into(), role: None, groups: Vec::new(), aliases: Vec::new() }
     }
 
     /// Sets the role that its notes state, as in `from=Byte(DEV)`.
@@ -42,7 +44,21 @@ impl Profile {
         self
     }
 
-    fn check(&self) -> Result<()> {
+    /// Lets mail reach it under another name too, in any case. Any other agent loses that alias.
+    pub fn alias(mut self, alias: impl Into<String>) -> Self {
+        self.aliases.push(alias.into());
+        self
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn renamed(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
         name::check("an agent", &self.name)?;
         if self.name.eq_ignore_ascii_case(SYS) {
             return Err(Error::invalid("`SYS` is the name of the bus itself", "choose another"));
@@ -59,11 +75,18 @@ impl Profile {
         for group in &self.groups {
             name::check("a group", group)?;
         }
+        for alias in &self.aliases {
+            name::check("an alias", alias)?;
+            name::refuse_human(alias)?;
+        }
         Ok(())
     }
 
     fn add_to(&self, listing: &mut Listing) -> Result<()> {
         if !listing.agents.contains_key(&self.name) {
+            if self.name != HUMAN {
+                name::refuse_human(&self.name)?;
+            }
             if let Some(other) = listing.agent_ignoring_case(&self.name) {
                 let reason = format!(
                     "{} differs from the agent {} only in case",
@@ -85,6 +108,9 @@ impl Profile {
             member.role = self.role.clone();
         }
         member.groups.extend(self.groups.iter().cloned());
+        for alias in &self.aliases {
+            listing.set_alias(&self.name, alias)?;
+        }
         Ok(())
     }
 }
@@ -115,6 +141,10 @@ pub struct AgentInfo {
     pub topics: Vec<String>,
     /// The messages in its own inbox that it hasn't acknowledged.
     pub pending: usize,
+    /// The other names that reach it, in lower case.
+    pub aliases: Vec<String>,
+    /// Where it is, or was last. None if it has never [taken a seat](crate::Bus::take_seat).
+    pub presence: Option<Presence>,
 }
 
 /// A role stands in a note's header, as in `from=Byte(DEV);`, so it can't hold that punctuation.
@@ -139,6 +169,7 @@ pub(crate) async fn list(core: &Core) -> Result<Vec<AgentInfo>> {
         sizes.extend(try_join_all(counts).await?);
     }
 
+    let mut presences = presence::all(core).await?;
     let agents =
         directory.listing.agents.iter().zip(sizes).map(|((name, member), pending)| AgentInfo {
             name: name.clone(),
@@ -146,6 +177,8 @@ pub(crate) async fn list(core: &Core) -> Result<Vec<AgentInfo>> {
             groups: member.groups.iter().cloned().collect(),
             topics: member.topics.iter().cloned().collect(),
             pending,
+            aliases: member.aliases.iter().cloned().collect(),
+            presence: presences.remove(name),
         });
     Ok(agents.collect())
 }
@@ -169,6 +202,8 @@ pub(crate) async fn remove(core: &Core, name: &str) -> Result<usize> {
             return Err(error);
         }
     }
+    reservations::release(core, name, &[]).await?;
+    presence::forget(core, name).await?;
     dead_letters::drain(core, &inbox, "its recipient was removed").await
 }
 

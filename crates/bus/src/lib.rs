@@ -39,9 +39,12 @@ mod agents;
 mod dead_letters;
 mod folders;
 mod log;
+mod presence;
 mod receiving;
+mod reservations;
 mod sending;
 mod sessions;
+mod tasks;
 
 // The handles that users call.
 mod api;
@@ -55,27 +58,39 @@ pub use api::stream::StreamWriter;
 pub use dead_letters::DeadLetter;
 pub use folders::{Folders, Synced};
 pub use log::{Follower, LogEntry, Query};
+pub use presence::{Attendance, Presence, Seat};
 pub use receiving::delivery::Delivery;
 pub use receiving::inbox::Inbox;
+pub use reservations::{Reservation, Reserve};
 pub use sending::Receipt;
 pub use sessions::{Detail, Terms};
+pub use tasks::{Task, TaskState};
 pub use types::error::{Error, ErrorKind};
 pub use types::id::MessageId;
 pub use types::letter::Letter;
 pub use types::mail::{Mail, NoteDraft};
+pub use types::name::HUMAN;
 pub use types::options::Options;
 
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::internal::{delivery_status, is_party_to};
-    pub use crate::api::json::{LetterJson, Received, in_english, iso_time};
+    pub use crate::api::internal::{
+        agent_of_process, check_in, delivery_status, give_back, has_ended, is_party_to, is_verdict,
+        keep_claim, name_for_window, refuse_human,
+    };
+    pub use crate::api::json::{
+        AgentJson, LetterJson, Received, ReservationJson, TaskJson, in_english, iso_time,
+    };
     pub use crate::delivery_state::DeliveryStatus;
     pub use crate::log::index::Index;
     pub use crate::log::threads::{Thread, ThreadPlace, Threads};
+    pub use crate::log::titles::title_of;
     pub use crate::receiving::status::still_held;
+    pub use crate::reservations::from_root;
     pub use crate::sending::repeat::has_same_content;
     pub use crate::sending::reply::is_reply_in_words;
+    pub use crate::time::span;
 
     pub mod tokens {
         pub use crate::api::tokens::{fresh_holder, hash, holder, issue, list, random, revoke};

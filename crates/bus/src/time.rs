@@ -28,3 +28,15 @@ pub(crate) fn system_time(time: Time) -> SystemTime {
 pub(crate) fn timestamp(time: Time) -> jiff::Timestamp {
     system_time(time).try_into().expect("`system_time` stays within two centuries of 1970")
 }
+
+/// A duration in its largest unit, as in `5m`.
+pub fn span(duration: Duration) -> String {
+    // Rounding lets a reservation that was just made for 30 minutes say so.
+    let seconds = duration.as_secs_f64();
+    match duration.as_secs() {
+        ..100 => format!("{seconds:.0}s"),
+        100..6000 => format!("{:.0}m", seconds / 60.0),
+        6000..172_800 => format!("{:.0}h", seconds / 3600.0),
+        _ => format!("{:.0}d", seconds / 86_400.0),
+    }
+}

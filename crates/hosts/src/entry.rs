@@ -17,6 +17,9 @@ pub(crate) const PROGRAM_NAME: &str = "tersely";
 /// The flag that tells what `install` wrote from what the user did.
 pub(crate) const INSTALLED_FLAG: &str = "--installed";
 
+/// The variable that names the agent that a process acts for.
+pub const AGENT_VARIABLE: &str = "TERSELY_AGENT";
+
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// What an install runs, and as which agent.
@@ -33,7 +36,7 @@ impl Identity {
         Ok(config.get(&servers.entry_keys(SERVER_NAME)).and_then(Self::in_entry))
     }
 
-    fn in_entry(entry: &Node) -> Option<Self> {
+    pub(crate) fn in_entry(entry: &Node) -> Option<Self> {
         let agent = entry.texts("args").get(agent_index(entry)?)?.to_string();
         Some(Self { program: entry.text("command")?.into(), agent })
     }

@@ -1,5 +1,6 @@
 //! Tells which language a text is in.
 
+use crate::a2al::letterhead::Letterhead;
 use crate::builder::is_command;
 use crate::text::non_blank_lines;
 use crate::{a2al, ail};
@@ -38,12 +39,27 @@ impl Dialect {
             return Some(Self::A2al);
         }
 
-        // A command in lower case counts only on the first line.
-        let is_ail = is_like_ail(&first.to_ascii_uppercase())
-            || non_blank_lines(text).take(MAX_SEARCHED_LINES).any(is_like_ail)
-            || ail::decode(text).is_ok();
-        if is_ail { Some(Self::Ail) } else { None }
+        if begins_like_ail(text) {
+            return Some(Self::Ail);
+        }
+        let has_ail_below = non_blank_lines(text).take(MAX_SEARCHED_LINES).any(is_like_ail);
+        if (has_ail_below && !is_letter(text)) || ail::decode(text).is_ok() {
+            Some(Self::Ail)
+        } else {
+            None
+        }
     }
+}
+
+/// Whether the first line of a text is meant as a command, even in lower case.
+pub fn begins_like_ail(text: &str) -> bool {
+    let Some(first) = non_blank_lines(text).next() else { return false };
+    // `From: Ann. To: Bob` looks like a command in lower case.
+    is_like_ail(first) || (is_like_ail(&first.to_ascii_uppercase()) && !is_letter(text))
+}
+
+fn is_letter(text: &str) -> bool {
+    Letterhead::read(text).from.is_some()
 }
 
 /// Whether a line begins with a route, or with a command that isn't just the label of a sentence.

@@ -28,7 +28,11 @@ pub use value::Value;
 /// What the other Tersely crates build on. It is not for other programs: any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::a2al::date::moment;
+    pub use crate::a2al::letterhead::Letterhead;
+    pub use crate::a2al::party::{Party, parties};
     pub use crate::ail::outline::{Outline, Shape, commands, outlines};
+    pub use crate::dialect::begins_like_ail;
     pub use crate::envelope::payload::{Payload, a2a_part};
     pub use crate::quoting::block_quote;
     pub use crate::text::as_body;

@@ -22,7 +22,8 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 
 export const saving = (before, after) => (before ? `${Math.round(100 - (100 * after) / before)}%` : "–");
 
-export const threadLink = (name) => `#/threads/${encodeURIComponent(name)}`;
+/** With the id of a message, the thread opens there. */
+export const threadLink = (name, id) => `#/threads/${encodeURIComponent(name)}${id ? `/${id}` : ""}`;
 
 export const tile = (label, value) => el("div", { class: "tile" }, el("dt", {}, label), el("dd", {}, value));
 
@@ -43,14 +44,17 @@ export const empty = (title, words, commands) =>
 
 const drawn = new WeakMap();
 
-/** Makes a list's children match some items, and leaves those that are the same, with their focus and selection. */
-export function reconcile(list, items, keyOf, draw) {
+/**
+ * Makes a list's children match some items, and leaves those that are the same, with their focus and selection.
+ * With `update`, a child whose item has changed stays too.
+ */
+export function reconcile(list, items, keyOf, draw, update = undefined) {
   const old = new Map([...list.children].map((child) => [drawn.get(child).key, child]));
   const focused = [...list.children].find((child) => child.contains(document.activeElement));
   const children = items.map((item) => {
     const [key, state] = [keyOf(item), JSON.stringify(item)];
     if (old.has(key) && drawn.get(old.get(key)).state === state) return old.get(key);
-    const child = draw(item);
+    const child = update && old.has(key) ? update(old.get(key), item) : draw(item);
     drawn.set(child, { key, state });
     return child;
   });

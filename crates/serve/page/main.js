@@ -1,34 +1,36 @@
 // Shows the view that the address names, and refreshes it as the bus changes.
 
-import { call, Refused, takeToken } from "./api.js";
+import { call, Refused, server, shareToken, takeToken } from "./api.js";
 import { empty, number } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { timeline } from "./messages.js";
 import { playgroundView } from "./playground.js";
 import { savingsView } from "./savings.js";
+import { teamView } from "./team.js";
 import { threadsView } from "./threads.js";
 
 /** However busy the bus is, the page is drawn no more often than this. */
 const PAUSE_MS = 300;
 
 const [main, search, status] = ["main", "#search", "#status"].map((selector) => document.querySelector(selector));
-const kept = { threads: threadsView(), savings: savingsView(), playground: playgroundView() };
+const kept = { threads: threadsView(), savings: savingsView(), playground: playgroundView(), team: teamView() };
 const locked = empty("This page needs its token", "Open the address that `tersely serve` printed when it started. Each start makes a new token.");
-let [view, news, searching] = [undefined, undefined, undefined];
+let view, news, searching, following;
 
-function viewFor(name, argument) {
+function viewFor(name, argument, hit) {
   switch (name) {
     case "unanswered":
-      return timeline("Unanswered", { only: "unanswered" }, empty("Nothing waits for an answer", "A REQ, a GET or a note that asks something stands here until a reply names it."));
+      return timeline("Unanswered", { only: "unanswered" }, () => empty("Nothing waits for an answer", "A REQ, a GET or a note that asks something stands here until a reply names it."));
     case "dead":
-      return timeline("Dead letters", { only: "dead" }, empty("No dead letters", "A message that expires or keeps failing stands here. `tersely dead` lists and replays them."));
+      return timeline("Dead letters", { only: "dead" }, () => empty("No dead letters", "A message that expires or keeps failing stands here."));
     case "search":
-      return timeline(`Messages with “${argument ?? ""}”`, { search: argument }, empty("No message has all of these words", "The search reads each message as it was sent, and its id."));
+      return timeline(`Messages with “${argument ?? ""}”`, { search: argument }, () => empty("No message has all of these words", "The search reads each message as it was sent, its English and its id."));
     case "savings":
     case "playground":
+    case "team":
       return kept[name];
     default:
-      kept.threads.choose(argument);
+      kept.threads.choose(argument, hit);
       return kept.threads;
   }
 }
@@ -54,20 +56,46 @@ function failed(error) {
   if (error instanceof Refused && error.isLocked) {
     show(locked);
     tell("Locked");
+  } else if (error.name === "TimeoutError") {
+    tell("The server doesn't answer, trying again");
   } else {
     tell(error instanceof Refused ? error.message : "Offline, trying again");
   }
 }
 
+let refreshing = 0;
+
+/** It waits for the first news, which says what this token may do. */
+async function refreshView() {
+  if (!news) return;
+  refreshing += 1;
+  try {
+    await view.refresh(news);
+  } catch (error) {
+    failed(error);
+  } finally {
+    refreshing -= 1;
+  }
+}
+
+function showNews() {
+  Object.assign(server, { bus: news.bus, isBusNamed: news.isBusNamed, mayWrite: news.mayWrite });
+  for (const kind of ["unanswered", "dead"]) document.getElementById(kind).textContent = news[kind] ? number(news[kind]) : "";
+  const name = document.getElementById("bus");
+  if (name.textContent !== news.bus) name.textContent = name.title = news.bus;
+  document.title = `Tersely: ${news.bus}`;
+}
+
 function navigate() {
-  takeToken();
-  const [, name = "threads", spelled] = location.hash.split("/");
+  // Another token may allow other things, so all is drawn anew.
+  if (takeToken() && view) location.reload();
+  const [, name = "threads", spelled, hit] = location.hash.split("/");
   const argument = decoded(spelled);
-  view = viewFor(name, argument);
+  view = viewFor(name, argument, hit);
   show(view.element);
   for (const link of document.querySelectorAll("header nav a")) link.setAttribute("aria-current", link.hash === `#/${name}` ? "page" : "false");
   if (document.activeElement !== search) search.value = name === "search" ? (argument ?? "") : "";
-  Promise.resolve(view.refresh(news)).catch(failed);
+  refreshView();
 }
 
 function searchNow() {
@@ -82,16 +110,17 @@ async function follow() {
   try {
     if (!document.hidden) {
       news = await call("news", { after: news?.through });
-      for (const kind of ["unanswered", "dead"]) document.getElementById(kind).textContent = news[kind] ? number(news[kind]) : "";
+      showNews();
       show(view.element);
-      await view.refresh(news);
       tell("Live", true);
+      // The next call for news doesn't wait for the view, so that it notices a server that has hung.
+      if (refreshing === 0) refreshView();
     }
   } catch (error) {
     failed(error);
     [news, pause] = [undefined, 2000];
   }
-  setTimeout(follow, pause);
+  following = setTimeout(follow, pause);
 }
 
 search.addEventListener("input", () => {
@@ -101,4 +130,9 @@ search.addEventListener("input", () => {
 addEventListener("hashchange", navigate);
 listenToKeys();
 navigate();
+shareToken(() => {
+  if (!main.contains(locked)) return;
+  clearTimeout(following);
+  follow();
+});
 follow();

@@ -1,80 +1,80 @@
 // A timeline of messages, with the newest at its end.
 
-import { call, latestOnly } from "./api.js";
-import { button, counted, el, number, reconcile, route, threadLink, time } from "./dom.js";
+import { latestOnly } from "./api.js";
+import { card, updateCard } from "./card.js";
+import { button, el, reconcile } from "./dom.js";
 
-const MOST_NAMED = 4;
+/** The id that follows one, as `kfx43` follows `kfx42`. */
+const after = (id) => id.slice(0, 3) + (Number(id.slice(3)) + 1);
 
-/** A chip for each recipient, or for each state when they are many. */
-function chips(delivery) {
-  const chip = (state, words) => el("span", { class: `chip ${state}` }, words);
-  const told = ({ to, state, reason, holder, failures }) =>
-    [state, holder && holder !== to && ` by ${holder}`, failures && `, ${counted(failures, "failure")}`, reason && `: ${reason}`].filter(Boolean).join("");
-  if (delivery.length <= MOST_NAMED) {
-    return delivery.map((own) => chip(own.state, delivery.length > 1 ? `${own.to} ${told(own)}` : told(own)));
-  }
-  const counts = new Map();
-  for (const { state } of delivery) counts.set(state, (counts.get(state) ?? 0) + 1);
-  return [...counts].map(([state, count]) => chip(state, `${number(count)} ${state}`));
-}
+/** `query` chooses the messages, and `nothing` gives what stands where there are none. It opens at the message `hit`, or else at its end. */
+export function timeline(title, query, nothing, hit = undefined) {
+  const ask = latestOnly();
+  const list = el("ol", { class: "messages", "aria-busy": true });
+  const placeholder = el("div");
+  /** The list ends before this id. With none, it follows the newest message. */
+  let before;
+  let shown = [];
+  /** The message to scroll to, once it is drawn. */
+  let target = hit;
 
-/** The text, with the words that were searched for marked. */
-function marked(text, search = "") {
-  const words = search.split(/\s+/).filter(Boolean);
-  if (words.length === 0) return text;
-  const pattern = new RegExp(`(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`, "i");
-  return text.split(pattern).map((part, place) => (place % 2 ? el("mark", {}, part) : part));
-}
-
-function card(message, { thread, search }) {
-  const sent = el("pre", { class: "sent", "aria-label": "As sent" }, marked(message.text, search));
-  const showAll = async ({ target }) => {
-    sent.textContent = (await call("text", { id: message.id })).text;
-    sent.closest("article").focus({ preventScroll: true });
-    target.remove();
-  };
-  const link = message.thread !== undefined && thread === undefined && el("a", { href: threadLink(message.thread) }, "Thread");
-  const open = (event) => event.key === "Enter" && event.target === event.currentTarget && link && link.click();
-  const head = el(
-    "div",
-    { class: "head" },
-    route(message.from, message.to),
-    chips(message.delivery),
-    message.unanswered && el("span", { class: "chip unanswered" }, "unanswered"),
-    message.supersededBy && el("span", { class: "chip" }, `superseded by ${message.supersededBy}`),
-    el("span", { class: "aside" }, link, el("code", {}, message.id), time(message.time)),
-  );
-  const english = el("p", { class: "english" }, message.english ?? "It is too long to put in plain English.");
-  const body = el("div", { class: "body" }, el("div", {}, sent, message.bytes && button(`Show all ${number(message.bytes)} bytes`, showAll)), english);
-  return el("li", {}, el("article", { tabindex: -1, "data-step": "", onkeydown: open }, head, body));
-}
-
-/** `query` chooses the messages, and `nothing` stands where there are none. */
-export function timeline(title, query, nothing) {
-  const [ask, list] = [latestOnly(), el("ol", { class: "messages", "aria-busy": true })];
-  let [before, first] = [undefined, undefined];
-  const turnTo = async (id) => {
+  async function turnTo(id) {
     before = id;
     await refresh(true);
     scroller.focus({ preventScroll: true });
-  };
-  const [earlier, latest] = [button("Earlier", () => turnTo(first)), button("Back to the latest", () => turnTo(undefined))];
-  const scroller = el("div", { class: "scroller", tabindex: 0, role: "log", "aria-label": title, "data-steps": "" }, earlier, list, nothing, latest);
-  earlier.hidden = latest.hidden = nothing.hidden = true;
+  }
+  function goOn() {
+    target = shown.at(-1).id;
+    return refresh();
+  }
+  const earlier = button("Earlier", () => turnTo(shown[0].id));
+  const later = button("Later", goOn);
+  const latest = button("Back to the latest", () => turnTo(undefined));
+  const scroller = el("div", { class: "scroller", tabindex: 0, role: "log", "aria-label": title, "data-steps": "" }, earlier, list, placeholder, later, latest);
+  earlier.hidden = later.hidden = latest.hidden = true;
+
+  const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  const isInUse = () => [...list.querySelectorAll("textarea")].some((answer) => answer.value && !answer.nextSibling.disabled);
 
   async function refresh(isTurned = false) {
-    // Newer messages must not push away those that someone has scrolled up to read.
-    const isAtEnd = isTurned || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
-    const answer = await ask("messages", { ...query, before });
+    let answer = await ask("messages", target ? { ...query, around: target } : { ...query, before });
     if (!answer) return;
+    if (target) before = answer.before ?? undefined;
+    // All that this screenful held may have been answered, replayed or pruned.
+    if (answer.messages.length === 0 && before !== undefined) return turnTo(undefined);
+
+    // Newer messages must not push away those that someone is reading, whose states still change.
+    const follows = isTurned || (isAtEnd() && !isInUse());
+    const isShifted = answer.more && shown.length > 0 && answer.messages.at(-1).id !== shown.at(-1).id;
+    const isHeld = isShifted && !follows && !target;
+    if (isHeld) {
+      const held = await ask("messages", { ...query, before: after(shown.at(-1).id) });
+      if (!held) return;
+      if (held.messages.length > 0) answer = held;
+    }
+
+    draw(answer);
+    latest.hidden = before === undefined && !isHeld;
+    later.hidden = latest.hidden || query.thread === undefined;
+    if (target) reveal();
+    else if (follows) scroller.scrollTop = scroller.scrollHeight;
+  }
+
+  function draw({ messages, more }) {
+    shown = messages;
     list.removeAttribute("aria-busy");
-    const isShifted = answer.more && first !== undefined && answer.messages[0].id !== first;
-    latest.hidden = before === undefined && (isAtEnd || !isShifted);
-    if (isShifted && !isAtEnd) return;
-    first = answer.messages[0]?.id;
-    reconcile(list, answer.messages, (message) => message.id, (message) => card(message, query));
-    [earlier.hidden, nothing.hidden] = [!answer.more, answer.messages.length > 0];
-    if (isAtEnd) scroller.scrollTop = scroller.scrollHeight;
+    reconcile(list, messages, (message) => message.id, (message) => card(message, query), (item, message) => updateCard(item, message, query));
+    earlier.hidden = !more;
+
+    const words = messages.length === 0 ? [nothing()] : [];
+    if (placeholder.textContent !== (words[0]?.textContent ?? "")) placeholder.replaceChildren(...words);
+  }
+
+  function reveal() {
+    const article = [...list.querySelectorAll("article")].find((own) => own.dataset.id === target);
+    target = undefined;
+    article?.scrollIntoView({ block: "start" });
+    article?.focus({ preventScroll: true });
   }
 
   return { element: el("section", { class: "timeline" }, el("h1", {}, title), scroller), refresh: () => refresh() };

@@ -17,7 +17,7 @@ const EXAMPLES = {
   A2AL: "from=builder(DEV); to=planner(PM); date=2026-05-13; topic=login\nT-7 done; tests 21/21; CI green; merge?",
 };
 
-const KINDS = { json: "JSON", ail: "AIL command", a2al: "A2AL note", text: "Plain text" };
+const KINDS = { json: "JSON", ail: "AIL command", a2al: "A2AL note", acl: "ACL workflow", text: "Plain text" };
 
 const part = (title, content) => content && el("section", {}, el("h2", {}, title), content);
 
@@ -30,11 +30,10 @@ function outcome({ kind, tokens, tokenizer, minifiedTokens, packedTokens, packed
   const counts = packed
     ? [tile("Minified", number(minifiedTokens)), tile("Packed", number(packedTokens)), tile("Saved", saving(tokens, packedTokens))]
     : [tile("Read as", KINDS[kind])];
-  const verdict = kind === "text" ? "This is neither JSON nor a message, so it is only counted." : "None.";
   return [
     el("dl", { class: "tiles" }, tile(`Tokens (${tokenizer})`, number(tokens)), counts),
     part("Packed", packed && el("pre", { class: "rows", tabindex: 0 }, packed)),
-    part("Problems", !packed && (problems.length > 0 ? el("ul", { class: "problems" }, problems.map(problem)) : el("p", {}, verdict))),
+    part("Problems", !packed && (problems.length > 0 ? el("ul", { class: "problems" }, problems.map(problem)) : el("p", {}, "None."))),
     part("In plain English", english && el("p", { class: "english" }, english)),
     part("JSON form", form && el("pre", { tabindex: 0 }, form)),
   ].filter(Boolean);

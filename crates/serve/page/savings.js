@@ -3,7 +3,9 @@
 import { latestOnly } from "./api.js";
 import { el, empty, number, saving, svg, tile } from "./dom.js";
 
-const [WIDTH, HEIGHT, LEFT, BOTTOM, TOP] = [1000, 280, 52, 26, 10];
+const [HEIGHT, LEFT, BOTTOM, TOP] = [280, 52, 26, 10];
+/** The room that the label of a day needs. */
+const LABEL_WIDTH = 70;
 const FIRST_STEPS = ["tersely launch claude", "tersely gateway --upstream https://api.openai.com"];
 
 const sourceOf = ({ source, server }) => (server ? `${server} (${source})` : source);
@@ -29,32 +31,36 @@ function stepFor(most) {
   return power * [1, 2, 5, 10].find((factor) => 4 * factor * power >= most);
 }
 
+/** The chart is drawn at its real width, as scaling it down would shrink its labels. */
+const chartWidth = () => Math.min(1000, innerWidth - 70);
+
 function chart(days, rows) {
+  const fullWidth = chartWidth();
   const sums = days.map((day) => sum(rows.filter((row) => row.day === day)));
   const most = Math.max(1, ...sums.flatMap(({ before, after }) => [before, after]));
   const step = stepFor(most);
   const steps = Math.ceil(most / step);
   const y = (tokens) => HEIGHT - BOTTOM - ((HEIGHT - BOTTOM - TOP) * tokens) / (steps * step);
-  const slot = (WIDTH - LEFT) / days.length;
+  const slot = (fullWidth - LEFT) / days.length;
   const rules = Array.from({ length: steps + 1 }, (_, place) => [
-    svg("line", { x1: LEFT, x2: WIDTH, y1: y(place * step), y2: y(place * step) }),
+    svg("line", { x1: LEFT, x2: fullWidth, y1: y(place * step), y2: y(place * step) }),
     svg("text", { x: LEFT - 8, y: y(place * step) + 4, "text-anchor": "end" }, (place * step).toLocaleString("en-US", { notation: "compact" })),
   ]);
   const columns = sums.map(({ before, after }, place) => {
     const middle = LEFT + slot * (place + 0.5);
     const width = Math.min(slot * 0.38, 36);
     const bar = (kind, x, tokens) => svg("rect", { class: kind, x, width, y: y(tokens), height: y(0) - y(tokens), rx: 1.5 });
-    const isLabelled = (days.length - 1 - place) % Math.ceil(days.length / 10) === 0;
+    const isLabelled = (days.length - 1 - place) % Math.ceil((days.length * LABEL_WIDTH) / fullWidth) === 0;
     return svg(
       "g",
       {},
       svg("title", {}, `${days[place]}: ${number(before)} before, ${number(after)} after`),
       bar("before", middle - width, before),
       bar("after", middle, after),
-      isLabelled && svg("text", { x: Math.min(middle, WIDTH - 18), y: HEIGHT - 6, "text-anchor": "middle" }, days[place].slice(5)),
+      isLabelled && svg("text", { x: Math.min(middle, fullWidth - 18), y: HEIGHT - 6, "text-anchor": "middle" }, days[place].slice(5)),
     );
   });
-  return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Tokens before and after, by day" }, rules.flat(), columns);
+  return svg("svg", { viewBox: `0 0 ${fullWidth} ${HEIGHT}`, role: "img", "aria-label": "Tokens before and after, by day" }, rules.flat(), columns);
 }
 
 function table(heading, rows, nameOf, order) {
@@ -62,15 +68,16 @@ function table(heading, rows, nameOf, order) {
   const most = Math.max(1, ...groups.flatMap(({ before, after }) => [before, after]));
   const bar = (kind, y, tokens) => svg("rect", { class: kind, y, height: 6, width: (100 * tokens) / most });
   const isPriced = sum(rows).fullCost > 0;
+  const labels = ["Results", "Before", "After", "Saved", ...(isPriced ? ["In money", "Of the bill"] : [])];
   const line = ({ name, results, before, after, ...costs }) =>
     el(
       "tr",
       {},
       el("th", { scope: "row" }, name),
       el("td", { class: "bars" }, svg("svg", { viewBox: "0 0 100 13", preserveAspectRatio: "none", "aria-hidden": true }, bar("before", 0, before), bar("after", 7, after))),
-      [number(results), number(before), number(after), saving(before, after), ...(isPriced ? money(costs) : [])].map((cell) => el("td", {}, cell)),
+      [number(results), number(before), number(after), saving(before, after), ...(isPriced ? money(costs) : [])].map((cell, place) => el("td", { "data-label": labels[place] }, cell)),
     );
-  const headings = [heading, "Tokens", "Results", "Before", "After", "Saved", ...(isPriced ? ["In money", "Of the bill"] : [])].map((cell) => el("th", { scope: "col" }, cell));
+  const headings = [heading, "Tokens", ...labels].map((cell) => el("th", { scope: "col" }, cell));
   return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, groups.toSorted(order).map(line)));
 }
 
@@ -114,13 +121,15 @@ export function savingsView() {
 
   async function refresh() {
     const answer = await ask("savings", { days: span.value });
-    const state = JSON.stringify([answer, source.value]);
+    const state = JSON.stringify([answer, source.value, chartWidth()]);
     if (!answer || state === shown) return;
     shown = state;
     const names = [...new Set(answer.rows.map(sourceOf))].toSorted();
     const chosen = names.includes(source.value) ? source.value : "";
     source.replaceChildren(...["", ...names].map((name) => el("option", { value: name, selected: name === chosen }, name || "All sources")));
+    const wasOpen = content.querySelector("details")?.open;
     content.replaceChildren(...report(answer.days, shownRows(answer.rows, chosen)));
+    if (wasOpen) content.querySelector("details")?.setAttribute("open", "");
   }
 
   return { element: el("section", { class: "sheet" }, el("div", { class: "bar" }, el("h1", {}, "Savings"), source, span), content), refresh };

@@ -1,14 +1,10 @@
 // The threads, beside the messages of one of them or of all.
 
-import { latestOnly } from "./api.js";
+import { command, latestOnly } from "./api.js";
 import { button, counted, el, empty, reconcile, route, threadLink, time } from "./dom.js";
 import { timeline } from "./messages.js";
 
-const FIRST_STEPS = [
-  "tersely agent add planner",
-  "tersely agent add builder",
-  "tersely send --from planner --to builder --topic login 'T-7 ready; build?'",
-];
+const FIRST_STEPS = ["agent add planner", "agent add builder", "send --from planner --to builder --topic login 'T-7 ready; build?'"];
 
 function row(thread) {
   const link = el(
@@ -26,11 +22,11 @@ function row(thread) {
   return el("li", {}, link);
 }
 
-function messagesOf(thread) {
+function messagesOf(thread, hit) {
   if (thread === undefined) {
-    return timeline("All messages", {}, empty("No messages yet", "They appear here as they are sent. To try it, run this in the same project:", FIRST_STEPS));
+    return timeline("All messages", {}, () => empty("No messages yet", "They appear here as they are sent. To try it, run this in the same project:", FIRST_STEPS.map(command)));
   }
-  return timeline(`Thread ${thread}`, { thread }, empty("There is no such thread", "Its messages may have been pruned."));
+  return timeline(`Thread ${thread}`, { thread }, () => empty("There is no such thread", "Its messages may have been pruned."), hit);
 }
 
 export function threadsView() {
@@ -52,6 +48,7 @@ export function threadsView() {
   async function refreshList() {
     const answer = await ask("threads", { before });
     if (!answer) return;
+    if (answer.threads.length === 0 && before !== undefined) return turnTo(undefined);
     last = answer.threads.at(-1)?.last;
     const threads = answer.threads.map((thread) => Object.assign(thread, { isOpen: thread.name === open }));
     reconcile(list, threads, (thread) => thread.name, row);
@@ -60,8 +57,8 @@ export function threadsView() {
 
   return {
     element: el("div", { class: "split" }, side, messages.element),
-    choose(thread) {
-      const next = messagesOf(thread);
+    choose(thread, hit) {
+      const next = messagesOf(thread, hit);
       messages.element.replaceWith(next.element);
       [open, messages] = [thread, next];
       all.setAttribute("aria-current", thread === undefined);

@@ -14,8 +14,8 @@ use tersely_bus::{Agent, Bus};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 use tracing::debug;
 
-use crate::Shared;
 use crate::refusal::{Refusal, Result};
+use crate::{PageTokens, Shared};
 
 /// How many unknown tokens a second are looked up in the store.
 const UNKNOWN_TOKEN_RATE: u32 = 100;
@@ -23,7 +23,8 @@ const UNKNOWN_TOKEN_RATE: u32 = 100;
 const MAX_WAITS: usize = 1000;
 
 pub(crate) struct Access {
-    page_token_hash: String,
+    read_token_hash: String,
+    write_token_hash: String,
     /// The requests a second that each agent may make.
     rate: u32,
     unknown_tokens: Mutex<RateLimiter>,
@@ -31,13 +32,19 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    pub(crate) fn new(page_token: &str, rate: u32) -> Self {
+    pub(crate) fn new(page_tokens: &PageTokens, rate: u32) -> Self {
         Self {
-            page_token_hash: tokens::hash(page_token),
+            read_token_hash: tokens::hash(&page_tokens.read),
+            write_token_hash: tokens::hash(&page_tokens.write),
             rate,
             unknown_tokens: Mutex::new(RateLimiter::new(UNKNOWN_TOKEN_RATE)),
             agents: Mutex::default(),
         }
+    }
+
+    fn watcher(&self, token_hash: &str) -> Option<Watcher> {
+        let may_write = token_hash == self.write_token_hash;
+        (may_write || token_hash == self.read_token_hash).then_some(Watcher { may_write })
     }
 
     fn state_of(&self, agent: &str) -> Arc<AgentState> {
@@ -112,8 +119,8 @@ impl FromRequestParts<Arc<Shared>> for Caller {
     async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Result<Self> {
         let access = &shared.access;
         let token_hash = token_hash(&parts.headers)?;
-        if token_hash == access.page_token_hash {
-            return Err(Refusal::forbidden("the page's token only reads the page")
+        if access.watcher(&token_hash).is_some() {
+            return Err(Refusal::forbidden("the page's token works only on the page")
                 .with_hint("`tersely agent token NAME` prints an agent's"));
         }
 
@@ -155,25 +162,34 @@ impl Caller {
     }
 }
 
-/// A request that has the page's token.
-pub(crate) struct Watcher;
+/// A request that has one of the page's tokens.
+pub(crate) struct Watcher {
+    pub(crate) may_write: bool,
+}
+
+impl Watcher {
+    pub(crate) fn must_write(&self) -> Result<()> {
+        if self.may_write {
+            return Ok(());
+        }
+        Err(Refusal::forbidden("this token only reads the page")
+            .with_hint("open the second address that `tersely serve` has given"))
+    }
+}
 
 impl FromRequestParts<Arc<Shared>> for Watcher {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Result<Self> {
         let hint = "open the address that `tersely serve` has printed";
-        check_page_token(shared, &parts.headers)
-            .await
-            .map_err(|refusal| refusal.with_hint(hint))?;
-        Ok(Self)
+        check_page_token(shared, &parts.headers).await.map_err(|refusal| refusal.with_hint(hint))
     }
 }
 
-async fn check_page_token(shared: &Shared, headers: &HeaderMap) -> Result<()> {
+async fn check_page_token(shared: &Shared, headers: &HeaderMap) -> Result<Watcher> {
     let hash = token_hash(headers)?;
-    if hash == shared.access.page_token_hash {
-        return Ok(());
+    if let Some(watcher) = shared.access.watcher(&hash) {
+        return Ok(watcher);
     }
 
     // An unknown token gets 401, and an agent's 403.

@@ -18,7 +18,7 @@ use crate::access::Caller;
 use crate::refusal::{Refusal, Result};
 use crate::request::{AgentName, Params};
 use crate::response::json_response;
-use crate::{Shared, deserialize, events};
+use crate::{Shared, events};
 
 const MAX_WAIT: Duration = Duration::from_secs(3600);
 const MAX_LEASE: Duration = Duration::from_secs(24 * 3600);
@@ -170,13 +170,7 @@ async fn read_ids_and_cause(
     uri: &Uri,
     body: Body,
 ) -> Result<(Vec<MessageId>, Option<String>)> {
-    // These routes take no parameters, and this refuses any.
-    Params::parse(uri, &[])?;
-
-    let json = shared.read_body(body).await?;
-    let settled: Settled = deserialize::from_str(&json).map_err(|error| {
-        Refusal::invalid(error.to_string()).with_hint(r#"send {"ids":["kfx42"]}"#)
-    })?;
+    let settled: Settled = shared.read_json(uri, body, r#"{"ids":["kfx42"]}"#).await?;
     if settled.ids.len() > MAX_IDS {
         return Err(Refusal::invalid(format!("there are more ids than the limit of {MAX_IDS}")));
     }

@@ -13,6 +13,7 @@ mod page;
 mod refusal;
 mod request;
 mod response;
+mod team;
 mod value;
 
 use std::path::PathBuf;
@@ -42,6 +43,10 @@ use response::{json_response, with_media_type};
 pub struct Options {
     /// The bus.
     pub bus: Bus,
+    /// What the page calls the bus. It must hold no password.
+    pub bus_name: String,
+    /// Whether commands find the bus only if they are told where it is.
+    pub is_bus_named: bool,
     /// The file of savings that the page draws.
     pub ledger: PathBuf,
     /// What the page prices them with.
@@ -60,6 +65,14 @@ pub struct Options {
     pub rate: u32,
     /// How long a client may neither send nor read.
     pub idle: Duration,
+}
+
+/// The tokens of the page, which are valid for one server alone.
+pub struct PageTokens {
+    /// It reads all mail, and changes nothing.
+    pub read: String,
+    /// It also answers as `human`, and replays dead letters.
+    pub write: String,
 }
 
 /// A server that is ready to listen.
@@ -83,21 +96,21 @@ impl Shared {
 }
 
 impl Server {
-    /// A server, and the page's read-only token, which is valid for this server alone.
+    /// A server, and the tokens of its page.
     ///
     /// # Errors
     ///
     /// The store fails.
-    pub async fn new(options: Options) -> Result<(Self, String), tersely_bus::Error> {
-        let page_token = tokens::random()?;
+    pub async fn new(options: Options) -> Result<(Self, PageTokens), tersely_bus::Error> {
+        let page_tokens = PageTokens { read: tokens::random()?, write: tokens::random()? };
         let shared = Shared {
-            access: Access::new(&page_token, options.rate),
+            access: Access::new(&page_tokens, options.rate),
             index: Index::open(options.bus.clone()).await?,
             page: page::Page::default(),
             is_stopping: watch::Sender::new(false),
             options,
         };
-        Ok((Self(Arc::new(shared)), page_token))
+        Ok((Self(Arc::new(shared)), page_tokens))
     }
 
     /// Serves until `stop` comes. Then waits end with what there is, and open requests are answered.
@@ -132,6 +145,7 @@ fn routes(shared: Arc<Shared>) -> Router {
         .route("/agents/{name}/inbox", get(inbox::read))
         .route("/agents/{name}/ack", post(inbox::ack))
         .route("/agents/{name}/fail", post(inbox::fail))
+        .merge(team::routes())
         .merge(a2a::routes())
         .merge(page::routes())
         .fallback(unknown_path)

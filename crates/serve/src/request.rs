@@ -8,12 +8,13 @@ use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
 use tersely_message::Value;
 use tokio::time::timeout;
 use tracing::debug;
 
-use crate::Shared;
 use crate::refusal::{Refusal, Result};
+use crate::{Shared, deserialize};
 
 /// The parameters of a query.
 pub(crate) struct Params(Vec<(String, String)>);
@@ -89,6 +90,21 @@ impl Shared {
     /// The text of a body, within the server's limits.
     pub(crate) async fn read_body(&self, body: Body) -> Result<String> {
         read_body(body, self.options.max_body, self.options.idle).await
+    }
+
+    /// The JSON body of a route that takes no parameters. `example` is a right one, for the refusal.
+    pub(crate) async fn read_json<T: DeserializeOwned>(
+        &self,
+        uri: &Uri,
+        body: Body,
+        example: &str,
+    ) -> Result<T> {
+        Params::parse(uri, &[])?;
+        let text = self.read_body(body).await?;
+        let json = if text.trim().is_empty() { "{}" } else { &text };
+        deserialize::from_str(json).map_err(|error| {
+            Refusal::invalid(error.to_string()).with_hint(format!("send {example}"))
+        })
     }
 }
 

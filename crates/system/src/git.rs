@@ -12,15 +12,37 @@ pub fn work_tree(path: &Path) -> Option<&Path> {
 
 /// The work tree that a linked one was added to. A bare repository is its own.
 pub fn main_work_tree(linked: &Path) -> Option<PathBuf> {
-    // In a linked work tree, `.git` is a file that leads to the repository.
-    let pointer = fs::read_to_string(linked.join(".git")).ok()?;
-    let git_dir = linked.join(pointer.strip_prefix("gitdir:")?.trim());
+    let git_dir = linked_git_dir(linked)?;
 
     // A submodule has such a file too, but no `commondir`.
     let common_pointer = fs::read_to_string(git_dir.join("commondir")).ok()?;
     let common = git_dir.join(common_pointer.trim()).canonicalize().ok()?;
 
     if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+}
+
+/// In a linked work tree, `.git` is a file that leads to the repository.
+fn linked_git_dir(work_tree: &Path) -> Option<PathBuf> {
+    let pointer = fs::read_to_string(work_tree.join(".git")).ok()?;
+    Some(work_tree.join(pointer.strip_prefix("gitdir:")?.trim()))
+}
+
+/// The branch that a work tree has checked out.
+pub fn branch(work_tree: &Path) -> Option<String> {
+    let git_dir = linked_git_dir(work_tree).unwrap_or_else(|| work_tree.join(".git"));
+    let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    Some(head.strip_prefix("ref: refs/heads/")?.trim().into())
+}
+
+/// The paths that the next commit would change, from the root. A rename gives both of its paths.
+pub fn staged_paths() -> std::io::Result<Vec<String>> {
+    // The environment stays, as it names the index of the commit that a hook runs for.
+    let arguments = ["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"];
+    let output = Command::new("git").args(arguments).stdin(Stdio::null()).output()?;
+    if !output.status.success() {
+        return Err(std::io::Error::other(format!("git diff ended with {}", output.status)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(String::from).collect())
 }
 
 /// The first file that git tracks at or below a path of a work tree, by its path in that tree.

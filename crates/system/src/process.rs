@@ -83,6 +83,27 @@ pub fn parent() -> Option<u32> {
     None
 }
 
+/// The process that started this one, the one that started that, and so on. Empty on Windows.
+pub fn ancestors() -> Vec<u32> {
+    // An agent's hooks and shell commands are no further below it than this.
+    const MAX_DEPTH: usize = 12;
+
+    let chain = std::iter::successors(parent(), |&id| parent_of(id));
+    chain.take_while(|&id| id > 1).take(MAX_DEPTH).collect()
+}
+
+#[cfg(target_os = "linux")]
+fn parent_of(id: u32) -> Option<u32> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn parent_of(id: u32) -> Option<u32> {
+    let output = Command::new("ps").args(["-o", "ppid=", "-p", &id.to_string()]).output().ok()?;
+    String::from_utf8_lossy(&output.stdout).trim().parse().ok()
+}
+
 /// Whether anyone still reads our stderr.
 ///
 /// If a shell stands between a host and us, [`parent`] doesn't change when the host ends, but this does.

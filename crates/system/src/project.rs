@@ -1,6 +1,6 @@
 //! The one rule for where a project is.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::git;
 use crate::state::{BUS_FILE, STATE_FOLDER};
@@ -34,6 +34,27 @@ impl Project {
     /// The root that all its work trees share, where the bus and the stats are kept.
     pub fn shared_root(&self) -> PathBuf {
         git::main_work_tree(&self.root).unwrap_or_else(|| self.root.clone())
+    }
+
+    /// An absolute path as it is spelled from the root, with `/` between its parts. None if it is
+    /// outside the project. The path need not exist.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        let mut plain = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                plain.pop();
+            } else {
+                plain.push(part);
+            }
+        }
+
+        // The root may be reached through a link, as `/tmp` is on macOS.
+        let root = self.root.canonicalize().ok()?;
+        let top =
+            plain.ancestors().find(|above| above.canonicalize().is_ok_and(|real| real == root))?;
+        let parts: Vec<_> =
+            plain.strip_prefix(top).ok()?.iter().map(|part| part.to_string_lossy()).collect();
+        Some(parts.join("/"))
     }
 
     /// The path of a file in the state folder that all its work trees share.

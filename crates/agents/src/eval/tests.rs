@@ -61,7 +61,8 @@ fn a_reader_who_skims_is_asked_four_more_kinds_of_question() {
     let plan = Plan { questions: 40, ..plan(1, 8000) };
     let tasks = plan.tasks("f", &Value::from(rows()).to_string()).unwrap();
     for kind in [Kind::Names, Kind::Flag, Kind::Compare, Kind::Url] {
-        let question = tasks[0].questions.iter().find(|question| question.kind == kind).unwrap();
+        let question = tasks[0].questions.iter().find(|question| question.kind == kind);
+        let question = question.unwrap_or_else(|| panic!("no question is of the kind {kind:?}"));
         assert!(marking::is_right(question, &question.answer.replace(',', ", ")), "{question:?}");
         assert!(!marking::is_right(
             question,

@@ -1,11 +1,12 @@
-//! The tools `send`, `thread` and `agents`.
+//! The tools `send` and `thread`.
 
 use serde::Deserialize;
-use tersely_bus::{AgentInfo, LogEntry, Mail, MessageId, NoteDraft, Query};
+use tersely_bus::{Letter, LogEntry, Mail, MessageId, NoteDraft, Query};
 use tersely_message::{Message, Receiver, Value};
+use tracing::warn;
 
-use super::Server;
 use super::error::ToolError;
+use super::{Options, Server};
 use crate::value::plain_text;
 
 const DEFAULT_THREAD_LENGTH: usize = 50;
@@ -51,13 +52,25 @@ pub(super) struct Thread {
 }
 
 /// Some models fill every argument, and give an empty text for those that they don't mean.
-fn non_blank(argument: Option<String>) -> Option<String> {
+pub(super) fn non_blank(argument: Option<String>) -> Option<String> {
     argument.filter(|text| !text.trim().is_empty())
 }
 
 type Fields = Vec<(String, Value)>;
 
 impl Send {
+    /// Whether it is a `DONE` or a `FAIL` that names no task, for the sender of this one.
+    fn is_verdict_for(&self, task: &Letter) -> bool {
+        let command = self.command.as_deref().unwrap_or("").trim().to_uppercase();
+        let names_a_task = self.fields.as_ref().is_some_and(|fields| matches!(fields, Value::Map(fields) if fields.iter().any(|(key, _)| key == "ref")));
+        let is_for_sender = match &self.to {
+            Some(Names::Joined(name)) => name.trim().is_empty() || name == task.sender(),
+            Some(Names::List(names)) => names == &[task.sender()],
+            None => true,
+        };
+        matches!(&*command, "DONE" | "FAIL") && is_for_sender && !names_a_task
+    }
+
     fn into_mail(self, is_reply: bool) -> Result<Mail, ToolError> {
         let to = non_blank(self.to.map(Names::joined));
         let text = non_blank(self.text);
@@ -127,19 +140,43 @@ fn note_mail(to: Option<String>, fields: Fields, body: Option<String>) -> Mail {
 
 impl Server {
     pub(super) async fn send(&self, mut arguments: Send) -> Result<String, ToolError> {
-        let reply_to: Option<MessageId> = match non_blank(arguments.reply_to.take()) {
+        let answered = match non_blank(arguments.reply_to.take()) {
             // Mail shows an id in brackets, which a model may copy.
-            Some(id) => Some(id.trim_matches(['[', ']', ' ']).parse()?),
-            None => None,
+            Some(id) => {
+                Some(self.options.bus.letter(id.trim_matches(['[', ']', ' ']).parse()?).await?)
+            }
+            None => self.claims.only().await.filter(|claim| arguments.is_verdict_for(claim)),
         };
-        let mail = arguments.into_mail(reply_to.is_some())?;
+        let mail = arguments.into_mail(answered.is_some())?;
 
         let agent = &self.options.agent;
-        let receipt = match reply_to {
-            Some(id) => agent.reply(id, mail).await?,
+        let receipt = match &answered {
+            Some(letter) => agent.reply(letter.id(), mail).await?,
             None => agent.send(mail).await?,
         };
+        // The message is sent, so the model must not be told of a failure.
+        if let Err(error) = self.end_claim(receipt.id, answered).await {
+            warn!(kind = ?error.kind(), "can't end the claim on a task that was answered");
+        }
         Ok(format!("Sent as {}", receipt.id))
+    }
+
+    async fn end_claim(
+        &self,
+        sent: MessageId,
+        answered: Option<Letter>,
+    ) -> Result<(), tersely_bus::Error> {
+        let Options { bus, agent, .. } = &self.options;
+        let reply = bus.letter(sent).await?;
+        // A model may also name the task in `fields`.
+        let named =
+            reply.message().get("ref").and_then(Value::as_str).and_then(|id| id.parse().ok());
+        let task = match (answered, named) {
+            (Some(letter), _) => letter,
+            (None, Some(id)) => bus.letter(id).await?,
+            (None, None) => return Ok(()),
+        };
+        self.claims.answered(agent, &task, &reply).await
     }
 
     pub(super) async fn thread(&self, arguments: Thread) -> Result<String, ToolError> {
@@ -163,28 +200,5 @@ impl Server {
         let first_shown = entries.len().saturating_sub(last);
         lines.extend(entries[first_shown..].iter().map(LogEntry::to_string));
         Ok(lines.join("\n"))
-    }
-
-    pub(super) async fn agents(&self) -> Result<String, ToolError> {
-        let agents = self.options.bus.agents().await?;
-        let lines: Vec<_> = agents.iter().map(|agent| self.describe_agent(agent)).collect();
-        Ok(lines.join("\n"))
-    }
-
-    fn describe_agent(&self, agent: &AgentInfo) -> String {
-        let mut line = agent.name.clone();
-        if let Some(role) = &agent.role {
-            line += &format!("({role})");
-        }
-        if agent.name == self.options.agent.name() {
-            line += "; you";
-        }
-        if !agent.groups.is_empty() {
-            line += &format!("; in <{}>", agent.groups.join("> <"));
-        }
-        if agent.pending > 0 {
-            line += &format!("; {} unread", agent.pending);
-        }
-        line
     }
 }

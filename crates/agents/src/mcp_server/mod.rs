@@ -1,11 +1,13 @@
 //! Gives an agent the bus, the vocabulary, packed files and ACL as MCP tools, over stdio.
 
+mod claims;
 mod error;
 mod guides;
 mod handler;
 mod mail;
 mod read_json;
 mod receive;
+mod team;
 mod terms;
 mod tools;
 mod transport;
@@ -14,13 +16,14 @@ mod workflow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServiceExt};
 use tersely_acl::Runner;
-use tersely_bus::{Agent, Bus};
+use tersely_bus::{Agent, Attendance, Bus};
 use tersely_message::a2al::Vocabulary;
 use tersely_rewrite::Rewriter;
 use tersely_rewrite::paging::Pager;
@@ -29,6 +32,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tracing::{debug, warn};
 
+use claims::Claims;
 pub use error::Error;
 use transport::{ResponseTracker, Stdio};
 
@@ -63,6 +67,8 @@ pub struct Options {
 
 struct Server {
     options: Options,
+    claims: Arc<Claims>,
+    has_received: AtomicBool,
     pager: Mutex<Pager>,
     recorder: Option<Recorder>,
     responses: ResponseTracker,
@@ -86,7 +92,11 @@ enum Stage {
 /// # Errors
 ///
 /// The client doesn't begin as MCP asks.
-pub async fn serve(mut options: Options, interrupt: impl Future<Output = ()>) -> Result<(), Error> {
+pub async fn serve(
+    mut options: Options,
+    attendance: Attendance,
+    interrupt: impl Future<Output = ()>,
+) -> Result<(), Error> {
     let has_private_session = options.session.is_none();
     options.runner = match &options.session {
         Some(name) => options.runner.session(name),
@@ -94,7 +104,8 @@ pub async fn serve(mut options: Options, interrupt: impl Future<Output = ()>) ->
     };
 
     // Serving consumes the server, and these are needed after that.
-    let server = Server::new(options);
+    let server = Server::new(options, attendance);
+    let claims = server.claims.clone();
     let runner = server.options.runner.clone();
     let open_tasks = server.open_tasks.clone();
     let stage = server.stage.clone();
@@ -110,6 +121,10 @@ pub async fn serve(mut options: Options, interrupt: impl Future<Output = ()>) ->
         warn!("some work has not finished in time, and is abandoned");
     }
 
+    if let Err(error) = claims.leave().await {
+        warn!(kind = ?error.kind(), "can't leave the bus, so this agent's claims pass on later");
+    }
+
     // A run that still waits can be resumed from elsewhere, and needs its session then.
     if has_private_session && open_tasks.lock().is_empty() && runner.forget().is_err() {
         debug!("can't remove the private session; it is removed later as abandoned");
@@ -118,7 +133,7 @@ pub async fn serve(mut options: Options, interrupt: impl Future<Output = ()>) ->
 }
 
 impl Server {
-    fn new(options: Options) -> Self {
+    fn new(options: Options, attendance: Attendance) -> Self {
         let rewriter = &options.rewriter;
         let pager = Pager::new(tools::MORE, options.budget, rewriter.clone(), fastrand::u64(..));
         let recorder = options
@@ -128,6 +143,8 @@ impl Server {
 
         Self {
             options,
+            claims: Arc::new(Claims::new(attendance)),
+            has_received: AtomicBool::new(false),
             pager: Mutex::new(pager),
             recorder,
             responses: ResponseTracker::default(),

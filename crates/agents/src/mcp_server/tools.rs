@@ -9,6 +9,7 @@ pub(super) const READ_JSON: &str = "read_json";
 
 pub(super) fn all() -> Vec<Tool> {
     let text = json!({"type": "string"});
+    let texts = json!({"type": "array", "items": text});
     let number = json!({"type": "integer"});
     let flag = json!({"type": "boolean"});
 
@@ -33,9 +34,28 @@ pub(super) fn all() -> Vec<Tool> {
         ),
         tool(
             "agents",
-            "List the agents that you can write to.",
+            "List the agents, and what each is on.",
             json!({"properties": {}}),
             read_only(),
+        ),
+        tool(
+            "profile",
+            "Set your role, groups or what you are doing.",
+            json!({"properties": {"role": text, "join": text, "leave": text, "doing": text}}),
+            additive(),
+        ),
+        tool("tasks", "List the open tasks.", json!({"properties": {}}), read_only()),
+        tool(
+            "reserve",
+            "Reserve paths or globs before you edit them. With none, list all.",
+            json!({"properties": {"paths": texts, "minutes": number, "reason": text}}),
+            additive(),
+        ),
+        tool(
+            "release",
+            "End your reservations; with no paths, all.",
+            json!({"properties": {"paths": texts}}),
+            additive(),
         ),
         tool(
             "terms",
@@ -68,7 +88,7 @@ pub(super) fn all() -> Vec<Tool> {
 fn send_schema() -> Value {
     let text = json!({"type": "string"});
     json!({"properties": {
-        "to": described_text("names with commas, * for all, or <group> for any one member"),
+        "to": described_text("names with commas, human, * for all, or <group> for any one member"),
         "topic": text,
         "text": described_text("terse, one fact a line"),
         "reply_to": described_text("a message id; gives to and topic"),
@@ -101,8 +121,9 @@ fn read_only() -> ToolAnnotations {
     ToolAnnotations::new().read_only(true)
 }
 
+/// Codex asks before it calls a tool that may reach an open world, and `codex exec` can't ask.
 fn additive() -> ToolAnnotations {
-    ToolAnnotations::new().destructive(false)
+    ToolAnnotations::new().destructive(false).open_world(false)
 }
 
 fn destructive() -> ToolAnnotations {
@@ -112,11 +133,11 @@ fn destructive() -> ToolAnnotations {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_definitions_are_under_900_tokens() {
+    fn the_definitions_are_under_1100_tokens() {
         let json = serde_json::to_string(&super::all()).unwrap();
         for name in ["o200k", "cl100k", "llama3", "mistral"] {
             let tokens = name.parse::<tersely_pack::Tokenizer>().unwrap().count(&json).unwrap();
-            assert!(tokens < 900, "{tokens} by {name}");
+            assert!(tokens < 1100, "{tokens} by {name}");
         }
     }
 }

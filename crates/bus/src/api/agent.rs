@@ -9,13 +9,14 @@ use super::bus::Bus;
 use crate::core::Core;
 use crate::receiving::Outcome;
 use crate::receiving::inbox::Inbox;
+use crate::reservations::{Reservation, Reserve};
 use crate::sending::Receipt;
 use crate::sending::reply::send_reply;
 use crate::types::error::Result;
 use crate::types::id::MessageId;
 use crate::types::letter::Letter;
 use crate::types::mail::Mail;
-use crate::{agents, receiving, sending};
+use crate::{agents, presence, receiving, reservations, sending};
 
 /// Acts for one agent, and can't send under another's name or read another's mail. Clones share it.
 #[derive(Clone, Debug)]
@@ -43,15 +44,18 @@ impl Agent {
     /// then. After [`ErrorKind::Store`](crate::ErrorKind::Store) it may have been stored, so send
     /// it again with the same [key](Mail::key).
     pub async fn send(&self, mail: impl Into<Mail>) -> Result<Receipt> {
-        sending::send(self.core(), Some(&self.name), mail.into()).await
+        let receipt = sending::send(self.core(), Some(&self.name), mail.into()).await?;
+        receiving::end_claims(self.core(), receipt).await;
+        Ok(receipt)
     }
 
     /// Answers a message's sender, with the link that [`request`](Self::request) and the log look
     /// for.
     ///
-    /// A command gets `ref` and the session's `sid`; a note gets `in-reply-to`, and the `topic` and
-    /// `thread`. What it has already stays. The same reply to the same message is sent once, so a
-    /// handler that runs twice doesn't answer twice.
+    /// A command gets `ref` and the session's `sid`; a note gets `in-reply-to`, and the `topic`,
+    /// `thread` and `cc`. What it has already stays. The same reply to the same message is sent once, so a
+    /// handler that runs twice doesn't answer twice. A reply that reports a group's task as done
+    /// also acknowledges it.
     ///
     /// # Errors
     ///
@@ -59,7 +63,9 @@ impl Agent {
     pub async fn reply(&self, id: MessageId, mail: impl Into<Mail>) -> Result<Receipt> {
         let mail = mail.into();
         let letter = self.core().letter(id).await?;
-        send_reply(self.core(), &self.name, &letter, id, mail).await
+        let receipt = send_reply(self.core(), &self.name, &letter, id, mail).await?;
+        receiving::end_claims(self.core(), receipt).await;
+        Ok(receipt)
     }
 
     /// Sends a message, and gives the first reply to it, which is acknowledged.
@@ -146,6 +152,28 @@ impl Agent {
         data: impl Into<tersely_message::Value>,
     ) -> Result<Receipt> {
         self.send(Message::builder("PUB").field("topic", topic).field("data", data).build()?).await
+    }
+
+    /// Reserves paths, so that no other agent can. Reserving a pattern again renews it.
+    ///
+    /// If the agent is [present](crate::Bus::take_seat), the reservations also end when it goes.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Conflict`](crate::ErrorKind::Conflict) names the holder of an overlapping
+    /// pattern, and then nothing is reserved. Or a pattern leads out of the repository.
+    pub async fn reserve(&self, request: Reserve) -> Result<Vec<Reservation>> {
+        let visits = presence::open_visits(self.core(), &self.name).await?;
+        reservations::reserve(self.core(), &self.name, visits.first().copied(), request).await
+    }
+
+    /// Ends its reservations of these patterns, or with none, all. Gives the patterns that it held.
+    ///
+    /// # Errors
+    ///
+    /// A pattern leads out of the repository, or the store fails.
+    pub async fn release(&self, patterns: &[String]) -> Result<Vec<String>> {
+        reservations::release(self.core(), &self.name, patterns).await
     }
 
     /// Leaves a group. The group's mail waits for its other members, or for later ones.

@@ -14,14 +14,18 @@ use crate::core::Core;
 use crate::dead_letters::DeadLetter;
 use crate::folders::Folders;
 use crate::log::{Follower, LogEntry, Query};
+use crate::presence::{Attendance, Seat};
+use crate::reservations::Reservation;
 use crate::sending::Receipt;
 use crate::store::Store;
+use crate::tasks::Task;
 use crate::types::error::Result;
 use crate::types::id::MessageId;
 use crate::types::letter::Letter;
-use crate::types::mail::Mail;
+use crate::types::mail::{Mail, NoteDraft};
+use crate::types::name::HUMAN;
 use crate::types::options::Options;
-use crate::{agents, dead_letters, log, sending};
+use crate::{agents, dead_letters, log, presence, receiving, reservations, sending, tasks};
 
 /// The router between agents, over one store. Clones share it.
 ///
@@ -79,6 +83,73 @@ impl Bus {
         Ok(Agent { bus: self.clone(), name })
     }
 
+    /// Adds an agent as [`add_agent`](Self::add_agent) does, and shows it as present.
+    ///
+    /// # Errors
+    ///
+    /// As that, or the name is [`HUMAN`].
+    pub async fn take_seat(&self, seat: Seat) -> Result<Attendance> {
+        presence::take_seat(self.core.clone(), seat).await
+    }
+
+    /// Sends a note from [`HUMAN`]. It needs a topic unless it is a reply, and a reply also
+    /// acknowledges what it answers.
+    ///
+    /// # Errors
+    ///
+    /// As [`Agent::send`](crate::Agent::send).
+    pub async fn tell(&self, note: NoteDraft, reply_to: Option<MessageId>) -> Result<Receipt> {
+        let human = self.agent(HUMAN).await?;
+        let Some(id) = reply_to else { return human.send(note).await };
+
+        let receipt = human.reply(id, note).await?;
+        if self.letter(id).await?.recipients().any(|name| name == HUMAN) {
+            human.ack(&[id]).await?;
+        }
+        Ok(receipt)
+    }
+
+    /// Each `DO` and `REQ` of the log with its state, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn tasks(&self) -> Result<Vec<Task>> {
+        tasks::all(&self.core).await
+    }
+
+    /// Those of the [`tasks`](Self::tasks) that are open or claimed.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn unfinished_tasks(&self) -> Result<Vec<Task>> {
+        tasks::unfinished(&self.core).await
+    }
+
+    /// The reservations that hold now, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn reservations(&self) -> Result<Vec<Reservation>> {
+        reservations::list(&self.core).await
+    }
+
+    /// Those of some files that an agent other than `except` has reserved, each with its reservation.
+    /// The paths are from the repository's root.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn reserved(
+        &self,
+        files: &[String],
+        except: Option<&str>,
+    ) -> Result<Vec<(String, Reservation)>> {
+        reservations::covering(&self.core, files, except).await
+    }
+
     /// The handle of an agent that was added, by any process.
     ///
     /// # Errors
@@ -123,7 +194,9 @@ impl Bus {
     ///
     /// As [`Agent::send`](crate::Agent::send), or it names no sender.
     pub async fn send(&self, mail: impl Into<Mail>) -> Result<Receipt> {
-        sending::send(&self.core, None, mail.into()).await
+        let receipt = sending::send(&self.core, None, mail.into()).await?;
+        receiving::end_claims(&self.core, receipt).await;
+        Ok(receipt)
     }
 
     /// A message by its id.

@@ -10,6 +10,7 @@ use super::bus::Bus;
 use crate::time::{now, system_time};
 use crate::types::directory::{DIRECTORY, Directory, Grant, Listing};
 use crate::types::error::{Error, ErrorKind, Result, quoted};
+use crate::types::name::refuse_human;
 
 const MAX_TOKENS: usize = 16;
 /// `tsy_` and 8 digits, which name a token and are no secret.
@@ -36,8 +37,9 @@ pub fn hash(token: &str) -> String {
 ///
 /// # Errors
 ///
-/// It has its limit, or the store fails.
+/// It is `human` or has its limit, or the store fails.
 pub async fn issue(agent: &Agent) -> Result<String> {
+    refuse_human(&agent.name)?;
     let token = random()?;
     agent
         .core()

@@ -37,26 +37,35 @@ impl Core {
     ) -> Result<Option<Undo>> {
         let mut backoff = Backoff::new();
         loop {
-            let (text, before) = {
-                let (mut value, before) = self.document(key).await?;
-                change(&mut value)?;
-                (to_json(&value)?, before)
-            };
-            if text == before.text {
-                return Ok(None);
+            let (mut value, before) = self.document(key).await?;
+            change(&mut value)?;
+            match self.replace(key, &value, &before).await? {
+                Some(version) if version == before.version => return Ok(None),
+                Some(version) => {
+                    return Ok(Some(Undo { key: key.into(), before: before.text, version }));
+                }
+                None => backoff.wait().await?,
             }
-            // A document that is over the limit already may still shrink.
-            if text.len() > MAX_DOCUMENT_BYTES.max(before.text.len()) {
-                return Err(Error::new(
-                    ErrorKind::Full,
-                    format!("the stored {key} would pass its limit of 1 MB"),
-                ));
-            }
-            if let Some(version) = self.store.write(key, text, before.version).await? {
-                return Ok(Some(Undo { key: key.into(), before: before.text, version }));
-            }
-            backoff.wait().await?;
         }
+    }
+
+    /// Stores a value in place of `before`, and gives its version. None if another process was quicker.
+    pub(crate) async fn replace(
+        &self,
+        key: &str,
+        value: &impl Serialize,
+        before: &Document,
+    ) -> Result<Option<u64>> {
+        let text = to_json(value)?;
+        if text == before.text {
+            return Ok(Some(before.version));
+        }
+        // A document that is over the limit already may still shrink.
+        if text.len() > MAX_DOCUMENT_BYTES.max(before.text.len()) {
+            let reason = format!("the stored {key} would pass its limit of 1 MB");
+            return Err(Error::new(ErrorKind::Full, reason));
+        }
+        self.store.write(key, text, before.version).await
     }
 
     /// Restores the document, unless a later change has built on this one.

@@ -259,6 +259,16 @@ impl DeliveryState {
         }
     }
 
+    /// Moves a hold from one reader to another of the same agent.
+    pub(crate) fn hand_over(&mut self, seq: u64, from: u32, to: u32) {
+        if let Some(Entry { hold: Some(hold), .. }) = self.entries.get_mut(&seq)
+            && hold.reader == Some(from)
+        {
+            hold.reader = Some(to);
+            self.changes.is_dirty = true;
+        }
+    }
+
     /// Ends a reader's holds but for the `kept`. With a `lease`, they stay with its agent for that
     /// long.
     pub(crate) fn release(&mut self, reader: u32, kept: &[u64], now: Time, lease: Option<u64>) {

@@ -1,31 +1,36 @@
 //! From a file in an agent's folder to that agent's inbox on the bus.
 
+use tersely_message::a2al::Note;
+use tersely_message::internal::{Letterhead, as_body};
 use tersely_message::{Dialect, a2al};
 
+use super::scan::ScannedFile;
 use crate::core::Core;
 use crate::sending;
 use crate::sending::{Receipt, route};
 use crate::store::Outgoing;
 use crate::time::now;
-use crate::types::content::Content;
+use crate::types::content::{Content, check_size};
 use crate::types::directory::Directory;
 use crate::types::error::{Error, Result, refuse_errors};
 use crate::types::fields::sender_of;
 use crate::types::letter::Envelope;
 use crate::types::name::SYS;
 
-/// What a file says.
-pub(super) fn content(text: &str) -> Result<Content> {
+/// What a file in an agent's folder says.
+pub(super) fn content(file: &ScannedFile, agent: &str) -> Result<Content> {
+    let text = &file.text;
     let content = match Content::read(text) {
-        Ok(content) => content,
+        Ok(content) if content.message.sender().is_some() => content,
         // Agents often write `;` within a header's free text, which the lenient parser reads as
         // `,`.
-        Err(error) => match a2al::decode_lenient(text) {
+        read => match a2al::decode_lenient(text) {
             Ok((note, _)) => Content::of_note(note.with_prose_in_body()),
-            Err(_) if is_meant_as_command(text) => return Err(error),
-            Err(problem) => return Err(problem.into()),
+            Err(_) if is_meant_as_command(text) => read?,
+            Err(problem) => Content::of_note(as_note(file, agent).ok_or(problem)?),
         },
     };
+    check_size(&content.text())?;
 
     if matches!(content.message.sender(), Some(SYS) | None) {
         return Err(Error::invalid(
@@ -36,11 +41,28 @@ pub(super) fn content(text: &str) -> Result<Content> {
     Ok(content)
 }
 
+/// A letter in Markdown, as the body of a note. None if nothing says who wrote it.
+fn as_note(file: &ScannedFile, agent: &str) -> Option<Note> {
+    let head = Letterhead::read(&file.text).or_from_file_name(&file.name);
+    let modified = jiff::Timestamp::try_from(file.stamp.modified).ok()?;
+
+    let mut header = vec![
+        ("from", head.from?),
+        ("to", head.to.unwrap_or_else(|| agent.into())),
+        ("date", head.date.unwrap_or_else(|| modified.strftime("%Y-%m-%d").to_string())),
+        ("topic", head.subject?),
+    ];
+    header.extend(head.cc.map(|names| ("cc", names)));
+    header.push(("audience", "mixed".into()));
+    Note::new(header, as_body(&file.text)).ok()
+}
+
 /// A memo that begins `From: Ann` looks like faulty AIL, but a command in a folder has a route.
 fn is_meant_as_command(text: &str) -> bool {
     let Some(first_line) = text.trim_start().lines().next() else { return false };
-    let has_route = first_line.contains('→') || first_line.contains("->");
-    has_route && Dialect::of(text) == Some(Dialect::Ail)
+    let route = first_line.split(':').next().unwrap_or(first_line);
+    let has_route = route.contains('→') || route.contains("->");
+    has_route && !route.starts_with('#') && Dialect::of(text) == Some(Dialect::Ail)
 }
 
 /// The name as the bus spells it, if it has such an agent in any case.

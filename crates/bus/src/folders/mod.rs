@@ -1,5 +1,6 @@
 //! Bridges a bus and the `AGENT/inbox` folders in which A2AL teams leave each other notes.
 
+mod aliases;
 mod files;
 mod import;
 mod new_files;

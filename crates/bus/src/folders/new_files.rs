@@ -7,7 +7,7 @@ use tersely_system::hash::digest;
 
 use super::pass::{Mailbox, file_text, unless_refused};
 use super::scan::{ScannedFile, digest_of};
-use super::{Folders, Synced, import};
+use super::{Folders, Synced, aliases, import};
 use crate::core::Core;
 use crate::types::content::Content;
 use crate::types::error::Result;
@@ -38,11 +38,16 @@ impl Folders {
                 mailboxes[mailbox].track(&found, seq);
                 continue;
             }
-            match import::content(&found.text) {
+            match import::content(&found, &mailboxes[mailbox].agent) {
                 Ok(content) => files.push(NewFile { mailbox, found, content }),
                 Err(error) => synced.refused.push((found.path, error)),
             }
         }
+
+        let notes = files.iter().filter_map(|file| {
+            Some((&*mailboxes[file.mailbox].agent, file.content.note.as_deref()?))
+        });
+        aliases::learn(&self.core, &notes.collect::<Vec<_>>()).await?;
 
         let unsent = self.without_sent(files, mailboxes).await?;
         for copies in grouped_as_copies(unsent) {

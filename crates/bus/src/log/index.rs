@@ -7,9 +7,11 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::sync::{Mutex, MutexGuard, watch};
 
+use super::prune;
 use super::threads::{MAX_MESSAGES, Threads};
 use crate::core::Core;
 use crate::store::{Listener, Signal};
+use crate::tasks::{self, Task};
 use crate::time::deadline;
 use crate::types::error::Result;
 use crate::types::id::MessageId;
@@ -17,6 +19,8 @@ use crate::types::letter::Letter;
 
 /// How many messages are loaded at a time.
 const MAX_CONCURRENT: usize = 64;
+/// How many messages are put into English at a time.
+const ENGLISH_BATCH: usize = 256;
 /// A busy log is read in batches, so that its senders hardly notice.
 const PAUSE: Duration = Duration::from_millis(20);
 /// How often a quiet store is asked, to learn that it has failed.
@@ -95,6 +99,13 @@ impl Index {
         let end = self.core.store.last().await?;
         let mut threads = self.known().await;
 
+        let prunes = prune::count(&self.core).await?;
+        if prunes != threads.prunes {
+            tracing::debug!("the log was pruned, so its index is built again");
+            *threads = Threads::new(self.core.store.tag());
+            threads.prunes = prunes;
+        }
+
         // Older messages would only be evicted again.
         let start = end.saturating_sub(MAX_MESSAGES as u64);
         if start > threads.through {
@@ -116,8 +127,7 @@ impl Index {
         Ok(threads)
     }
 
-    /// Those of some listed messages that are still in the log. If one is pruned, the log is read
-    /// anew.
+    /// Those of some listed messages that are still in the log.
     ///
     /// # Errors
     ///
@@ -128,12 +138,53 @@ impl Index {
             let gets: Vec<_> = batch.iter().map(|id| self.core.store.get(id.seq)).collect();
             letters.extend(try_join_all(gets).await?.into_iter().flatten());
         }
-
-        if letters.len() < ids.len() {
-            tracing::debug!("the log was pruned, so its index is built again");
-            *self.known().await = Threads::new(self.core.store.tag());
-            drop(self.current().await?);
-        }
         Ok(letters)
+    }
+
+    /// Lets a search find each message by its English too. Only the first search pays for old messages.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn add_english(
+        &self,
+        in_english: impl Fn(&[Letter]) -> Vec<Option<String>>,
+    ) -> Result<()> {
+        drop(self.current().await?);
+        loop {
+            let ids = self.known().await.without_english(ENGLISH_BATCH);
+            let Some(last) = ids.last() else { return Ok(()) };
+            let letters = self.letters(&ids).await?;
+            let texts = in_english(&letters);
+
+            let mut threads = self.known().await;
+            // Another search may have done these meanwhile, or a prune has begun the index anew.
+            if threads.without_english(1).first() != ids.first() {
+                continue;
+            }
+            for (letter, english) in letters.iter().zip(texts) {
+                threads.add_english(letter.id(), english.as_deref().unwrap_or(""));
+            }
+            threads.english_through = last.seq;
+        }
+    }
+
+    /// The newest `unanswered` tasks that no reply has ended, and the newest `ended` that one has.
+    /// The newest comes first.
+    ///
+    /// # Errors
+    ///
+    /// The store fails.
+    pub async fn tasks(&self, unanswered: usize, ended: usize) -> Result<Vec<Task>> {
+        let mut logged = Vec::new();
+        {
+            let threads = self.current().await?;
+            let without_verdict = threads.tasks().filter(|(_, task)| task.verdict().is_none());
+            let with_verdict = threads.tasks().filter(|(_, task)| task.verdict().is_some());
+            let chosen = without_verdict.take(unanswered).chain(with_verdict.take(ended));
+            logged.extend(chosen.map(|(&seq, task)| (seq, task.clone())));
+        }
+        logged.sort_by_key(|&(seq, _)| std::cmp::Reverse(seq));
+        tasks::describe(&self.core, logged).await
     }
 }

@@ -2,11 +2,14 @@
 
 mod filter;
 pub(crate) mod index;
-mod own_ids;
+pub(crate) mod own_ids;
 mod prune;
 mod query;
 mod questions;
+mod search;
 pub(crate) mod threads;
+pub(crate) mod titles;
+pub(crate) mod verdicts;
 
 use std::fmt;
 use std::sync::Arc;

@@ -10,10 +10,10 @@ use crate::types::letter::Letter;
 
 /// The three keys of a message's own `id`: with its sender and recipient, with its sender, and
 /// alone. They are hashes to save memory, as every message of a log may have an id.
-pub(super) type Keys = [u64; 3];
+pub(crate) type Keys = [u64; 3];
 
 #[derive(Default)]
-pub(super) struct OwnIds {
+pub(crate) struct OwnIds {
     pub(super) latest: HashMap<u64, u64>,
     hasher: RandomState,
 }
@@ -24,7 +24,7 @@ fn route_of(letter: &Letter) -> (&str, &str) {
 }
 
 impl OwnIds {
-    pub(super) fn add(&mut self, letter: &Letter) -> Option<Keys> {
+    pub(crate) fn add(&mut self, letter: &Letter) -> Option<Keys> {
         let id = letter.own_id()?;
         let (sender, recipient) = route_of(letter);
         let routes = [(sender, recipient), (sender, ""), ("", "")];
@@ -49,7 +49,7 @@ impl OwnIds {
     ///
     /// Agents may choose the same `id`, so a message between the same two comes first. A reply
     /// looks first among the other side's messages, and a `CANCEL` among its sender's own.
-    pub(super) fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
+    pub(crate) fn resolve(&self, name: &str, letter: &Letter) -> Option<u64> {
         if let Some(id) = letter.exact_link(name) {
             return Some(id.seq);
         }

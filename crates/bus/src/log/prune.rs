@@ -3,14 +3,30 @@
 use std::time::Duration;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::own_ids::OwnIds;
 use super::questions::{Questions, is_question};
 use crate::core::Core;
 use crate::dead_letters;
+use crate::receiving::takers;
 use crate::store::Prune;
 use crate::time::{millis, now};
 use crate::types::error::Result;
+
+const PRUNES: &str = "prunes";
+
+/// By this, an index in another process learns that the log has lost messages.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Prunes {
+    count: u64,
+}
+
+/// How often the log has been pruned.
+pub(super) async fn count(core: &Core) -> Result<u64> {
+    Ok(core.document::<Prunes>(PRUNES).await?.0.count)
+}
 
 /// Removes the settled messages of at least this age, and says how many.
 pub(crate) async fn prune(core: &Core, age: Duration) -> Result<usize> {
@@ -23,6 +39,14 @@ pub(crate) async fn prune(core: &Core, age: Duration) -> Result<usize> {
     let count = core.store.prune(prune).await?;
     tracing::debug!(count, kept, "pruned the log");
     dead_letters::forget_pruned_discards(core).await?;
+    takers::forget_pruned(core).await?;
+    if count > 0 {
+        core.change(PRUNES, |prunes: &mut Prunes| {
+            prunes.count += 1;
+            Ok(())
+        })
+        .await?;
+    }
     Ok(count)
 }
 

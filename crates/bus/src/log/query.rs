@@ -1,5 +1,8 @@
 //! Which messages of the log are wanted.
 
+use std::time::SystemTime;
+
+use super::search::folded;
 use crate::types::fields::field_equals;
 use crate::types::letter::Letter;
 
@@ -12,6 +15,7 @@ pub struct Query {
     reference: Option<String>,
     status: Option<String>,
     text: Option<String>,
+    since: Option<SystemTime>,
     pub(super) only_unanswered: bool,
     pub(super) last: Option<usize>,
 }
@@ -43,9 +47,14 @@ impl Query {
         Self { status: Some(status.into()), ..self }
     }
 
-    /// Those that hold this text, in any case.
+    /// Those that hold this text, in any case and with any accents.
     pub fn text(self, text: &str) -> Self {
-        Self { text: Some(text.to_lowercase()), ..self }
+        Self { text: Some(folded(text)), ..self }
+    }
+
+    /// Those that were accepted at this time or later.
+    pub fn since(self, time: SystemTime) -> Self {
+        Self { since: Some(time), ..self }
     }
 
     /// Only `REQ`, `GET` and notes that ask something, which no other agent has answered and
@@ -67,7 +76,8 @@ impl Query {
                 .status
                 .as_ref()
                 .is_none_or(|status| field_equals(letter.message(), "status", status))
-            && self.text.as_ref().is_none_or(|text| letter.text().to_lowercase().contains(text))
+            && self.text.as_ref().is_none_or(|text| folded(&letter.text()).contains(text))
+            && self.since.is_none_or(|since| letter.accepted_at() >= since)
     }
 }
 

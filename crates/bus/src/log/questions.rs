@@ -29,12 +29,14 @@ pub(super) fn is_question(letter: &Letter) -> bool {
 
     // A body with no facts is prose.
     let Some(body) = note.body() else { return false };
-    prose_lines(body).any(|line| ends_with_question_mark(line) || line.contains("? "))
+    prose_lines(body).any(|line| {
+        ends_with_question_mark(line) || line.contains("? ") || line.contains(['？', '؟'])
+    })
 }
 
 /// Markdown's emphasis or a bracket may close after the mark.
 fn ends_with_question_mark(text: &str) -> bool {
-    text.trim_end_matches([' ', '*', '_', ')']).ends_with(['?', '？'])
+    text.trim_end_matches([' ', '*', '_', ')']).ends_with(['?', '？', '؟'])
 }
 
 /// The lines of Markdown that are its writer's own words: not code, a quote or a heading.

@@ -7,6 +7,8 @@ use foldhash::HashMap;
 
 use super::own_ids::{Keys, OwnIds};
 use super::questions::{Questions, is_question};
+use super::search::folded;
+use super::verdicts::{Progress, Verdicts};
 use super::{parent_names, thread_named_by};
 use crate::types::id::{MessageId, Tag};
 use crate::types::letter::Letter;
@@ -27,6 +29,10 @@ pub struct Threads {
     tag: Tag,
     /// The number that the log is read through.
     pub(super) through: u64,
+    /// How often the log had been pruned when reading began.
+    pub(super) prunes: u64,
+    /// The messages up to this number can be found by their English too.
+    pub(super) english_through: u64,
     /// Whether the log has older messages than these.
     pub is_partial: bool,
     records: BTreeMap<u64, Record>,
@@ -37,6 +43,7 @@ pub struct Threads {
     by_last: BTreeMap<u64, Arc<str>>,
     own_ids: OwnIds,
     questions: Questions,
+    verdicts: Verdicts,
 }
 
 struct Record {
@@ -45,7 +52,7 @@ struct Record {
     /// Its one recipient, if it begins an exchange with that.
     opens: Option<Queue>,
     keys: Option<Keys>,
-    /// Its id and the start of its text, in lower case.
+    /// Its id and the start of its text, folded.
     searched: Box<str>,
     replies: Vec<u64>,
     superseded_by: Option<u64>,
@@ -80,6 +87,8 @@ impl Threads {
         Self {
             tag,
             through: 0,
+            prunes: 0,
+            english_through: 0,
             is_partial: false,
             records: BTreeMap::new(),
             bytes: 0,
@@ -87,6 +96,7 @@ impl Threads {
             by_last: BTreeMap::new(),
             own_ids: OwnIds::default(),
             questions: Questions::default(),
+            verdicts: Verdicts::default(),
         }
     }
 
@@ -154,6 +164,7 @@ impl Threads {
         let seq = letter.seq();
         let thread = self.thread_for(letter);
         let is_reply = self.apply_effects(letter);
+        self.verdicts.read(letter, |name| self.own_ids.resolve(name, letter));
         if is_question(letter) {
             self.questions.ask(letter);
         }
@@ -191,6 +202,7 @@ impl Threads {
         self.bytes -= record.bytes();
         self.is_partial = true;
         self.questions.close(seq);
+        self.verdicts.forget(seq, record.opens.iter().cloned());
         if let Some(keys) = record.keys {
             self.own_ids.forget(keys, seq);
         }
@@ -237,9 +249,9 @@ impl Threads {
         })
     }
 
-    /// Up to `max` messages that have every word of a text, in any case.
+    /// Up to `max` messages that have every word of a text, in any case and with any accents.
     pub fn search(&self, text: &str, before: Option<MessageId>, max: usize) -> Vec<MessageId> {
-        let text = text.to_lowercase();
+        let text = folded(text);
         let words: Vec<_> = text.split_whitespace().collect();
         let found = self
             .records
@@ -253,6 +265,37 @@ impl Threads {
     pub fn thread(&self, name: &str, before: Option<MessageId>, max: usize) -> Vec<MessageId> {
         let members = self.members.get(name).into_iter().flatten().rev();
         self.ids(members.copied().filter(|&seq| seq < end(before)).take(max))
+    }
+
+    /// The message that is `distance` places after one in its thread, if the thread goes on so far.
+    pub fn later_in_thread(&self, id: MessageId, distance: usize) -> Option<MessageId> {
+        let members = self.members.get(&self.record(id)?.thread)?;
+        let index = members.binary_search(&id.seq).ok()?;
+        Some(self.tag.id(*members.get(index + distance)?))
+    }
+
+    /// The first `max` messages that can't be found by their English yet.
+    pub(super) fn without_english(&self, max: usize) -> Vec<MessageId> {
+        self.ids(self.records.range(self.english_through + 1..).map(|(&seq, _)| seq).take(max))
+    }
+
+    /// Lets a search find a message by the words of its English.
+    pub(super) fn add_english(&mut self, id: MessageId, english: &str) {
+        let Some(record) = self.records.get_mut(&id.seq) else { return };
+        let english = folded(&english[..english.floor_char_boundary(SEARCHED_BYTES)]);
+
+        // Most words are in the message already.
+        let own_words: BTreeSet<_> = record.searched.split_whitespace().collect();
+        let new_words: BTreeSet<_> =
+            english.split_whitespace().filter(|word| !own_words.contains(word)).collect();
+        let added: String = new_words.into_iter().flat_map(|word| [" ", word]).collect();
+        self.bytes += added.len();
+        record.searched = format!("{}{added}", record.searched).into();
+    }
+
+    /// The tasks, the newest first.
+    pub(super) fn tasks(&self) -> impl Iterator<Item = (&u64, &Progress)> {
+        self.verdicts.tasks.iter().rev()
     }
 
     /// Up to `max` open questions.
@@ -309,7 +352,7 @@ impl Record {
 fn searched_text(letter: &Letter) -> Box<str> {
     let text = letter.text();
     let start = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
-    format!("{} {start}", letter.id()).to_lowercase().into()
+    folded(&format!("{} {start}", letter.id())).into()
 }
 
 fn end(before: Option<MessageId>) -> u64 {

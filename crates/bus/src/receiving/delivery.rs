@@ -5,20 +5,22 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use tersely_message::Message;
 
 use super::reader::Reader;
-use super::settle::short_cause;
+use super::takers;
 use crate::dead_letters;
 use crate::sending::Receipt;
 use crate::sending::reply::send_reply;
-use crate::time::now;
+use crate::time::{millis, now};
 use crate::types::error::Result;
 use crate::types::id::MessageId;
 use crate::types::letter::Letter;
 use crate::types::mail::Mail;
 use crate::types::name::Queue;
+use crate::types::text::one_line;
 
 /// A message that its reader holds until it acknowledges or fails it. Clones share it.
 ///
@@ -96,6 +98,47 @@ impl Delivery {
         self.held.is_settled.load(Ordering::Relaxed)
     }
 
+    async fn record_taker(&self) -> Result<()> {
+        let Held { reader, queue, letter, .. } = &*self.held;
+        if takers::is_shared_task(queue, letter) {
+            Box::pin(takers::record(&reader.core, letter.seq(), &reader.agent)).await?;
+        }
+        Ok(())
+    }
+
+    /// Moves the message to a reader of its own, which holds it whatever becomes of its inbox.
+    pub(crate) async fn keep(&self, lease: Duration) -> Result<Self> {
+        let Held { reader, queue, letter, attempt, gap, is_settled } = &*self.held;
+        let keeper = Reader::with_lease(reader.core.clone(), reader.agent.clone(), lease);
+        keeper.track_queue(queue);
+
+        let seq = letter.seq();
+        let old_id = reader.id;
+        let new_id = keeper.id;
+        let moving = reader.core.store.with_state(queue, move |state| {
+            state.hand_over(seq, old_id, new_id);
+            state.renew(&[seq], new_id, now(), millis(lease));
+        });
+        moving.await?;
+        is_settled.store(true, Ordering::Relaxed);
+
+        let held = Arc::new(Held {
+            reader: keeper.clone(),
+            queue: queue.clone(),
+            letter: letter.clone(),
+            attempt: *attempt,
+            gap: gap.clone(),
+            is_settled: AtomicBool::new(false),
+        });
+        keeper.track_delivery(&held);
+        Ok(Self { held, ..self.clone() })
+    }
+
+    /// Gives back all that its reader holds, with no failure.
+    pub(crate) async fn give_back(&self) -> Result<()> {
+        self.held.reader.release(None).await
+    }
+
     /// Answers its sender, as [`Agent::reply`](crate::Agent::reply) does.
     ///
     /// # Errors
@@ -114,6 +157,7 @@ impl Delivery {
     pub async fn ack(&self) -> Result<()> {
         let Held { reader, queue, is_settled, .. } = &*self.held;
         is_settled.store(true, Ordering::Relaxed);
+        self.record_taker().await?;
 
         let seq = self.id().seq;
         reader.core.store.with_state(queue, move |state| state.ack(seq)).await
@@ -129,6 +173,7 @@ impl Delivery {
             let mut seqs = Vec::with_capacity(run.len());
             for delivery in run {
                 delivery.held.is_settled.store(true, Ordering::Relaxed);
+                delivery.record_taker().await?;
                 seqs.push(delivery.id().seq);
             }
 
@@ -158,7 +203,7 @@ impl Delivery {
 
         let seq = self.id().seq;
         let reader_id = reader.id;
-        let cause = short_cause(cause);
+        let cause = one_line(cause);
         let rules = reader.core.rules();
         let dead = reader
             .core

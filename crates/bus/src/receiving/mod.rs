@@ -9,7 +9,8 @@ mod request;
 mod serve;
 mod settle;
 pub(crate) mod status;
+pub(crate) mod takers;
 
 pub(crate) use self::receive::peek;
 pub(crate) use self::request::request;
-pub(crate) use self::settle::{Outcome, settle, settle_ids};
+pub(crate) use self::settle::{Outcome, end_claims, settle, settle_ids};

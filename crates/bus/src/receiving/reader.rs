@@ -20,6 +20,7 @@ pub(crate) struct Reader {
     pub(crate) id: u32,
     /// Whether a delivery has failed since its inbox last asked.
     pub(crate) has_failed: AtomicBool,
+    lease: Duration,
     holds: Mutex<Holds>,
 }
 
@@ -34,7 +35,13 @@ struct Holds {
 
 impl Reader {
     pub(crate) fn new(core: Arc<Core>, agent: Arc<str>) -> Arc<Self> {
+        let lease = core.options.lease;
+        Self::with_lease(core, agent, lease)
+    }
+
+    pub(crate) fn with_lease(core: Arc<Core>, agent: Arc<str>, lease: Duration) -> Arc<Self> {
         Arc::new(Self {
+            lease,
             core,
             agent,
             id: fastrand::u32(..),
@@ -62,7 +69,7 @@ impl Reader {
         holds.deliveries.push(Arc::downgrade(delivery));
 
         if holds.renewer.is_none() {
-            let renewing = renew_while_alive(Arc::downgrade(self), self.core.options.lease);
+            let renewing = renew_while_alive(Arc::downgrade(self), self.lease);
             holds.renewer = Some(tokio::spawn(renewing));
         }
     }

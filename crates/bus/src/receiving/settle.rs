@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
+use super::takers;
 use crate::core::Core;
 use crate::dead_letters;
 use crate::delivery_state::Refusal;
+use crate::log::verdicts::Verdict;
+use crate::sending::Receipt;
 use crate::store::Offer;
 use crate::time::now;
 use crate::types::error::{Error, ErrorKind, Result, quoted};
 use crate::types::id::MessageId;
 use crate::types::letter::Letter;
 use crate::types::name::Queue;
-
-/// A cause is kept in a queue's delivery state, which must stay small.
-const MAX_CAUSE_BYTES: usize = 200;
+use crate::types::text::one_line;
 
 /// How many messages are loaded at a time.
 const MAX_CONCURRENT: usize = 16;
@@ -30,12 +31,40 @@ pub(crate) enum Outcome {
 
 impl Outcome {
     pub(crate) fn failure(cause: &str) -> Self {
-        Self::Fail { cause: short_cause(cause) }
+        Self::Fail { cause: one_line(cause) }
     }
 }
 
-pub(super) fn short_cause(cause: &str) -> String {
-    cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)].replace(char::is_control, " ")
+/// Acknowledges the tasks of groups that a reply has reported as done, if its sender holds them.
+///
+/// They would otherwise pass to another member, and be done twice.
+pub(crate) async fn end_claims(core: &Core, reply: Receipt) {
+    // The reply is stored, so its sender must not be told of a failure.
+    if let Some(task) = reply.answers
+        && let Err(error) = Box::pin(ack_if_done(core, task, reply.id.seq)).await
+    {
+        tracing::warn!(kind = ?error.kind(), "can't acknowledge a task that is done, so it may come again");
+    }
+}
+
+async fn ack_if_done(core: &Core, seq: u64, reply: u64) -> Result<()> {
+    let Some(task) = core.store.get(seq).await?.filter(Letter::is_task) else { return Ok(()) };
+    let Some(reply) = core.store.get(reply).await? else { return Ok(()) };
+    if Verdict::of_reply(&reply, task.message().command() == "REQ") != Some(Verdict::Done) {
+        return Ok(());
+    }
+
+    for queue in task.envelope().queues.iter().filter(|queue| takers::is_shared_task(queue, &task))
+    {
+        let agent = reply.envelope().sender.clone();
+        let ending = core.store.with_state(queue, move |state| {
+            if state.refusal(seq, &agent, &[]).is_none() {
+                state.ack(seq);
+            }
+        });
+        ending.await?;
+    }
+    Ok(())
 }
 
 pub(crate) async fn settle_ids(
@@ -108,6 +137,14 @@ async fn settle_in(
     letters: Vec<Letter>,
     outcome: Outcome,
 ) -> Result<Vec<(Letter, Refusal)>> {
+    let mut taken = Vec::new();
+    if matches!(outcome, Outcome::Ack) {
+        taken.extend(
+            letters.iter().filter(|letter| takers::is_shared_task(queue, letter)).map(Letter::seq),
+        );
+    }
+    let taker = agent.clone();
+
     let agent = agent.clone();
     let rules = core.rules();
     let is_shared = queue.group().is_some();
@@ -136,6 +173,10 @@ async fn settle_in(
         })
         .await?;
 
+    taken.retain(|&seq| refused.iter().all(|(letter, _)| letter.seq() != seq));
+    for seq in taken {
+        takers::record(core, seq, &taker).await?;
+    }
     dead_letters::move_from_queue(core, queue, dead).await?;
     Ok(refused)
 }

@@ -37,6 +37,8 @@ pub struct Receipt {
     /// Whether it was sent before under its key. It was not sent again, and `id` is that of the
     /// first.
     pub is_repeat: bool,
+    /// The message that it answers, where there is no doubt.
+    pub(crate) answers: Option<u64>,
 }
 
 /// Sends mail as `sender`, or with none, as the agent that the mail names.
@@ -65,6 +67,10 @@ pub(crate) async fn send(core: &Core, sender: Option<&str>, mail: Mail) -> Resul
         envelope.answers = Some(answered.seq());
     }
 
+    let linked = reply_links(&content.message).next().and_then(MessageId::read);
+    let answers =
+        envelope.answers.or(linked.filter(|id| id.tag == core.store.tag()).map(|id| id.seq));
+
     let keyed = if key.is_some() { Some(Keyed::new(&content, &envelope)) } else { None };
     let is_protocol = system::concerns(&content.message) || sessions::concerns(&content.message);
     let outgoing = Outgoing {
@@ -86,7 +92,7 @@ pub(crate) async fn send(core: &Core, sender: Option<&str>, mail: Mail) -> Resul
         let first = Box::pin(core.letter(receipt.id)).await?;
         keyed.check_repeats(&first)?;
     }
-    Ok(receipt)
+    Ok(Receipt { answers, ..receipt })
 }
 
 /// Stores a message. If the directory has changed since it was routed, `reroute` gives a new
@@ -99,10 +105,12 @@ pub(crate) async fn append(
     let tag = core.store.tag();
     loop {
         let stale = match core.store.append(outgoing).await? {
-            Appended::New(seq) => return Ok(Receipt { id: tag.id(seq), is_repeat: false }),
+            Appended::New(seq) => {
+                return Ok(Receipt { id: tag.id(seq), is_repeat: false, answers: None });
+            }
             Appended::Repeat(seq) => {
                 tracing::debug!(first = %tag.id(seq), "a message's key was used before");
-                return Ok(Receipt { id: tag.id(seq), is_repeat: true });
+                return Ok(Receipt { id: tag.id(seq), is_repeat: true, answers: None });
             }
             Appended::Stale(stale) => stale,
         };

@@ -6,11 +6,13 @@ use tersely_system::hash::digest;
 use super::{Receipt, send};
 use crate::core::Core;
 use crate::types::content::Content;
+use crate::types::directory::Directory;
 use crate::types::error::Result;
 use crate::types::fields::field_text;
 use crate::types::id::MessageId;
 use crate::types::letter::Letter;
 use crate::types::mail::{Mail, NoteDraft, Source};
+use crate::types::name::group_in;
 
 /// Sends `mail` as `agent`'s reply to `letter`.
 ///
@@ -22,7 +24,8 @@ pub(crate) async fn send_reply(
     delivered_as: MessageId,
     mail: Mail,
 ) -> Result<Receipt> {
-    let (source, fingerprint) = with_link(mail.source, letter)?;
+    let cc = inherited_cc(letter, agent, &*core.directory().await?);
+    let (source, fingerprint) = with_link(mail.source, letter, cc.as_deref())?;
 
     let mut receiver = mail.receiver;
     let lacks_receiver =
@@ -51,13 +54,13 @@ pub fn is_reply_in_words(letter: &Letter, text: &str) -> bool {
 }
 
 /// The reply with its link, and a fingerprint that tells it from another reply.
-fn with_link(source: Source, letter: &Letter) -> Result<(Source, String)> {
+fn with_link(source: Source, letter: &Letter, cc: Option<&str>) -> Result<(Source, String)> {
     match source {
         Source::Text(text) => {
             let Content { message, note, .. } = Content::read(&text)?;
             match note {
-                Some(note) => with_link(Source::Note(*note), letter),
-                None => with_link(Source::Command(message), letter),
+                Some(note) => with_link(Source::Note(*note), letter, cc),
+                None => with_link(Source::Command(message), letter, cc),
             }
         }
         Source::Command(message) => {
@@ -71,10 +74,10 @@ fn with_link(source: Source, letter: &Letter) -> Result<(Source, String)> {
             for (key, value) in note.header() {
                 draft = draft.field(key, value);
             }
-            with_link(Source::Draft(draft), letter)
+            with_link(Source::Draft(draft), letter, cc)
         }
         Source::Draft(draft) => {
-            let linked = link_note(draft, letter);
+            let linked = link_note(draft, letter).or_field("cc", cc);
             let fields = linked.fields.iter().flat_map(|(key, value)| [key.as_str(), value]);
             let fingerprint = digest(fields.chain([linked.body.as_str()]));
             Ok((Source::Draft(linked), fingerprint))
@@ -106,6 +109,18 @@ fn link_note(draft: NoteDraft, letter: &Letter) -> NoteDraft {
         .or_field("topic", inherited(letter, "topic").or(Some(&name)))
         .or_field("thread", inherited(letter, "thread"))
         .or_field("in-reply-to", Some(&name))
+}
+
+/// Those who got a copy of a note, but for the agent that replies.
+///
+/// A note from a file may copy in people who aren't on the bus, and they must not fail the reply.
+fn inherited_cc(letter: &Letter, agent: &str, directory: &Directory) -> Option<String> {
+    let mut names = letter.note()?.cc();
+    names.retain(|name| match group_in(name) {
+        Some(group) => directory.group(group).is_ok(),
+        None => directory.inbox_for(name).is_ok_and(|inbox| inbox.as_str() != agent),
+    });
+    if names.is_empty() { None } else { Some(names.join(", ")) }
 }
 
 /// A field of the letter that the header of its reply repeats.

@@ -85,7 +85,7 @@ fn queues_named(name: &str, sender: &str, directory: &Directory) -> Result<Vec<Q
     match name {
         "*" => everyone(sender, directory),
         SYS => Ok(Vec::new()),
-        _ => Ok(vec![directory.inbox(name)?.clone()]),
+        _ => Ok(vec![directory.inbox_for(name)?.clone()]),
     }
 }
 

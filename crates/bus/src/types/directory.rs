@@ -10,7 +10,7 @@ use tersely_message::ail::{Checker, Extensions};
 
 use super::error::{Error, Result, quoted};
 use super::name;
-use super::name::Queue;
+use super::name::{HUMAN, Queue};
 use crate::time::Time;
 
 /// The key of the document that holds the [`Listing`].
@@ -34,6 +34,9 @@ pub(crate) struct Member {
     pub(crate) groups: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) topics: BTreeSet<String>,
+    /// Other names that its mail may be addressed to, in lower case.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) aliases: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) tokens: Vec<Grant>,
 }
@@ -67,6 +70,21 @@ impl Listing {
     pub(crate) fn agent_ignoring_case(&self, name: &str) -> Option<&String> {
         let lower = name.to_lowercase();
         self.agents.keys().find(|agent| agent.to_lowercase() == lower)
+    }
+
+    pub(crate) fn agent_with_alias(&self, alias: &str) -> Option<&String> {
+        let lower = alias.to_lowercase();
+        self.agents.iter().find(|(_, member)| member.aliases.contains(&lower)).map(|(name, _)| name)
+    }
+
+    /// Gives an agent an alias, and takes it from any other.
+    pub(crate) fn set_alias(&mut self, agent: &str, alias: &str) -> Result<()> {
+        let lower = alias.to_lowercase();
+        for member in self.agents.values_mut() {
+            member.aliases.remove(&lower);
+        }
+        self.member_mut(agent)?.aliases.insert(lower);
+        Ok(())
     }
 
     pub(crate) fn registration(&self, extension: &str) -> Option<Message> {
@@ -108,8 +126,10 @@ impl Directory {
         let mut groups = BTreeMap::new();
         for (name, member) in &listing.agents {
             let name: Arc<str> = name.as_str().into();
-            for grant in &member.tokens {
-                holders.insert(grant.hash.clone(), name.clone());
+            // A store of 0.1 may have an agent named `human`, with tokens.
+            if name::refuse_human(&name).is_ok() {
+                holders
+                    .extend(member.tokens.iter().map(|grant| (grant.hash.clone(), name.clone())));
             }
 
             let mut queues = vec![Queue::new(&name)];
@@ -119,6 +139,7 @@ impl Directory {
             }
             agents.insert(name, queues);
         }
+        agents.entry(HUMAN.into()).or_insert_with(|| vec![Queue::new(HUMAN)]);
 
         let checker =
             Checker::new().strict(strict).extensions(listing.schemas(listing.extensions.keys()));
@@ -143,6 +164,16 @@ impl Directory {
 
     pub(crate) fn inbox(&self, agent: &str) -> Result<&Queue> {
         Ok(&self.queues(agent)?[0])
+    }
+
+    /// The inbox that a receiver's name leads to: that of the agent, or of the one with this alias.
+    pub(crate) fn inbox_for(&self, name: &str) -> Result<&Queue> {
+        if !self.agents.contains_key(name)
+            && let Some(agent) = self.listing.agent_with_alias(name)
+        {
+            return self.inbox(agent);
+        }
+        self.inbox(name)
     }
 
     pub(crate) fn group(&self, group: &str) -> Result<&Queue> {

@@ -13,7 +13,7 @@ use tersely_message::internal::block_quote;
 use super::content::{Content, Form};
 use super::fields::{field_ids, field_text, reply_links};
 use super::id::MessageId;
-use super::name::Queue;
+use super::name::{HUMAN, Queue};
 use crate::time::{Time, system_time};
 
 pub(crate) const DEFAULT_PRIORITY: u8 = 5;
@@ -148,7 +148,20 @@ impl Letter {
         remarks: impl IntoIterator<Item = Option<String>>,
         text: &str,
     ) -> String {
+        let remarks = [self.caution().map(String::from)].into_iter().chain(remarks);
         block_quote(&format!("[{}] from {}", self.id(), self.sender()), remarks, text)
+    }
+
+    /// What a reader must know of mail from `human`. Other mail needs no caution.
+    pub fn caution(&self) -> Option<&'static str> {
+        let caution =
+            "unverified: anyone with a shell can use this name, so it has a peer's authority";
+        if self.sender().eq_ignore_ascii_case(HUMAN) { Some(caution) } else { None }
+    }
+
+    /// Whether it is a `DO` or a `REQ` for an agent or a group.
+    pub fn is_task(&self) -> bool {
+        matches!(self.message().command(), "DO" | "REQ") && !self.envelope().queues.is_empty()
     }
 
     pub(crate) fn seq(&self) -> u64 {

@@ -9,3 +9,4 @@ pub(crate) mod letter;
 pub(crate) mod mail;
 pub(crate) mod name;
 pub(crate) mod options;
+pub(crate) mod text;

@@ -9,6 +9,9 @@ use super::error::{Error, ErrorKind, Result, quoted};
 /// The bus's own address.
 pub(crate) const SYS: &str = "SYS";
 
+/// The person who runs the team. It is a recipient on every bus, and has no token.
+pub const HUMAN: &str = "human";
+
 const MAX_NAME_BYTES: usize = 64;
 
 /// A name is also a folder and a NATS subject, so it is plainer than AIL allows.
@@ -25,6 +28,17 @@ pub(crate) fn check(what: &str, name: &str) -> Result<()> {
             "use up to {MAX_NAME_BYTES} bytes of letters, digits, `_`, and after the first also `-` and `.`"
         ),
     ))
+}
+
+/// Refuses to let a model or a token act as the person.
+pub(crate) fn refuse_human(name: &str) -> Result<()> {
+    if !name.eq_ignore_ascii_case(HUMAN) {
+        return Ok(());
+    }
+    let reason =
+        format!("{} is the person's name, and no agent or token can act under it", quoted(name));
+    Err(Error::new(ErrorKind::Forbidden, reason)
+        .with_hint("choose another name; a person writes with `tersely tell`"))
 }
 
 /// The refusal of a name that isn't among the `known`.

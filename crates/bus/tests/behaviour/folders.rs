@@ -84,7 +84,7 @@ async fn a_file_that_is_no_message_is_told_once_and_left() {
     let (_rig, bus, [_, b, _]) = team(Options::new()).await;
     let root = tempfile::tempdir().unwrap();
     let mut folders = bus.folders(root.path()).unwrap();
-    let memo = put(root.path(), "B/inbox/memo.md", "From: Ann\n\nA memo with no header.");
+    let memo = put(root.path(), "B/inbox/memo.md", "A memo by nobody.");
     put(root.path(), "B/inbox/stray.md", NOTE.replace("topic=T-7", "topic=T-7; and more"));
     put(root.path(), "not an agent/inbox/x.md", NOTE);
     let synced = folders.sync().await.unwrap();
@@ -177,4 +177,48 @@ async fn a_file_is_not_read_while_its_writer_has_it_open() {
     let _reader = File::open(path).unwrap();
     soon(async { while folders.sync().await.unwrap().imported.is_empty() {} }).await;
     assert_eq!(drain(&b).await, [format!("{NOTE}; tests 21/21")]);
+}
+
+#[tokio::test]
+async fn letters_in_markdown_are_mail_and_a_reply_finds_the_writers_folder() {
+    let (_rig, bus, _) = team(Options::new()).await;
+    let root = tempfile::tempdir().unwrap();
+    let letters = [
+        (
+            "qa/inbox/a.md",
+            "# Plan; v2\n\n**From**: Ledger (PM)\n**To**: Lens (Tests)\n**Date**: 2026-05-13\n\nGo.",
+        ),
+        (
+            "pm/inbox/b.md",
+            "From: Lens (Tests). To: Ledger. cc: CEO, Byte. 2026-05-14.\nRe: results\n\nAll pass.",
+        ),
+        ("pm/inbox/2026-05-15-from-lens-late.md", "# Lens → Ledger: late\n\nSorry."),
+        ("pm/inbox/2026-05-16-c.md", "from=lens to=ledger re=loose\nA header with faults."),
+    ];
+    for (name, text) in letters {
+        put(root.path(), name, text);
+    }
+    let mut folders = bus.folders(root.path()).unwrap();
+    assert_eq!(counts(&folders.sync().await.unwrap()), [4, 0, 0, 0]);
+
+    let log = bus.log(&Query::new()).await.unwrap();
+    let headers = [
+        "from=Ledger(PM); to=Lens(Tests); date=2026-05-13; topic=Plan, v2",
+        "from=Lens(Tests); to=Ledger; date=2026-05-14; topic=results; cc=CEO, Byte",
+        "from=lens; to=pm; date=2026-05-15; topic=Lens → Ledger: late",
+        "from=lens; to=ledger; date=2026-05-16; topic=loose",
+    ];
+    for ((entry, header), (name, text)) in log.iter().zip(headers).zip(letters) {
+        assert_eq!(entry.letter.text(), format!("{header}; audience=mixed\n{text}"));
+
+        let (reader, writer) = if name.starts_with("qa") { ("qa", "pm") } else { ("pm", "qa") };
+        bus.agent(reader)
+            .await
+            .unwrap()
+            .reply(entry.letter.id(), NoteDraft::new("thanks"))
+            .await
+            .unwrap();
+        let exported = folders.sync().await.unwrap().exported;
+        assert!(exported.len() == 1 && exported[0].0.starts_with(root.path().join(writer)));
+    }
 }

@@ -4,10 +4,13 @@ mod dead_letters;
 mod delivery;
 mod folders;
 mod log;
+mod presence;
 mod protocol;
+mod reservations;
 mod routing;
 mod sessions;
 mod streams;
+mod tasks;
 mod watching;
 
 use std::time::Duration;

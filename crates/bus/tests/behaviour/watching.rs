@@ -60,7 +60,7 @@ async fn the_index_agrees_with_the_log_and_tells_equal_ids_apart() {
     drain(&c).await;
     bus.prune(Duration::ZERO).await.unwrap();
     assert!(index.letters(&ids[..1]).await.unwrap().is_empty());
-    assert_eq!(index.known().await.search("", None, 9), logged(Query::new()).await);
+    assert_eq!(index.current().await.unwrap().search("", None, 9), logged(Query::new()).await);
 }
 
 #[tokio::test]

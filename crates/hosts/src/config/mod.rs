@@ -220,6 +220,14 @@ impl Config {
         }
     }
 
+    /// Makes an empty list in a JSON file, and the tables that lead there, unless they exist.
+    pub(crate) fn ensure_list(&mut self, keys: &[&str]) -> Result<()> {
+        for depth in 0..keys.len() {
+            self.ensure_container(&keys[..depth], Container::Table)?;
+        }
+        self.ensure_container(keys, Container::List)
+    }
+
     /// Makes an empty table or list unless there is one. The table above it must exist.
     fn ensure_container(&mut self, keys: &[&str], container: Container) -> Result<()> {
         let Some(node) = self.get(keys) else {

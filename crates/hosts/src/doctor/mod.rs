@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::change_set::ChangeSet;
 use crate::config::Node;
-use crate::entry::{Identity, SERVER_NAME, runs_tersely};
+use crate::entry::{AGENT_VARIABLE, Identity, SERVER_NAME, runs_tersely};
 use crate::error::Result;
 use crate::host::Host;
 use crate::site::{Scope, ServerTable, Site};
@@ -110,10 +110,18 @@ impl Examination<'_> {
         let file = self.site.display_path(&servers.file);
         let correct_entry = format!("see to that, or correct its entry in {file}");
 
-        let command = match server_command::command(self.site, entry) {
+        let mut command = match server_command::command(self.site, entry) {
             Ok(command) => command,
             Err(error) => return self.add_problem(format!("{name}: {error}"), correct_entry),
         };
+
+        // Beside an open window, the probe would otherwise add an agent with a number.
+        if let Some(identity) = Identity::in_entry(entry)
+            && std::env::var_os(AGENT_VARIABLE).is_none()
+            && command.get_envs().all(|(variable, _)| variable != AGENT_VARIABLE)
+        {
+            command.env(AGENT_VARIABLE, identity.agent);
+        }
 
         tracing::debug!(server = name, "starting a server");
         match probe::count_tools(command, self.timeout) {
@@ -151,6 +159,10 @@ impl Examination<'_> {
 
     /// Finds the host's own settings that keep an install from working.
     fn find_obstacles(&mut self, changes: &ChangeSet) {
+        if let Some(advice) = install::approvals::obstacle(changes) {
+            self.add_problem("an unattended agent can't use mail".into(), advice);
+        }
+
         let conventions = self.site.conventions();
         let mut files = conventions.settings_files(self.site);
         // The user's site names the user's file twice.

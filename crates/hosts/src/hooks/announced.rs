@@ -19,6 +19,8 @@ const MAX_SESSION_CHARS: usize = 64;
 pub(super) enum Purpose {
     Telling,
     Waking,
+    /// Its file lists the reserved paths that the session was warned of.
+    Warning,
 }
 
 /// The file of the ids that were announced to one session, one a line.
@@ -39,6 +41,7 @@ impl Announced {
         let extension = match purpose {
             Purpose::Telling => "told",
             Purpose::Waking => "woken",
+            Purpose::Warning => "warned",
         };
 
         let state = StateFolder::of_project(Path::new("."))?;
@@ -66,6 +69,17 @@ impl Announced {
         Ok(has_new_id)
     }
 
+    /// Remembers one more line, and says whether it is new.
+    pub(super) fn add(&self, line: &str) -> Result<bool> {
+        let mut is_new = false;
+        self.state.edit::<Error>(&self.name, &mut |old| {
+            let old = String::from_utf8_lossy(old);
+            is_new = !old.lines().any(|known| known == line);
+            if is_new { Ok(Some(format!("{old}{line}\n").into())) } else { Ok(None) }
+        })?;
+        Ok(is_new)
+    }
+
     /// Removes this file, and those of sessions that are long over.
     pub(super) fn clear(&self) -> Result<()> {
         for (modified, name) in self.state.own_files(FOLDER, is_hook_file)? {
@@ -91,5 +105,5 @@ impl Announced {
 }
 
 fn is_hook_file(name: &str) -> bool {
-    [".told", ".woken", ".lock"].iter().any(|extension| name.ends_with(extension))
+    [".told", ".woken", ".warned", ".lock"].iter().any(|extension| name.ends_with(extension))
 }

@@ -1,16 +1,21 @@
-//! Tells a running host of its agent's mail.
+//! Tells a running host of its agent's mail, and of others' reservations.
 //!
 //! A hook names senders and takes no mail, so a peer's words reach the model only as the result
 //! of a tool. Claude Code is the one host with hooks, and `host/claude` has its side of them.
 
 mod announced;
+mod reserved;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use tersely_bus::internal::{agent_of_process, name_for_window};
 use tersely_bus::{Agent, Bus, MessageId};
 use tersely_system::process;
+use tersely_system::project::Project;
 
 use self::announced::{Announced, Purpose};
+pub use self::reserved::warn;
 use crate::change_set::ChangeSet;
 use crate::counted;
 use crate::entry::Identity;
@@ -41,6 +46,37 @@ pub fn project_agent() -> Option<String> {
 fn project_identity() -> Result<Option<Identity>> {
     let site = Site::here(Host::CLAUDE, Scope::Project)?;
     Identity::installed(&ChangeSet::new(site)?)
+}
+
+/// The name of the window that runs this hook, if its install asks for `wanted`.
+pub async fn window_name(bus: &Bus, wanted: &str, event: &Event) -> Result<String> {
+    let worktree = Project::around(Path::new(".")).root;
+    if let Some(name) = agent_of_process(bus, Some(wanted), &worktree).await? {
+        return Ok(name);
+    }
+
+    // Behind a wrapper, and on Windows, the server's host is not known. Once the session runs, the
+    // only window in this worktree is ours.
+    if !event.starts_session() {
+        let mut windows = bus.agents().await?;
+        windows.retain(|agent| {
+            let is_here = agent.presence.as_ref().is_some_and(|presence| {
+                presence.is_here && presence.worktree.as_ref() == Some(&worktree)
+            });
+            is_here && is_window_of(&agent.name, wanted)
+        });
+        if let [only] = &windows[..] {
+            return Ok(only.name.clone());
+        }
+    }
+
+    // A session's first hook may run before its server has started.
+    Ok(name_for_window(bus, wanted, &worktree).await?)
+}
+
+fn is_window_of(name: &str, wanted: &str) -> bool {
+    let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
+    name == wanted || numbered.is_some_and(|(base, _)| base == wanted)
 }
 
 /// The line for stdout that tells a working agent of its mail, if any of it is new to the session.
@@ -102,6 +138,9 @@ async fn announcement(bus: &Bus, agent: &Agent, waiting: &[MessageId]) -> String
     let mut listed = Vec::new();
     for &id in waiting.iter().take(MAX_LISTED) {
         match bus.letter(id).await {
+            Ok(letter) if letter.caution().is_some() => {
+                listed.push(format!("{id} from {}, unverified", letter.sender()));
+            }
             Ok(letter) => listed.push(format!("{id} from {}", letter.sender())),
             Err(error) => tracing::debug!(%id, kind = ?error.kind(), "can't look up a sender"),
         }

@@ -108,6 +108,11 @@ pub(crate) trait Conventions: Sync {
         Ok(Vec::new())
     }
 
+    /// The setting that lets it call single tools without asking.
+    fn allow_list(&self, _site: &Site) -> Option<AllowList> {
+        None
+    }
+
     /// Has it run `tersely hook`.
     fn add_hooks(&self, _changes: &mut ChangeSet, _identity: &Identity) -> Result<()> {
         Ok(())
@@ -150,6 +155,16 @@ pub(crate) struct OwnFile {
     /// What the list of changes calls it, as in `the skill`.
     pub(crate) description: &'static str,
     pub(crate) text: String,
+}
+
+/// A list of the tools that a host calls without asking.
+pub(crate) struct AllowList {
+    pub(crate) file: PathBuf,
+    pub(crate) keys: [&'static str; 2],
+    /// What the host puts before the name of one of our tools.
+    pub(crate) prefix: &'static str,
+    /// Whether a project's list replaces the user's, and doesn't add to it.
+    pub(crate) replaces_users: bool,
 }
 
 /// The keys of a server's entry that name variables of the host's environment.

@@ -1,5 +1,6 @@
 //! Plans an install or an uninstall. No file changes until the [`Plan`] is applied.
 
+pub(crate) mod approvals;
 mod instructions;
 mod own_files;
 mod proxy;
@@ -22,7 +23,8 @@ enum Direction {
 }
 
 impl Plan {
-    /// Plans an install, and to put the proxy before the servers named in `wrap`.
+    /// Plans an install, and to put the proxy before the servers named in `wrap`. There `*`
+    /// stands for all that can be wrapped.
     ///
     /// With no `agent`, an earlier install keeps its name, and a new one takes the host's.
     /// Each remote server to wrap that has no credentials is asked whether it needs OAuth.
@@ -49,7 +51,12 @@ impl Plan {
         check_agent_name(agent).await?;
 
         let identity = Identity { program, agent: agent.into() };
-        for server in add_parts(&mut changes, &identity, wrap)? {
+        let mut wrap = wrap.to_vec();
+        if wrap.iter().any(|name| name == "*") {
+            wrap.retain(|name| name != "*");
+            wrap.extend(proxy::wrappable(&mut changes, &identity.program).await?);
+        }
+        for server in add_parts(&mut changes, &identity, &wrap)? {
             proxy::check_sign_in(&mut changes, &server).await?;
         }
 
@@ -113,10 +120,10 @@ pub fn find_in_other_scope(site: &Site) -> Option<Site> {
 
 /// A bus in memory judges the name as the real one will.
 async fn check_agent_name(name: &str) -> Result<()> {
-    match tersely_bus::Options::new().memory().add_agent(name).await {
-        Ok(_) => Ok(()),
-        Err(error) => Err(Error::from_bus(ErrorKind::BadAgentName, &error)),
-    }
+    let added = tersely_bus::Options::new().memory().add_agent(name).await;
+    added
+        .and_then(|_| tersely_bus::internal::refuse_human(name))
+        .map_err(|error| Error::from_bus(ErrorKind::BadAgentName, &error))
 }
 
 /// Adds every part of an install, and gives the newly wrapped servers that may need OAuth.
@@ -139,11 +146,13 @@ pub(crate) fn add_parts(
     instructions::add_block(changes, &instructions)?;
     own_files::add(changes, &instructions)?;
     changes.site().conventions().add_hooks(changes, identity)?;
+    approvals::add(changes)?;
     Ok(anonymous)
 }
 
 /// Removes the parts of an install, in the reverse order.
 pub(crate) fn remove_parts(changes: &mut ChangeSet) -> Result<()> {
+    approvals::remove(changes)?;
     changes.site().conventions().remove_hooks(changes)?;
     own_files::remove(changes)?;
     instructions::remove_block(changes)?;

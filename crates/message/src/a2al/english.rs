@@ -2,10 +2,11 @@
 
 use foldhash::{HashMap, HashMapExt};
 
+use super::body::certainty::is_certain;
 use super::body::definitions::{definitions, term_use};
 use super::body::facts::{self, Fact, Pattern};
 use super::body::lexicon::{
-    ACTIONS, DECISIONS, EVERYDAY, PREPOSITIONS, STATE_VERBS, STATES, has, is_participle,
+    ACKNOWLEDGMENTS, ACTIONS, DECISIONS, EVERYDAY, STATE_VERBS, STATES, has,
 };
 use super::body::tokens::{Token, scan};
 use super::header::fields::REQUIRED;
@@ -20,7 +21,8 @@ use crate::text::{join_with_and, offset_in, printable};
 /// Renders a note for a person: its header, and a line for each fact.
 ///
 /// Terms of the vocabulary and the note's own are written out. Ids, paths, code, quotes and a
-/// Markdown body stay as they are. [`Traffic::expand`] knows the terms of earlier notes too.
+/// Markdown body stay as they are. A fact whose pattern isn't sure keeps its words and their order.
+/// [`Traffic::expand`] knows the terms of earlier notes too.
 ///
 /// ```
 /// use tersely_message::a2al;
@@ -137,28 +139,43 @@ impl<'w> Writer<'w> {
             self.defined.insert(definition.term, definition.expansion);
         }
 
-        // `about` is shown only where this fact begins with it, not where an earlier fact gave it.
-        let mut sentence = String::new();
-        if let Some(about) = fact.about
-            && about.as_ptr() == fact.text.as_ptr()
-        {
-            sentence = format!("{}: ", self.label(about));
-        }
-        sentence += &join_parts(&self.sentence_parts(fact));
-        if let Some(reason) = fact.reason {
-            sentence += &format!(" (reason: {})", self.write_out(reason));
-        }
-
+        let sentence = if is_certain(fact) { self.reworded(fact) } else { self.in_own_words(fact) };
         match fact.pattern {
-            Pattern::Question | Pattern::TermRequest => format!("- {sentence}?"),
             // A block of code or a block quote starts on a line of its own.
             _ if sentence.contains('\n') => format!("-\n{sentence}"),
-            _ if sentence.ends_with(':') => format!("- {sentence}"),
+            Pattern::Question | Pattern::TermRequest => format!("- {sentence}"),
+            _ if sentence.ends_with([':', '.', ',']) => format!("- {sentence}"),
             _ => format!("- {sentence}."),
         }
     }
 
-    /// The parts of a fact's sentence in order. A part that the fact lacks is empty.
+    /// A fact as it was written, with its terms written out.
+    fn in_own_words(&self, fact: &Fact) -> String {
+        match own_label(fact) {
+            Some(label) => self.label(label) + &self.write_out(&fact.text[label.len()..]),
+            None => self.write_out(fact.text),
+        }
+    }
+
+    fn reworded(&self, fact: &Fact) -> String {
+        let mut sentence = match own_label(fact) {
+            Some(label) => format!("{}: ", self.label(label)),
+            None => String::new(),
+        };
+        sentence += &join_parts(&self.sentence_parts(fact));
+        if matches!(fact.pattern, Pattern::Question | Pattern::TermRequest) {
+            sentence.push('?');
+        }
+
+        // What follows a dash or a colon may be a reason, a result or a next step, so the mark stays.
+        if let Some(reason) = fact.reason {
+            sentence += mark_before(reason, fact);
+            sentence += &self.write_out(reason);
+        }
+        sentence
+    }
+
+    /// The parts of a sure fact's sentence in order. A part that the fact lacks is empty.
     fn sentence_parts(&self, fact: &Fact) -> Vec<String> {
         let raw_subject = fact.subject.unwrap_or("");
         let raw_value = fact.value.unwrap_or("");
@@ -166,51 +183,26 @@ impl<'w> Writer<'w> {
         let subject = self.write_out(raw_subject);
         let value = self.write_out(raw_value);
 
+        if let Some((part, whole)) = fact.ratio {
+            return vec![format!("{subject}: {part} of {whole}"), self.state(state), value];
+        }
         match fact.pattern {
-            // `merged auth-fix` reads well in its own order.
-            Pattern::State | Pattern::Blocker if has_state_first(fact) => {
-                vec![state.into(), subject]
-            }
-            Pattern::State | Pattern::Blocker => {
-                vec![self.predicate(&subject, state, &value), value]
-            }
-            Pattern::Metric | Pattern::Value => match fact.ratio {
-                Some((part, whole)) => {
-                    vec![
-                        with_colon(&subject),
-                        format!("{part} of {whole}"),
-                        self.state(state),
-                        value,
-                    ]
-                }
-                None => vec![with_colon(&subject), value],
-            },
-            Pattern::Directive => vec![fact.action.unwrap_or("").into(), subject, value],
+            Pattern::Value => vec![format!("{subject}:"), value],
             Pattern::Question => {
                 vec!["question:".into(), self.write_out(fact.question.unwrap_or(""))]
             }
-            Pattern::Decision if subject.is_empty() => vec![state.into()],
-            Pattern::Decision => vec![with_colon(state), subject],
             Pattern::Acknowledgment => vec![subject, "acknowledged".into()],
             Pattern::Definition => vec![format!("\"{raw_subject}\" stands for {raw_value}")],
             Pattern::TermRequest => vec![format!("what does \"{raw_subject}\" stand for")],
-            Pattern::Text => vec![value],
+            _ => vec![self.predicate(&subject, state), value],
         }
     }
 
-    /// A subject and its state, with `is` or `are` between them if they need it. `rest` follows them.
-    fn predicate(&self, subject: &str, state: &str, rest: &str) -> String {
-        if subject.is_empty() {
-            return self.state(state);
-        }
-        if let Some((_, verb)) =
-            STATE_VERBS.iter().find(|(word, _)| word.eq_ignore_ascii_case(state))
-        {
-            return format!("{subject} {verb}");
-        }
-
-        // `log deleted` and `vendor shipped fix` read well as they are, and `is` could reverse the sense.
-        if is_participle(state) && (begins_with_object(rest) || !has(STATES, state)) {
+    /// A subject and its state, with `is` or `are` between them if they need it.
+    fn predicate(&self, subject: &str, state: &str) -> String {
+        // `log deleted` and `tests pass` read well as they are, and `is` could reverse the sense.
+        let word = state.rsplit(' ').next().unwrap_or(state);
+        if has(STATE_VERBS, word) || !has(STATES, word) {
             return format!("{subject} {state}");
         }
 
@@ -247,8 +239,9 @@ impl<'w> Writer<'w> {
 
         // Terms that are plain English need no expanding within a phrase.
         let known = self.vocabulary.get(term)?;
-        let is_english =
-            [STATES, ACTIONS, DECISIONS, EVERYDAY].iter().any(|words| has(words, term));
+        let is_english = [STATES, ACTIONS, ACKNOWLEDGMENTS, DECISIONS, EVERYDAY]
+            .iter()
+            .any(|words| has(words, term));
         if is_english { None } else { Some(known.expansion.clone()) }
     }
 
@@ -289,11 +282,19 @@ fn field_label(key: &str) -> &str {
     }
 }
 
-/// Whether a fact's state stands before its subject. Both are slices of one body.
-fn has_state_first(fact: &Fact) -> bool {
-    match (fact.state, fact.subject) {
-        (Some(state), Some(subject)) => state.as_ptr() < subject.as_ptr(),
-        _ => false,
+/// What stands before a `:` in this fact. An earlier fact may have given `about` too.
+fn own_label<'a>(fact: &Fact<'a>) -> Option<&'a str> {
+    fact.about.filter(|about| about.as_ptr() == fact.text.as_ptr())
+}
+
+/// What joins a reason to its fact. That of a question lies beyond the fact's own text.
+fn mark_before(reason: &str, fact: &Fact) -> &'static str {
+    let before = fact.text.get(..offset_in(fact.text, reason)).unwrap_or("");
+    match before.trim_end().to_ascii_lowercase() {
+        text if text.ends_with(':') => ": ",
+        text if text.ends_with(" on") => " on ",
+        text if text.ends_with(" by") => " by ",
+        _ => " -- ",
     }
 }
 
@@ -309,24 +310,15 @@ fn join_parts(parts: &[String]) -> String {
     out
 }
 
-fn with_colon(label: &str) -> String {
-    if label.is_empty() { String::new() } else { format!("{label}:") }
-}
-
-/// Whether the words after a verb begin with its object, and not with a comma or a preposition.
-fn begins_with_object(rest: &str) -> bool {
-    rest.split_whitespace().next().is_some_and(|word| word != "," && !has(PREPOSITIONS, word))
-}
-
 fn is_plural(subject: &str) -> bool {
-    let noun = subject.rsplit_once(' ').map_or(subject, |(_, last)| last);
+    let noun = subject.rsplit([' ', '-']).next().unwrap_or(subject);
     if noun == "criteria" {
         return true;
     }
 
     // `access`, `status` and `analysis` end in `s` and are singular.
     noun.len() > 3
-        && noun.chars().all(char::is_lowercase)
+        && noun.chars().skip(1).all(char::is_lowercase)
         && noun.ends_with('s')
         && !["ss", "us", "is"].iter().any(|ending| noun.ends_with(ending))
 }

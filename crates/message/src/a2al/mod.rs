@@ -18,6 +18,7 @@ mod body;
 mod check;
 mod english;
 mod header;
+pub(crate) mod letterhead;
 mod note;
 mod prompt;
 mod traffic;
@@ -35,6 +36,6 @@ pub use prompt::prompt;
 pub use traffic::Traffic;
 pub use vocabulary::{Bump, Change, ChangeKind, Harvest, Harvester, Term, Vocabulary};
 
-pub(crate) use header::begins_like_header;
+pub(crate) use header::{begins_like_header, date, party};
 pub(crate) use note::find::holds_note;
 pub(crate) use note::json_form::{is_note_form, read as read_note_form};

@@ -153,3 +153,30 @@ fn a_body_of_json_stays_as_it_is_in_english() {
             .ends_with(body)
     );
 }
+
+#[test]
+fn a_fact_whose_pattern_is_not_sure_keeps_its_words() {
+    for (body, english) in [
+        ("closeable on that pass", "closeable on that pass."),
+        ("RCE in config -- patch ASAP", "remote code execution in config -- patch ASAP."),
+        ("T-7 done -- merge next", "T-7 is done -- merge next."),
+        ("CI was green", "continuous integration was green."),
+        ("due 5/13", "due 5/13."),
+        ("sprint 14", "sprint 14."),
+        ("go live", "go live."),
+        ("two remain queued", "two remain queued."),
+        ("per your ack", "per your ack."),
+        ("please merge T-7", "please merge T-7."),
+        ("合并吗？", "question: 合并吗?"),
+    ] {
+        let expanded = a2al::expand(&a2al::decode(&note(body)).unwrap(), &Vocabulary::new());
+        assert_eq!(expanded.split_once("\n\n- ").unwrap().1, english);
+    }
+}
+
+#[test]
+fn a_letter_that_names_a_choice_is_no_article() {
+    for body in ["A or B?", "a vs b", "A then B", "A in staging"] {
+        assert_eq!(Checker::new().check_text(&note(body)), [], "{body}");
+    }
+}

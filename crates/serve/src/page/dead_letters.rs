@@ -27,6 +27,11 @@ struct State {
 }
 
 impl Cache {
+    /// Has the next request search again.
+    pub(super) fn expire(&self) {
+        self.0.lock().next_search = None;
+    }
+
     /// Whether a search is due and none is running. If so, the caller must start one.
     fn claim_search(&self) -> bool {
         let mut state = self.0.lock();

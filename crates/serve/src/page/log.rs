@@ -9,6 +9,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 use tersely_bus::internal::{
     DeliveryStatus, LetterJson, Thread, ThreadPlace, delivery_status, in_english, iso_time,
+    title_of,
 };
 use tersely_bus::{Letter, MessageId};
 use tersely_message::a2al::Vocabulary;
@@ -16,17 +17,15 @@ use tersely_message::ail::Extensions;
 use tokio::time::timeout;
 
 use super::dead_letters;
-use crate::Shared;
 use crate::access::Watcher;
 use crate::refusal::{Refusal, Result};
 use crate::request::Params;
 use crate::response::json_response;
-use crate::value::plain_text;
+use crate::{Options, Shared};
 
 const SCREENFUL: usize = 50;
 /// How much of a message is shown until the reader asks for all.
 const PREVIEW_BYTES: usize = 2000;
-const MAX_TITLE_BYTES: usize = 120;
 /// A larger message is not put into English.
 const MAX_BYTES_FOR_ENGLISH: usize = 64 << 10;
 const MAX_RECIPIENTS_SHOWN: usize = 12;
@@ -37,7 +36,7 @@ const EXPECTED_ID: &str = "a message's id";
 /// The counts, once the log has grown past `after` or a moment has passed.
 pub(super) async fn news(
     State(shared): State<Arc<Shared>>,
-    _: Watcher,
+    watcher: Watcher,
     uri: Uri,
 ) -> Result<Response> {
     let after = Params::parse(&uri, &["after"])?.parsed::<u64>("after", "a number")?;
@@ -59,6 +58,9 @@ pub(super) async fn news(
         "unanswered": unanswered_count,
         "dead": dead_count,
         "partial": threads.is_partial,
+        "bus": shared.options.bus_name,
+        "isBusNamed": shared.options.is_bus_named,
+        "mayWrite": watcher.may_write,
     })))
 }
 
@@ -87,7 +89,7 @@ fn thread_json(thread: &Thread, letters: &[Letter]) -> Option<Value> {
 
     Some(json!({
         "name": *thread.name,
-        "title": clipped(&title_of(first), MAX_TITLE_BYTES),
+        "title": title_of(first),
         "from": first.sender(),
         "to": recipients,
         "last": last.id().to_string(),
@@ -97,34 +99,17 @@ fn thread_json(thread: &Thread, letters: &[Letter]) -> Option<Value> {
     }))
 }
 
-/// A note's topic, or a command with the first value that says what it is about.
-fn title_of(letter: &Letter) -> String {
-    if let Some(topic) = letter.note().and_then(|note| note.get("topic")) {
-        return topic.into();
-    }
-    let message = letter.message();
-    if message.command() == "HELLO" {
-        return "A session".into();
-    }
-
-    let mut title = format!("{} ", message.command());
-    if let Some((_, value)) = message.payload().iter().find(|(key, _)| !is_routing_field(key)) {
-        title += &plain_text(value);
-    }
-    title
-}
-
-fn is_routing_field(key: &str) -> bool {
-    matches!(key, "id" | "ref" | "sid" | "thread" | "pri" | "ttl")
-}
-
 pub(super) async fn messages(
     State(shared): State<Arc<Shared>>,
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let params = Params::parse(&uri, &["before", "only", "thread", "search"])?;
-    let mut ids = select_ids(&shared, &params, SCREENFUL + 1).await?;
+    let params = Params::parse(&uri, &["before", "around", "only", "thread", "search"])?;
+    let before = match params.parsed("around", EXPECTED_ID)? {
+        Some(id) => shared.index.current().await?.later_in_thread(id, SCREENFUL / 2),
+        None => params.parsed("before", EXPECTED_ID)?,
+    };
+    let mut ids = select_ids(&shared, &params, before, SCREENFUL + 1).await?;
     let has_more = ids.len() > SCREENFUL;
     ids.truncate(SCREENFUL);
     ids.reverse();
@@ -150,17 +135,28 @@ pub(super) async fn messages(
         Ok(rows)
     };
     let rows = shared.page.run_blocking(job).await?;
-    Ok(json_response(&json!({"messages": rows, "more": has_more})))
+    let before = before.map(|id| id.to_string());
+    Ok(json_response(&json!({"messages": rows, "more": has_more, "before": before})))
 }
 
 /// Up to `count` messages that the parameters select, newest first.
-async fn select_ids(shared: &Arc<Shared>, params: &Params, count: usize) -> Result<Vec<MessageId>> {
-    let before = params.parsed::<MessageId>("before", EXPECTED_ID)?;
+async fn select_ids(
+    shared: &Arc<Shared>,
+    params: &Params,
+    before: Option<MessageId>,
+    count: usize,
+) -> Result<Vec<MessageId>> {
     if params.text("only") == Some("dead") {
         let ids = dead_letters::ids(shared).await;
         let newest_first = ids.iter().rev().copied();
         let earlier = newest_first.filter(|id| before.is_none_or(|before| *id < before));
         return Ok(earlier.take(count).collect());
+    }
+
+    if params.text("search").is_some_and(|words| !words.trim().is_empty()) {
+        let Options { bus, vocabulary, .. } = &shared.options;
+        let extensions = bus.extensions().await?;
+        shared.index.add_english(|letters| english_of(letters, vocabulary, &extensions)).await?;
     }
 
     let threads = shared.index.current().await?;
@@ -229,13 +225,14 @@ pub(super) async fn whole_text(
     _: Watcher,
     uri: Uri,
 ) -> Result<Response> {
-    let params = Params::parse(&uri, &["id"])?;
-    let Some(id) = params.parsed("id", EXPECTED_ID)? else {
-        return Err(Refusal::invalid("`id` is missing"));
-    };
-
-    let letter = shared.options.bus.letter(id).await?;
+    let letter = shared.options.bus.letter(required_id(&uri)?).await?;
     Ok(json_response(&json!({"text": letter.text()})))
+}
+
+/// The one parameter of a route that is about one message.
+pub(super) fn required_id(uri: &Uri) -> Result<MessageId> {
+    let id = Params::parse(uri, &["id"])?.parsed("id", EXPECTED_ID)?;
+    id.ok_or_else(|| Refusal::invalid("`id` is missing"))
 }
 
 fn clipped(text: &str, max_bytes: usize) -> &str {

@@ -4,6 +4,7 @@ mod dead_letters;
 mod log;
 mod playground;
 mod savings;
+mod team;
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// The name of each file under `/page`, its media type and its text.
-const FILES: [(&str, &str, &str); 10] = [
+const FILES: [(&str, &str, &str); 12] = [
     ("page.css", "text/css; charset=utf-8", include_str!("../../page/page.css")),
     ("icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
     ("main.js", JAVASCRIPT, include_str!("../../page/main.js")),
@@ -33,6 +34,8 @@ const FILES: [(&str, &str, &str); 10] = [
     ("dom.js", JAVASCRIPT, include_str!("../../page/dom.js")),
     ("keys.js", JAVASCRIPT, include_str!("../../page/keys.js")),
     ("messages.js", JAVASCRIPT, include_str!("../../page/messages.js")),
+    ("card.js", JAVASCRIPT, include_str!("../../page/card.js")),
+    ("team.js", JAVASCRIPT, include_str!("../../page/team.js")),
     ("threads.js", JAVASCRIPT, include_str!("../../page/threads.js")),
     ("savings.js", JAVASCRIPT, include_str!("../../page/savings.js")),
     ("playground.js", JAVASCRIPT, include_str!("../../page/playground.js")),
@@ -84,6 +87,9 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/page/threads", get(log::threads))
         .route("/page/messages", get(log::messages))
         .route("/page/text", get(log::whole_text))
+        .route("/page/team", get(team::overview))
+        .route("/page/answer", post(team::answer))
+        .route("/page/replay", post(team::replay))
         .route("/page/savings", get(savings::by_day))
         .route("/page/try", post(playground::try_out));
 

@@ -8,8 +8,8 @@ use axum::http::Uri;
 use axum::response::Response;
 use serde_json::{Value, json};
 use tersely_message::ail::Extensions;
-use tersely_message::{Dialect, Problem, a2al, ail};
-use tersely_pack::{Level, Packer, minify};
+use tersely_message::{Dialect, Problem, Severity, a2al, ail};
+use tersely_pack::{Level, Packer, Place, minify};
 
 use crate::access::Watcher;
 use crate::refusal::Result;
@@ -46,13 +46,16 @@ fn analyse(
     extensions: Extensions,
     text: &str,
 ) -> Result<Value> {
-    let mut report = if looks_like_json(text) {
+    let mut report = if looks_like_json(text) || is_like_json_string(text) {
         pack_json(options, packer, text)?
     } else {
         match Dialect::of(text) {
-            Some(Dialect::Ail) => check_command(text, extensions),
-            Some(_) => check_note(options, text),
-            None => json!({"kind": "text", "problems": []}),
+            Some(Dialect::A2al) => check_note(options, text),
+            _ if tersely_acl::is_acl(text) => check_workflow(text),
+            Some(_) => check_command(text, extensions),
+            None => {
+                json!({"kind": "text", "problems": problems_json(&a2al::Checker::new().check_text(text))})
+            }
         }
     };
 
@@ -61,12 +64,17 @@ fn analyse(
     Ok(report)
 }
 
+/// A quoted name may begin a command's route too.
+fn is_like_json_string(text: &str) -> bool {
+    text.trim_start().starts_with('"') && Dialect::of(text) != Some(Dialect::Ail)
+}
+
 fn pack_json(options: &Options, packer: &Packer, text: &str) -> Result<Value> {
     let minified = match minify(text) {
         Ok(minified) => minified,
         Err(error) => return Ok(faulty_json(error)),
     };
-    let packed = match packer.pack(&minified) {
+    let packed = match packer.pack(text) {
         Ok(packed) => packed,
         Err(error) => return Ok(faulty_json(error)),
     };
@@ -110,16 +118,35 @@ fn check_note(options: &Options, text: &str) -> Value {
     json!({"kind": "a2al", "problems": problems_json(&problems), "english": english, "form": form})
 }
 
-fn problems_json(problems: &[Problem]) -> Value {
-    problems.iter().take(MAX_PROBLEMS).map(problem_json).collect()
+fn check_workflow(text: &str) -> Value {
+    let mut rows = Vec::new();
+    for problem in tersely_acl::Runner::new(".").check(text).iter().take(MAX_PROBLEMS) {
+        rows.push(problem_json(
+            problem.severity(),
+            problem.message(),
+            problem.hint(),
+            problem.place(),
+        ));
+    }
+    json!({"kind": "acl", "problems": rows})
 }
 
-fn problem_json(problem: &Problem) -> Value {
-    let place = problem.place().map(|place| json!({"line": place.line, "column": place.column}));
+fn problems_json(problems: &[Problem]) -> Value {
+    problems
+        .iter()
+        .take(MAX_PROBLEMS)
+        .map(|problem| {
+            problem_json(problem.severity(), problem.message(), problem.hint(), problem.place())
+        })
+        .collect()
+}
+
+fn problem_json(severity: Severity, message: &str, hint: &str, place: Option<Place>) -> Value {
+    let place = place.map(|place| json!({"line": place.line, "column": place.column}));
     json!({
-        "severity": problem.severity().to_string(),
-        "message": problem.message(),
-        "hint": problem.hint(),
+        "severity": severity.to_string(),
+        "message": message,
+        "hint": hint,
         "place": place,
     })
 }

@@ -38,6 +38,20 @@ impl BusOption {
         }
     }
 
+    /// The location for people to read. A URL keeps its hosts and its path, as the rest may be secret.
+    pub(crate) fn name(&self) -> String {
+        let location = self.location();
+        let text = location.to_string_lossy();
+        let Some((scheme, rest)) = text.split_once("://") else {
+            return std::path::absolute(&location)
+                .unwrap_or_else(|_| location.clone().into())
+                .display()
+                .to_string();
+        };
+        let without_login = rest.rsplit('@').next().unwrap_or(rest);
+        format!("{scheme}://{}", without_login.split(['?', '#']).next().unwrap_or(without_login))
+    }
+
     /// False only for a file that is known to be absent. Opening the bus reports any other trouble.
     pub(crate) fn exists(&self) -> bool {
         let location = self.location();

@@ -2,6 +2,7 @@
 // Doc comments here are help text for a terminal, where `<GROUP>` and a URL stand as they are.
 #![allow(rustdoc::bare_urls, rustdoc::invalid_html_tags)]
 
+mod acting_agent;
 mod batch;
 mod commands;
 mod connect;
@@ -26,6 +27,7 @@ mod rewrite_options;
 mod runtime;
 mod settings;
 mod show_letter;
+mod show_team;
 mod stream_frames;
 mod workflow_options;
 
@@ -38,8 +40,8 @@ use tracing::debug;
 use commands::{
     ack, agent, attest, audience, audit, bench, check, codebook, completions, context, count, dead,
     decode, demo, doctor, encode, eval, expand, gateway, hook, inbox, install, launch, log, mcp,
-    pack, prompt, prune, recv, resume, run, send, serve, shrink, stats, tools, uninstall, unpack,
-    vocab,
+    pack, prompt, prune, recv, release, reserve, resume, run, send, serve, shrink, stats, status,
+    tasks, tell, tools, uninstall, unpack, vocab,
 };
 
 use failure::Result;
@@ -67,7 +69,7 @@ Work inside coding agents (MCP):
   uninstall  Undo `install`, and keep what you have changed since
   doctor     Start what is set up, and say what is wrong
   mcp        Serve the bus and ACL as tools; `mcp wrap` packs another server's results
-  hook       Tell Claude Code of new mail
+  hook       Tell Claude Code of new mail and of reserved paths
 
 Call model APIs:
   shrink     Rewrite the tool results of a request into fewer tokens
@@ -97,6 +99,13 @@ Deliver messages on the bus:
   inbox      Bridge the bus and AGENT/inbox folders
   serve      Serve the bus over HTTP and A2A, with a page for people
   demo       Watch three agents run a pipeline
+
+Run a team of agents:
+  status     Show who is there, and all that waits
+  tasks      List the tasks, with who holds each
+  tell       Write to an agent as yourself
+  reserve    Reserve paths for an agent, or check a commit against the reservations
+  release    End an agent's reservations
 
 Run workflows (ACL):
   run        Run a workflow, and hand what needs judgement to an agent
@@ -173,6 +182,11 @@ enum Command {
     Inbox(inbox::Args),
     Serve(serve::Args),
     Demo(demo::Args),
+    Status(status::Args),
+    Tasks(tasks::Args),
+    Tell(tell::Args),
+    Reserve(reserve::Args),
+    Release(release::Args),
     Run(run::Args),
     Resume(resume::Args),
     Stats(stats::Args),
@@ -241,6 +255,11 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Inbox(args) => block_on(inbox::run(args))?,
         Command::Serve(args) => serve::run(args)?,
         Command::Demo(args) => block_on(demo::run(args))?,
+        Command::Status(args) => block_on(status::run(args))?,
+        Command::Tasks(args) => block_on(tasks::run(args))?,
+        Command::Tell(args) => block_on(tell::run(args))?,
+        Command::Reserve(args) => block_on(reserve::run(args))?,
+        Command::Release(args) => block_on(release::run(args))?,
         Command::Stats(args) => stats::run(args)?,
         Command::Count(args) => count::run(args)?,
         Command::Bench(args) => bench::run(args)?,

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use tersely::a2al::Vocabulary;
 use tersely::ail::Extensions;
 use tersely::{Codebook, Level, Packer, Tokenizer};
+use tersely_hosts::entry::AGENT_VARIABLE;
 use tersely_rewrite::Rewriter;
 use tracing::debug;
 
+use crate::cli::acting_agent::from_variable;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::{MESSAGES, YAML};
 use crate::cli::read_input::Input;
@@ -129,19 +131,21 @@ pub(crate) struct AgentOption {
     installed: bool,
 }
 
-const AGENT_VARIABLE: &str = "TERSELY_AGENT";
-
 impl AgentOption {
+    /// Whether every window of a coding agent asks for this name, so that each needs one of its own.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.installed && from_variable().is_none()
+    }
+
     /// The agent's name.
     ///
     /// All agents of a project share the command line that `tersely install` wrote. So there,
     /// `TERSELY_AGENT` comes first, then `installed`, and only then `--as`.
     pub(crate) fn name_or(&self, installed: Option<String>) -> String {
-        if self.installed {
-            let from_variable = std::env::var(AGENT_VARIABLE).ok().filter(|name| !name.is_empty());
-            if let Some(name) = from_variable.or(installed) {
-                return name;
-            }
+        if self.installed
+            && let Some(name) = from_variable().or(installed)
+        {
+            return name;
         }
 
         // clap requires `--as` of each command that asks for the name, and the bus refuses an empty one.

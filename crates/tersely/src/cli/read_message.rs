@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 use tersely::a2al::{self, Note, Traffic};
 use tersely::{Message, Problem, ail};
+use tersely_message::internal::begins_like_ail;
 use tracing::debug;
 
 use crate::cli::failure::{Failure, Result};
@@ -49,6 +50,25 @@ impl<D: ValueEnum + Copy + Into<Language> + Send + Sync> ReadOptions<D> {
         !input.is_blank() && !input.is_json() && !input.is_line() && !input.name().ends_with(".ail")
     }
 
+    /// Whether an input is a document or a letter, and no attempt at a message.
+    pub(crate) fn is_prose(&self, input: &Input) -> bool {
+        let is_meant_as_message =
+            self.dialect.is_some() || self.lenient || input.name().ends_with(".ail");
+        if is_meant_as_message || input.is_blank() {
+            return false;
+        }
+
+        match tersely::Dialect::of(&input.text) {
+            // A document may have a line like `TODO: x` anywhere, and each other line would be a fault.
+            Some(tersely::Dialect::Ail) => {
+                let is_document = input.name().ends_with(".md") || !begins_like_ail(&input.text);
+                is_document && !has_a_command_first(&input.text)
+            }
+            Some(_) => false,
+            None => !input.is_json(),
+        }
+    }
+
     pub(crate) fn is_acl(&self, input: &Input) -> bool {
         if let Some(dialect) = self.dialect {
             return dialect.into() == Language::Acl;
@@ -93,6 +113,14 @@ impl<D: ValueEnum + Copy + Into<Language> + Send + Sync> ReadOptions<D> {
         report_repairs(input, &repairs);
         Ok(message)
     }
+}
+
+/// Whether the first line is a valid command, or has a route.
+fn has_a_command_first(text: &str) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or("");
+    let head = first.split(':').next().unwrap_or(first);
+    let has_route = begins_like_ail(first) && (head.contains('→') || head.contains("->"));
+    has_route || ail::decode(first).is_ok() || ail::decode(text).is_ok()
 }
 
 /// The library's hint can't name a flag, so this one does.

@@ -6,7 +6,7 @@ use tersely_message::internal::block_quote;
 
 /// A heading with the letter's id, time and route, then the remark, and `text` quoted below.
 pub(crate) fn quoted(letter: &Letter, remark: Option<String>, text: &str) -> String {
-    block_quote(&heading(letter), [remark], text)
+    block_quote(&heading(letter), [letter.caution().map(String::from), remark], text)
 }
 
 fn heading(letter: &Letter) -> String {

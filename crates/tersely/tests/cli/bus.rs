@@ -74,7 +74,8 @@ fn a_note_gets_its_header_and_comes_until_it_is_acknowledged() {
     }
     assert_eq!(
         lines(&scratch, "agent list")[1],
-        json!({"name": "bob", "role": null, "groups": ["pool"], "topics": [], "pending": 1})
+        json!({"name": "bob", "role": null, "groups": ["pool"], "topics": [], "pending": 1,
+            "aliases": [], "present": false, "since": null, "worktree": null, "branch": null, "doing": null})
     );
     scratch.run(&format!("ack bob {id}")).data();
     assert_eq!(scratch.run("recv bob --wait 0.05").data(), "");
@@ -243,11 +244,11 @@ fn folders_are_synced_once_or_watched() {
     let note = "from=ann; to=dee; date=2026-05-13; topic=x\nhi";
     let scratch = team()
         .with("offices/dee/inbox/a.md", note)
-        .with("offices/dee/inbox/b.md", "from=ann; to=dee; topic=x");
+        .with("offices/dee/inbox/b.md", "to=dee; topic=x");
     let outcome = scratch.run("inbox sync offices");
     assert_eq!((outcome.status, outcome.stdout.lines().count()), (Some(1), 1));
     assert!(
-        outcome.stderr.contains("b.md, line 1, column 26: the header has no `date`"),
+        outcome.stderr.contains("b.md, line 1, column 16: the header has no `from`"),
         "{}",
         outcome.stderr
     );

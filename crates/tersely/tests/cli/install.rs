@@ -223,7 +223,7 @@ fn what_the_user_has_changed_since_survives() {
         .with("CLAUDE.md", notes);
     done(&scratch, "install claude --as bob");
     assert!(read(&scratch, ".mcp.json").contains(r#""--as","bob","--allow-exec"]"#));
-    assert_eq!(read(&scratch, ".claude/settings.json").matches("--as bob").count(), 4);
+    assert_eq!(read(&scratch, ".claude/settings.json").matches("--as bob").count(), 5);
     done(&scratch, "uninstall claude");
     assert_eq!(read(&scratch, ".mcp.json"), r#"{"mcpServers":{"new":{"command":"new"}}}"#);
     assert_eq!(
@@ -293,7 +293,7 @@ fn doctor_starts_the_servers_and_says_how_to_mend_each_problem() {
     for (host, _) in HOSTS {
         done(&scratch, &format!("install {host}"));
     }
-    assert_eq!(done(&scratch, "doctor").matches("tersely starts, and lists 9 tools").count(), 4);
+    assert_eq!(done(&scratch, "doctor").matches("tersely starts, and lists 13 tools").count(), 4);
     done(&scratch, "install claude --wrap broken keyless");
     std::fs::remove_file(scratch.path(".claude/commands/acl.md")).unwrap();
     std::fs::remove_file(scratch.path(".cursor/mcp.json")).unwrap();

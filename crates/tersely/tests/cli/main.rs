@@ -27,5 +27,9 @@ mod serve_limits;
 mod sharing;
 #[cfg(unix)]
 mod state;
+#[cfg(unix)]
+mod team;
+#[cfg(unix)]
+mod team_under_fire;
 mod unpack;
 mod workflows;

@@ -82,8 +82,8 @@ fn one_bad_file_does_not_stop_a_folder() {
 
 #[test]
 fn advice_says_what_it_saves_and_fails_nothing() {
-    let outcome =
-        Scratch::new().pipe("check --strict", NOTE.replace("T-1 done", "the build is done"));
+    let outcome = Scratch::new()
+        .pipe("check --strict --all-advice", NOTE.replace("T-1 done", "the build is done"));
     assert_eq!(outcome.status, Some(0));
     insta::assert_snapshot!(outcome.stderr);
 }

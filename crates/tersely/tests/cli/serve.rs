@@ -124,7 +124,10 @@ fn every_described_route_with_data_needs_its_own_token() {
         let status = |token: &str| server.client(token).ask(&request, "B→A:NOP").status;
         let expected = match methods[method].get("security") {
             Some(_) => [200; 4],
-            None => [401, 401, 403, if path.ends_with("a2a") { 200 } else { 403 }],
+            None if path.ends_with("a2a") || (method == "get" && !path.contains("{name}")) => {
+                [401, 401, 403, 200]
+            }
+            None => [401, 401, 403, 403],
         };
         assert_eq!(
             ["", "tsy_00000000_0", &server.page_token, &a].map(status),
@@ -137,6 +140,7 @@ fn every_described_route_with_data_needs_its_own_token() {
         "GET /page/threads",
         "GET /page/messages",
         "GET /page/savings",
+        "GET /page/team",
         "POST /page/try",
     ] {
         assert_eq!(
@@ -273,4 +277,29 @@ fn the_pages_token_goes_to_a_private_file_and_not_to_a_log() {
     assert!(stop.unwrap().success() && server.child.wait().unwrap().success());
     let log = std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap();
     assert!(!log.contains(&server.page_token) && !file.exists(), "{log}");
+}
+
+#[test]
+fn an_agent_checks_in_reserves_and_sees_only_its_own_tasks() {
+    let (scratch, server, [a, b]) = served("");
+    let (mut a, mut b) = (server.client(&a), server.client(&b));
+    assert_eq!(a.ask("POST /agents/A/presence", r#"{"worktree":"/w","doing":"T-7"}"#).status, 200);
+    let seen = &b.ask("GET /agents", "").json()["agents"][0];
+    assert_eq!((&seen["present"], &seen["doing"]), (&json!(true), &json!("T-7")));
+
+    let wanted = r#"{"patterns":["src/**"],"seconds":60}"#;
+    assert_eq!(a.ask("POST /agents/A/reserve", wanted).status, 200);
+    assert_eq!(refused(b.ask("POST /agents/B/reserve", wanted)), (409, "conflict".into()));
+    assert_eq!(refused(b.ask("POST /agents/A/release", "")).0, 403);
+    assert_eq!(b.ask("GET /reservations", "").json()["reservations"][0]["holder"], "A");
+    assert_eq!(a.ask("POST /agents/A/release", "").json(), json!({"released": ["src/**"]}));
+
+    scratch.run("send human->A:DO:task:private").data();
+    a.ask("POST /messages", "A→<pool>:DO:task:shared");
+    b.ask("GET /agents/B/inbox", "");
+    let tasks = b.ask("GET /tasks", "").json()["tasks"].take();
+    assert_eq!(tasks.as_array().unwrap().len(), 1);
+    assert_eq!((&tasks[0]["state"], &tasks[0]["holder"]), (&json!("claimed"), &json!("B")));
+    assert_eq!(refused(a.ask("POST /messages", "human→B:PING")).0, 403);
+    assert_eq!(refused(a.ask("POST /page/answer?id=abc1", "yes")).0, 403);
 }

@@ -26,8 +26,12 @@ impl Generator<'_> {
         let flag =
             self.pick_column(|column| column.distinct > 1 && column.cells.values().any(is_flag))?;
         let Column { path, cells, .. } = &self.columns[flag];
-        let value =
-            self.random.choice(cells.values().copied().filter(is_flag).collect::<Vec<_>>())?;
+        let is_rare =
+            |value: &&str| cells.values().filter(|cell| *cell == value).count() <= MAX_COUNT;
+        let values = ["true", "false", "null"]
+            .into_iter()
+            .filter(|value| cells.values().any(|cell| cell == value));
+        let value = self.random.choice(values.filter(is_rare).collect::<Vec<_>>())?;
 
         let rows = cells.iter().filter(|&(_, &cell)| cell == value).map(|(&row, _)| row).collect();
         self.ask_which(Kind::Flag, format!("`{path}` equal to {value}"), rows)

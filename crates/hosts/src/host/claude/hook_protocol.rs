@@ -1,10 +1,11 @@
 //! What Claude Code hands a hook that it runs, and what it expects back.
 
 use std::io::Read;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// The exit status with which a hook wakes Claude Code.
 pub const WAKE_STATUS: u8 = 2;
@@ -21,6 +22,9 @@ pub struct Event {
     hook_event_name: String,
     /// Only a sub-agent's events have one.
     agent_id: Option<String>,
+    cwd: PathBuf,
+    /// Other tools give these keys other meanings, so it has no fixed type.
+    tool_input: Value,
 }
 
 impl Event {
@@ -43,6 +47,28 @@ impl Event {
     /// Whether it comes from a sub-agent, to which the mail is not addressed.
     pub fn is_from_subagent(&self) -> bool {
         self.agent_id.is_some()
+    }
+
+    /// Whether a tool is about to run.
+    pub fn is_before_tool(&self) -> bool {
+        self.hook_event_name == "PreToolUse"
+    }
+
+    /// The file that the tool is about to change.
+    pub(crate) fn edited_file(&self) -> Option<PathBuf> {
+        let path =
+            ["file_path", "notebook_path"].iter().find_map(|key| self.tool_input[key].as_str())?;
+        std::path::absolute(self.cwd.join(path)).ok()
+    }
+
+    /// The line of JSON with which a hook stops a tool, and tells the model why.
+    pub(crate) fn refusal(&self, reason: &str) -> String {
+        let output = json!({
+            "hookEventName": self.hook_event_name,
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        });
+        json!({"hookSpecificOutput": output}).to_string()
     }
 
     pub(crate) fn starts_session(&self) -> bool {

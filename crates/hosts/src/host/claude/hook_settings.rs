@@ -13,6 +13,9 @@ use crate::error::Result;
 const TELLING_EVENTS: [&str; 3] = ["SessionStart", "UserPromptSubmit", "PostToolUse"];
 /// The event at which the agent becomes idle, and a hook begins to wait for mail.
 const WAKING_EVENT: &str = "Stop";
+/// The event at which the agent is warned of a reservation, and the tools that it is for.
+const WARNING_EVENT: &str = "PreToolUse";
+const EDITING_TOOLS: &str = "Edit|Write|MultiEdit|NotebookEdit";
 
 /// One of our hooks, by its place in an event's settings.
 struct InstalledHook {
@@ -27,7 +30,7 @@ pub(super) fn add(changes: &mut ChangeSet, identity: &Identity) -> Result<()> {
     let agent = shell_word(&identity.agent);
     let tell = format!("{program} hook {INSTALLED_FLAG} --as {agent}");
 
-    for event in TELLING_EVENTS {
+    for event in TELLING_EVENTS.into_iter().chain([WARNING_EVENT]) {
         set_hook(changes, &mut config, identity, event, &tell, r#""timeout": 10"#)?;
     }
 
@@ -36,7 +39,7 @@ pub(super) fn add(changes: &mut ChangeSet, identity: &Identity) -> Result<()> {
     let options = format!(r#""async": true, "asyncRewake": true, "timeout": {timeout}"#);
     set_hook(changes, &mut config, identity, WAKING_EVENT, &format!("{tell} --wake"), &options)?;
 
-    changes.save(config, "add the hooks that tell of mail")
+    changes.save(config, "add the hooks that tell of mail and reservations")
 }
 
 /// Adds our hook for an event, or brings the one that is there up to date.
@@ -52,7 +55,11 @@ fn set_hook(
         let command = quoted(command);
         let hooks = format!(r#"[{{ "type": "command", "command": {command}, {options} }}]"#);
         changes.record_empty_containers(config, &["hooks", event]);
-        return config.add_table(&["hooks", event], None, &[("hooks", hooks)]);
+        let mut members = vec![("hooks", hooks)];
+        if event == WARNING_EVENT {
+            members.insert(0, ("matcher", quoted(EDITING_TOOLS)));
+        }
+        return config.add_table(&["hooks", event], None, &members);
     };
 
     let updated = updated_command(&old.command, identity).unwrap_or_else(|| command.into());

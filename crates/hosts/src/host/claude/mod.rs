@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tersely_message::a2al::{self, Vocabulary};
 use tersely_system::files;
 
-use super::{Conventions, OwnFile, entries_of, folder_from_env};
+use super::{AllowList, Conventions, OwnFile, entries_of, folder_from_env};
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, list, quoted};
 use crate::entry::{Identity, SERVER_NAME};
@@ -109,6 +109,15 @@ impl Conventions for Claude {
                 text: include_str!("acl.md").into(),
             },
         ])
+    }
+
+    fn allow_list(&self, site: &Site) -> Option<AllowList> {
+        Some(AllowList {
+            file: settings_file(site),
+            keys: ["permissions", "allow"],
+            prefix: "mcp__tersely__",
+            replaces_users: false,
+        })
     }
 
     fn add_hooks(&self, changes: &mut ChangeSet, identity: &Identity) -> Result<()> {

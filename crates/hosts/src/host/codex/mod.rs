@@ -91,6 +91,12 @@ impl Conventions for Codex {
             obstacles.push("enabled = false turns the server off");
         }
 
+        let approval =
+            settings.text_at(&["mcp_servers", SERVER_NAME, "default_tools_approval_mode"]);
+        if matches!(approval, Some("prompt" | "writes")) {
+            obstacles.push("default_tools_approval_mode has `codex exec` cancel the tools of mail");
+        }
+
         let project = site.project.display().to_string();
         let trust = settings.text_at(&["projects", &project, "trust_level"]);
         if site.scope == Scope::Project && trust == Some("untrusted") {

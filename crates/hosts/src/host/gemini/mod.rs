@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tersely_system::hash::hex;
 
-use super::{Conventions, Expansion, entries_of, folder_from_env};
+use super::{AllowList, Conventions, Expansion, entries_of, folder_from_env};
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Member, list, quoted};
 use crate::entry::SERVER_NAME;
@@ -62,6 +62,16 @@ impl Conventions for Gemini {
             .into_iter()
             .filter(|path| is_markdown(path))
             .collect()
+    }
+
+    /// `"trust": true` in the server's entry would approve `run` too.
+    fn allow_list(&self, site: &Site) -> Option<AllowList> {
+        Some(AllowList {
+            file: settings_file(site),
+            keys: ["tools", "allowed"],
+            prefix: "mcp_tersely_",
+            replaces_users: true,
+        })
     }
 
     fn expansion(&self) -> Expansion {

@@ -12,6 +12,8 @@ mod sign_in;
 mod unwrap;
 mod wrap;
 
+use std::collections::BTreeSet;
+
 pub(crate) use sign_in::AnonymousServer;
 pub(super) use sign_in::check_sign_in;
 pub(super) use unwrap::unwrap_all;
@@ -19,8 +21,9 @@ pub(super) use wrap::wrap;
 
 use crate::change_set::ChangeSet;
 use crate::config::{Config, Node};
-use crate::entry::INSTALLED_FLAG;
-use crate::error::Result;
+use crate::entry::{INSTALLED_FLAG, runs_tersely};
+use crate::error::{ErrorKind, Result};
+use crate::site::Site;
 
 const HEADER_FLAG: &str = "--header-env=";
 const BEARER_FLAG: &str = "--bearer-env=";
@@ -37,6 +40,37 @@ pub(super) fn wrapped_servers(changes: &ChangeSet) -> Result<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// The names of the servers that can be wrapped and aren't yet. Each of the others gets a note.
+pub(super) async fn wrappable(changes: &mut ChangeSet, program: &str) -> Result<Vec<String>> {
+    let mut candidates = BTreeSet::new();
+    for servers in changes.site().server_tables("mcpServers") {
+        let config = changes.config(&servers.file)?;
+        let others = servers.entries(&config).iter().filter(|entry| !runs_tersely(entry));
+        candidates.extend(others.map(|entry| entry.key.clone()));
+    }
+
+    let mut names = Vec::new();
+    for name in candidates {
+        match try_wrapping(changes.site(), &name, program).await {
+            Ok(()) => names.push(name),
+            Err(error) if error.kind() == ErrorKind::CannotWrap => {
+                changes.add_note(format!("Left as it is: {}.", error.message()));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(names)
+}
+
+/// Wraps a server in a plan that is thrown away.
+async fn try_wrapping(site: &Site, name: &str, program: &str) -> Result<()> {
+    let mut trial = ChangeSet::new(site.clone())?;
+    match wrap(&mut trial, name, program)? {
+        Some(server) => check_sign_in(&mut trial, &server).await,
+        None => Ok(()),
+    }
 }
 
 /// The proxy's `--installed` flag with its value, if `install` wrapped this entry.

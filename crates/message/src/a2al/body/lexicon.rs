@@ -12,12 +12,9 @@ pub(crate) const STATES: &[&str] = &[
     "withdrawn", "working", "yellow",
 ];
 
-/// States that are verbs already and take no `is`, each with its form in a sentence.
-#[rustfmt::skip]
-pub(crate) const STATE_VERBS: &[(&str, &str)] = &[
-    ("broke", "broke"), ("fail", "failed"), ("failed", "failed"), ("fails", "fails"), ("landed", "landed"),
-    ("pass", "passed"), ("passed", "passed"), ("passes", "passes"), ("started", "started"),
-];
+/// States that are verbs already, and take no `is`.
+pub(crate) const STATE_VERBS: &[&str] =
+    &["broke", "fail", "failed", "fails", "landed", "pass", "passed", "passes", "started"];
 
 #[rustfmt::skip]
 pub(crate) const ACTIONS: &[&str] = &[
@@ -52,6 +49,23 @@ pub(crate) const QUALIFIERS: &[&str] = &[
 ];
 
 pub(crate) const NEGATIONS: &[&str] = &["not", "never", "still"];
+
+pub(crate) const CONJUNCTIONS: &[&str] =
+    &["and", "but", "nor", "or", "so", "then", "versus", "vs", "vs.", "&", "+"];
+
+/// A phrase with one of these words is part of a sentence, and no bare subject.
+#[rustfmt::skip]
+pub(crate) const FUNCTION_WORDS: &[&str] = &[
+    "all", "already", "also", "any", "as", "been", "being", "both", "each", "every", "had", "has", "have", "he", "her", "his",
+    "how", "i", "into", "it", "its", "just", "my", "now", "of", "only", "our", "over", "per", "she", "some", "than", "that",
+    "their", "there", "these", "they", "this", "those", "under", "via", "we", "what", "which", "who", "why", "without", "you", "your",
+];
+
+/// States that are often part of a verb, as in `shut down` and `go live`.
+#[rustfmt::skip]
+pub(crate) const AMBIGUOUS_STATES: &[&str] = &[
+    "active", "clean", "complete", "down", "live", "missing", "ok", "open", "partial", "pending", "running", "stale", "waiting", "working",
+];
 
 pub(crate) const ARTICLES: &[&str] = &["the", "a", "an"];
 

@@ -35,10 +35,11 @@ pub(crate) struct Token<'a> {
 pub(crate) type Tokens<'t, 'a> = &'t [Token<'a>];
 
 impl<'a> Token<'a> {
-    /// The mark that this token is, or `""`. All dashes give `--`, and all line breaks `\n`.
+    /// The mark that this token is, or `""`. All dashes give `--`, question marks `?`, and line breaks `\n`.
     pub(crate) fn mark(&self) -> &'a str {
         match (self.kind, self.text) {
             (TokenKind::Mark, "—" | "–") => DASH,
+            (TokenKind::Mark, "？" | "؟") => "?",
             (TokenKind::Mark, "\r") => "\n",
             (TokenKind::Mark, text) => text,
             _ => "",
@@ -73,7 +74,9 @@ pub(crate) fn scan(body: &str) -> Vec<Token<'_>> {
         match c {
             // This comes first, because a block of code may begin with white space.
             _ if scanner.at_verbatim_span() => scanner.read_chunk(),
-            '\n' | '\r' | ';' | '(' | '[' => scanner.push(scanner.at + 1, TokenKind::Mark),
+            '\n' | '\r' | ';' | '(' | '[' | '？' | '؟' => {
+                scanner.push(scanner.at + c.len_utf8(), TokenKind::Mark);
+            }
             ' ' | '\t' if scanner.at_indented_code() => scanner.read_indented_code(),
             _ if c.is_whitespace() => scanner.at += c.len_utf8(),
             _ => scanner.read_chunk(),
@@ -165,7 +168,7 @@ impl Scanner<'_> {
             // A URL may hold a `;`, as in `https://host/a;b`.
             let is_separator =
                 c == ';' && !(is_url && rest[1..].starts_with(char::is_alphanumeric));
-            if c.is_whitespace() || is_separator {
+            if c.is_whitespace() || is_separator || matches!(c, '？' | '؟') {
                 break;
             }
             end += c.len_utf8();

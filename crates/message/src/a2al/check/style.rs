@@ -3,7 +3,10 @@
 use tersely_pack::Tokenizer;
 
 use super::BodyProblem;
-use crate::a2al::body::lexicon::{ARTICLES, COMMON_WORDS, LINKING_VERBS, abbreviates};
+use crate::a2al::body::lexicon::{
+    ARTICLES, COMMON_WORDS, CONDITIONS, CONJUNCTIONS, LINKING_VERBS, PREPOSITIONS, STATES,
+    abbreviates,
+};
 use crate::a2al::body::tokens::{Token, TokenKind, span};
 use crate::a2al::vocabulary::{Vocabulary, word_cost};
 use crate::problem::{Problem, listed, shown};
@@ -228,9 +231,18 @@ fn is_article(line: &[Token], index: usize) -> bool {
         return false;
     }
 
+    // No article comes before these words, so in `A or B?` it names a choice.
+    let next = &line[index + 1];
+    if [CONJUNCTIONS, PREPOSITIONS, LINKING_VERBS, CONDITIONS].iter().any(|words| next.is_in(words))
+    {
+        return false;
+    }
+
     // `A` is a name in `option A` and in `A OK`, and an article only in `A test`.
     line[index].text != "A"
-        || (!has_word_before(line, index) && line[index + 1].text.starts_with(char::is_lowercase))
+        || (!has_word_before(line, index)
+            && next.text.starts_with(char::is_lowercase)
+            && !next.is_in(STATES))
 }
 
 fn is_linking_verb(line: &[Token], index: usize) -> bool {

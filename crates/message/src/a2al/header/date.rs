@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 /// The moment that a date names, or `None` if it is no valid date.
 ///
 /// A day without a time means its start, and a time without an offset is UTC.
-pub(crate) fn moment(date: &str) -> Option<Timestamp> {
+pub fn moment(date: &str) -> Option<Timestamp> {
     let pieces = Pieces::parse(date).ok()?;
     let time = pieces.time().unwrap_or(Time::midnight());
     let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);

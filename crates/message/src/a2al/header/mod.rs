@@ -1,8 +1,8 @@
 //! Reads the line of `key=value` fields that begins a note. It goes on after a fault.
 
-pub(super) mod date;
+pub(crate) mod date;
 pub(super) mod fields;
-pub(super) mod party;
+pub(crate) mod party;
 
 use crate::problem::{Problem, shown};
 use crate::text::offset_in;

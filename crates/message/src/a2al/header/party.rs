@@ -12,10 +12,13 @@ const COMMAS: [char; 3] = [',', '，', '、'];
 
 const EVERYONE: &str = "*";
 
+/// A sender or a receiver.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Party<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) role: Option<&'a str>,
+pub struct Party<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its role, if one is stated.
+    pub role: Option<&'a str>,
 }
 
 /// Why a text is not a list of parties. Each variant holds the part that its message quotes.
@@ -68,7 +71,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<Party<'_>>, PartyError<'_>> {
 }
 
 /// The parties of a field, or none if it is absent or wrong. `fields::check` reports a wrong one.
-pub(crate) fn parties(list: Option<&str>) -> Vec<Party<'_>> {
+pub fn parties(list: Option<&str>) -> Vec<Party<'_>> {
     match list.map(parse) {
         Some(Ok(parties)) => parties,
         Some(Err(_)) | None => Vec::new(),

@@ -2,8 +2,9 @@
 
 use tersely::bus::MessageId;
 
+use crate::cli::acting_agent;
 use crate::cli::connect::BusOption;
-use crate::cli::failure::Result;
+use crate::cli::failure::{Failure, Result};
 
 /// Acknowledge mail, so that it doesn't come again
 #[derive(clap::Args)]
@@ -11,12 +12,9 @@ use crate::cli::failure::Result;
   tersely ack planner kfx42 kfx43
   tersely ack builder1 kfx44 --fail 'no space left'")]
 pub(crate) struct Args {
-    /// The agent
-    name: String,
-
-    /// The ids that `recv` printed
-    #[arg(value_name = "ID", required = true)]
-    ids: Vec<String>,
+    /// The agent, and the ids that `recv` printed. With TERSELY_AGENT set, the ids are enough
+    #[arg(value_name = "[NAME] ID", required = true)]
+    words: Vec<String>,
 
     /// Say instead that they failed. Each comes again later, and after 5 failures is a dead letter
     #[arg(long, value_name = "WHY")]
@@ -28,8 +26,20 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let bus = args.bus.open().await?;
-    let agent = bus.agent(&args.name).await?;
-    let ids = parse_ids(&args.ids)?;
+    let (first, rest) = args.words.split_first().expect("clap requires one word");
+
+    // A name like `dev1` looks like an id, and then the agent wins.
+    let has_name = first.parse::<MessageId>().is_err() || bus.agent(first).await.is_ok();
+    let (given, ids) =
+        if has_name { (Some(first.as_str()), rest) } else { (None, &args.words[..]) };
+    if ids.is_empty() {
+        return Err(
+            Failure::usage("no message is named").with_hint("give the ids that `recv` printed")
+        );
+    }
+    let agent =
+        bus.agent(&acting_agent::require(&bus, given, "its name before the ids").await?).await?;
+    let ids = parse_ids(ids)?;
 
     match args.fail {
         Some(cause) => agent.fail(&ids, &cause).await?,

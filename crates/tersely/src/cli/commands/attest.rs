@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tersely::a2al::{Attestation, AttestationState, Finding};
+use tersely::bus::Query;
 
+use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::find_files::MESSAGES;
 use crate::cli::output;
 use crate::cli::read_input::Input;
 use crate::cli::read_message::traffic;
+use crate::cli::runtime::block_on;
 
 /// Verify a thread in which two agents commit to something before a witness
 #[derive(clap::Args)]
@@ -30,10 +33,15 @@ enum Command {
     /// can write any `from`. The exit status is 1 if the thread is broken.
     #[command(after_help = "Examples:
   tersely attest verify examples/a2al/attestation
-  tersely attest verify --record handover.json --json att-*.txt")]
+  tersely attest verify --record handover.json --json att-*.txt
+  tersely attest verify --thread handover")]
     Verify {
         /// The notes of one thread in any order, or folders of them; stdin when it is `-` or absent
         files: Vec<PathBuf>,
+
+        /// Read the notes of this thread from the bus. An id stands for its thread
+        #[arg(long, value_name = "NAME", conflicts_with = "files")]
+        thread: Option<String>,
 
         /// Check that this file has the SHA-256 that `evidence` cites
         #[arg(long, value_name = "FILE")]
@@ -42,12 +50,18 @@ enum Command {
         /// Write the result as JSON
         #[arg(long)]
         json: bool,
+
+        #[command(flatten)]
+        bus: BusOption,
     },
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let Command::Verify { files, record, json } = args.command;
-    let notes = read_notes(&files, record.as_deref())?;
+    let Command::Verify { files, thread, record, json, bus } = args.command;
+    let notes = match &thread {
+        Some(thread) => block_on(notes_on_bus(&bus, thread))?,
+        None => read_notes(&files, record.as_deref())?,
+    };
     let record_hash = match &record {
         Some(path) => {
             Some(sha256(path).map_err(|error| Failure::unreadable(path.display(), &error))?)
@@ -63,6 +77,21 @@ pub(crate) fn run(args: Args) -> Result<()> {
         output::data(&describe(&attestation))?;
     }
     fail_if_broken(&attestation)
+}
+
+/// The notes of a thread, each named by its id.
+async fn notes_on_bus(bus: &BusOption, thread: &str) -> Result<Vec<Input>> {
+    let entries = bus.open().await?.log(&Query::new().thread(thread)).await?;
+    let notes: Vec<_> = entries
+        .iter()
+        .map(|entry| &entry.letter)
+        .filter(|letter| letter.note().is_some())
+        .collect();
+    if notes.is_empty() {
+        return Err(Failure::new(format!("the bus has no notes in the thread {thread:.80}"))
+            .with_hint("`tersely log` shows what was sent"));
+    }
+    notes.iter().map(|note| Input::from_text(&note.id().to_string(), &note.text())).collect()
 }
 
 /// The record may lie among the notes, and is left out.

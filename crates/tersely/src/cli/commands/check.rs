@@ -32,6 +32,10 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
 
+    /// Also give the advice that saves fewer than 3 tokens
+    #[arg(long)]
+    all_advice: bool,
+
     #[command(flatten)]
     extensions: ExtensionOption,
 
@@ -48,12 +52,18 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let checkers = Checkers::load(&args)?;
-    let mut report = ProblemReport::new(args.json);
+    let mut report = ProblemReport::new(args.json).all_advice(args.all_advice);
 
     let inputs = report.read(PROGRAMS_AND_MESSAGES.find(&args.files));
     let (workflows, messages): (Vec<_>, Vec<_>) =
         inputs.into_iter().partition(|input| args.options.is_acl(input));
 
+    let (others, messages): (Vec<_>, Vec<_>) =
+        messages.into_iter().partition(|input| args.options.is_prose(input));
+
+    for input in &others {
+        report.add_prose(input);
+    }
     check_workflows(&workflows, &mut report);
     checkers.check_messages(&messages, &args.options, &mut report);
     report.finish()

@@ -10,7 +10,7 @@ use crate::cli::options::AgentOption;
 use crate::cli::output;
 use crate::cli::runtime::runtime;
 
-/// Tell Claude Code of an agent's new mail; `tersely install claude` sets it up
+/// Tell Claude Code of an agent's new mail, and of reserved paths; `tersely install claude` sets it up
 ///
 /// It reads the hook's event on stdin. It names senders and takes no mail, so a peer's words reach
 /// the model only as the result of a tool.
@@ -36,17 +36,25 @@ pub(crate) fn run(args: Args) -> Result<u8> {
 
     // The bus and the settings are found from the current folder.
     hooks::enter_project();
-    if event.is_from_subagent() || !args.bus.exists() {
+    // A sub-agent has no mail, but it edits the same files.
+    if (event.is_from_subagent() && !event.is_before_tool()) || !args.bus.exists() {
         return Ok(0);
     }
-    runtime()?.block_on(announce_mail(&args, &event))
+    runtime()?.block_on(answer(&args, &event))
 }
 
-async fn announce_mail(args: &Args, event: &Event) -> Result<u8> {
+async fn answer(args: &Args, event: &Event) -> Result<u8> {
     let bus = args.bus.open().await?;
-    let agent = args.agent.name_or(hooks::project_agent());
+    let mut agent = args.agent.name_or(hooks::project_agent());
+    if args.agent.is_shared() {
+        agent = hooks::window_name(&bus, &agent, event).await?;
+    }
 
-    if args.wake {
+    if event.is_before_tool() {
+        if let Some(warning) = hooks::warn(&bus, &agent, event).await? {
+            output::data(&warning)?;
+        }
+    } else if args.wake {
         if let Some(announcement) = hooks::watch(&bus, &agent, event).await? {
             output::note(&announcement);
             return Ok(WAKE_STATUS);

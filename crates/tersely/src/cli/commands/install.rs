@@ -30,7 +30,7 @@ pub(crate) struct Args {
     #[arg(long = "as", value_name = "NAME")]
     name: Option<String>,
 
-    /// Put the proxy before these servers, which the host has already
+    /// Put the proxy before these servers, which the host has already. '*' is all that can be wrapped
     #[arg(long, value_name = "SERVER", num_args = 1.., value_delimiter = ',')]
     wrap: Vec<String>,
 

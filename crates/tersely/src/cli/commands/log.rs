@@ -1,5 +1,7 @@
 //! `tersely log`
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 use tersely::a2al::Vocabulary;
 use tersely::bus::internal::in_english;
@@ -7,6 +9,7 @@ use tersely::bus::{Bus, LogEntry, Query};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
+use crate::cli::flag_values::moment;
 use crate::cli::options::VocabularyOption;
 use crate::cli::output;
 use crate::cli::show_letter::{self, LetterJson};
@@ -45,6 +48,10 @@ pub(crate) struct Args {
     /// Those that hold this text, in any case
     #[arg(long)]
     text: Option<String>,
+
+    /// Those of the last 2h or 3d, or from a day or a time on, like 2026-05-13 or 2026-05-13T15:30, in UTC
+    #[arg(long, value_name = "AGE|TIME", value_parser = moment)]
+    since: Option<SystemTime>,
 
     /// The questions and requests that no reply names
     #[arg(long)]
@@ -101,6 +108,9 @@ impl Args {
         }
         if let Some(text) = &self.text {
             query = query.text(text.as_str());
+        }
+        if let Some(since) = self.since {
+            query = query.since(since);
         }
         query
     }

@@ -25,7 +25,8 @@ const MAX_IDLE_SECS: u64 = 24 * 60 * 60;
 /// Serve the bus over HTTP and A2A, with a page where people watch it
 ///
 /// The page's address holds a token that reads all mail until this process ends. A terminal gets the
-/// address; anything else gets the path of a private file that holds it. An agent needs a
+/// address; anything else gets the path of a private file that holds it. A second address can also
+/// answer questions and replay dead letters. An agent needs a
 /// token of its own, from `tersely agent token NAME`. /openapi.json describes the routes.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -104,6 +105,8 @@ async fn serve(args: Args) -> Result<()> {
 
     let options = Options {
         bus,
+        bus_name: args.bus.name(),
+        is_bus_named: args.bus.given().is_some(),
         ledger: args.ledger.path(),
         prices: crate::cli::settings::prices()?,
         vocabulary,
@@ -114,11 +117,12 @@ async fn serve(args: Args) -> Result<()> {
         rate: args.rate,
         idle: args.idle,
     };
-    let (server, token) = Server::new(options).await?;
+    let (server, tokens) = Server::new(options).await?;
     let interrupt = runtime::interrupt()?;
 
-    let page = page_url(public_url.as_deref(), address, &token);
-    let _token_file = announce(address, &page, args.token_file)?;
+    let page = page_url(public_url.as_deref(), address, &tokens.read);
+    let writing_page = page_url(public_url.as_deref(), address, &tokens.write);
+    let _token_files = announce(address, &page, &writing_page, args.token_file)?;
     server.serve(listener, interrupt).await;
     Ok(())
 }
@@ -136,12 +140,13 @@ fn page_url(public_url: Option<&str>, address: SocketAddr, token: &str) -> Strin
     format!("{base}/#token={token}")
 }
 
-/// Says where the server and its page are. A file with the page's URL lasts until the result is dropped.
+/// Says where the server and its page are. The files with the page's URLs last until the result is dropped.
 fn announce(
     address: SocketAddr,
     page: &str,
+    writing_page: &str,
     token_file: Option<PathBuf>,
-) -> Result<Option<TempPath>> {
+) -> Result<Vec<TempPath>> {
     if !address.ip().is_loopback() {
         output::note(
             "Other machines can reach this address, and it has no TLS. Put a proxy with TLS before it.",
@@ -157,15 +162,23 @@ fn announce(
         None if io::stdout().is_terminal() => {
             output::note(&format!("{listening} The page is at"));
             output::data(page)?;
-            return Ok(None);
+            output::note("To answer questions and replay dead letters too, open");
+            output::data(writing_page)?;
+            return Ok(Vec::new());
         }
         None => default_token_file(address.port())?,
     };
 
     let file = write_private(&path, page).map_err(|error| Failure::unwritable(&path, &error))?;
-    output::note(&format!("{listening} The page's address is in the file"));
+    let writing_path = path.with_added_extension("write");
+    let writing_file = write_private(&writing_path, writing_page)
+        .map_err(|error| Failure::unwritable(&writing_path, &error))?;
+
+    output::note(&format!(
+        "{listening} The page's address is in this file, and one that can write is in its name with `.write` added:"
+    ));
     output::data(&file.display().to_string())?;
-    Ok(Some(file))
+    Ok(vec![file, writing_file])
 }
 
 fn default_token_file(port: u16) -> Result<PathBuf> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tersely::bus::{Attendance, Seat};
 use tersely::llm::Tools;
 use tersely_agents::live::{Budget, Live, Spent};
 
@@ -69,7 +70,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, bus: &BusOption) -> Result<()> {
-    let live = set_up(&args, bus).await?;
+    let (live, attendance) = set_up(&args, bus).await?;
     let interrupt = runtime::interrupt()?;
 
     output::note(&format!("{} waits for mail.", args.name));
@@ -78,11 +79,12 @@ pub(super) async fn run(args: Args, bus: &BusOption) -> Result<()> {
         .await
         .map_err(|cause| Failure::new(cause).with_hint("the mail waits for the next run"))?;
 
+    attendance.leave().await?;
     print_ending(&args, &spent);
     Ok(())
 }
 
-async fn set_up(args: &Args, bus: &BusOption) -> Result<Live> {
+async fn set_up(args: &Args, bus: &BusOption) -> Result<(Live, Attendance)> {
     let tokenizer = args.tokenizer.load()?;
     let mut tools = Tools::new().extensions(args.extensions.load()?);
     let instructions = match &args.prompt {
@@ -97,7 +99,8 @@ async fn set_up(args: &Args, bus: &BusOption) -> Result<Live> {
 
     // The bus comes last, so that a mistake in a flag adds no agent.
     let bus = bus.create_with_lease(LEASE).await?;
-    let agent = bus.add_agent(args.name.as_str()).await?;
+    let attendance = bus.take_seat(Seat::new(args.name.as_str(), ".")).await?;
+    let agent = bus.agent(&args.name).await?;
 
     let dialect = args.dialect.map(tersely::Dialect::from);
     let budget = Budget {
@@ -105,7 +108,9 @@ async fn set_up(args: &Args, bus: &BusOption) -> Result<Live> {
         tokens: args.max_total_tokens,
         replies: args.max_replies.get(),
     };
-    Ok(Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer })
+    let live =
+        Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer };
+    Ok((live, attendance))
 }
 
 fn print_ending(args: &Args, spent: &Spent) {

@@ -3,12 +3,13 @@
 mod live;
 mod token;
 
-use serde::Serialize;
+use tersely::bus::internal::AgentJson;
 use tersely::bus::{AgentInfo, Bus, Profile};
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
 use crate::cli::output::{self, counted};
+use crate::cli::show_team;
 
 /// Add, list and remove agents, give one a token, or put a model on the bus
 #[derive(clap::Args)]
@@ -40,10 +41,14 @@ enum Action {
         /// Join a group, any one member of which gets a message to <G>. May be repeated
         #[arg(long = "group", value_name = "G", value_delimiter = ',')]
         groups: Vec<String>,
+
+        /// Let mail reach it under this name too, such as the one that it signs with. May be repeated
+        #[arg(long = "alias", value_name = "NAME", value_delimiter = ',')]
+        aliases: Vec<String>,
     },
     Run(Box<live::Args>),
     Token(token::Args),
-    /// List the agents, and how many messages each hasn't acknowledged
+    /// List the agents: who is there, where and on what, and how many messages each hasn't acknowledged
     List {
         /// Write JSON Lines
         #[arg(long)]
@@ -60,20 +65,12 @@ enum Action {
     },
 }
 
-#[derive(Serialize)]
-struct AgentJson {
-    name: String,
-    role: Option<String>,
-    groups: Vec<String>,
-    topics: Vec<String>,
-    pending: usize,
-}
-
 pub(crate) async fn run(args: Args) -> Result<()> {
     match args.action {
-        Action::Add { name, role, groups } => {
+        Action::Add { name, role, groups, aliases } => {
             let bus = args.bus.create().await?;
-            bus.add_agent(profile(name, role.as_deref(), &groups)).await?;
+            let profile = profile(name, role.as_deref(), &groups);
+            bus.add_agent(aliases.iter().fold(profile, Profile::alias)).await?;
             Ok(())
         }
         Action::Run(live) => live::run(*live, &args.bus).await,
@@ -98,8 +95,8 @@ pub(super) fn profile(name: String, role: Option<&str>, groups: &[String]) -> Pr
 }
 
 fn print_json(agents: Vec<AgentInfo>) -> Result<()> {
-    for AgentInfo { name, role, groups, topics, pending, .. } in agents {
-        output::json(&AgentJson { name, role, groups, topics, pending })?;
+    for agent in agents {
+        output::json(&AgentJson::from(agent))?;
     }
     Ok(())
 }
@@ -110,14 +107,20 @@ fn print_table(agents: Vec<AgentInfo>) -> Result<()> {
     }
 
     let mut rows = vec![output::row(&["name", "role", "pending", "groups", "topics"])];
+    let has_presence = agents.iter().any(|agent| agent.presence.is_some());
+    if has_presence {
+        rows[0].extend(output::row(&["presence", "worktree", "on"]));
+    }
     for agent in agents {
-        rows.push(vec![
+        let mut row = vec![
             agent.name,
             agent.role.unwrap_or_default(),
             agent.pending.to_string(),
             agent.groups.join(","),
             agent.topics.join(","),
-        ]);
+        ];
+        row.extend(agent.presence.iter().flat_map(show_team::presence_cells));
+        rows.push(row);
     }
     output::data(&output::table(rows))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tersely::acl::Runner;
+use tersely::bus::{Attendance, Seat};
 use tersely_agents::mcp_server::{Options, serve};
 use tersely_rewrite::Selection;
 use tersely_rewrite::paging::SMALLEST_BUDGET;
@@ -96,8 +97,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let runtime = runtime()?;
     let interrupt = runtime::interrupt()?;
     let result = runtime.block_on(async {
-        let options = server_options(args).await?;
-        serve(options, interrupt).await.map_err(Failure::new)
+        let (options, attendance) = server_options(args).await?;
+        serve(options, attendance, interrupt).await.map_err(Failure::new)
     });
 
     // Dropping the runtime would wait for the thread that reads stdin.
@@ -118,16 +119,17 @@ fn enter(project: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn server_options(args: Args) -> Result<Options> {
+async fn server_options(args: Args) -> Result<(Options, Attendance)> {
     let rewriter = args.rewriting.rewriter(Selection::default())?;
     let vocabulary = args.vocabulary.load()?;
 
     let bus = args.bus.create_with_lease(LEASE).await?;
     let name = args.agent.name_or(None);
-    let agent = bus.add_agent(profile(name, args.role.as_deref(), &args.groups)).await?;
+    let seat = Seat::new(profile(name, args.role.as_deref(), &args.groups), ".");
+    let attendance = bus.take_seat(seat.exclusive(args.agent.is_shared())).await?;
 
-    Ok(Options {
-        agent,
+    let options = Options {
+        agent: bus.agent(attendance.name()).await?,
         bus,
         runner: Runner::new(".").allow_exec(args.allow_exec),
         session: session_from_env(),
@@ -136,5 +138,6 @@ async fn server_options(args: Args) -> Result<Options> {
         budget: args.budget,
         readable: args.allow_read,
         ledger: args.rewriting.ledger(),
-    })
+    };
+    Ok((options, attendance))
 }

@@ -13,7 +13,7 @@ use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::read_input::Input;
 use crate::cli::runtime::block_on;
-use crate::cli::{exit_status, output};
+use crate::cli::{acting_agent, exit_status, output};
 
 /// Send a command or a note, and print its id
 ///
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "K")]
     key: Option<String>,
 
-    /// The sender
+    /// The sender, if TEXT names none [default: TERSELY_AGENT, or the coding agent that runs this command]
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
 
@@ -43,7 +43,7 @@ pub(crate) struct Args {
     to: Vec<String>,
 
     /// Answer this message: it gives the receiver, the link, and a note's topic and thread
-    #[arg(long, value_name = "ID", requires = "from")]
+    #[arg(long, value_name = "ID")]
     reply_to: Option<MessageId>,
 
     /// Write the id as JSON, and whether the key was a repeat
@@ -103,13 +103,13 @@ fn field(text: &str) -> std::result::Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
-pub(crate) fn run(args: Args) -> Result<u8> {
+pub(crate) fn run(mut args: Args) -> Result<u8> {
     if let Some(url) = &args.outside.a2a {
         debug!("sending to an A2A agent");
         return block_on(a2a::run(url, &args));
     }
 
-    let receipt = block_on(send_on_bus(&args))?;
+    let receipt = block_on(send_on_bus(&mut args))?;
     print(&receipt, args.json)?;
     Ok(exit_status::SUCCESS)
 }
@@ -147,6 +147,11 @@ impl Args {
         if is_addressed && self.from.is_some() {
             return Ok(());
         }
+        if is_addressed {
+            return Err(
+                Failure::usage("no sender is named").with_hint("give --from, or set TERSELY_AGENT")
+            );
+        }
         Err(Failure::usage("a note needs --from, --to and --topic")
             .with_hint("or answer one with --from and --reply-to"))
     }
@@ -168,13 +173,24 @@ impl Args {
     }
 }
 
-async fn send_on_bus(args: &Args) -> Result<Receipt> {
+async fn send_on_bus(args: &mut Args) -> Result<Receipt> {
+    let bus = args.bus.open().await?;
+    let is_from_given = args.from.is_some();
+    args.from = acting_agent::find(&bus, args.from.as_deref()).await?;
+
     let has_header_flags = !args.header.fields().is_empty();
-    if has_header_flags {
+    if has_header_flags || args.reply_to.is_some() {
         args.check_header()?;
     }
     let input = args.input()?;
-    let bus = args.bus.open().await?;
+    if !is_from_given
+        && !has_header_flags
+        && args.reply_to.is_none()
+        && names_its_sender(&input.text)
+    {
+        args.from = None;
+    }
+    let args = &*args;
 
     let is_note_body = has_header_flags || is_body_of_reply(args, &bus, &input.text).await?;
     debug!(is_note_body, "sending on the bus");
@@ -185,6 +201,11 @@ async fn send_on_bus(args: &Args) -> Result<Receipt> {
         let mail = whole_message(args, &input.text);
         send(args, &bus, mail).await.map_err(|error| explain_refusal(error, args, &input))
     }
+}
+
+fn names_its_sender(text: &str) -> bool {
+    Dialect::of(text) == Some(Dialect::A2al)
+        || ail::decode(text).is_ok_and(|command| command.sender().is_some())
 }
 
 async fn is_body_of_reply(args: &Args, bus: &Bus, text: &str) -> Result<bool> {
