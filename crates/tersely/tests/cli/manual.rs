@@ -19,6 +19,10 @@ const DRY: &str = r#"tersely() {
     command tersely "$@" --help >/dev/null
 }"#;
 
+/// Has a block go on in the folder, and with the variables, that the block before it left.
+const SAME_SHELL: &str = r#"[ ! -f "$SHELL_STATE" ] || . "$SHELL_STATE"
+trap '{ declare -p | grep "^declare -- [a-z]\|^declare -x TERSELY_" || true; printf "cd %q" "$PWD"; } >"$SHELL_STATE"' EXIT"#;
+
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -54,7 +58,8 @@ fn shell(scratch: &Scratch, script: &str) -> String {
     .unwrap();
     let ran = scratch
         .program("bash")
-        .args(["-e", "-o", "pipefail", "-c", script])
+        .args(["-e", "-o", "pipefail", "-c", &format!("{SAME_SHELL}\n{script}")])
+        .env("SHELL_STATE", scratch.path(".shell-state"))
         .env("PATH", path)
         .output()
         .unwrap();
