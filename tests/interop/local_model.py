@@ -1,4 +1,4 @@
-"""Has a real model read and send both dialects, through both APIs. It is not among the default tests.
+"""Has a real model read and send both dialects, through each API. It is not among the default tests.
 
 It checks that each answer is valid and linked to its mail, and not that it is wise.
 
@@ -50,7 +50,7 @@ def exchange(url, api, dialect):
 
 
 if __name__ == "__main__":
-    for api in "openai", "anthropic":
+    for api in "openai", "openai-responses", "anthropic":
         for dialect in CASES:
             with tempfile.TemporaryDirectory() as folder:
                 os.chdir(folder)

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CHAT_USAGE = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 60}}
 RESPONSES_USAGE = {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 60}}
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
 MESSAGES_USAGE = {"input_tokens": 30, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 10}
 
 
@@ -66,10 +67,12 @@ def says(text="", calls=()):
                 "usage": {**MESSAGES_USAGE, "output_tokens": 7},
             }
         elif handler.path.endswith("/responses"):
-            reply = {
-                "output": [{"type": "message", "content": [{"type": "output_text", "text": text}]}],
-                "usage": RESPONSES_USAGE,
-            }
+            made = [
+                {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(given)}
+                for id, name, given in numbered
+            ]
+            words = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+            reply = {"output": [REASONING, *made] if made else [words], "usage": RESPONSES_USAGE}
         else:
             made = [
                 {"id": id, "function": {"name": name, "arguments": json.dumps(given)}} for id, name, given in numbered

@@ -11,7 +11,7 @@ from binary import HERE, TERSELY, tersely
 from provider import hangs_up, refuses, says
 
 KEY = "sk-test-9"
-in_both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
+in_each_api = pytest.mark.parametrize("api", ["openai", "openai-responses", "anthropic"])
 NOTE = ("send_note", {"to": None, "text": "T-7 done", "status": "done", "refs": None})
 
 
@@ -38,7 +38,7 @@ def mail(name):
     return [json.loads(line)["text"] for line in tersely("recv", name, "--json").splitlines()]
 
 
-@in_both_apis
+@in_each_api
 def test_an_agent_reads_and_sends_both_dialects_and_mends_a_bad_call(provider, api):
     done = {"to": None, "command": "DONE", "fields": [{"key": "task", "value": "build"}], "body": None}
     provider.script = [
@@ -97,7 +97,7 @@ def test_an_agent_that_is_killed_before_it_acknowledges_sends_each_answer_once(p
         agent.kill()
     provider.script = [says(calls=[NOTE, ("send_note", {"text": "T-8 done"})])]
     run(provider, "agent", "run", "bot", "--max-turns", "1")
-    assert b"You have answered it before" in provider.requests[-1].body
+    assert b"you have already sent" in provider.requests[-1].body
     assert ([text.splitlines()[1] for text in mail("ann")], mail("bot")) == (["T-7 done", "T-8 done"], [])
 
 
@@ -113,7 +113,7 @@ def test_two_agents_do_not_talk_for_ever(provider):
     assert provider.requests[-1].json["max_completion_tokens"] == 300 - 2 * 107
 
 
-@in_both_apis
+@in_each_api
 def test_an_evaluation_resumes_and_reports_the_providers_tokens(provider, api):
     Path("data").mkdir()
     shutil.copy(HERE / "../../examples/deployments.json", "data")

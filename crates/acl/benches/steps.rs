@@ -1,4 +1,4 @@
-//! The interpreter's own cost for a step, beside starting a shell, in one run.
+//! The interpreter's own cost for a step, beside starting a shell, and how a loop's cost grows, in one run.
 
 use std::process::Command;
 use std::time::Instant;
@@ -14,6 +14,32 @@ fn run_steps(runner: &Runner, step: &str) {
 fn start_shells() {
     for _ in 0..STEPS {
         assert!(Command::new("sh").args(["-c", ":"]).output().unwrap().status.success());
+    }
+}
+
+/// The best time of a loop that sets a variable for each of so many items, after `setup`.
+fn time_of_loop(setup: &str, items: usize) -> f64 {
+    let project = tempfile::tempdir().unwrap();
+    let runner = Runner::new(&project).home(project.path());
+    let setup = format!("{setup}items := exec('seq {items}')");
+    assert!(matches!(runner.run(&setup), Ok(Outcome::Done(_))));
+
+    let times = (0..5).map(|_| {
+        let started = Instant::now();
+        assert!(matches!(runner.run("for item in items do x := item"), Ok(Outcome::Done(_))));
+        started.elapsed().as_secs_f64()
+    });
+    times.fold(f64::INFINITY, f64::min)
+}
+
+fn print_loops() {
+    let base = time_of_loop("", 500);
+    println!("{:36} {:6.0} ms", "500 assignments", base * 1e3);
+    for (name, time) in [
+        ("5,000 assignments", time_of_loop("", 5000)),
+        ("500 beside a variable of 2 MB", time_of_loop("big := exec('seq 300000')\n", 500)),
+    ] {
+        println!("{name:36} {:6.0} ms  {:.1} times that", time * 1e3, time / base);
     }
 }
 
@@ -43,4 +69,5 @@ fn main() {
     for ((name, _), time) in jobs.iter().zip(best) {
         println!("{name:36} {:6.0} µs  {:.3} of a bare shell", time * 1e6, time / best[0]);
     }
+    print_loops();
 }

@@ -18,6 +18,7 @@ mod agent;
 mod builtins;
 mod effects;
 mod eval;
+mod json_in_output;
 mod names;
 mod plan;
 mod problem;
@@ -35,7 +36,7 @@ mod testing;
 mod threads;
 mod value;
 
-pub use agent::{Agent, Answer, Task};
+pub use agent::{Agent, Answer, Task, Team};
 pub use effects::Event;
 pub use problem::Problem;
 pub use runner::{Outcome, Runner, WaitingRun};

@@ -162,6 +162,29 @@ impl Names {
             .collect()
     }
 
+    /// The names under which `ACL.undef` may have stored a method.
+    pub(crate) fn spellings(&self, name: &str) -> Vec<String> {
+        let full_name = self.full_name(name);
+        let unscoped = full_name.strip_prefix("project.").unwrap_or(&full_name);
+
+        let mut spellings = vec![name.to_owned(), full_name.clone()];
+        for other in [unscoped.to_owned(), format!("project.{unscoped}")] {
+            // `note` and `project.note` are two functions, while `test` and `project.test` are one.
+            let is_same = unscoped == "test" || self.full_name(&other) == full_name;
+            if is_same || self.lookup(&other, &[], |_| false).is_none() {
+                spellings.push(other);
+            }
+        }
+        spellings
+    }
+
+    fn full_name(&self, name: &str) -> String {
+        match self.lookup(name, &[], |_| false) {
+            Some(meaning) => meaning.full_name(name).into(),
+            None => name.into(),
+        }
+    }
+
     pub(crate) fn suggestion(&self, name: &str) -> Option<&str> {
         nearest(name, self.callable().chain(PROPERTIES))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::names::Names;
 use crate::properties::PROPERTIES;
 use crate::quote::brief;
-use crate::session::is_disabled;
+use crate::session::disabled::is_disabled;
 
 const LANGUAGE: &str = r#"ACL describes a workflow in one line, and `tersely run 'EXPR'` runs it.
 
@@ -16,6 +16,7 @@ a() > note()                      pass a result on
 if test() then a() else b()
 for f in ["a", "b"] do exec("lint $f")   values reach commands as data, never as code
 "words in quotes"                 a task for an agent
+ann.research("x") > bob.write()   tasks for the agents ann and bob on the bus
 
 When a step needs judgement and you are the agent, the run stops with exit 3 and prints the task and an id.
 Do the task, and then go on with `tersely resume ID --ok|--fail [--result TEXT]`. No finished step is repeated."#;
@@ -35,8 +36,10 @@ pub(crate) fn listing(names: &Names, disabled: &BTreeSet<String>) -> String {
 
     text += "\nThis project's:";
     for method in names.methods.values() {
-        let summary =
-            method.command().or(method.description.as_deref()).unwrap_or(method.action.text());
+        let summary = method
+            .command_before_parameters()
+            .or(method.description.as_deref())
+            .unwrap_or(method.action.text());
         text += &entry(&method.signature(), summary, is_disabled(disabled, &method.name));
     }
     for (name, value) in &names.objects {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use crate::agent::{Agent, Answer, Task};
+use crate::agent::{Agent, Answer, Task, Team};
 use crate::builtins::exec::EXEC;
 use crate::effects::{AgentChoice, Effects, Event, Settings, System};
 use crate::eval::{Halt, Journal, Run, definition_sources};
@@ -14,7 +14,7 @@ use crate::plan::{Known, Planner};
 use crate::problem::Problem;
 use crate::project::method_folder;
 use crate::quote::quoted;
-use crate::session::{self, History, Rules, Variables};
+use crate::session::{self, History, Loaded, Rules, disabled, variables};
 use crate::stop::Stop;
 use crate::syntax::{Kind, Node, definitions_in, is_instruction_file, parse};
 use crate::threads;
@@ -50,6 +50,8 @@ pub enum Outcome {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct WaitingRun {
+    /// The id to [`cancel`](Runner::cancel) it by.
+    pub id: String,
     /// Its program.
     pub program: String,
     /// The ids to [`resume`](Runner::resume) it with.
@@ -76,6 +78,7 @@ impl Runner {
             session: session::DEFAULT.into(),
             timeout: DEFAULT_TIMEOUT,
             agent: AgentChoice::Caller,
+            team: None,
             observer: Arc::new(|_| {}),
         };
         Self { settings, stop: Stop::default(), allows_exec: true }
@@ -118,6 +121,12 @@ impl Runner {
     /// Has this agent do each task.
     pub fn agent(mut self, agent: impl Agent + 'static) -> Self {
         self.settings.agent = AgentChoice::Custom(Arc::new(agent));
+        self
+    }
+
+    /// Makes each member of a team an object, whose methods are tasks for that member.
+    pub fn team(mut self, team: impl Team + 'static) -> Self {
+        self.settings.team = Some(Arc::new(team));
         self
     }
 
@@ -190,8 +199,7 @@ impl Runner {
         })?;
         let mut journal = taken.ok_or_else(|| unknown_task(task))?;
 
-        let rules: Rules = session::load(&system, &journal.session)?;
-        if rules.alerts > journal.alerts {
+        if is_alerted(&system, &journal)? {
             return Err(Problem::new(
                 "alerted",
                 "an alert has stopped this run's work",
@@ -201,6 +209,38 @@ impl Runner {
 
         tracing::debug!(id, "resuming a run");
         update(&mut journal);
+        self.go_on(id, journal)
+    }
+
+    /// Ends a waiting run as Ctrl-C would: only its `finally` steps still run. `id` is the run's, or that of one of its tasks.
+    ///
+    /// # Errors
+    ///
+    /// No such run waits.
+    pub fn cancel(&self, id: &str) -> Result<Outcome> {
+        let system = self.open_system()?;
+        let run_id = run_id_of(id).unwrap_or(id);
+        let mut taken = None;
+        if session::is_valid_name(run_id) {
+            taken = session::take(&system, run_id, |_: &Journal| true)?;
+        }
+        let Some(mut journal) = taken else {
+            let message = format!("no run with the id {} waits", quoted(id));
+            return Err(Problem::new(
+                "unknown-task",
+                message,
+                "`tersely run --list` shows those that do",
+            ));
+        };
+
+        if is_alerted(&system, &journal)? {
+            return Ok(Outcome::Stopped);
+        }
+        journal.cancelled.append(&mut journal.waiting);
+        self.go_on(run_id, journal)
+    }
+
+    fn go_on(&self, id: &str, journal: Journal) -> Result<Outcome> {
         let statements = parse(&journal.source)?;
 
         // The run's commands get the session that it began in, which may not be this runner's.
@@ -215,9 +255,10 @@ impl Runner {
     /// The file of one can't be read.
     pub fn waiting(&self) -> Result<Vec<WaitingRun>> {
         let mut runs = Vec::new();
-        for (since, journal) in session::load_all::<Journal>(&self.open_system()?)? {
-            if !journal.waiting.is_empty() {
-                runs.push(WaitingRun { program: journal.source, tasks: journal.waiting, since });
+        for Loaded { name, modified, data } in session::load_all(&self.open_system()?, "")? {
+            let Journal { source: program, waiting: tasks, .. } = data;
+            if !tasks.is_empty() {
+                runs.push(WaitingRun { id: name, program, tasks, since: modified });
             }
         }
         Ok(runs)
@@ -270,6 +311,31 @@ impl Runner {
         Ok(crate::prompt::prompt(&names, &disabled))
     }
 
+    /// Enables a method that `ACL.undef` has disabled for everyone, or all that a pattern given to it has.
+    ///
+    /// # Errors
+    ///
+    /// It is not disabled.
+    pub fn enable(&self, method: &str) -> Result<()> {
+        let system = self.open_system()?;
+        self.tidy_state(&system)?;
+
+        let known = self.known(&system)?;
+        let spellings = known.names.spellings(method.trim_end_matches("()"));
+        if !spellings.iter().any(|name| disabled::is_disabled(&known.disabled, name)) {
+            let hint = match disabled::describe(&known.disabled).as_str() {
+                "" => "no method is".into(),
+                patterns => format!("these are: {patterns}"),
+            };
+            return Err(Problem::new(
+                "not-disabled",
+                format!("{} is not disabled", quoted(method)),
+                hint,
+            ));
+        }
+        Ok(disabled::enable(&system, &spellings)?)
+    }
+
     /// Ends the session, so that the next run begins it anew.
     ///
     /// # Errors
@@ -292,8 +358,8 @@ impl Runner {
 
     fn tidy_state(&self, system: &System) -> Result<()> {
         // In 0.1, agents over MCP had the default session, so what it disabled must bind them.
-        session::migrate_disabled(system, session::DEFAULT)?;
-        session::migrate_disabled(system, &self.settings.session)?;
+        disabled::migrate(system, session::DEFAULT)?;
+        disabled::migrate(system, &self.settings.session)?;
         session::forget_abandoned(system)?;
         Ok(())
     }
@@ -315,8 +381,8 @@ impl Runner {
     fn known(&self, system: &System) -> Result<Known> {
         let name = &self.settings.session;
         let Rules { handlers, .. } = session::load(system, name)?;
-        let disabled = session::disabled(system, name)?;
-        let Variables(variables) = session::load(system, name)?;
+        let disabled = disabled::of_session(system, name)?;
+        let variables = variables::all(system, name)?;
         let History { last_failure, .. } = session::load(system, name)?;
 
         Ok(Known {
@@ -362,8 +428,8 @@ impl Runner {
             .unwrap_or_else(|| Err(Halt::fault("the interpreter could not be run")));
 
         Ok(match ended {
-            Ok(value) => Outcome::Done(value.packed()),
-            Err(Halt::Failed(reason, value)) => Outcome::Failed { reason, output: value.packed() },
+            Ok(value) => Outcome::Done(value.plain()),
+            Err(Halt::Failed(reason, value)) => Outcome::Failed { reason, output: value.plain() },
             Err(Halt::Fault(reason)) => Outcome::Failed { reason, output: String::new() },
             Err(Halt::Alert(message)) => Outcome::Alerted(message),
             Err(Halt::Stopped) => Outcome::Stopped,
@@ -376,6 +442,11 @@ impl Runner {
             }
         })
     }
+}
+
+/// Whether an alert has stopped the work of a run's session since the run began.
+fn is_alerted(system: &System, journal: &Journal) -> Result<bool> {
+    Ok(session::load::<Rules>(system, &journal.session)?.alerts > journal.alerts)
 }
 
 /// A task's id is that of its run, a `-` and a number.

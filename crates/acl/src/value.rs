@@ -6,12 +6,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tersely_message::Value as Json;
 
-use crate::quote::{log_pointer, quoted};
+use crate::json_in_output;
+use crate::quote::{compact, excerpt, quoted};
 use crate::spelling::nearest;
 
 const MAX_BYTES: usize = 32 << 20;
 const MAX_DEPTH: usize = 24;
 const MAX_EXCERPT_BYTES: usize = 3000;
+/// A test's result holds no routine output, so all of it matters.
+pub(crate) const MAX_TEST_EXCERPT_BYTES: usize = 48 << 10;
 
 /// Journals and session files store it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ pub(crate) enum Value {
     List(Vec<Value>),
     /// The result of a command, a test or a fetch: a text with properties.
     Record(String, Vec<(String, Value)>),
+    /// An agent's answer with its fields. Unlike a record's, they mean nothing to ACL itself.
+    Reply(String, Vec<(String, Value)>),
 }
 
 impl Value {
@@ -42,6 +47,15 @@ impl Value {
 
     pub(crate) fn record<const N: usize>(text: String, fields: [(&str, Self); N]) -> Self {
         Self::Record(text, fields.map(|(key, value)| (key.into(), value)).into())
+    }
+
+    /// `fields` is a JSON object.
+    pub(crate) fn of_answer(text: String, fields: Option<String>) -> Self {
+        let Some(Ok(Json::Map(members))) = fields.map(|json| json.parse()) else {
+            return Self::Text(text);
+        };
+        let fields = members.iter().map(|(key, value)| (key.clone(), Self::from_json(value)));
+        Self::Reply(text, fields.collect())
     }
 
     /// The results of several steps as one list, or nothing if that is too large: the steps have still succeeded.
@@ -68,7 +82,8 @@ impl Value {
     /// The list or object that the value's text holds. A text that only begins like one is prose.
     fn as_json(&self) -> Option<Json> {
         match self {
-            Self::Json(text) | Self::Text(text) | Self::Written(text) | Self::Record(text, _)
+            Self::Record(text, _) => json_in_output::whole(text),
+            Self::Json(text) | Self::Text(text) | Self::Written(text) | Self::Reply(text, _)
                 if text.trim_start().starts_with(['{', '[']) =>
             {
                 text.parse().ok()
@@ -87,35 +102,49 @@ impl Value {
             | Self::Text(text)
             | Self::Json(text)
             | Self::Record(text, _) => text.clone(),
+            Self::Reply(text, _) if text.is_empty() => self.plain(),
+            Self::Reply(text, _) => text.clone(),
             Self::List(items) => items.iter().map(Self::text).collect::<Vec<_>>().join("\n"),
+        }
+    }
+
+    /// The value as a person reads it. A reply has a line for each field that isn't its text.
+    pub(crate) fn plain(&self) -> String {
+        match self {
+            Self::Reply(text, fields) => {
+                let mut lines = vec![text.clone()];
+                for (key, value) in fields.iter().filter(|(_, value)| value.text() != *text) {
+                    lines.push(format!("{key}: {}", value.text()));
+                }
+                lines.join("\n").trim().into()
+            }
+            Self::List(items) => items.iter().map(Self::plain).collect::<Vec<_>>().join("\n"),
+            other => other.text(),
         }
     }
 
     /// The value as a model reads it.
     pub(crate) fn packed(&self) -> String {
         match self {
-            // JSON that can't be packed loses nothing by going out as it is.
-            Self::Json(json) => tersely_pack::pack(json).unwrap_or_else(|_| json.clone()),
+            Self::Json(json) => compact(json),
             Self::List(items) => items.iter().map(Self::packed).collect::<Vec<_>>().join("\n"),
-            other => other.text(),
+            other => other.plain(),
         }
     }
 
-    /// The end of a result, where a command tells how it went, and the path of the file that has all of it.
+    /// What an agent is told of a step that came before its task.
     pub(crate) fn excerpt(&self) -> String {
-        let text = match self.field("output") {
-            Some(Self::Text(output)) => output.clone(),
-            _ => self.packed(),
-        };
-        if text.len() <= MAX_EXCERPT_BYTES {
-            return text.trim().into();
+        if self.is_test_result() {
+            return excerpt(&self.text(), MAX_TEST_EXCERPT_BYTES, self.log());
         }
+        match self.field("output") {
+            Some(Self::Text(output)) => excerpt(output, MAX_EXCERPT_BYTES, self.log()),
+            _ => excerpt(&self.packed(), MAX_EXCERPT_BYTES, self.log()),
+        }
+    }
 
-        let tail = text[text.ceil_char_boundary(text.len() - MAX_EXCERPT_BYTES)..].trim_end();
-        match self.log() {
-            Some(log) => format!("…{tail}\n{}", log_pointer(log)),
-            None => format!("…{tail}"),
-        }
+    pub(crate) fn is_test_result(&self) -> bool {
+        self.field("passed").is_some()
     }
 
     /// The same value, as data that can't be a command.
@@ -146,6 +175,17 @@ impl Value {
         if let Some(field) = self.field(name) {
             return Ok(Some(field.clone()));
         }
+        if let Self::Reply(_, fields) = self
+            && let Some((_, value)) = fields.iter().find(|(key, _)| key == name)
+        {
+            return Ok(Some(value.clone()));
+        }
+        if let Self::List(items) = self
+            && let Some(item) = name.parse().ok().and_then(|index: usize| items.get(index))
+        {
+            return Ok(Some(item.clone()));
+        }
+
         let json = self.as_json();
         if let Some(json) = &json
             && let Some(part) = part_of_json(json, name)
@@ -155,17 +195,23 @@ impl Value {
         if name == "length" {
             return Ok(Some(Self::number(self.items().len())));
         }
+        if let Some(Self::Text(stdout)) = self.field("stdout")
+            && let Some(part) = json_in_output::member(stdout, name)
+        {
+            return Ok(Some(Self::from_json(&part)));
+        }
 
         let suggestion = match (self, &json) {
             (_, Some(Json::Map(members))) => {
                 nearest(name, members.iter().map(|(key, _)| key.as_str()))
             }
-            (Self::Record(_, fields), _) => {
+            (Self::Record(_, fields) | Self::Reply(_, fields), _) => {
                 nearest(name, fields.iter().map(|(key, _)| key.as_str()))
             }
             _ => None,
         };
-        let is_text = matches!(self, Self::Text(_)) || self.field("stdout").is_some();
+        let is_text =
+            matches!(self, Self::Text(_) | Self::Reply(..)) || self.field("stdout").is_some();
         if is_text && json.is_none() && suggestion.is_none() {
             return Ok(None);
         }
@@ -232,7 +278,7 @@ impl Value {
                 Size { bytes: size_of::<Self>() + text.len(), depth: 0 }
             }
             Self::List(items) => Size::of_container(size_of::<Self>(), items.iter()),
-            Self::Record(text, fields) => {
+            Self::Record(text, fields) | Self::Reply(text, fields) => {
                 Size::of_container(text.len(), fields.iter().map(|(_, value)| value))
             }
         }

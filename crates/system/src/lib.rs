@@ -12,6 +12,8 @@ pub mod hash;
 #[cfg(feature = "http")]
 pub mod http;
 pub mod lines;
+#[cfg(feature = "mcp")]
+pub mod mcp_client;
 pub mod process;
 pub mod project;
 pub mod splice;

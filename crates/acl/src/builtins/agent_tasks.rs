@@ -189,7 +189,7 @@ fn fix(run: &Run, mut request: Request, values: &[Value], frame: &Frame) -> Flow
 fn shows_no_problem(value: &Value) -> bool {
     match value {
         Value::Json(_) | Value::List(_) => value.items().is_empty(),
-        _ => value.field("ok") == Some(&Value::Bool(true)) && value.field("passed").is_some(),
+        _ => value.field("ok") == Some(&Value::Bool(true)) && value.is_test_result(),
     }
 }
 

@@ -76,7 +76,7 @@ fn innermost_method(frame: &Frame) -> Option<&String> {
 /// Runs a script as a step, which fails unless the script exits with 0.
 pub(crate) fn run_script(run: &Run, script: &Script, frame: &Frame) -> Flow {
     let echo = Echo { stdout: !frame.is_captured, stderr: true };
-    let result = run_command(run, script, echo, frame)?;
+    let result = run_command(run, script, frame, || run.effects.run(script, echo, &frame.stop))?;
 
     let (code, failure) = match &result.ending {
         Ending::Exited(0) => return Ok(value_of(result, 0, None)),
@@ -121,12 +121,12 @@ fn value_of(result: CommandResult, code: i32, failure: Option<&str>) -> Value {
     Value::record(text, fields)
 }
 
-/// Runs a script if commands may be run here, and leaves it to the caller to judge the result.
+/// Has `start` run a script if commands may be run here, and leaves it to the caller to judge the result.
 pub(super) fn run_command(
     run: &Run,
     script: &Script,
-    echo: Echo,
     frame: &Frame,
+    start: impl FnOnce() -> CommandResult,
 ) -> Flow<CommandResult> {
     frame.check_writable("a command")?;
     run.check_enabled(EXEC.name, frame)?;
@@ -134,7 +134,7 @@ pub(super) fn run_command(
     run.effect(frame, "command", || {
         let command = script.display();
         run.effects.report(Event::Step(&format!("$ {command}")));
-        let result = run.effects.run(script, echo, &frame.stop);
+        let result = start();
 
         let outcome = if result.ending == Ending::Exited(0) { "ok" } else { "failed" };
         run.add_to_history(format!("$ {} ({outcome})", brief(&command, 200)));
@@ -176,7 +176,7 @@ fn script_of<E>(
         }
     }
 
-    let mut template = Template::default();
+    let mut template = if allows_exec { Template::default() } else { Template::restricted() };
     for (piece, is_substituted) in pieces.iter().zip(uses.is_substituted) {
         match *piece {
             Piece::Code(code) => template.push_code(code),
@@ -192,8 +192,13 @@ fn script_of<E>(
         }
     }
 
-    for word in words {
-        push_words(&mut template, &value(word)?, matches!(word.kind, Kind::Text(_)));
+    let mut values = words.iter().map(value).collect::<Result<Vec<_>, E>>()?;
+    // Optional parameters that are left out add no words, so that the command's own defaults hold.
+    while piped.is_none() && values.last() == Some(&Value::Nothing) {
+        values.pop();
+    }
+    for (word, value) in words.iter().zip(&values) {
+        push_words(&mut template, value, matches!(word.kind, Kind::Text(_)));
     }
     if let Some(piped) = piped {
         push_words(&mut template, &piped, false);

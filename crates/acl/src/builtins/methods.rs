@@ -9,7 +9,7 @@ use crate::plan::{Call, Planner};
 use crate::project;
 use crate::prompt::listing;
 use crate::quote::{brief, quoted};
-use crate::session::{self, Rules, StateFile};
+use crate::session::{Rules, StateFile, disabled};
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
@@ -94,8 +94,8 @@ fn plan_load(planner: &mut Planner, call: &str, _: &[Value]) {
 }
 
 fn list(run: &Run, _: &[Value], frame: &Frame) -> Flow {
-    let disabled = run.effect(frame, "disabled", || run.disabled())?;
-    Ok(Value::Text(listing(&run.names(), &disabled)))
+    let patterns = run.effect(frame, "disabled", || run.disabled())?;
+    Ok(Value::Text(listing(&run.names(), &patterns)))
 }
 
 fn undef(run: &Run, arguments: &[Node], frame: &Frame) -> Flow {
@@ -120,14 +120,17 @@ fn undef(run: &Run, arguments: &[Node], frame: &Frame) -> Flow {
 
     // Journals record this effect under the kind `rules`, whichever file it changes.
     run.effect(frame, Rules::FOLDER, || {
-        Ok(session::disable(run.effects, &run.session, &patterns)?)
+        Ok(disabled::disable(run.effects, &run.session, &patterns)?)
     })?;
     Ok(Value::Nothing)
 }
 
 fn pattern_of(argument: &Node) -> Flow<&str> {
     match &argument.kind {
-        Kind::Text(name) | Kind::Name(name) | Kind::Call(name, _) => {
+        // Such a pattern would be stored as an exception, and so enable a method.
+        Kind::Text(name) | Kind::Name(name) | Kind::Call(name, _)
+            if !name.trim().starts_with(disabled::EXCEPT) =>
+        {
             Ok(name.trim().trim_end_matches("()"))
         }
         _ => Err(Halt::Fault(format!(

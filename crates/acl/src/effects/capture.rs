@@ -160,6 +160,7 @@ impl<'s> Capture<'s> {
             stderr: self.stderr.text(log.as_deref()),
             output: String::from_utf8_lossy(&self.merged).into_owned(),
             log,
+            junit: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod fetch;
+mod find;
 mod process;
 mod snapshot;
 mod system;
@@ -20,6 +21,7 @@ pub(crate) use self::system::{AgentChoice, Settings, System};
 use crate::agent::{Answer, Task};
 use crate::shell::Script;
 use crate::stop::Stop;
+use crate::testing::Results;
 
 /// How often a command or a fetch that waits looks whether a stop is requested.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -48,6 +50,9 @@ pub(crate) struct CommandResult {
     pub(crate) output: String,
     /// The file with all of the output, if that is long.
     pub(crate) log: Option<String>,
+    /// What the JUnit reports that a test command wrote say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) junit: Option<Results>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,6 +91,8 @@ pub(crate) trait Effects: Sync {
     fn run(&self, script: &Script, echo: Echo, stop: &Stop) -> CommandResult;
     fn fetch(&self, url: &str, stop: &Stop) -> Result<Response, FetchError>;
     fn has_agent(&self) -> bool;
+    /// The names of the team's members.
+    fn members(&self) -> Vec<String>;
     /// Returns `None` if the caller is the agent.
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer>;
 
@@ -98,6 +105,10 @@ pub(crate) trait Effects: Sync {
     fn read(&self, path: &Path) -> tersely_system::Result<Option<Vec<u8>>>;
     /// Changes a file atomically, with no other edit between reading and writing it.
     fn edit(&self, path: &Path, edit: Edit<tersely_system::Error>) -> tersely_system::Result<()>;
+    /// The files that match a glob as in `.gitignore`, relative to the root and sorted. Those that git ignores are left out.
+    fn find_files(&self, glob: &str) -> Vec<String>;
+    /// The XML files that a test runner may have written, each with a stamp of its size and time.
+    fn xml_files(&self) -> Snapshot;
     /// Saves a long text, and returns its path.
     fn save(&self, text: &str) -> tersely_system::Result<String>;
     fn snapshot(&self) -> Snapshot;

@@ -65,7 +65,7 @@ fn own_output_files() -> Vec<Handle> {
 }
 
 /// Returns `None` for a folder, and for a file that is gone by now.
-fn stamp_of(entry: &DirEntry, own_outputs: &[Handle]) -> Option<String> {
+pub(super) fn stamp_of(entry: &DirEntry, own_outputs: &[Handle]) -> Option<String> {
     let metadata = entry.metadata().ok()?;
     if metadata.is_dir() {
         return None;

@@ -12,8 +12,8 @@ use tersely_system::state::StateFolder;
 use super::capture::{Log, Stream};
 use super::fetch::{self, FetchError};
 use super::process::{self, Job};
-use super::{CommandResult, Echo, Effects, Ending, Event, Response, Snapshot, snapshot};
-use crate::agent::{Agent, Answer, Task};
+use super::{CommandResult, Echo, Effects, Ending, Event, Response, Snapshot, find, snapshot};
+use crate::agent::{Agent, Answer, Task, Team};
 use crate::shell::Script;
 use crate::stop::Stop;
 
@@ -37,6 +37,7 @@ pub(crate) struct Settings {
     pub(crate) session: String,
     pub(crate) timeout: Duration,
     pub(crate) agent: AgentChoice,
+    pub(crate) team: Option<Arc<dyn Team>>,
     pub(crate) observer: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
@@ -154,7 +155,19 @@ impl Effects for System {
         !matches!(self.settings.agent, AgentChoice::Caller)
     }
 
+    fn members(&self) -> Vec<String> {
+        match &self.settings.team {
+            Some(team) => team.members(),
+            None => Vec::new(),
+        }
+    }
+
     fn perform(&self, task: &Task, stop: &Stop) -> Option<Answer> {
+        if let Some(member) = &task.member {
+            // A run that is resumed without its team leaves the task to its caller.
+            return Some(self.settings.team.as_ref()?.perform(member, task, stop));
+        }
+
         match &self.settings.agent {
             AgentChoice::Caller => None,
             AgentChoice::Command(code) => Some(self.ask_command(code, task, stop)),
@@ -180,6 +193,14 @@ impl Effects for System {
 
     fn edit(&self, path: &Path, edit: Edit<tersely_system::Error>) -> tersely_system::Result<()> {
         files::edit(&self.settings.root.join(path), edit)
+    }
+
+    fn find_files(&self, glob: &str) -> Vec<String> {
+        find::matching(&self.settings.root, glob)
+    }
+
+    fn xml_files(&self) -> Snapshot {
+        find::xml_files(&self.settings.root)
     }
 
     fn save(&self, text: &str) -> tersely_system::Result<String> {

@@ -1,12 +1,11 @@
 //! Calls a function or a method. Every call is checked against the disabled methods, and its failure is kept for `retry`.
 
-use std::sync::Arc;
-
 use super::{Flow, Frame, Halt, Run};
 use crate::builtins::run_tests::{self, TEST_METHOD};
 use crate::builtins::{Action, exec};
 use crate::names::Meaning;
-use crate::session::{Repeatable, is_disabled};
+use crate::session::Repeatable;
+use crate::session::disabled::is_disabled;
 use crate::syntax::{Method, Node};
 use crate::value::Value;
 
@@ -60,7 +59,7 @@ impl Run<'_> {
 
         // Reading a variable is an effect, so it comes only after every other meaning is ruled out.
         if let Some((scope, _)) = name.split_once('.')
-            && self.variable(scope, frame)?.is_some()
+            && (self.variable(scope, frame)?.is_some() || self.is_member(scope)?)
             && let Some(meaning) = names.lookup(name, &frame.stack, |_| true)
         {
             return Ok(meaning);
@@ -98,7 +97,7 @@ impl Run<'_> {
             Meaning::Method(method)
                 if method.name == TEST_METHOD
                     && values.is_empty()
-                    && method.command().is_some() =>
+                    && !run_tests::is_custom(&method) =>
             {
                 run_tests::run_matching(self, None, frame)
             }
@@ -129,7 +128,9 @@ impl Run<'_> {
         // A project's own `think` or `review` is read-only, like the function that it replaces.
         inner.is_readonly |=
             method.is_readonly || matches!(method.name.as_str(), "think" | "review");
-        inner.locals = Arc::new(method.bind(values));
+        for (name, value) in method.bind(values) {
+            inner = inner.with_local(&name, value);
+        }
         inner.purpose = Some(purpose_of(method).into());
 
         self.step(&method.action, &inner)

@@ -202,8 +202,8 @@ impl Run<'_> {
         {
             // Unlike `effect`, this shows a finished step's result even after a stop.
             self.effect_at(frame.effect_keys.next(), "show", || {
-                let packed = value.packed();
-                let text = packed.trim_end();
+                let plain = value.plain();
+                let text = plain.trim_end();
                 if !text.is_empty() {
                     self.effects.report(Event::Stdout(format!("{text}\n").as_bytes()));
                 }

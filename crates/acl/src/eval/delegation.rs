@@ -9,6 +9,9 @@ use crate::syntax::Node;
 use crate::value::Value;
 
 const MAX_FILES_NAMED: usize = 20;
+const MAX_CAUSE_CHARS: usize = 500;
+/// So much of an answer is kept in the session's history.
+const MAX_REMEMBERED_CHARS: usize = 1500;
 
 impl Run<'_> {
     /// A step that is plain words.
@@ -31,15 +34,26 @@ impl Run<'_> {
     /// A method that nothing defines, such as `browser.open()`.
     pub(super) fn delegate_method(&self, name: &str, values: &[Value], frame: &Frame) -> Flow {
         let (object, action) = name.split_once('.').expect("a delegated name has a scope");
+        let known_object = self.variable(object, frame)?;
+        if known_object.is_none() && self.is_member(object)? {
+            let instruction = &format!("Your task is `{action}`.");
+            let details = label_arguments(&["input"], values);
+            let request = Request { kind: action, instruction, details, is_readonly: false };
+            return self.ask_member(Some(object), &request, frame);
+        }
+
         let instruction =
             &format!("Do `{action}` with `{object}`, in the way that suits this project.");
-
-        let mut details = Vec::new();
-        if let Some(value) = self.variable(object, frame)? {
-            details.push(Detail::new(object, value));
-        }
+        let mut details = Vec::from_iter(known_object.map(|value| Detail::new(object, value)));
         details.extend(label_arguments(&[], values));
         self.ask(&Request { kind: name, instruction, details, is_readonly: false }, frame)
+    }
+
+    pub(super) fn is_member(&self, name: &str) -> Flow<bool> {
+        // The effect's key is the name, because any branch may be the first to ask.
+        self.effect_at(format!("@{name}"), "member", || {
+            Ok(self.effects.members().iter().any(|member| member == name))
+        })
     }
 
     /// A method of a result, such as the `start` of `server.new().start()`.
@@ -60,16 +74,22 @@ impl Run<'_> {
 
     /// Has an agent do a task. The step's value is the text of the answer.
     pub(crate) fn ask(&self, request: &Request, frame: &Frame) -> Flow {
+        self.ask_member(None, request, frame)
+    }
+
+    /// With no member, the task is for the run's own agent.
+    fn ask_member(&self, member: Option<&str>, request: &Request, frame: &Frame) -> Flow {
         let kind = request.kind;
         let subject = subject_of(request);
 
         // The task and its answer are two effects, because the run may end and be resumed between them.
-        let (task, snapshot) = self.effect(frame, "task", || self.new_task(request, frame))?;
+        let (task, snapshot) =
+            self.effect(frame, "task", || self.new_task(member, request, frame))?;
         let answer = self.effect(frame, "answer", || {
             let answer = self.answer(&task, &subject, frame)?;
 
             let outcome = if answer.is_ok { "ok" } else { "failed" };
-            let text = brief(&answer.text, 300);
+            let text = brief(&answer.text, MAX_REMEMBERED_CHARS);
             self.add_to_history(format!("{kind}: {subject} ({outcome}: {text})"));
 
             if let Some(before) = &snapshot {
@@ -78,21 +98,38 @@ impl Run<'_> {
             Ok(answer)
         })?;
 
-        let value = Value::Text(answer.text).bounded()?;
+        let value = Value::of_answer(answer.text, answer.fields).bounded()?;
         if !answer.is_ok {
-            return Err(Halt::Failed(format!("the agent did not manage {kind}: {subject}"), value));
+            let agent = member.unwrap_or("the agent");
+            let mut reason = format!("{agent} did not manage {kind}: {subject}");
+            // A result that another step takes isn't shown, and the cause would be lost with it.
+            if frame.is_captured && !value.plain().is_empty() {
+                reason += &format!(" ({})", brief(&value.plain(), MAX_CAUSE_CHARS));
+            }
+            return Err(Halt::Failed(reason, value));
         }
         Ok(value)
     }
 
     /// A read-only task comes with a snapshot of the work tree, to check its agent against.
-    fn new_task(&self, request: &Request, frame: &Frame) -> Flow<(Task, Option<Snapshot>)> {
+    fn new_task(
+        &self,
+        member: Option<&str>,
+        request: &Request,
+        frame: &Frame,
+    ) -> Flow<(Task, Option<Snapshot>)> {
         // After an alert, nothing is corrected until the user has approved.
         let is_readonly = request.is_readonly || frame.is_readonly || frame.event == Some("alert");
-        let prompt = self.prompt(request, is_readonly, frame)?;
+        let prompt = self.prompt(request, is_readonly, member.is_some(), frame)?;
 
-        let id = self.next_task_id();
-        let task = Task { id, kind: request.kind.into(), prompt, is_readonly, question: None };
+        let task = Task {
+            id: self.next_task_id(),
+            kind: request.kind.into(),
+            prompt,
+            is_readonly,
+            question: None,
+            member: member.map(String::from),
+        };
         let snapshot = if is_readonly { Some(self.effects.snapshot()) } else { None };
         Ok((task, snapshot))
     }
@@ -104,6 +141,10 @@ impl Run<'_> {
     }
 
     fn answer(&self, task: &Task, subject: &str, frame: &Frame) -> Flow<Answer> {
+        if self.journal.lock().cancelled.contains(&task.id) {
+            return Err(Halt::Stopped);
+        }
+
         let task = self.with_questions(task);
         let given = self.journal.lock().answers.remove(&task.id);
         let answer = match given {
@@ -142,8 +183,9 @@ impl Run<'_> {
     }
 
     fn perform_task(&self, task: &Task, subject: &str, frame: &Frame) -> Flow<Answer> {
-        if self.effects.has_agent() {
-            self.effects.report(Event::Step(&format!("agent, {}: {subject}", task.kind)));
+        if self.effects.has_agent() || task.member.is_some() {
+            let agent = task.member.as_deref().unwrap_or("agent");
+            self.effects.report(Event::Step(&format!("{agent}, {}: {subject}", task.kind)));
         }
 
         let answer = self.effects.perform(task, &frame.stop);
@@ -199,7 +241,7 @@ fn locals_of(frame: &Frame) -> Vec<Detail> {
     for (name, value) in frame.locals.iter() {
         // The prompt tells of these as the previous step.
         if !matches!(name.as_str(), "result" | "error" | "message") {
-            details.push(Detail::new(name, value.clone()));
+            details.push(Detail::new(name, Value::clone(value)));
         }
     }
     details

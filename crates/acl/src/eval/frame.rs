@@ -17,8 +17,8 @@ pub(crate) struct Frame {
     /// Numbers the effects of the step's concurrent branch.
     pub(crate) effect_keys: Arc<EffectKeys>,
     pub(crate) stop: Stop,
-    /// Parameters and items of loops, the innermost last.
-    pub(super) locals: Arc<Vec<(String, Value)>>,
+    /// Parameters and items of loops, the innermost last. A loop copies the list for each item.
+    pub(super) locals: Arc<Vec<(String, Arc<Value>)>>,
     /// The methods that are running, the innermost last.
     pub(crate) stack: Arc<Vec<String>>,
     /// Tells an agent what the innermost method is for.
@@ -45,7 +45,7 @@ pub(crate) struct Frame {
 impl Frame {
     pub(crate) fn with_local(&self, name: &str, value: Value) -> Self {
         let mut frame = self.clone();
-        Arc::make_mut(&mut frame.locals).push((name.into(), value));
+        Arc::make_mut(&mut frame.locals).push((name.into(), Arc::new(value)));
         frame
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Journal {
     /// The ids of the tasks that the run waits for.
     pub(crate) waiting: Vec<String>,
     pub(crate) answers: BTreeMap<String, Answer>,
+    /// The ids of the tasks that were cancelled while the run waited for them.
+    pub(crate) cancelled: Vec<String>,
     /// By task, what its agent has asked a person so far.
     pub(super) questions: BTreeMap<String, Vec<Question>>,
 }
@@ -147,7 +149,7 @@ impl Run<'_> {
 
     /// The patterns of the disabled methods. This must be called within an effect.
     pub(crate) fn disabled(&self) -> Flow<BTreeSet<String>> {
-        Ok(session::disabled(self.effects, &self.session)?)
+        Ok(session::disabled::of_session(self.effects, &self.session)?)
     }
 
     /// Changes a file of the session, as an effect.

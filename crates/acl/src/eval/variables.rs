@@ -5,7 +5,7 @@ use super::{Flow, Frame, Halt, Run};
 use crate::names::{Meaning, RESERVED_SCOPES};
 use crate::properties::{self, PROPERTIES};
 use crate::quote::quoted;
-use crate::session::{Repeatable, Variables};
+use crate::session::{Repeatable, variables};
 use crate::syntax::{Kind, Node};
 use crate::value::Value;
 
@@ -68,7 +68,7 @@ impl Run<'_> {
 
         // The effect's key is the variable's name, because any branch may be the first to read it.
         let value = self.effect_at(format!("${name}"), "variable", || {
-            Ok(self.load::<Variables>()?.0.remove(name))
+            Ok(variables::get(self.effects, &self.session, name)?)
         })?;
         // Another branch may have set the variable meanwhile.
         self.variables.lock().entry(name.into()).or_insert_with(|| value.clone());
@@ -165,8 +165,8 @@ impl Run<'_> {
         // A method may run a variable, so a program that may not use `exec` can't set a command either.
         let value =
             if self.allows_exec { value.bounded()? } else { value.into_data().bounded()? };
-        self.store(frame, |variables: &mut Variables| {
-            variables.0.insert(name.into(), value.clone());
+        self.effect(frame, variables::SET_EFFECT, || {
+            Ok(variables::set(self.effects, &self.session, name, &value)?)
         })?;
         self.variables.lock().insert(name.into(), Some(value));
         Ok(())

@@ -2,10 +2,12 @@
 
 use super::Planner;
 use crate::builtins::{Action, exec};
-use crate::names::Meaning;
+use crate::names::{Meaning, RESERVED_SCOPES};
 use crate::problem::Problem;
 use crate::quote::brief;
-use crate::session::{Repeatable, is_disabled};
+use crate::session::Repeatable;
+use crate::session::disabled::is_disabled;
+use crate::spelling::nearest;
 use crate::syntax::{Method, Node, parse_stored};
 use crate::value::Value;
 
@@ -51,13 +53,31 @@ impl Planner<'_> {
 
     fn resolve(&self, called: &str, call: &Call) -> Result<Meaning, Problem> {
         let names = &self.known.names;
-        let meaning = names
-            .lookup(called, &self.stack, |scope| self.variable(scope).is_some())
-            .ok_or_else(|| names.unknown_method(called))?;
+        let meaning = names.lookup(called, &self.stack, |scope| {
+            self.variable(scope).is_some() || self.effects.members().iter().any(|m| m == scope)
+        });
+        let meaning = meaning.ok_or_else(|| self.unknown_method(called))?;
 
         let count = call.arguments.len() + usize::from(call.piped.is_some());
         meaning.check_argument_count(called, count)?;
         Ok(meaning)
+    }
+
+    fn unknown_method(&self, called: &str) -> Problem {
+        let problem = self.known.names.unknown_method(called);
+        let Some((scope, action)) = called.split_once('.') else { return problem };
+        if RESERVED_SCOPES.contains(&scope) {
+            return problem;
+        }
+
+        let members = self.effects.members();
+        match nearest(scope, members.iter().map(String::as_str)) {
+            Some(member) => {
+                let hint = format!("did you mean `{member}.{action}`?");
+                Problem::new("unknown-method", problem.message(), hint)
+            }
+            None => problem,
+        }
     }
 
     /// Returns whether a name may be called. If it is disabled, the plan gets a line that says so.

@@ -24,21 +24,39 @@ pub(crate) struct Discovery {
 pub(crate) struct Found {
     pub(crate) name: String,
     pub(crate) command: String,
+    /// Each is a further word of the command. An optional one ends in `?`.
+    pub(crate) parameters: Vec<String>,
     pub(crate) file: &'static str,
 }
 
 impl Found {
     /// Its definition as a function of its own.
     pub(crate) fn as_function(&self) -> String {
-        let Self { name, command, file } = self;
+        let Self { name, file, .. } = self;
+        let parameters = self.parameters.join(", ");
+        let action = self.action();
         format!(
-            "fn project.{name}(): void {{\n  description: \"From {file}\"\n  action: exec(\"{command}\")\n}}"
+            "fn project.{name}({parameters}): void {{\n  description: \"From {file}\"\n  action: {action}\n}}"
         )
     }
 
     /// Its definition as a line of a `project: { … }` block.
     pub(super) fn as_member(&self) -> String {
-        format!("{}: exec(\"{}\")  # from {}", self.name, self.command, self.file)
+        format!("{}: {}  # from {}", self.signature(), self.action(), self.file)
+    }
+
+    /// Its name, with its parameters if it has any.
+    pub(super) fn signature(&self) -> String {
+        if self.parameters.is_empty() {
+            return self.name.clone();
+        }
+        format!("{}({})", self.name, self.parameters.join(", "))
+    }
+
+    fn action(&self) -> String {
+        let mut arguments = vec![format!("\"{}\"", self.command)];
+        arguments.extend(self.parameters.iter().map(|name| name.trim_end_matches('?').into()));
+        format!("exec({})", arguments.join(", "))
     }
 }
 
@@ -85,7 +103,8 @@ impl Discovery {
             return;
         };
         if self.methods.iter().all(|earlier| earlier.name != name) {
-            self.methods.push(Found { name, command: target.command, file });
+            let Target { command, parameters, .. } = target;
+            self.methods.push(Found { name, command, parameters, file });
         }
     }
 }

@@ -7,6 +7,7 @@ mod instructions;
 mod manifest;
 mod update;
 
+pub(crate) use self::build_tools::{Recipe, node_script, recipe_of};
 pub(crate) use self::discover::discover;
 pub(crate) use self::folder::method_folder;
 pub(crate) use self::instructions::{add_note, definitions, notes_file};

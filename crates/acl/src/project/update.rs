@@ -147,7 +147,11 @@ fn changes_to(
             Some(new) => {
                 let source = if old.is_member { new.as_member() } else { new.as_function() };
                 changes.splices.push(Splice(old.range, source));
-                changes.report.push(format!("changed project.{name}: {}", new.command));
+                changes.report.push(format!(
+                    "changed project.{}: {}",
+                    new.signature(),
+                    new.command
+                ));
             }
             None => {
                 changes.splices.push(Splice(with_line_start(text, old.range), String::new()));
@@ -160,7 +164,7 @@ fn changes_to(
     for new in found {
         if existing.iter().all(|defined| defined.name != new.name) && !elsewhere.contains(&new.name)
         {
-            changes.report.push(format!("added project.{}: {}", new.name, new.command));
+            changes.report.push(format!("added project.{}: {}", new.signature(), new.command));
             added.push(new);
         }
     }
@@ -180,7 +184,7 @@ struct Generated {
 }
 
 fn as_generated(text: &str, defined: &Defined) -> Option<Generated> {
-    let command = defined.method.command()?;
+    let command = defined.method.command_before_parameters()?;
 
     // A member's comment, which names its build file, stands after the method's span.
     let span = &defined.method.span;
@@ -189,7 +193,12 @@ fn as_generated(text: &str, defined: &Defined) -> Option<Generated> {
     let written = text[range.clone()].replace("\r\n", "\n");
 
     for file in MANIFESTS {
-        let found = Found { name: defined.name.into(), command: command.into(), file };
+        let found = Found {
+            name: defined.name.into(),
+            command: command.into(),
+            parameters: defined.method.parameters.clone(),
+            file,
+        };
         let is_member = written == found.as_member();
         if (is_member || written == found.as_function()) && could_be_generated(&found) {
             return Some(Generated { found, range, is_member });

@@ -42,6 +42,11 @@ fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| is_name_char(c) || "-./:=@,+".contains(c))
 }
 
+/// Whether a shell can run nothing in a text, however it is quoted.
+pub(crate) fn is_plain_words(text: &str) -> bool {
+    text.split([' ', '*']).all(|word| word.is_empty() || is_plain(word))
+}
+
 impl Script {
     /// A command with no values.
     pub(crate) fn new(code: &str) -> Self {

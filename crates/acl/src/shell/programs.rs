@@ -6,10 +6,12 @@ use super::Refusal;
 pub(super) const DATA: char = '\u{fdd2}';
 /// Stands for data that is one word with no special character, and no option.
 pub(super) const PLAIN_DATA: char = '\u{fdd3}';
+/// Stands for data with no special character, which may be options or several words.
+pub(super) const PLAIN_WORDS: char = '\u{fdd4}';
 
 /// Programs that run their arguments as a command. Each has the short options that take a value, and the
 /// number of operands before that command.
-const LAUNCHERS: [(&str, &str, usize); 18] = [
+const LAUNCHERS: [(&str, &str, usize); 19] = [
     ("builtin", "", 0),
     ("bunx", "", 0),
     ("busybox", "", 0),
@@ -27,7 +29,20 @@ const LAUNCHERS: [(&str, &str, usize); 18] = [
     ("sudo", "ugChpDRT", 0),
     ("time", "fo", 0),
     ("timeout", "ks", 1),
+    ("uvx", "pw", 0),
     ("xargs", "adEILnPs", 0),
+];
+
+/// Programs that are launchers with this subcommand.
+const LAUNCHING_COMMANDS: [(&str, &str); 8] = [
+    ("bundle", "exec"),
+    ("npm", "exec"),
+    ("pdm", "run"),
+    ("pipenv", "run"),
+    ("pnpm", "dlx"),
+    ("pnpm", "exec"),
+    ("poetry", "run"),
+    ("uv", "run"),
 ];
 
 /// Programs whose first operand is a script or code. Each has the short options that take a value, and
@@ -48,7 +63,7 @@ const EVALUATORS: [&str; 6] = ["eval", "trap", "alias", "let", "watch", "su"];
 const SETTERS: [&str; 3] = ["export", "readonly", "local"];
 
 fn has_data(word: &str) -> bool {
-    word.contains([DATA, PLAIN_DATA])
+    word.contains([DATA, PLAIN_DATA, PLAIN_WORDS])
 }
 
 /// Data may say which folder a program is in, but not which program it is.
@@ -71,6 +86,13 @@ pub(super) fn check(mut words: Vec<String>, reads_data: bool) -> Result<(), Refu
         }
 
         let name = program_name(program);
+        if let Some((subcommand, rest)) = arguments.split_first()
+            && LAUNCHING_COMMANDS.contains(&(name, subcommand))
+        {
+            words = launched_by(&(name, "pw", 0), rest)?.to_vec();
+            continue;
+        }
+
         let Some(launcher) = LAUNCHERS.iter().find(|(launcher, ..)| *launcher == name) else {
             return check_arguments(name, arguments, reads_data);
         };
@@ -137,8 +159,17 @@ fn launched_by<'w>(
 
 fn check_arguments(name: &str, arguments: &[String], reads_data: bool) -> Result<(), Refusal> {
     // ssh joins its arguments, and the remote shell splits them again.
-    if name == "ssh" && arguments.iter().any(|word| word.contains(DATA)) {
+    if name == "ssh" && arguments.iter().any(|word| word.contains([DATA, PLAIN_WORDS])) {
         return Err(Refusal::NotPlain(name.into()));
+    }
+    // just writes a recipe's arguments into its shell code. Before the recipe, they are its own options.
+    if name == "just" {
+        let follows_recipe =
+            arguments.first().is_some_and(|word| !word.starts_with('-') && !has_data(word));
+        let refused: &[char] = if follows_recipe { &[DATA] } else { &[DATA, PLAIN_WORDS] };
+        if arguments.iter().any(|word| word.contains(refused)) {
+            return Err(Refusal::NotPlain(name.into()));
+        }
     }
     if name == "find" {
         let actions = arguments.split(|word| ["-exec", "-execdir", "-ok"].contains(&word.as_str()));

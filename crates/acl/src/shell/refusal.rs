@@ -44,7 +44,7 @@ impl From<Refusal> for Problem {
                     "{} would hand a value with special characters to another shell",
                     quoted(&program)
                 ),
-                r#"send the value on stdin, as in exec("printf %s $name | ssh host tool")"#,
+                r#"use only letters, digits and `_-./:=@,+`, or send the value on stdin, as in exec("printf %s $name | ssh host tool")"#,
             ),
             Refusal::NotInteger => (
                 "a value in `$((…))` is not a whole number".into(),

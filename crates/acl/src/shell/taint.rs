@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::programs::{self, DATA, PLAIN_DATA};
+use super::programs::{self, DATA, PLAIN_DATA, PLAIN_WORDS};
 use super::scan::{POSITIONAL, Part, Scan, Source};
-use super::{Argument, Refusal, is_plain};
+use super::{Argument, Refusal, is_plain, is_plain_words};
 
 /// Refuses a command in which data could choose a program, or be run as code.
-pub(super) fn check(scan: &Scan, arguments: &[Argument]) -> Result<(), Refusal> {
-    let taint = Taint::of(scan, arguments);
+pub(super) fn check(
+    scan: &Scan,
+    arguments: &[Argument],
+    is_restricted: bool,
+) -> Result<(), Refusal> {
+    let taint = Taint { is_restricted, ..Taint::of(scan, arguments) };
     for command in &scan.commands {
         let words: Vec<_> = command.words.iter().map(|word| taint.spelling(word)).collect();
         let reads_data = command.inputs.iter().any(|sources| taint.has_data(sources));
@@ -21,13 +25,14 @@ pub(super) fn check(scan: &Scan, arguments: &[Argument]) -> Result<(), Refusal> 
 /// Which parts of a command hold data, and not code that the program spells out.
 struct Taint<'s> {
     arguments: &'s [Argument],
+    is_restricted: bool,
     /// The indices of the scan's sources that hold data.
     data: BTreeSet<usize>,
 }
 
 impl<'s> Taint<'s> {
     fn of(scan: &'s Scan, arguments: &'s [Argument]) -> Self {
-        let mut taint = Self { arguments, data: BTreeSet::new() };
+        let mut taint = Self { arguments, is_restricted: false, data: BTreeSet::new() };
         let mut variables = BTreeSet::new();
 
         // A loop can carry data back to an earlier line, so this goes on until nothing is added.
@@ -75,6 +80,11 @@ impl<'s> Taint<'s> {
                         if is_plain(literal) && !literal.starts_with('-') =>
                     {
                         text.push(PLAIN_DATA);
+                    }
+                    Argument { text: literal, .. }
+                        if is_plain_words(literal) && !self.is_restricted =>
+                    {
+                        text.push(PLAIN_WORDS);
                     }
                     Argument { .. } => text.push(DATA),
                 },

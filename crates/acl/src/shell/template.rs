@@ -21,14 +21,29 @@ pub(crate) struct Template {
     code: String,
     arguments: Vec<Argument>,
     has_reserved_char: bool,
+    is_restricted: bool,
 }
 
 impl Template {
+    /// The template for a program that may not use `exec`. It can give a `just` recipe no options.
+    pub(crate) fn restricted() -> Self {
+        Self { is_restricted: true, ..Self::default() }
+    }
+
     /// The script of some code with one more word of data.
     pub(crate) fn with_word(code: &str, word: impl Into<String>) -> Result<Script, Refusal> {
+        Self::with_words(code, [word.into()])
+    }
+
+    pub(crate) fn with_words(
+        code: &str,
+        words: impl IntoIterator<Item = String>,
+    ) -> Result<Script, Refusal> {
         let mut template = Self::default();
         template.push_code(code);
-        template.push_word(Argument::data(word));
+        for word in words {
+            template.push_word(Argument::data(word));
+        }
         template.into_script()
     }
 
@@ -64,7 +79,7 @@ impl Template {
         }
 
         let scan = Scan::of(&self.code)?;
-        taint::check(&scan, &self.arguments)?;
+        taint::check(&scan, &self.arguments, self.is_restricted)?;
 
         let mut code = String::new();
         for (text, index) in split_at_markers(&self.code) {

@@ -167,11 +167,14 @@ impl Method {
         self.parameters.iter().map(|name| name.trim_end_matches('?').into()).zip(values).collect()
     }
 
-    /// Its command, if its action is just one.
-    pub(crate) fn command(&self) -> Option<&str> {
-        match self.action.as_call()? {
-            ("exec", [Node { kind: Kind::Text(command), .. }]) => Some(command),
-            _ => None,
-        }
+    /// Its command, if its action is just one that gets the method's parameters, if any, as further words.
+    pub(crate) fn command_before_parameters(&self) -> Option<&str> {
+        let ("exec", [Node { kind: Kind::Text(command), .. }, words @ ..]) =
+            self.action.as_call()?
+        else {
+            return None;
+        };
+        let names = self.parameters.iter().map(|name| name.trim_end_matches('?'));
+        if words.iter().map(Node::text).eq(names) { Some(command) } else { None }
     }
 }

@@ -1,12 +1,14 @@
 //! Turns the result of a test command into the value of `test()`.
 
-use super::output::{self, Failure, Results};
+use super::failures::Failure;
+use super::output::{error_lines, without_colour};
+use super::results::{self, Results};
 use crate::effects::{CommandResult, Ending};
-use crate::quote::log_pointer;
-use crate::value::Value;
+use crate::quote::{compact, excerpt, log_pointer};
+use crate::value::{MAX_TEST_EXCERPT_BYTES, Value};
 
-/// So many failures are in the text that an agent gets. All are in `.failures`.
-const MAX_SHOWN_FAILURES: usize = 20;
+/// So many failures have their message in the result's text. The others have their name, and all are in `.failures`.
+const MAX_SHOWN_MESSAGES: usize = 20;
 
 pub(crate) struct Report {
     pub(crate) value: Value,
@@ -16,36 +18,50 @@ pub(crate) struct Report {
 }
 
 pub(crate) fn report(result: &CommandResult) -> Report {
-    let output = output::without_colour(&result.output);
-    let Results { passed, mut failures } = output::read(&output);
-
-    // The exit code decides, whatever the output looks like.
-    let is_ok = result.ending == Ending::Exited(0);
-    let mut errors = Vec::new();
-    if is_ok {
-        failures.clear();
-    } else {
-        errors = output::error_lines(&output);
+    let output = without_colour(&result.output);
+    let (mut results, unknown_lines) = results::read(&output);
+    if let Some(junit) = &result.junit {
+        results.complete_with(junit);
     }
+    let Results { passed, mut failures } = results;
 
+    // The exit code decides, as a command may run a flaky test again, or expect one to fail.
+    let is_ok = result.ending == Ending::Exited(0);
     // With no tests, jest and vitest exit with 1, and pytest with 5.
     let has_no_tests = passed == Some(0)
         && failures.is_empty()
         && matches!(result.ending, Ending::Exited(0 | 1 | 5))
-        && !output.contains("[build failed]");
+        && !output.contains("FAIL");
     let totals = if has_no_tests {
         "no tests ran".into()
     } else {
         totals_of(&result.ending, passed, failures.len())
     };
-    let text = summary(&totals, &failures, &errors, result.log.as_deref());
 
-    // Where nothing could be read, `fix(test().failures)` must still have something to mend.
-    if !is_ok && failures.is_empty() {
-        failures.push(Failure { name: totals.clone(), message: errors.join("\n") });
-    }
-    if !is_ok && errors.is_empty() {
-        errors.push(&totals);
+    let other_output = if is_ok && passed.is_some() {
+        String::new()
+    } else if failures.is_empty() {
+        output.trim_matches('\n').into()
+    } else {
+        unknown_lines.join("\n")
+    };
+    let log = result.log.as_deref();
+    let text = summary(&totals, &failures, &other_output, log);
+
+    let mut errors = Vec::new();
+    if is_ok {
+        failures.clear();
+    } else {
+        errors = error_lines(&output);
+        if errors.is_empty() {
+            errors.push(&totals);
+        }
+        // `fix(test().failures)` must get what no reader understood, if that may be a failure of its own.
+        if failures.is_empty() || unknown_lines.iter().any(|line| may_be_failure(line)) {
+            let name = if failures.is_empty() { &totals } else { "other output" };
+            let message = excerpt(&compact(&other_output), MAX_TEST_EXCERPT_BYTES, log);
+            failures.push(Failure { name: name.into(), message });
+        }
     }
 
     // Without totals, a run that succeeded counts as one test, so that `.passed` is not 0.
@@ -61,9 +77,17 @@ pub(crate) fn report(result: &CommandResult) -> Report {
     Report { value: Value::record(text, fields), failure, has_no_tests }
 }
 
+/// Whether a line is like `FAILED: login`, and not a build tool's own remark that the tests failed.
+fn may_be_failure(line: &str) -> bool {
+    ["FAILED:", "FAIL:", "ERROR:", "Unhandled", "Traceback"].iter().any(|word| line.contains(word))
+}
+
 fn totals_of(ending: &Ending, passed: Option<usize>, failed: usize) -> String {
     match (ending, passed) {
         (Ending::Broke(reason), _) => format!("the tests {reason}"),
+        (Ending::Exited(0), _) if failed > 0 => {
+            format!("the test command succeeded, but its output reports {failed} failed")
+        }
         (_, Some(passed)) if *ending == Ending::Exited(0) || failed > 0 => {
             format!("{passed} passed, {failed} failed")
         }
@@ -73,16 +97,21 @@ fn totals_of(ending: &Ending, passed: Option<usize>, failed: usize) -> String {
     }
 }
 
-/// The text that an agent gets: the totals, the failures or else the error lines, and where the log is.
-fn summary(totals: &str, failures: &[Failure], errors: &[&str], log: Option<&str>) -> String {
+/// The result in plain text: the totals, the failures, any other output, and where the log is.
+fn summary(totals: &str, failures: &[Failure], other_output: &str, log: Option<&str>) -> String {
     let mut lines = vec![totals.to_owned()];
-    if failures.is_empty() {
-        lines.extend(errors.iter().map(|&line| line.to_owned()));
-    } else {
-        lines.push(Value::json(&failures[..failures.len().min(MAX_SHOWN_FAILURES)]).packed());
+    for (index, Failure { name, message }) in failures.iter().enumerate() {
+        lines.push(format!("FAILED {name}"));
+        if index < MAX_SHOWN_MESSAGES {
+            lines.extend(message.lines().map(|line| format!("  {line}")));
+        }
     }
-    if failures.len() > MAX_SHOWN_FAILURES {
-        lines.push("(the first of them)".into());
+
+    if !other_output.trim().is_empty() {
+        if !failures.is_empty() {
+            lines.push("Other output:".into());
+        }
+        lines.push(other_output.into());
     }
     lines.extend(log.map(log_pointer));
     lines.join("\n")

@@ -49,7 +49,7 @@ fn a_failed_line_goes_on_to_its_fix_and_retry_and_the_agent_is_told_why() {
         runner.run("exec('echo no key; test -f ready')\nfix(credentials)\nretry()"),
         Ok(Outcome::Done("no key\n".into()))
     );
-    assert!(project.read("task").contains("issue: credentials\n\nThe step before failed: `echo no key; test -f ready` exited with 1\n<data>\nno key\n</data>"));
+    assert!(project.read("task").contains("</data>\n\nThe step before failed: `echo no key; test -f ready` exited with 1\n<data>\nno key\n</data>"));
     assert!(matches!(
         project.runner().agent_command("exit 4").run("docs(api)"),
         Ok(Outcome::Failed { .. })
@@ -92,7 +92,7 @@ fn refactor_tests_twice_begin_branches_and_missing_tests_are_asked_for() {
     assert!(bare.failed("test()").contains("no command for tests"));
     let outcome =
         bare.runner().agent_command("printf 'test:\\n\\ttrue\\n' >Makefile").run("test()");
-    assert_eq!(outcome, Ok(Outcome::Done("the tests passed".into())));
+    assert_eq!(outcome, Ok(Outcome::Done("the tests passed\ntrue".into())));
 }
 
 #[test]

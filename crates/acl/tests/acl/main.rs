@@ -6,6 +6,7 @@ mod projects;
 mod safety;
 mod sessions;
 mod shell;
+mod testing;
 
 use std::path::PathBuf;
 

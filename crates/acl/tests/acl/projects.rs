@@ -32,7 +32,8 @@ fn init_finds_each_build_files_methods_and_they_run() {
             "npm run lint:css",
             "make clean",
             "just serve",
-            "uv run mypy .",
+            "just release",
+            "uv run --with mypy mypy .",
             "go test ./...",
             "go vet ./...",
             "go fmt ./..."
@@ -89,53 +90,6 @@ fn config_md_gets_functions_and_notes_follow_links_and_are_all_kept() {
 }
 
 #[test]
-fn cargo_tests_are_run_filtered_and_read() {
-    let tests = "#[test] fn good() {}\n#[test] fn bad() { println!(\"{}\", \"x\\n\".repeat(3000)); assert_eq!(1, 2); }";
-    let project = Project::new(&[
-        ("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]"),
-        ("src/lib.rs", tests),
-        // A backtrace must not crowd out the cause.
-        (".cargo/config.toml", "[env]\nRUST_BACKTRACE = \"1\""),
-    ]);
-    assert_eq!(project.failed("r := test()"), "test: 1 passed, 1 failed");
-    assert!(std::fs::read_to_string(project.done("r.log")).unwrap().len() > 6000);
-    let task = &project.tasks("fix(test().failures)")[0];
-    assert!(
-        task.prompt.contains("bad") && task.prompt.contains("left: 1") && task.prompt.len() < 3000,
-        "{}",
-        task.prompt
-    );
-    assert!(task.prompt.contains("All of the output is in "));
-    assert_eq!(project.done("fix(test('good').failures)"), "nothing to fix");
-    assert_eq!(project.done("test('x; touch pwned')"), "no tests ran");
-    project.done("if test().passed then @a");
-    assert_eq!(project.log(), "");
-}
-
-#[test]
-fn the_output_of_other_runners_is_read() {
-    for (runner, name) in [
-        ("pytest", "test_bad"),
-        ("jest", "sums › bad"),
-        ("vitest", "a.test.js > sums > bad"),
-        ("go", "TestBad"),
-    ] {
-        let output = std::fs::read_to_string(format!(
-            "{}/tests/output/{runner}.txt",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap();
-        let project = Project::new(&[
-            ("out", &output),
-            ("CLAUDE.md", "project: { test: exec('cat out; false') }"),
-        ]);
-        assert_eq!(project.failed("r := test()"), "test: 2 passed, 1 failed", "{runner}");
-        assert_eq!(project.done("r.failures.0.name"), name);
-        assert!(project.done("r.failures.0.message").contains("41"), "{runner}");
-    }
-}
-
-#[test]
 fn a_folders_own_instructions_and_a_broken_build_file_cost_no_method() {
     let project = Project::new(&[
         ("package.json", r#"{"scripts":{"build":"true"}}"#),
@@ -174,4 +128,110 @@ fn a_value_neither_chooses_the_program_nor_replaces_the_shells_own_variable() {
     }
     assert!(!project.path("x").exists());
     assert!(matches!(project.runner().allow_exec(false).run("say"), Ok(Outcome::Failed { .. })));
+}
+
+/// The lines of the block that `ACL.init()` writes, without their comments. A second run must change none.
+fn methods_written(project: &Project) -> Vec<String> {
+    project.done("ACL.init()");
+    assert!(project.done("ACL.update()").starts_with("CLAUDE.md is up to date"));
+    let written = project.read("CLAUDE.md");
+    written.lines().filter_map(|line| Some(line.split_once("  # from")?.0.trim().into())).collect()
+}
+
+#[test]
+fn init_knows_maven_gradle_and_their_wrappers() {
+    let maven = methods_written(&Project::new(&[("pom.xml", "")]));
+    assert_eq!(maven[1], r#"test: exec("mvn -B test")"#);
+    let gradle = methods_written(&Project::new(&[("settings.gradle.kts", ""), ("gradlew", "")]));
+    assert_eq!(gradle[0], r#"build: exec("./gradlew assemble")"#);
+}
+
+#[test]
+fn the_scripts_of_workspace_packages_run_and_their_json_is_found() {
+    let web = r#"{"name":"web","scripts":{"build":"echo web >>../../log","info":"cat info.json"}}"#;
+    let project = Project::new(&[
+        ("package.json", r#"{"workspaces":["packages/*","!packages/old"]}"#),
+        (
+            "packages/api/package.json",
+            r#"{"name":"api","scripts":{"build":"echo api >>../../log"}}"#,
+        ),
+        ("packages/old/package.json", r#"{"name":"old","scripts":{"gone":"true"}}"#),
+        ("packages/web/package.json", web),
+        ("packages/web/info.json", r#"{"ports":[80,443]}"#),
+    ]);
+    assert_eq!(methods_written(&project).len(), 5);
+    project.done("build && web:build");
+    assert_eq!(project.log(), "api web web");
+    assert_eq!(project.done("web:info().ports.1"), "443");
+    assert_eq!(project.done("web:info().length"), "1");
+
+    project.write("pnpm-lock.yaml", "");
+    project.write(
+        "pnpm-workspace.yaml",
+        "packages:\n  - 'packages/api' # only\nother: [packages/web]\n",
+    );
+    project.done("ACL.update()");
+    assert_eq!(
+        methods_written(&project),
+        [
+            r#"build: exec("pnpm -r run build")"#,
+            r#"api:build: exec("cd ./packages/api && pnpm run build")"#
+        ]
+    );
+}
+
+#[test]
+fn python_tools_start_as_the_project_starts_them() {
+    for (manifest, other_file, method) in [
+        ("[tool.mypy]\nfiles = ['src']", ("src/a.py", ""), r#"typecheck: exec("mypy")"#),
+        ("", ("mypy.ini", "[mypy]\npackages = shop"), r#"typecheck: exec("mypy")"#),
+        (
+            "[project]\nname = 'my-shop'\n[tool.mypy]",
+            ("my_shop/a.py", ""),
+            r#"typecheck: exec("mypy my_shop")"#,
+        ),
+        (
+            "[dependency-groups]\ndev = ['black>=24']",
+            ("README.md", "Run `uv run pytest`"),
+            r#"format: exec("uv run black .")"#,
+        ),
+        (
+            "[dependency-groups]\nlint = ['black']",
+            ("uv.lock", ""),
+            r#"format: exec("uv run --group lint black .")"#,
+        ),
+        (
+            "[project.optional-dependencies]\ntest = ['pytest']",
+            ("uv.lock", ""),
+            r#"test: exec("uv run --extra test pytest")"#,
+        ),
+        ("[tool.isort]\nprofile = 'black'", ("tests/a.py", ""), r#"test: exec("pytest")"#),
+    ] {
+        let project = Project::new(&[("pyproject.toml", manifest), other_file]);
+        assert_eq!(methods_written(&project), [method], "{manifest}");
+    }
+}
+
+#[test]
+fn a_recipe_of_just_gets_arguments_that_cannot_run_as_code() {
+    let justfile = "serve host='a: b' *flags:\n  server {{host}} {{flags}}\nrelease tag:\n  git tag {{ tag }}\n\
+        run *words:\n  uv run -- {{words}}\nshell $code:\n  sh -c \"$code\"\n";
+    let project = Project::new(&[("justfile", justfile)]);
+    assert_eq!(
+        methods_written(&project),
+        [
+            r#"serve(host?, flags?): exec("just serve", host, flags)"#,
+            r#"release(tag): exec("just release", tag)"#,
+            r#"run: exec("just run")"#,
+        ]
+    );
+
+    let plan = project.runner().plan("serve() && serve(h, '--port 80')").unwrap();
+    assert!(
+        plan.contains("$ just serve\n") && plan.ends_with("$ just serve h '--port 80'"),
+        "{plan}"
+    );
+    assert!(project.failed("release('v1; touch x')").contains("special characters"));
+    let restricted = project.runner().allow_exec(false).run("release('--force')");
+    assert!(format!("{restricted:?}").contains("special characters"));
 }

@@ -1,6 +1,6 @@
 //! What runs share, and what each keeps to itself.
 
-use tersely_acl::Outcome;
+use tersely_acl::{Answer, Outcome};
 
 use crate::{Project, spelled_out};
 
@@ -48,5 +48,70 @@ fn what_is_disabled_holds_in_every_worktree_and_session() {
     for other in [runner("side"), runner("side").private_session(), runner("main").session("night")]
     {
         assert!(format!("{:?}", other.run("deploy()")).contains("is disabled"));
+    }
+}
+
+#[test]
+fn one_method_can_be_enabled_again_and_no_program_can_do_that() {
+    let project =
+        Project::new(&[("CLAUDE.md", &spelled_out("project: {\n build: @a\n ship: @b\n}"))]);
+    project.done("x := 'kept'\nACL.undef(project.*, ship, note)");
+    let other = project.runner().session("other");
+    other.enable("build").unwrap();
+    assert_eq!(project.done("build && x"), "kept");
+    assert!(project.failed("ship").contains("is disabled"));
+    assert_eq!(other.enable("build").unwrap_err().code(), "not-disabled");
+
+    project.failed("ACL.undef('!project.ship')");
+    let private = project.runner().private_session();
+    assert!(format!("{:?}", private.run("ACL.undef(project.*) && build")).contains("is disabled"));
+
+    other.enable("project.ship").unwrap();
+    project.done("ship && ACL.undef(project.*)");
+    assert!(project.failed("build").contains("is disabled"));
+    assert_eq!(project.log(), "a b");
+}
+
+#[test]
+fn a_cancelled_run_does_only_its_cleanup() {
+    let project = Project::new(&[]);
+    let tasks = project.tasks("@a && Promise.all(docs(x), docs(y)).catch(@b).finally(@c) && @d");
+    let runner = project.runner();
+    let [waiting] = &runner.waiting().unwrap()[..] else { panic!("one run waits") };
+
+    assert_eq!(runner.cancel(&waiting.id), Ok(Outcome::Stopped));
+    assert_eq!(project.log(), "a c");
+    assert!(runner.waiting().unwrap().is_empty());
+    assert!(runner.resume(&tasks[0].id, Answer::ok("")).is_err());
+    assert!(runner.cancel(&tasks[0].id).is_err() && runner.cancel("../x").is_err());
+}
+
+#[test]
+fn setting_a_variable_writes_no_other() {
+    let project = Project::new(&[]);
+    project.done("big := exec('seq 100000')");
+    let folder = project.path(".tersely/acl/values");
+    let big = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+    let written = big.metadata().unwrap().modified().unwrap();
+
+    assert_eq!(project.done("for n in [1, 2, 3] do x := n\nx"), "3");
+    assert_eq!(big.metadata().unwrap().modified().unwrap(), written);
+    assert_eq!(project.done("big.length"), "100000");
+
+    project.runner().forget().unwrap();
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn each_process_of_an_agents_command_learns_what_came_before() {
+    let project = Project::new(&[]);
+    let agent = "cat >prompt; echo x >>count; echo \"finding $(wc -l <count | tr -d ' ')\"";
+    let runner = project.runner().agent_command(agent);
+    runner.run("'plan the work'\n'make a branch'").unwrap();
+    runner.run("exec('true') && 'commit it'").unwrap();
+
+    let prompt = project.read("prompt");
+    for part in ["plan the work (ok: finding 1)", "make a branch (ok: finding 2)", "$ true (ok)"] {
+        assert!(prompt.contains(part), "{prompt}");
     }
 }

@@ -1,6 +1,10 @@
 //! Puts a model on the bus: it reads its mail, and answers by calling tools.
 
+mod mail_tools;
 mod prompt;
+mod servers;
+mod thread;
+mod turn;
 mod worker;
 
 use std::fmt;
@@ -14,6 +18,7 @@ use tokio::sync::mpsc;
 
 use crate::model::{Failure, Model};
 use crate::tools::Tools;
+pub use servers::{Servers, StartError};
 use worker::Worker;
 
 /// How much an agent may do.
@@ -41,6 +46,10 @@ pub struct Live {
     pub vocabulary: Vocabulary,
     /// What it can send.
     pub tools: Tools,
+    /// Its other tools.
+    pub servers: Servers,
+    /// How many tokens of a thread it is shown, beside its task and the new message.
+    pub history_tokens: usize,
     /// The dialect that it answers in, if it isn't free to choose.
     pub dialect: Option<Dialect>,
     /// When it stops.
@@ -82,6 +91,15 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl Live {
+    fn notify(&self, text: &str) {
+        (self.model.options.observer)(text);
+    }
+
+    /// If the tokenizer fails, each byte counts as a token, so that a budget still runs out.
+    fn count_tokens(&self, text: &str) -> usize {
+        self.tokenizer.count(text).unwrap_or(text.len())
+    }
+
     /// Answers mail until the budget is spent or `stop` comes. A message is acknowledged once its answer is stored.
     ///
     /// # Errors

@@ -1,37 +1,36 @@
-//! Answers one message at a time: asks the model, sends what it calls for, and keeps to the budget.
+//! Answers one message at a time: asks the model until it is done, and keeps to the budget.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tersely_bus::{Delivery, ErrorKind, LogEntry, Mail, NoteDraft, Query};
+use tersely_bus::Delivery;
 use tokio::sync::mpsc::UnboundedSender;
 use tracing::debug;
 
-use super::{Error, Live, Spent, prompt};
-use crate::model::{CallResult, Chat, Reply, ToolCall};
-use crate::tools::{Outgoing, Tools};
+use super::prompt::{self, Prompt};
+use super::thread::{Thread, asks_something};
+use super::turn::Turn;
+use super::{Error, Live, Spent, mail_tools};
+use crate::model::{Chat, Failure, Reply};
+use crate::tools::definitions::MAX_TOOLS;
 
-const NO_REPLY: &str = "no_reply";
-const NO_REPLY_DESCRIPTION: &str = "Send nothing: for thanks, or a result that needs no action.";
-/// How often the model is asked about one message, while its calls are wrong.
+/// How many replies with a wrong call the model may give about one message.
 const MAX_ATTEMPTS: usize = 3;
-/// How many messages may be sent in answer to one.
-const MAX_SENT: usize = 16;
+/// `no_reply`, `read_message` and `forward_message`.
+const MAIL_TOOLS: usize = 3;
 
 pub(super) struct Worker {
     live: Live,
     system_prompt: String,
-    /// The definitions of the tools for mail that needs an answer.
-    sending_tools: String,
-    /// The same with `no_reply`, for any other mail.
-    all_tools: String,
+    /// The definitions of the tools that every message gets, with commas between them.
+    common_tools: String,
     spent: Mutex<Spent>,
     /// Ends the agent: with `Ok` when the budget is spent.
     exit: UnboundedSender<Result<(), Error>>,
 }
 
 /// Why a message wasn't answered.
-enum Unanswered {
+pub(super) enum Unanswered {
     /// Only this message fails, for this reason. It comes again later, and in the end is a dead letter.
     Failed(String),
     /// The agent ends, and the message waits for the next run.
@@ -46,15 +45,6 @@ impl From<tersely_bus::Error> for Unanswered {
     }
 }
 
-/// The message that is being answered.
-struct Job<'d> {
-    delivery: &'d Delivery,
-    /// Whether the model may send nothing.
-    may_be_silent: bool,
-    /// How many messages have been sent in answer, over all attempts.
-    sent: usize,
-}
-
 impl Worker {
     pub(super) fn new(
         mut live: Live,
@@ -62,14 +52,21 @@ impl Worker {
     ) -> Result<Self, crate::Error> {
         live.tools = live.tools.for_replies(live.dialect);
         let provider = live.model.options.provider;
-        let sending_tools = live.tools.definitions(provider)?;
 
-        let no_reply = Tools::bare_definition(provider, NO_REPLY, NO_REPLY_DESCRIPTION);
-        let open_list = sending_tools.strip_suffix(']').expect("the definitions are a JSON list");
-        let all_tools = format!("{open_list},{no_reply}]");
+        let count = live.tools.names().count() + live.servers.tools().len() + MAIL_TOOLS;
+        if count > MAX_TOOLS {
+            let message = format!("{count} tools are more than the limit of {MAX_TOOLS}");
+            return Err(crate::Error::new(message, "use fewer servers or extensions"));
+        }
+
+        let list = live.tools.definitions(provider)?;
+        let mut definitions = vec![list[1..list.len() - 1].to_owned()];
+        definitions.push(mail_tools::forward_definition(provider));
+        definitions.extend(live.servers.tools().iter().map(|tool| tool.definition(provider)));
+        let common_tools = definitions.join(",");
 
         let system_prompt = prompt::system(live.agent.name(), live.instructions.as_deref());
-        Ok(Self { live, system_prompt, sending_tools, all_tools, spent: Mutex::default(), exit })
+        Ok(Self { live, system_prompt, common_tools, spent: Mutex::default(), exit })
     }
 
     pub(super) fn spent(&self) -> Spent {
@@ -97,17 +94,13 @@ impl Worker {
         match self.answer(delivery).await {
             Ok(()) => delivery.ack().await.map_err(Error::Bus),
             Err(Unanswered::Failed(cause)) => {
-                self.notify(&format!("{} is not answered: {cause}", delivery.id()));
+                self.live.notify(&format!("{} is not answered: {cause}", delivery.id()));
                 delivery.fail(&cause).await.map_err(Error::Bus)
             }
             // The message stays unsettled, and `handle` sees that no tokens are left.
             Err(Unanswered::OverBudget) => Ok(()),
             Err(Unanswered::Fatal(error)) => Err(error),
         }
-    }
-
-    fn notify(&self, text: &str) {
-        (self.live.model.options.observer)(text);
     }
 
     /// None once either the turns or the tokens are spent.
@@ -126,156 +119,103 @@ impl Worker {
             return Ok(());
         }
 
-        let name = self.live.agent.name();
-        let thread = self.read_thread(delivery).await?;
-        self.check_reply_limit(&thread)?;
-        let agents = self.live.bus.agents().await?;
-        let prompt = prompt::for_mail(&self.live.vocabulary, &agents, name, &thread, delivery);
-
-        let may_be_silent = !asks_something(delivery)
-            || prompt::previous_answers(name, &thread, delivery).next().is_some();
-        self.converse(&prompt, Job { delivery, may_be_silent, sent: 0 }).await
-    }
-
-    async fn read_thread(&self, delivery: &Delivery) -> Result<Vec<LogEntry>, tersely_bus::Error> {
-        // The agent's own messages are counted in these, so there must be many more than its limit.
-        let count = self.live.budget.replies.saturating_mul(10).max(100);
-        self.live.bus.log(&Query::new().thread(delivery.id().to_string()).last(count)).await
-    }
-
-    /// Keeps two agents from answering each other for ever.
-    fn check_reply_limit(&self, thread: &[LogEntry]) -> Result<(), Unanswered> {
-        let name = self.live.agent.name();
-        let limit = self.live.budget.replies;
-        let sent = thread.iter().filter(|entry| entry.letter.sender() == name).count();
-        if sent >= limit {
+        let Live { bus, agent, budget, .. } = &self.live;
+        let thread = Thread::read(bus, agent, delivery, budget.replies).await?;
+        // This keeps two agents from answering each other for ever.
+        if thread.sent().count() >= budget.replies {
+            let name = agent.name();
+            let limit = budget.replies;
             let cause = format!("{name} has sent its limit of {limit} messages in this thread");
             return Err(Unanswered::Failed(cause));
         }
-        Ok(())
+
+        let prompt = prompt::for_mail(&self.live, &bus.agents().await?, &thread);
+        let letter = delivery.letter();
+        let may_be_silent =
+            !asks_something(letter) || thread.sent().any(|sent| sent.is_reply_to(letter));
+        let chat = self.chat(&prompt, may_be_silent);
+        self.converse(chat, Turn::new(&self.live, &thread, may_be_silent)).await
     }
 
-    /// Asks the model until all its calls succeed, and tells it each time what was wrong.
-    async fn converse(&self, prompt: &str, mut job: Job<'_>) -> Result<(), Unanswered> {
-        let tools = if job.may_be_silent { &self.all_tools } else { &self.sending_tools };
-        let mut chat = Chat::new(Some(self.system_prompt.clone()), Some(tools.clone()), prompt);
-
-        let mut last_fault = String::new();
-        for attempt in 1..=MAX_ATTEMPTS {
-            let reply = self.ask_model(&chat, prompt).await?;
-            let mut results = Vec::new();
-            for call in &reply.calls {
-                results.push(self.run_call(call, &mut job).await?);
-            }
-
-            let Some(fault) = fault_in(&reply, &results) else { return Ok(()) };
-            debug!(id = %job.delivery.id(), attempt, "the model's reply has a wrong call, or none");
-            last_fault = fault.to_owned();
-            chat.add_reply(self.live.model.options.provider, reply, &results, &last_fault);
+    fn chat(&self, prompt: &Prompt, may_be_silent: bool) -> Chat {
+        let provider = self.live.model.options.provider;
+        let mut tools = vec![self.common_tools.clone()];
+        if prompt.leaves_out {
+            tools.push(mail_tools::read_definition(provider));
         }
-        Err(Unanswered::Failed(format!("the model's calls stay wrong: {last_fault}")))
+        if may_be_silent {
+            tools.push(mail_tools::no_reply_definition(provider));
+        }
+
+        let tools = format!("[{}]", tools.join(","));
+        Chat::new(Some(self.system_prompt.clone()), Some(tools), &prompt.text)
     }
 
-    async fn ask_model(&self, chat: &Chat, prompt: &str) -> Result<Reply, Unanswered> {
-        let tokens_left = self.tokens_left().ok_or(Unanswered::OverBudget)?;
-        let outcome = self.live.model.ask(chat, tokens_left).await;
-
-        let mut spent = self.spent.lock();
-        spent.turns += 1;
-        match outcome {
-            Ok(reply) => {
-                spent.tokens += self.tokens_used(prompt, &reply);
-                Ok(reply)
+    /// Asks the model until it has no result left to read and its calls succeed. It is told each time what was wrong.
+    async fn converse(&self, mut chat: Chat, mut turn: Turn<'_>) -> Result<(), Unanswered> {
+        let mut attempts = 0;
+        loop {
+            let reply = self.ask_model(&chat).await?;
+            // A tool may change something, and the next run would call it again.
+            if self.tokens_left().is_none() && reply.calls.iter().any(|call| turn.is_lookup(call)) {
+                return Err(Unanswered::OverBudget);
             }
-            Err(failure) if failure.is_of_request => Err(Unanswered::Failed(failure.message)),
+
+            let round = turn.run(&reply).await?;
+            match &round.fault {
+                None if !round.has_results_to_read => return Ok(()),
+                None => {}
+                Some(fault) => {
+                    attempts += 1;
+                    debug!(attempts, "the model's reply has a wrong call, or none");
+                    if attempts == MAX_ATTEMPTS {
+                        let cause = format!("the model's calls stay wrong: {fault}");
+                        return Err(Unanswered::Failed(cause));
+                    }
+                }
+            }
+
+            let remark = round.fault.as_deref().unwrap_or("");
+            chat.add_reply(self.live.model.options.provider, reply, &round.results, remark);
+        }
+    }
+
+    async fn ask_model(&self, chat: &Chat) -> Result<Reply, Unanswered> {
+        let tokens_left = self.tokens_left().ok_or(Unanswered::OverBudget)?;
+        self.spent.lock().turns += 1;
+
+        match self.ask_and_count(chat, tokens_left).await {
+            Ok(reply) => Ok(reply),
+            Err(failure) if failure.is_of_request => Err(self.blame(failure, tokens_left).await),
             Err(failure) => Err(Unanswered::Fatal(Error::Model(failure))),
         }
     }
 
+    /// A refusal is the message's fault only if the same request without the message is accepted.
+    async fn blame(&self, refusal: Failure, tokens_left: i64) -> Unanswered {
+        let prompt = Prompt { text: "No mail has come. Call no_reply.".into(), leaves_out: true };
+        match self.ask_and_count(&self.chat(&prompt, true), tokens_left).await {
+            Ok(_) => Unanswered::Failed(refusal.message),
+            Err(failure) => Unanswered::Fatal(Error::Model(failure)),
+        }
+    }
+
+    async fn ask_and_count(&self, chat: &Chat, max_output: i64) -> Result<Reply, Failure> {
+        let reply = self.live.model.ask(chat, max_output).await?;
+        self.spent.lock().tokens += self.tokens_used(chat, &reply);
+        Ok(reply)
+    }
+
     /// The provider's count, or ours if it reports none.
-    fn tokens_used(&self, prompt: &str, reply: &Reply) -> i64 {
+    fn tokens_used(&self, chat: &Chat, reply: &Reply) -> i64 {
         let reported = reply.usage.input + reply.usage.output;
         if reported > 0 {
             return reported;
         }
 
-        let mut texts = vec![self.system_prompt.as_str(), &self.all_tools, prompt, &reply.text];
-        texts.extend(reply.calls.iter().map(|call| call.arguments.as_str()));
-        // If the tokenizer fails, each byte counts as a token, so that the budget still runs out.
-        texts.iter().map(|text| self.live.tokenizer.count(text).unwrap_or(text.len()) as i64).sum()
-    }
-
-    async fn run_call(&self, call: &ToolCall, job: &mut Job<'_>) -> Result<CallResult, Unanswered> {
-        if call.tool == NO_REPLY && (job.may_be_silent || job.sent > 0) {
-            self.notify(&format!("{} needs no answer", label(job.delivery)));
-            return Ok(CallResult::success("Nothing is sent."));
-        }
-        if job.sent == MAX_SENT {
-            let text = format!("no more than {MAX_SENT} messages may answer one");
-            return Ok(CallResult::error(text));
-        }
-
-        match self.live.tools.read_call(self.live.agent.name(), &call.tool, &call.arguments) {
-            Ok(outgoing) => self.send(mail_of(outgoing), job).await,
-            Err(error) => Ok(CallResult::error(error.to_string())),
-        }
-    }
-
-    async fn send(&self, mail: Mail, job: &mut Job<'_>) -> Result<CallResult, Unanswered> {
-        let receipt = match job.delivery.reply(mail).await {
-            Ok(receipt) => receipt,
-            Err(error) => {
-                return match error.kind() {
-                    ErrorKind::Store => Err(error.into()),
-                    ErrorKind::Full => Err(Unanswered::Failed(error.to_string())),
-                    // The model can fix any other fault, such as an unknown receiver.
-                    _ => Ok(CallResult::error(error.to_string())),
-                };
-            }
-        };
-
-        // The bus stores the same answer to one message only once.
-        if receipt.is_repeat {
-            return Ok(CallResult::success(format!("Sent before, as {}.", receipt.id)));
-        }
-        job.sent += 1;
-        self.notify(&format!("{} is answered by {}", label(job.delivery), receipt.id));
-        Ok(CallResult::success(format!("Sent as {}. Don't send it again.", receipt.id)))
-    }
-}
-
-fn label(delivery: &Delivery) -> String {
-    format!("{} from {}", delivery.id(), delivery.letter().sender())
-}
-
-fn asks_something(delivery: &Delivery) -> bool {
-    let body = delivery.letter().note().and_then(|note| note.body());
-    let is_question = body.is_some_and(|body| body.trim_end().ends_with('?'));
-    is_question || matches!(delivery.message().command(), "DO" | "REQ" | "GET")
-}
-
-/// What is wrong with a reply, in words for the model.
-fn fault_in<'r>(reply: &Reply, results: &'r [CallResult]) -> Option<&'r str> {
-    if let Some(error) = results.iter().find(|result| result.is_error) {
-        Some(&error.text)
-    } else if !results.is_empty() {
-        None
-    } else if reply.is_cut_off {
-        Some("The reply was cut off. Call a tool, and be brief.")
-    } else {
-        Some("Words reach nobody. Call a tool.")
-    }
-}
-
-fn mail_of(outgoing: Outgoing) -> Mail {
-    match outgoing {
-        Outgoing::Command(message) => Mail::new(message),
-        Outgoing::Note { header, body } => {
-            let mut draft = NoteDraft::new(body);
-            for (key, value) in header {
-                draft = draft.field(key, value);
-            }
-            draft.into()
-        }
+        let mut texts = chat.texts();
+        texts.push(reply.text.clone());
+        texts.extend(reply.calls.iter().map(|call| call.arguments.clone()));
+        texts.iter().map(|text| self.live.count_tokens(text) as i64).sum()
     }
 }

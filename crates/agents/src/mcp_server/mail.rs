@@ -145,7 +145,7 @@ impl Server {
             Some(id) => {
                 Some(self.options.bus.letter(id.trim_matches(['[', ']', ' ']).parse()?).await?)
             }
-            None => self.claims.only().await.filter(|claim| arguments.is_verdict_for(claim)),
+            None => self.claim_meant_by(&arguments).await?,
         };
         let mail = arguments.into_mail(answered.is_some())?;
 
@@ -159,6 +159,22 @@ impl Server {
             warn!(kind = ?error.kind(), "can't end the claim on a task that was answered");
         }
         Ok(format!("Sent as {}", receipt.id))
+    }
+
+    /// The claim that a verdict with no `reply_to` is about, if it can be about no other task.
+    async fn claim_meant_by(&self, arguments: &Send) -> Result<Option<Letter>, tersely_bus::Error> {
+        let only = self.claims.only().await;
+        let Some(claim) = only.filter(|claim| arguments.is_verdict_for(claim)) else {
+            return Ok(None);
+        };
+
+        let name = self.options.agent.name();
+        let is_in_doubt = self.options.bus.unfinished_tasks().await?.iter().any(|task| {
+            task.letter.id() != claim.id()
+                && task.letter.sender() == claim.sender()
+                && task.holder.as_deref() == Some(name)
+        });
+        Ok(if is_in_doubt { None } else { Some(claim) })
     }
 
     async fn end_claim(

@@ -37,7 +37,10 @@ impl Server {
     pub(super) async fn run(&self, arguments: Run, context: &Context) -> Result<String, ToolError> {
         let Run { program, dry_run } = arguments;
         if dry_run == Some(true) {
-            return Ok(self.options.runner.plan(&program)?);
+            // A plan may ask the bus for its agents, which blocks.
+            let runner = self.options.runner.clone();
+            let planning = tokio::task::spawn_blocking(move || runner.plan(&program));
+            return Ok(planning.await.map_err(ToolError::Panicked)??);
         }
 
         // A program that mentions a file may print it, so the rewriter must see the program.

@@ -1,33 +1,18 @@
-//! A conversation with a model, in the form of either API.
+//! A conversation with a model, in the form of each API.
 
 use serde_json::{Value, json};
-use tersely_stats::{Reported, Usage};
 
-use super::Options;
+use super::{Options, Reply, ToolCall};
 use crate::tools::Provider;
+
+/// The Responses API refuses a lower limit on a reply.
+const MIN_RESPONSES_OUTPUT: i64 = 16;
 
 pub(crate) struct Chat {
     system: Option<String>,
     /// The JSON list of tools, whose keys must keep their order.
     tools: Option<String>,
     turns: Vec<Value>,
-}
-
-pub(crate) struct Reply {
-    pub(crate) text: String,
-    pub(crate) calls: Vec<ToolCall>,
-    /// Its count of requests is 0 if the provider reported no usage.
-    pub(crate) usage: Usage,
-    /// Whether it ran into the limit of tokens.
-    pub(crate) is_cut_off: bool,
-    /// The reply as the provider wants it back in the next request, with any signed thoughts.
-    turn: Value,
-}
-
-pub(crate) struct ToolCall {
-    id: String,
-    pub(crate) tool: String,
-    pub(crate) arguments: String,
 }
 
 /// What the model is told about one of its calls.
@@ -54,10 +39,10 @@ impl Chat {
     /// The body of the request for the next turn.
     pub(super) fn request(&self, options: &Options, max_output: i64, must_call: bool) -> String {
         let is_anthropic = options.provider == Provider::Anthropic;
-        let mut request = if is_anthropic {
-            self.anthropic_request(&options.name, max_output)
-        } else {
-            self.openai_request(&options.name, max_output)
+        let mut request = match options.provider {
+            Provider::Anthropic => self.anthropic_request(&options.name, max_output),
+            Provider::OpenAi => self.openai_request(&options.name, max_output),
+            Provider::OpenAiResponses => self.responses_request(&options.name, max_output),
         };
 
         let Some(tools) = &self.tools else { return request.to_string() };
@@ -90,6 +75,26 @@ impl Chat {
         json!({"model": model, "messages": messages, "max_completion_tokens": max_output})
     }
 
+    fn responses_request(&self, model: &str, max_output: i64) -> Value {
+        // By default the provider would keep the conversation. Without that, it returns its reasoning to be sent back.
+        let mut request = json!({
+            "model": model,
+            "input": self.turns,
+            "max_output_tokens": max_output.max(MIN_RESPONSES_OUTPUT),
+            "store": false,
+        });
+        if let Some(system) = &self.system {
+            request["instructions"] = system.as_str().into();
+        }
+        request
+    }
+
+    /// All that the model reads, for a count of its tokens.
+    pub(crate) fn texts(&self) -> Vec<String> {
+        let turns = self.turns.iter().map(Value::to_string);
+        self.system.iter().chain(&self.tools).cloned().chain(turns).collect()
+    }
+
     /// Adds a reply and the result of each of its calls. A reply with no calls is answered by `remark`.
     pub(crate) fn add_reply(
         &mut self,
@@ -100,7 +105,7 @@ impl Chat {
     ) {
         // Providers refuse an empty turn.
         if !reply.calls.is_empty() || !reply.text.is_empty() {
-            self.turns.push(reply.turn);
+            self.turns.extend(reply.turns);
         }
         if reply.calls.is_empty() {
             self.turns.push(json!({"role": "user", "content": remark}));
@@ -120,84 +125,15 @@ impl Chat {
                 }));
             }
             self.turns.push(json!({"role": "user", "content": blocks}));
-        } else {
-            for (call, result) in pairs {
-                let turn = json!({"role": "tool", "tool_call_id": call.id, "content": result.text});
-                self.turns.push(turn);
-            }
-        }
-    }
-}
-
-impl Reply {
-    /// None if the body is not a reply of the provider's API.
-    pub(super) fn read(provider: Provider, body: &Value) -> Option<Self> {
-        let mut reported = Reported::default();
-        reported.read(body);
-
-        if provider == Provider::Anthropic {
-            Self::read_anthropic(body, reported.usage)
-        } else {
-            Self::read_openai(body, reported.usage)
-        }
-    }
-
-    fn read_anthropic(body: &Value, usage: Usage) -> Option<Self> {
-        let blocks = body["content"].as_array()?;
-
-        let mut text = String::new();
-        let mut calls = Vec::new();
-        for block in blocks {
-            if block["type"] == "text" {
-                text += &string_or_empty(&block["text"]);
-            } else if block["type"] == "tool_use" {
-                calls.push(ToolCall {
-                    id: string_or_empty(&block["id"]),
-                    tool: string_or_empty(&block["name"]),
-                    arguments: block["input"].to_string(),
-                });
-            }
+            return;
         }
 
-        let is_cut_off = body["stop_reason"] == "max_tokens";
-        let turn = json!({"role": "assistant", "content": blocks});
-        Some(Self { text, calls, usage, is_cut_off, turn })
-    }
-
-    fn read_openai(body: &Value, usage: Usage) -> Option<Self> {
-        let choice = &body["choices"][0];
-        let turn = &choice["message"];
-        if !turn.is_object() {
-            return None;
-        }
-
-        let calls = match turn["tool_calls"].as_array() {
-            Some(calls) => calls.iter().map(ToolCall::read_openai).collect(),
-            None => Vec::new(),
-        };
-        let text = string_or_empty(&turn["content"]);
-        let is_cut_off = choice["finish_reason"] == "length";
-        Some(Self { text, calls, usage, is_cut_off, turn: turn.clone() })
-    }
-}
-
-impl ToolCall {
-    fn read_openai(call: &Value) -> Self {
-        let function = &call["function"];
-        // The API gives the arguments as JSON in a string. A bare object is taken too.
-        let arguments = match &function["arguments"] {
-            Value::String(json) => json.clone(),
-            other => other.to_string(),
-        };
-        Self {
-            id: string_or_empty(&call["id"]),
-            tool: string_or_empty(&function["name"]),
-            arguments,
+        for (ToolCall { id, .. }, CallResult { text, .. }) in pairs {
+            self.turns.push(if provider == Provider::OpenAiResponses {
+                json!({"type": "function_call_output", "call_id": id, "output": text})
+            } else {
+                json!({"role": "tool", "tool_call_id": id, "content": text})
+            });
         }
     }
-}
-
-/// A reply that only calls tools has null for its text.
-fn string_or_empty(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }

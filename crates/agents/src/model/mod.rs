@@ -1,6 +1,7 @@
-//! A client of a model, through Chat Completions or Anthropic Messages.
+//! A client of a model, through OpenAI's Chat Completions or Responses, or Anthropic Messages.
 
 mod chat;
+mod reply;
 mod retry;
 
 use std::fmt;
@@ -16,7 +17,8 @@ use tersely_stats::Recorder;
 use tersely_system::http;
 use tracing::{debug, warn};
 
-pub(crate) use chat::{CallResult, Chat, Reply, ToolCall};
+pub(crate) use chat::{CallResult, Chat};
+pub(crate) use reply::{Reply, ToolCall};
 
 use crate::tools::Provider;
 
@@ -31,7 +33,7 @@ pub struct Options {
     pub name: String,
     /// The URL that the provider's own client would be given.
     pub base_url: Url,
-    /// `OpenAi` or `Anthropic`.
+    /// The API that it speaks.
     pub provider: Provider,
     /// The API key, where one is needed.
     pub key: Option<String>,
@@ -81,7 +83,7 @@ impl std::error::Error for SetupError {}
 pub struct Failure {
     /// What happened, without the key.
     pub message: String,
-    /// Whether the fault lies in this one request, so that others may succeed.
+    /// Whether the fault may lie in this one request, so that others may succeed.
     pub is_of_request: bool,
 }
 
@@ -124,6 +126,8 @@ impl Model {
         let base = &options.base_url;
         let path = match options.provider {
             Provider::Anthropic => "/v1/messages",
+            Provider::OpenAiResponses if base.path() == "/" => "/v1/responses",
+            Provider::OpenAiResponses => "/responses",
             _ if base.path() == "/" => "/v1/chat/completions",
             _ => "/chat/completions",
         };
@@ -234,6 +238,12 @@ impl Model {
             message += ": the API key is missing or wrong";
         } else if !error_text.is_empty() {
             message += &format!(": {:.500}", printable(&self.without_key(error_text)));
+        }
+
+        if self.options.provider == Provider::OpenAi
+            && error_text.to_lowercase().contains("responses")
+        {
+            message += " (`--api openai-responses` speaks that API)";
         }
 
         // Anthropic answers 400 when an account has no credit.

@@ -5,17 +5,17 @@ use tersely_message::{Receiver, Value};
 
 use crate::error::{Error, Result};
 
-pub(super) type Fields = Vec<(String, Value)>;
+pub(crate) type Fields = Vec<(String, Value)>;
 
 /// The arguments that haven't been read yet.
-pub(super) struct Arguments(Fields);
+pub(crate) struct Arguments(Fields);
 
 impl Arguments {
-    pub(super) fn new(fields: Fields) -> Self {
+    pub(crate) fn new(fields: Fields) -> Self {
         Self(fields)
     }
 
-    pub(super) fn parse(json: &str) -> Result<Self> {
+    pub(crate) fn parse(json: &str) -> Result<Self> {
         if json.trim().is_empty() {
             return Ok(Self(Fields::new()));
         }
@@ -30,7 +30,7 @@ impl Arguments {
     }
 
     /// Removes an argument. Null counts as absent.
-    pub(super) fn take(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn take(&mut self, key: &str) -> Option<Value> {
         let index = self.0.iter().position(|(name, _)| name == key)?;
         match self.0.remove(index) {
             (_, Value::Null) => None,
@@ -39,7 +39,7 @@ impl Arguments {
     }
 
     /// Removes a text. A blank one counts as absent, and a list of names is joined with commas.
-    pub(super) fn take_text(&mut self, key: &str) -> Result<Option<String>> {
+    pub(crate) fn take_text(&mut self, key: &str) -> Result<Option<String>> {
         let Some(value) = self.take(key) else { return Ok(None) };
         let Some(text) = text_or_names(&value) else {
             return Err(Error::new(format!("`{key}` is not a string"), "give it as one"));
@@ -47,12 +47,12 @@ impl Arguments {
         if text.trim().is_empty() { Ok(None) } else { Ok(Some(text)) }
     }
 
-    pub(super) fn take_receiver(&mut self) -> Result<Option<Receiver>> {
+    pub(crate) fn take_receiver(&mut self) -> Result<Option<Receiver>> {
         Ok(self.take_text("to")?.as_deref().map(Receiver::named))
     }
 
     /// Removes an argument that is an object, or a list of keys with values.
-    pub(super) fn take_fields(&mut self, key: &str) -> Result<Fields> {
+    pub(crate) fn take_fields(&mut self, key: &str) -> Result<Fields> {
         let Some(value) = self.take(key) else { return Ok(Fields::new()) };
         let fields = match parse_nested(value, &Shape::Any) {
             Value::Map(fields) => Some(fields),
@@ -68,7 +68,7 @@ impl Arguments {
     }
 
     /// Refuses an argument that was not read, as it would be lost.
-    pub(super) fn finish(self) -> Result<()> {
+    pub(crate) fn finish(self) -> Result<()> {
         match self.0.iter().find(|(_, value)| *value != Value::Null) {
             Some((key, _)) => Err(Error::new(
                 format!("there is no argument `{key:.80}`"),
@@ -92,7 +92,7 @@ fn key_and_value(pair: &Value) -> Option<(String, Value)> {
 }
 
 /// Parses a list or a map that is given as JSON text, unless the shape calls for text.
-pub(super) fn parse_nested(value: Value, shape: &Shape) -> Value {
+pub(crate) fn parse_nested(value: Value, shape: &Shape) -> Value {
     match (value, shape) {
         (Value::Map(fields), Shape::Fields(shapes)) => {
             Value::Map(parse_nested_fields(fields, shapes))
@@ -107,7 +107,7 @@ pub(super) fn parse_nested(value: Value, shape: &Shape) -> Value {
     }
 }
 
-pub(super) fn parse_nested_fields(fields: Fields, shapes: &[(String, Shape)]) -> Fields {
+pub(crate) fn parse_nested_fields(fields: Fields, shapes: &[(String, Shape)]) -> Fields {
     let mut parsed = Fields::with_capacity(fields.len());
     for (key, value) in fields {
         let shape = match shapes.iter().find(|(name, _)| *name == key) {

@@ -102,7 +102,7 @@ impl Tools {
     }
 }
 
-fn missing(argument: &str) -> Error {
+pub(crate) fn missing(argument: &str) -> Error {
     Error::new(format!("`{argument}` is missing"), "call the tool again with it")
 }
 

@@ -8,7 +8,7 @@ use super::schema::{Schema, map};
 use super::{Kind, Provider, Tools};
 use crate::error::{Error, Result};
 
-const MAX_TOOLS: usize = 128;
+pub(crate) const MAX_TOOLS: usize = 128;
 
 impl Tools {
     /// The JSON list for a request's `tools`.
@@ -30,12 +30,6 @@ impl Tools {
             definitions.push(definition(provider, &tool.name, &description(&tool.kind), schema));
         }
         Ok(Value::List(definitions).to_string())
-    }
-
-    /// The definition of a tool that takes no arguments.
-    #[cfg(feature = "net")]
-    pub(crate) fn bare_definition(provider: Provider, name: &str, description: &str) -> Value {
-        definition(provider, name, description, Schema::object::<&str>([]))
     }
 
     fn schema(&self, kind: &Kind) -> Schema {
@@ -96,7 +90,7 @@ impl Tools {
 
     fn receiver_schema(&self) -> Schema {
         if self.is_for_replies {
-            optional_text("null answers the sender; or names with commas")
+            optional_text("null answers who asked; or names with commas")
         } else {
             Schema::text().about("names with commas, * for all, or <group> for any one member")
         }
@@ -127,14 +121,30 @@ fn description(kind: &Kind) -> String {
     }
 }
 
-fn definition(provider: Provider, name: &str, description: &str, schema: Schema) -> Value {
+/// The definition of a tool of ours, whose schema is valid in strict mode.
+pub(crate) fn definition(
+    provider: Provider,
+    name: &str,
+    description: &str,
+    schema: Schema,
+) -> Value {
+    definition_with(provider, name, description, schema.into(), true)
+}
+
+pub(crate) fn definition_with(
+    provider: Provider,
+    name: &str,
+    description: &str,
+    schema: Value,
+    is_strict: bool,
+) -> Value {
     match provider {
         Provider::OpenAi => {
             let function = map([
                 ("name", name.into()),
                 ("description", description.into()),
-                ("parameters", schema.into()),
-                ("strict", true.into()),
+                ("parameters", schema),
+                ("strict", is_strict.into()),
             ]);
             map([("type", "function".into()), ("function", function)])
         }
@@ -142,13 +152,13 @@ fn definition(provider: Provider, name: &str, description: &str, schema: Schema)
             ("type", "function".into()),
             ("name", name.into()),
             ("description", description.into()),
-            ("parameters", schema.into()),
-            ("strict", true.into()),
+            ("parameters", schema),
+            ("strict", is_strict.into()),
         ]),
         Provider::Anthropic => map([
             ("name", name.into()),
             ("description", description.into()),
-            ("input_schema", schema.into()),
+            ("input_schema", schema),
         ]),
     }
 }

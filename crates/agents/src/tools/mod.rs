@@ -1,9 +1,9 @@
 //! Tools by which a model sends messages, so that it never has to write AIL or A2AL.
 
-mod arguments;
-mod calls;
-mod definitions;
-mod schema;
+pub(crate) mod arguments;
+pub(crate) mod calls;
+pub(crate) mod definitions;
+pub(crate) mod schema;
 
 use tersely_message::Message;
 use tersely_message::a2al::Note;
@@ -16,7 +16,7 @@ use crate::error::Result;
 pub(crate) use calls::Outgoing;
 
 /// Providers take no longer name for a tool.
-const MAX_NAME_LENGTH: usize = 64;
+pub(crate) const MAX_NAME_LENGTH: usize = 64;
 /// Leaves room in a name for `send_`, and for a number that makes it unique.
 const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - 12;
 
@@ -118,6 +118,11 @@ impl Tools {
         }
         self.is_for_replies = true;
         self
+    }
+
+    #[cfg(feature = "net")]
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(|tool| tool.name.as_str())
     }
 
     /// Adds the tool `send_WORD`, or `send_WORD_2` and so on if that name is taken.

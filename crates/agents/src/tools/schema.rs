@@ -9,9 +9,9 @@ const MAX_TOTAL_CHOICES: usize = 700;
 
 /// A schema. Its keys keep their order, because a model writes its arguments in that order.
 #[derive(Clone)]
-pub(super) struct Schema(Vec<(String, Value)>);
+pub(crate) struct Schema(Vec<(String, Value)>);
 
-pub(super) fn map<const N: usize>(members: [(&str, Value); N]) -> Value {
+pub(crate) fn map<const N: usize>(members: [(&str, Value); N]) -> Value {
     Value::Map(members.map(|(key, value)| (key.into(), value)).into())
 }
 
@@ -35,16 +35,16 @@ impl Schema {
         self
     }
 
-    pub(super) fn text() -> Self {
+    pub(crate) fn text() -> Self {
         Self::of(&["string"])
     }
 
     /// A list or a map is given as JSON text.
-    pub(super) fn any() -> Self {
+    pub(crate) fn any() -> Self {
         Self::of(&["string", "number", "boolean"])
     }
 
-    pub(super) fn one_of(names: &[String]) -> Self {
+    pub(crate) fn one_of(names: &[String]) -> Self {
         if (1..=MAX_CHOICES).contains(&names.len()) {
             Self::text().with("enum", names.to_vec())
         } else {
@@ -52,7 +52,7 @@ impl Schema {
         }
     }
 
-    pub(super) fn object<K: Into<String>>(properties: impl IntoIterator<Item = (K, Self)>) -> Self {
+    pub(crate) fn object<K: Into<String>>(properties: impl IntoIterator<Item = (K, Self)>) -> Self {
         let properties: Vec<(String, Value)> =
             properties.into_iter().map(|(key, schema)| (key.into(), schema.into())).collect();
         let keys: Vec<_> = properties.iter().map(|(key, _)| key.clone()).collect();
@@ -63,16 +63,16 @@ impl Schema {
     }
 
     /// A list of keys with values, as strict mode has no object with free keys.
-    pub(super) fn pairs() -> Self {
+    pub(crate) fn pairs() -> Self {
         let value = Self::any().about("a list or a map as JSON text");
         Self::of(&["array"]).with("items", Self::object([("key", Self::text()), ("value", value)]))
     }
 
-    pub(super) fn about(self, description: &str) -> Self {
+    pub(crate) fn about(self, description: &str) -> Self {
         self.with("description", description)
     }
 
-    pub(super) fn or_null(mut self) -> Self {
+    pub(crate) fn or_null(mut self) -> Self {
         if self.0.iter().any(|(key, _)| key == "enum" || key == "properties") {
             let choices = vec![Value::from(self), Self::of(&["null"]).into()];
             return Self(Vec::new()).with("anyOf", choices);
@@ -88,7 +88,7 @@ impl Schema {
     }
 
     /// The schemas of an extension's keys. `total_choices` counts the values of the enums so far.
-    pub(super) fn of_fields(
+    pub(crate) fn of_fields(
         fields: &[(String, Shape)],
         total_choices: &mut usize,
     ) -> Vec<(String, Self)> {

@@ -77,7 +77,8 @@ impl Agent {
     ///
     /// # Errors
     ///
-    /// As [`send`](Self::send), or [`ErrorKind::Timeout`](crate::ErrorKind::Timeout). The request
+    /// As [`send`](Self::send), [`ErrorKind::Dead`](crate::ErrorKind::Dead) once it is a dead letter
+    /// for all of its recipients, or [`ErrorKind::Timeout`](crate::ErrorKind::Timeout). The request
     /// may still be handled then, unless it has a `ttl`.
     pub async fn request(&self, mail: impl Into<Mail>, timeout: Duration) -> Result<Letter> {
         receiving::request(self.core(), &self.name, mail.into(), timeout).await

@@ -11,6 +11,7 @@ use crate::log::verdicts::Verdict;
 use crate::receiving::delivery::Delivery;
 use crate::receiving::status;
 use crate::types::error::Result;
+use crate::types::id::MessageId;
 use crate::types::letter::Letter;
 use crate::types::name;
 use crate::{presence, tasks};
@@ -106,7 +107,21 @@ pub async fn give_back(claim: &Delivery) -> Result<()> {
 
 /// Whether a reply says that a task is done or has failed.
 pub fn is_verdict(reply: &Letter, task: &Letter) -> bool {
-    task.is_task() && Verdict::of_reply(reply, task.message().command() == "REQ").is_some()
+    task.is_task() && Verdict::of_reply(reply, task).is_some()
+}
+
+/// Why a letter is dead for all of its recipients, if it is.
+///
+/// # Errors
+///
+/// The store fails.
+pub async fn cause_of_death(bus: &Bus, letter: &Letter) -> Result<Option<String>> {
+    status::cause_of_death(&bus.core, letter).await
+}
+
+/// The message that a letter answers, where there is no doubt.
+pub fn answered_id(letter: &Letter) -> Option<MessageId> {
+    letter.reply_links().find_map(|name| letter.exact_link(name)).filter(|id| *id < letter.id())
 }
 
 impl Index {

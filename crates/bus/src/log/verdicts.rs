@@ -31,15 +31,39 @@ impl Verdict {
         }
     }
 
-    /// The verdict of a reply. Any answer to a `REQ` is its result, unless it only stalls or asks back.
-    pub(crate) fn of_reply(reply: &Letter, is_request: bool) -> Option<Self> {
-        let stalls = matches!(
-            reply.message().command(),
-            "ACK" | "WAIT" | "STREAM" | "CHUNK" | "RETRY" | "CANCEL"
-        );
-        let is_result = is_request && !stalls && !super::questions::is_question(reply);
+    /// The verdict of a reply by a recipient of the task.
+    pub(crate) fn of_reply(reply: &Letter, task: &Letter) -> Option<Self> {
+        Self::of_answer(reply, takes_any_answer(task))
+    }
+
+    fn of_answer(reply: &Letter, is_any_a_result: bool) -> Option<Self> {
+        let is_result = is_any_a_result && !stalls(reply) && !super::questions::is_question(reply);
         Self::stated_in(reply).or(is_result.then_some(Self::Done))
     }
+}
+
+/// Any answer to a `REQ` is its result. A group's needs a stated verdict, or a bystander's remark could end it.
+fn takes_any_answer(task: &Letter) -> bool {
+    task.message().command() == "REQ"
+        && task.envelope().queues.iter().all(|queue| queue.group().is_none())
+}
+
+/// Whether a reply says that the work has not ended.
+fn stalls(reply: &Letter) -> bool {
+    const STATUSES: [&str; 9] = [
+        "ack",
+        "blocked",
+        "in-progress",
+        "in progress",
+        "partial",
+        "pending",
+        "started",
+        "wip",
+        "working",
+    ];
+    let status = field_text(reply.message(), "status").map(str::to_lowercase);
+    matches!(reply.message().command(), "ACK" | "WAIT" | "STREAM" | "CHUNK" | "RETRY" | "CANCEL")
+        || status.is_some_and(|status| STATUSES.contains(&status.as_str()))
 }
 
 /// What the log says of one task.
@@ -47,6 +71,7 @@ impl Verdict {
 pub(crate) struct Progress {
     sender: Arc<str>,
     is_request: bool,
+    takes_any_answer: bool,
     /// The recipients that haven't said that it is done.
     pub(crate) awaited: Vec<Queue>,
     /// The last agent to give a verdict, and that message.
@@ -68,15 +93,15 @@ impl Progress {
     fn read(&mut self, reply: &Letter) {
         let author = &reply.envelope().sender;
         let is_from_sender = *author == self.sender;
+        let own = self.awaited.iter().position(|queue| queue.as_str() == &**author);
         let verdict = if is_from_sender && reply.message().command() == "CANCEL" {
             Some(Verdict::Failed)
         } else {
-            Verdict::of_reply(reply, self.is_request && !is_from_sender)
+            Verdict::of_answer(reply, self.takes_any_answer && own.is_some() && !is_from_sender)
         };
         let Some(verdict) = verdict else { return };
 
         // The log doesn't say who was in a group, so any agent may answer for one.
-        let own = self.awaited.iter().position(|queue| queue.as_str() == &**author);
         let answered =
             own.or_else(|| self.awaited.iter().position(|queue| queue.group().is_some()));
         let speaks_for_all = own.is_none() && (is_from_sender || &**author == HUMAN);
@@ -133,7 +158,14 @@ impl Verdicts {
         }
         self.tasks.insert(
             task.seq(),
-            Progress { sender, is_request, awaited, last: None, has_failed: false },
+            Progress {
+                sender,
+                is_request,
+                takes_any_answer: takes_any_answer(task),
+                awaited,
+                last: None,
+                has_failed: false,
+            },
         );
     }
 

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::delivery::Delivery;
 use super::reader::Reader;
-use super::{Outcome, settle};
+use super::{Outcome, settle, status};
 use crate::core::{Core, Ticket, may_be_reply};
 use crate::sending;
 use crate::store::Signal;
@@ -18,6 +18,10 @@ use crate::types::fields::field_is_true;
 use crate::types::letter::Letter;
 use crate::types::mail::Mail;
 use crate::types::name::Queue;
+
+/// No signal comes when a message dies, so a request looks after this long, and then less often.
+const FIRST_LOOK: Duration = Duration::from_millis(100);
+const MAX_LOOK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) async fn request(
     core: &Core,
@@ -30,7 +34,8 @@ pub(crate) async fn request(
 
     let mut after = request.seq();
     let mut attempt = 1;
-    while let Some(reply) = await_reply(core, agent, &ticket, &mut after, end).await? {
+    let mut sent = request.clone();
+    while let Some(reply) = await_reply(core, agent, &ticket, &sent, &mut after, end).await? {
         if let Err(error) = settle(core, agent, vec![reply.clone()], Outcome::Ack).await {
             tracing::debug!(
                 kind = ?error.kind(),
@@ -51,7 +56,8 @@ pub(crate) async fn request(
         tokio::time::sleep(delay).await;
         ticket.clear_reply();
         let retry = retry_of(&request, reply.sender(), attempt)?;
-        sending::send(core, Some(agent), retry.into()).await?;
+        let receipt = sending::send(core, Some(agent), retry.into()).await?;
+        sent = core.letter(receipt.id).await?;
     }
 
     let reason = format!("no reply to `{}` came within {timeout:?}", request.id());
@@ -81,15 +87,19 @@ fn retry_of(request: &Letter, receiver: &str, attempt: u32) -> Result<Message> {
     Ok(retry.build()?)
 }
 
-/// Reads the log from `after` on, until a reply is there or the time is up.
+/// Reads the log from `after` on, until a reply is there, the time is up, or `sent` is dead.
 async fn await_reply(
     core: &Core,
     agent: &Arc<str>,
     ticket: &Ticket<'_>,
+    sent: &Letter,
     after: &mut u64,
     end: Instant,
 ) -> Result<Option<Letter>> {
     let listener = core.store.listen(vec![Signal::Queue(Queue::new(agent))]).await?;
+    let mut interval = FIRST_LOOK;
+    let mut next_look = deadline(interval);
+    let mut death: Option<String> = None;
     loop {
         let page = core.store.page(*after).await?;
         let is_at_end = page.through <= *after;
@@ -102,8 +112,21 @@ async fn await_reply(
         if reply.is_some() || Instant::now() >= end {
             return Ok(reply);
         }
-        if is_at_end {
-            listener.wait_until(end).await;
+        if !is_at_end {
+            continue;
+        }
+        // The log was read again after the death, as a handler may reply and then fail.
+        if let Some(cause) = death {
+            return Err(
+                Error::new(ErrorKind::Dead, cause).with_hint("`tersely dead` lists and replays it")
+            );
+        }
+
+        listener.wait_until(next_look.min(end)).await;
+        if Instant::now() >= next_look {
+            death = Box::pin(status::cause_of_death(core, sent)).await?;
+            interval = (interval * 2).min(MAX_LOOK_INTERVAL);
+            next_look = deadline(interval);
         }
     }
 }

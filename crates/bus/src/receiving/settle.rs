@@ -35,30 +35,33 @@ impl Outcome {
     }
 }
 
-/// Acknowledges the tasks of groups that a reply has reported as done, if its sender holds them.
+/// Takes a task out of its groups' queues once its holder has ended it, or its sender has cancelled it.
 ///
-/// They would otherwise pass to another member, and be done twice.
+/// It would otherwise pass to another member, and be done all the same.
 pub(crate) async fn end_claims(core: &Core, reply: Receipt) {
     // The reply is stored, so its sender must not be told of a failure.
     if let Some(task) = reply.answers
-        && let Err(error) = Box::pin(ack_if_done(core, task, reply.id.seq)).await
+        && let Err(error) = Box::pin(ack_if_ended(core, task, reply.id.seq)).await
     {
-        tracing::warn!(kind = ?error.kind(), "can't acknowledge a task that is done, so it may come again");
+        tracing::warn!(kind = ?error.kind(), "can't acknowledge a task that has ended, so it may come again");
     }
 }
 
-async fn ack_if_done(core: &Core, seq: u64, reply: u64) -> Result<()> {
+async fn ack_if_ended(core: &Core, seq: u64, reply: u64) -> Result<()> {
     let Some(task) = core.store.get(seq).await?.filter(Letter::is_task) else { return Ok(()) };
     let Some(reply) = core.store.get(reply).await? else { return Ok(()) };
-    if Verdict::of_reply(&reply, task.message().command() == "REQ") != Some(Verdict::Done) {
+    let is_cancelled = reply.message().command() == "CANCEL" && reply.sender() == task.sender();
+    if !is_cancelled && Verdict::of_reply(&reply, &task).is_none() {
         return Ok(());
     }
 
     for queue in task.envelope().queues.iter().filter(|queue| takers::is_shared_task(queue, &task))
     {
         let agent = reply.envelope().sender.clone();
-        let ending = core.store.with_state(queue, move |state| {
-            if state.refusal(seq, &agent, &[]).is_none() {
+        let offer = Offer::These(if is_cancelled { vec![task.clone()] } else { Vec::new() });
+        let ending = core.store.update(queue, offer, move |state, offered| {
+            state.admit_all(offered, now());
+            if is_cancelled || state.refusal(seq, &agent, &[]).is_none() {
                 state.ack(seq);
             }
         });

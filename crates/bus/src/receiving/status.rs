@@ -42,6 +42,26 @@ pub(crate) async fn of_letters(
     Ok(all)
 }
 
+/// Why a letter is dead for all of its recipients, if it is.
+pub(crate) async fn cause_of_death(core: &Core, letter: &Letter) -> Result<Option<String>> {
+    let statuses = of_letters(core, std::slice::from_ref(letter)).await?;
+
+    let mut causes = Vec::new();
+    for (queue, status) in letter.envelope().queues.iter().zip(statuses.iter().flatten()) {
+        match status {
+            DeliveryStatus::Dead(reason) => {
+                causes.push(format!("for {}: {reason}", queue.as_str()));
+            }
+            DeliveryStatus::Discarded => causes.push(format!("for {}: discarded", queue.as_str())),
+            _ => return Ok(None),
+        }
+    }
+    if causes.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!("`{}` is a dead letter {}", letter.id(), causes.join("; "))))
+}
+
 async fn still_queued(core: &Core, letters: &[Letter]) -> Result<Statuses> {
     let mut by_queue = BTreeMap::<&Queue, Vec<Letter>>::new();
     for letter in letters {

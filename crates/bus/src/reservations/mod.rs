@@ -114,22 +114,28 @@ impl From<&Entry> for Reservation {
 /// It leads out of the project.
 pub fn from_root(text: &str, folder: &Path) -> Result<String> {
     let path = Path::new(text);
+    let project = Project::around(folder);
     if !path.is_absolute() && !path.starts_with(".") && !path.starts_with("..") {
-        return Ok(text.into());
+        return Ok(marked_if_folder(text.into(), &project.root));
     }
 
-    let project = Project::around(folder);
     let within =
         std::path::absolute(folder.join(path)).ok().and_then(|path| project.relative(&path));
     match within {
         Some(root) if root.is_empty() => Ok("**".into()),
         Some(folder) if text.ends_with('/') => Ok(folder + "/"),
-        Some(pattern) => Ok(pattern),
+        Some(pattern) => Ok(marked_if_folder(pattern, &project.root)),
         None => Err(Error::invalid(
             format!("{} is not within {}", quoted(text), project.root.display()),
             "write it from the repository's root, as in src/**",
         )),
     }
+}
+
+/// A name like `App.Core` would be taken for a file's, so a folder that has one gets a `/`.
+fn marked_if_folder(pattern: String, root: &Path) -> String {
+    let has_extension = Path::new(&pattern).extension().is_some() && !pattern.ends_with('/');
+    if has_extension && root.join(&pattern).is_dir() { pattern + "/" } else { pattern }
 }
 
 /// Drops the entries that have ended.

@@ -143,6 +143,11 @@ fn segments(glob: &str, brackets: Brackets) -> Vec<Segment> {
 }
 
 fn pieces(name: &str, brackets: Brackets) -> Vec<Piece> {
+    // A whole name in brackets, as in `app/[lang]/`, is no class: nobody means a folder of one letter.
+    let is_bracketed =
+        name.starts_with('[') && name.ends_with(']') && name.matches('[').count() == 1;
+    let brackets = if is_bracketed { Brackets::Literal } else { brackets };
+
     let mut pieces = Vec::new();
     let mut characters = name.chars();
     while let Some(character) = characters.next() {
@@ -234,7 +239,9 @@ fn paths_meet(left: &[Segment], right: &[Segment]) -> bool {
 /// Whether `inner` goes through `outer`, which shows that a name like `v1.2` is a folder.
 fn is_folder_of(outer: &[Segment], inner: &[Segment]) -> bool {
     let start = &inner[..outer.len().min(inner.len())];
+    let ends_in_glob = matches!(outer.last(), Some(Segment::Name(pieces)) if pieces.iter().any(Piece::is_wildcard));
     inner.len() > outer.len()
+        && !ends_in_glob
         && !outer.iter().chain(start).any(Segment::is_wildcard)
         && sequences_meet(outer, start)
 }
@@ -321,6 +328,9 @@ mod tests {
             ("src/**/*.rs", "src/**/*.md"),
             ("*.md", "docs/a.md"),
             ("[a-c].rs", "d.rs"),
+            ("src/*.rs", "src/*/mod.rs"),
+            ("*.md", "*/a.rs"),
+            ("app/[name]/page.tsx", "app/[lang]/page.tsx"),
             ("app/[id]/page.tsx", "app/about/page.tsx"),
         ] {
             assert!(!overlap(left, right), "{left} {right}");

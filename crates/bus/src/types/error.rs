@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Unknown,
     /// No reply came in time.
     Timeout,
+    /// A request became a dead letter, so no reply will come.
+    Dead,
     /// It goes against what was agreed or registered before.
     Conflict,
     /// An inbox, the store or the disk has no room.

@@ -67,6 +67,39 @@ async fn a_request_times_out_and_neither_wait_nor_a_stranger_answers_it() {
 }
 
 #[tokio::test]
+async fn a_request_fails_with_the_cause_once_it_is_dead_for_all_its_recipients() {
+    let (_rig, _bus, [a, b, c]) = team(Options::new().max_attempts(1)).await;
+    tokio::spawn(b.inbox().serve(async |_: Delivery| Err("the disk is full".into())));
+    let outcome = soon(a.request("A→B:REQ:n:1", 100 * LONG)).await;
+    let cause = refusal(outcome, ErrorKind::Dead);
+    assert!(cause.contains("for B: ") && cause.contains("the disk is full"), "{cause}");
+
+    tokio::spawn(c.inbox().serve(async |asked: Delivery| {
+        tokio::time::sleep(3 * SHORT).await;
+        asked.reply("RES:n:2").await?;
+        Ok(())
+    }));
+    assert_eq!(a.request("A→[B,C]:REQ:n:2", LONG).await.unwrap().sender(), "C");
+}
+
+#[tokio::test]
+async fn a_groups_task_ends_only_by_a_verdict_and_is_then_given_to_nobody() {
+    let (_rig, bus, [a, _, c]) = team(Options::new()).await;
+    let b = bus.add_agent(Profile::new("B").group("pool")).await.unwrap();
+    let review = a.send("A→<pool>:REQ:review:z").await.unwrap().id;
+    let direct = a.send("A→C:REQ:review:y").await.unwrap().id;
+
+    bus.tell(NoteDraft::new("look at auth too").to("B"), Some(review)).await.unwrap();
+    c.reply(review, NoteDraft::new("I touched this too")).await.unwrap();
+    c.reply(direct, NoteDraft::new("on it").field("status", "in-progress")).await.unwrap();
+    assert_eq!(bus.unfinished_tasks().await.unwrap().len(), 2);
+
+    a.reply(review, Mail::new("CANCEL").to("C")).await.unwrap();
+    assert_eq!(bus.unfinished_tasks().await.unwrap().len(), 1);
+    assert!(drain(&b).await.iter().all(|text| !text.contains("review:z")));
+}
+
+#[tokio::test]
 async fn an_error_that_invites_a_retry_gets_one_and_the_handler_its_request_again() {
     let (_rig, bus, [a, b, _]) = team(Options::new().max_attempts(3)).await;
     let mut tries = 0;

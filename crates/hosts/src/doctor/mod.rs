@@ -1,6 +1,5 @@
 //! Checks an install: starts its servers, and looks for stale files and for settings in its way.
 
-mod probe;
 mod server_command;
 #[cfg(test)]
 mod tests;
@@ -8,6 +7,7 @@ mod tests;
 use std::time::Duration;
 
 use serde::Serialize;
+use tersely_system::mcp_client::Client;
 
 use crate::change_set::ChangeSet;
 use crate::config::Node;
@@ -124,8 +124,9 @@ impl Examination<'_> {
         }
 
         tracing::debug!(server = name, "starting a server");
-        match probe::count_tools(command, self.timeout) {
-            Ok(tools) => {
+        match Client::start(&mut command, "tersely doctor", self.timeout) {
+            Ok(client) => {
+                let tools = client.tools().len();
                 self.add_ok(format!("{name} starts, and lists {}", counted(tools, "tool")));
             }
             Err(error) if error.is_spawn_failure() => {

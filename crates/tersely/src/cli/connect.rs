@@ -11,7 +11,7 @@ use crate::cli::failure::Result;
 use crate::cli::output;
 use crate::cli::settings::Settings;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct BusOption {
     /// A SQLite file, or a nats:// or tls:// URL [default: .tersely/bus.db at the project's root]
     // A URL may hold a password.

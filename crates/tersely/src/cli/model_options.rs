@@ -23,7 +23,7 @@ pub(crate) struct ModelOptions {
     #[arg(long, value_name = "URL", requires = "model")]
     pub(crate) base_url: Option<String>,
 
-    /// Which API it speaks [default: anthropic if the URL says so, or else openai]
+    /// Which API it speaks [default: anthropic if the URL says so, openai-responses for api.openai.com, or else openai]
     #[arg(long, value_enum)]
     api: Option<Api>,
 
@@ -51,6 +51,9 @@ pub(crate) struct ModelOptions {
 enum Api {
     /// Chat Completions, which most servers speak
     Openai,
+    /// Responses, which OpenAI's current models need for tools
+    #[value(alias = "responses")]
+    OpenaiResponses,
     /// Messages
     Anthropic,
 }
@@ -81,11 +84,7 @@ impl ModelOptions {
         };
         let base_url = http::url(url).map_err(Failure::usage)?;
 
-        let api = match self.api {
-            Some(api) => api,
-            None if url.contains("anthropic") => Api::Anthropic,
-            None => Api::Openai,
-        };
+        let api = self.api();
         let key = self.key(api)?;
         debug!(?api, has_key = key.is_some(), "chose the model's API");
 
@@ -103,6 +102,25 @@ impl ModelOptions {
         Model::new(options).map_err(Failure::new)
     }
 
+    fn api(&self) -> Api {
+        match (self.api, &self.base_url) {
+            (Some(api), _) => api,
+            (None, Some(url)) if url.contains("anthropic") => Api::Anthropic,
+            (None, Some(url)) if url.contains("api.openai.com") => Api::OpenaiResponses,
+            (None, _) => Api::Openai,
+        }
+    }
+
+    /// Where usage and savings are recorded.
+    pub(crate) fn ledger(&self) -> Option<std::path::PathBuf> {
+        self.recording.path()
+    }
+
+    /// The name of the variable that holds the key.
+    pub(crate) fn key_variable(&self) -> &str {
+        self.key_env.as_deref().unwrap_or(self.api().default_key_variable())
+    }
+
     fn key(&self, api: Api) -> Result<Option<String>> {
         let key = match &self.key_env {
             Some(variable) => Some(key_from_env(variable)?),
@@ -117,13 +135,14 @@ impl Api {
     fn provider(self) -> Provider {
         match self {
             Self::Openai => Provider::OpenAi,
+            Self::OpenaiResponses => Provider::OpenAiResponses,
             Self::Anthropic => Provider::Anthropic,
         }
     }
 
     fn default_key_variable(self) -> &'static str {
         match self {
-            Self::Openai => "OPENAI_API_KEY",
+            Self::Openai | Self::OpenaiResponses => "OPENAI_API_KEY",
             Self::Anthropic => "ANTHROPIC_API_KEY",
         }
     }

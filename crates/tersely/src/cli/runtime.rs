@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Notify;
 
 use crate::cli::failure::{Failure, Result};
@@ -14,6 +14,16 @@ pub(crate) fn runtime() -> Result<Runtime> {
 
 pub(crate) fn multi_thread_runtime() -> Result<Runtime> {
     build(Builder::new_multi_thread())
+}
+
+/// A runtime that a thread of its own drives, until the process ends.
+pub(crate) fn in_background() -> Result<Handle> {
+    let runtime = runtime()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new()
+        .spawn(move || runtime.block_on(std::future::pending::<()>()))
+        .map_err(|error| Failure::new(format!("can't start: {error}")))?;
+    Ok(handle)
 }
 
 fn build(mut builder: Builder) -> Result<Runtime> {

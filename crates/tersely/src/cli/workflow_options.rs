@@ -1,19 +1,19 @@
 //! What `run` and `resume` share: their flags, and how a run is shown.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::Serialize;
-use tersely::acl::{Event, Outcome, Runner, Stop, Task};
-use tersely_agents::bus_steps::BusAgent;
+use tersely::acl::{Answer, Event, Outcome, Runner, Stop, Task, Team};
+use tersely_agents::bus_steps::BusTeam;
 use tersely_message::internal::block_quote;
 use tracing::debug;
 
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::duration;
-use crate::cli::runtime::runtime;
-use crate::cli::{exit_status, output};
+use crate::cli::{exit_status, output, runtime};
 
 const SESSION_VARIABLE: &str = "TERSELY_SESSION";
 
@@ -56,14 +56,53 @@ pub(crate) fn current_runner() -> Runner {
     }
 }
 
+/// Opens the bus only if a workflow names an object that nothing else defines.
+struct LazyTeam {
+    bus: BusOption,
+    timeout: Duration,
+    opened: OnceLock<Option<BusTeam>>,
+}
+
+impl LazyTeam {
+    fn open(&self) -> Result<BusTeam> {
+        let runtime = runtime::in_background()?;
+        let bus = runtime.block_on(self.bus.open())?;
+        Ok(BusTeam::new(runtime, bus, self.timeout))
+    }
+
+    fn get(&self) -> Option<&BusTeam> {
+        if !self.bus.exists() {
+            return None;
+        }
+        self.opened.get_or_init(|| self.open().map_err(|failure| failure.report()).ok()).as_ref()
+    }
+}
+
+impl Team for LazyTeam {
+    fn members(&self) -> Vec<String> {
+        self.get().map_or_else(Vec::new, Team::members)
+    }
+
+    fn perform(&self, member: &str, task: &Task, stop: &Stop) -> Answer {
+        match self.get() {
+            Some(team) => team.perform(member, task, stop),
+            None => Answer::failed("the bus can't be opened"),
+        }
+    }
+}
+
 impl RunOptions {
     /// A runner that can plan, and has no agent yet.
     pub(crate) fn planner(&self) -> Runner {
-        let runner = Runner::new(".").timeout(self.timeout);
+        let runner = Runner::new(".").timeout(self.timeout).team(self.team());
         match &self.session {
             Some(name) if !name.is_empty() => runner.session(name),
             _ => runner,
         }
+    }
+
+    fn team(&self) -> LazyTeam {
+        LazyTeam { bus: self.bus.clone(), timeout: self.timeout, opened: OnceLock::new() }
     }
 
     /// A runner that shows its steps, and stops on Ctrl-C.
@@ -90,9 +129,7 @@ impl RunOptions {
 
         if let Some(name) = &self.agent {
             debug!("tasks go to an agent on the bus");
-            let runtime = runtime()?;
-            let bus = runtime.block_on(self.bus.open())?;
-            return Ok(runner.agent(BusAgent::new(runtime, bus, name, self.timeout)?));
+            return Ok(runner.agent(self.team().open()?.agent(name)?));
         }
 
         debug!("tasks go to the caller");
@@ -139,10 +176,16 @@ impl RunOptions {
         };
 
         let quoted = block_quote("Its agent waits for you:", [], question);
-        let agent = if self.agent.is_some() { "--agent NAME" } else { "--agent-cmd CMD" };
+        let agent = if task.member.is_some() {
+            ""
+        } else if self.agent.is_some() {
+            " --agent NAME"
+        } else {
+            " --agent-cmd CMD"
+        };
         format!(
             "Task {id}\n{quoted}\n\n\
-             Answer it with: tersely resume {id} --answer TEXT {agent}\n\
+             Answer it with: tersely resume {id} --answer TEXT{agent}\n\
              Or settle the task with: {settle}"
         )
     }

@@ -2,8 +2,8 @@
 
 use super::facts::{Fact, Pattern};
 use super::lexicon::{
-    ACTIONS, AMBIGUOUS_STATES, ARTICLES, CONDITIONS, CONJUNCTIONS, FUNCTION_WORDS, LINKING_VERBS,
-    NEGATIONS, PREPOSITIONS, QUALIFIERS, STATES, has, is_id, is_participle,
+    AMBIGUOUS_STATES, ARTICLES, CONDITIONS, CONJUNCTIONS, FUNCTION_WORDS, LINKING_VERBS, NEGATIONS,
+    PREPOSITIONS, QUALIFIERS, STATES, has, is_id, is_participle,
 };
 use super::tokens::{TokenKind, scan};
 
@@ -16,7 +16,8 @@ pub(crate) fn is_certain(fact: &Fact) -> bool {
         // `due 5/13` is a date, and `sprint 14` a name.
         Pattern::Metric => {
             let is_share = fact.ratio.is_some_and(|(part, whole)| {
-                part == whole || (part < whole && fact.state.is_some())
+                let may_be_date = part <= 12 && !fact.subject.is_some_and(is_countable);
+                (part == whole && !may_be_date) || (part <= whole && fact.state.is_some())
             });
             // In `10/10 success` and `green incl 8/8` the other words are not what is counted.
             let is_counted = fact.subject.is_some_and(|subject| {
@@ -34,6 +35,11 @@ pub(crate) fn is_certain(fact: &Fact) -> bool {
         // These read well in their own words.
         Pattern::Directive | Pattern::Decision | Pattern::Text => false,
     }
+}
+
+/// A plural or a term, as in `tests 5/5` and `AC 3/3`.
+fn is_countable(subject: &str) -> bool {
+    subject.ends_with('s') || subject.chars().all(char::is_uppercase)
 }
 
 /// An id or a term.
@@ -77,6 +83,7 @@ fn has_plain_state(fact: &Fact) -> bool {
     // After other words a participle may be the verb, as in `two remain queued`, and needs no `is`.
     let is_clear = is_named || !(has(AMBIGUOUS_STATES, state) || is_participle(state));
     let ends_in_figure = last_word.starts_with(|c: char| c.is_ascii_digit());
-    let begins_with_verb = subject.split_once(' ').is_some_and(|(first, _)| has(ACTIONS, first));
-    follows_subject && ends_phrase && !begins_with_verb && is_clear && !ends_in_figure
+    // No list has every verb, and `make CI green` is an order.
+    let may_begin_with_verb = subject.split_once(' ').is_some_and(|(first, _)| !is_name(first));
+    follows_subject && ends_phrase && !may_begin_with_verb && is_clear && !ends_in_figure
 }

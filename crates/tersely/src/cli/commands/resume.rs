@@ -2,22 +2,24 @@
 
 use tersely::acl::Answer;
 
+use super::run::waiting;
 use crate::cli::failure::Result;
 use crate::cli::read_input::Input;
 use crate::cli::workflow_options::RunOptions;
 
 /// Go on with a run that waits for you to do a task, or to answer its agent
 ///
-/// No finished step is repeated. The exit status is that of `run`.
+/// No finished step is repeated. The exit status is that of `run`. Without ID, it lists the runs that wait.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely resume t482913075-1 --ok --result 'the lock file was stale'
   tersely resume t482913075-1 --fail --result - < findings.md
   tersely resume t482913075-1 --answer 'yes, drop the column' --agent-cmd 'claude -p'")]
-#[command(group(clap::ArgGroup::new("outcome").required(true).args(["ok", "fail", "answer"])))]
+#[command(group(clap::ArgGroup::new("outcome").requires("id").args(["ok", "fail", "answer"])))]
 pub(crate) struct Args {
     /// The task's id, as `run` printed it
-    id: String,
+    #[arg(requires = "outcome")]
+    id: Option<String>,
 
     /// The task is done
     #[arg(long)]
@@ -46,11 +48,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
+    let Some(id) = &args.id else { return waiting::list(&args.options) };
+
     let outcome = if let Some(reply) = &args.answer {
-        args.options.runner()?.answer_question(&args.id, reply)?
+        args.options.runner()?.answer_question(id, reply)?
     } else {
         let answer = args.task_answer()?;
-        args.options.runner()?.resume(&args.id, answer)?
+        args.options.runner()?.resume(id, answer)?
     };
     args.options.print_outcome(&outcome)
 }

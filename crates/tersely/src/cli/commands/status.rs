@@ -12,6 +12,7 @@ use tersely::bus::internal::{
 use tersely::bus::{AgentInfo, Bus, DeadLetter, HUMAN, Letter, Query, Reservation, Task};
 use tersely_system::project::Project;
 
+use super::run::waiting::program_of;
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output::{self, counted};
@@ -19,7 +20,6 @@ use crate::cli::show_team::{age, presence_cells, reservation_row, route, task_ro
 
 /// The most rows of a section, so that all fit one screen.
 const MAX_ROWS: usize = 6;
-const MAX_PROGRAM_CHARS: usize = 60;
 
 /// Show who is there, and all that waits
 ///
@@ -182,6 +182,5 @@ fn dead_letter_row(dead: &DeadLetter) -> Vec<String> {
 }
 
 fn workflow_row((worktree, run): &(PathBuf, WaitingRun)) -> Vec<String> {
-    let program = run.program.trim().chars().take(MAX_PROGRAM_CHARS).collect();
-    vec![run.tasks.join(","), age(run.since), worktree.display().to_string(), program]
+    vec![run.tasks.join(","), age(run.since), worktree.display().to_string(), program_of(run)]
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use tersely::bus::{Attendance, Seat};
 use tersely::llm::Tools;
-use tersely_agents::live::{Budget, Live, Spent};
+use tersely_agents::live::{Budget, Live, Servers, Spent};
 
+use super::mcp_config::Launcher;
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::flag_values::positive;
@@ -36,6 +37,14 @@ pub(super) struct Args {
     /// Its instructions
     #[arg(long, value_name = "FILE")]
     prompt: Option<PathBuf>,
+
+    /// Give it the tools of the MCP servers in this file, which has the usual `mcpServers`
+    #[arg(long, value_name = "FILE")]
+    mcp_config: Option<PathBuf>,
+
+    /// Show it this many tokens of a thread, beside its task and the new message. It can fetch the rest
+    #[arg(long, value_name = "TOKENS", default_value = "8000")]
+    history_tokens: usize,
 
     /// Let it answer in this dialect alone
     #[arg(long, value_enum)]
@@ -96,6 +105,12 @@ async fn set_up(args: &Args, bus: &BusOption) -> Result<(Live, Attendance)> {
         tools = tools.codebook(&codebook);
     }
     let model = args.model.connect("agent", &tokenizer, Arc::new(output::note))?;
+    let launcher =
+        Launcher { key_variable: args.model.key_variable(), ledger: args.model.ledger() };
+    let servers = match &args.mcp_config {
+        Some(file) => launcher.start(file)?,
+        None => Servers::default(),
+    };
 
     // The bus comes last, so that a mistake in a flag adds no agent.
     let bus = bus.create_with_lease(LEASE).await?;
@@ -108,8 +123,19 @@ async fn set_up(args: &Args, bus: &BusOption) -> Result<(Live, Attendance)> {
         tokens: args.max_total_tokens,
         replies: args.max_replies.get(),
     };
-    let live =
-        Live { bus, agent, model, instructions, vocabulary, tools, dialect, budget, tokenizer };
+    let live = Live {
+        bus,
+        agent,
+        model,
+        instructions,
+        vocabulary,
+        tools,
+        servers,
+        history_tokens: args.history_tokens,
+        dialect,
+        budget,
+        tokenizer,
+    };
     Ok((live, attendance))
 }
 

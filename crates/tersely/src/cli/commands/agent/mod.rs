@@ -1,6 +1,7 @@
 //! `tersely agent`
 
 mod live;
+mod mcp_config;
 mod token;
 
 use tersely::bus::internal::AgentJson;

@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use tersely::acl::Runner;
 use tersely::bus::{Attendance, Seat};
+use tersely_agents::bus_steps::BusTeam;
 use tersely_agents::mcp_server::{Options, serve};
 use tersely_rewrite::Selection;
 use tersely_rewrite::paging::SMALLEST_BUDGET;
+use tokio::runtime::Handle;
 use tracing::debug;
 
 use super::agent::profile;
@@ -23,6 +25,8 @@ use crate::cli::workflow_options::session_from_env;
 
 /// How long mail stays held if the host kills this process.
 const LEASE: Duration = Duration::from_secs(2);
+/// How long a workflow waits for an agent on the bus.
+const TASK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// Serve the bus, ACL and packed files to a coding agent over MCP, or wrap another server
 ///
@@ -128,10 +132,12 @@ async fn server_options(args: Args) -> Result<(Options, Attendance)> {
     let seat = Seat::new(profile(name, args.role.as_deref(), &args.groups), ".");
     let attendance = bus.take_seat(seat.exclusive(args.agent.is_shared())).await?;
 
+    let team = BusTeam::new(Handle::current(), bus.clone(), TASK_TIMEOUT);
+
     let options = Options {
         agent: bus.agent(attendance.name()).await?,
         bus,
-        runner: Runner::new(".").allow_exec(args.allow_exec),
+        runner: Runner::new(".").allow_exec(args.allow_exec).team(team),
         session: session_from_env(),
         vocabulary,
         rewriter,

@@ -1,6 +1,7 @@
 //! `tersely run`
 
 mod repl;
+pub(crate) mod waiting;
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,7 @@ use crate::cli::{exit_status, output};
   tersely run 'ACL.init()'
   tersely run --dry-run 'project.build() && test() && project.deploy()'
   tersely run --agent-cmd 'claude -p' 'test().catch(fix("failing tests") && retry())'
+  tersely run 'Promise.all(researcher.research("tides"), builder.build())'
   tersely run -f release.acl
 
 `tersely prompt acl` shows the language and this project's methods."#)]
@@ -40,23 +42,61 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "dry_run")]
     fresh: bool,
 
+    /// Enable a method again that `ACL.undef` has disabled. May be repeated
+    #[arg(long, value_name = "METHOD", conflicts_with = "dry_run")]
+    enable: Vec<String>,
+
+    /// Show the runs that wait
+    #[arg(long, conflicts_with_all = ["expression", "file", "dry_run", "fresh", "enable"])]
+    list: bool,
+
+    /// End a run that waits, by its id or that of its task. Its `finally` steps still run
+    #[arg(long, value_name = "ID", conflicts_with_all = ["expression", "file", "dry_run", "fresh", "enable", "list"])]
+    cancel: Option<String>,
+
     #[command(flatten)]
     options: RunOptions,
 }
 
 pub(crate) fn run(args: Args) -> Result<u8> {
+    if args.list {
+        return waiting::list(&args.options);
+    }
+    if let Some(id) = &args.cancel {
+        return cancel(id, &args.options);
+    }
     let workflow = args.read_workflow()?;
 
     let runner = if args.dry_run { args.options.planner() } else { args.options.runner()? };
     if args.fresh {
         runner.forget()?;
     }
+    for method in &args.enable {
+        runner.enable(method)?;
+        output::note(&format!("{method} is enabled."));
+    }
 
     match workflow {
+        None if !args.enable.is_empty() => Ok(exit_status::SUCCESS),
         Some(input) if args.dry_run => print_plan(&args, &runner, &input),
         Some(input) => args.options.print_outcome(&execute(&runner, &input)?),
         None => repl::run(&args, &runner),
     }
+}
+
+fn cancel(id: &str, options: &RunOptions) -> Result<u8> {
+    let outcome = options.runner()?.cancel(id)?;
+    // A `finally` step may wait for an agent.
+    if outcome != Outcome::Stopped {
+        return options.print_outcome(&outcome);
+    }
+
+    if options.json {
+        output::json(&serde_json::json!({ "status": "cancelled" }))?;
+    } else {
+        output::note(&format!("{id} is cancelled."));
+    }
+    Ok(exit_status::SUCCESS)
 }
 
 impl Args {

@@ -1,12 +1,14 @@
 //! What lasts from run to run: files of JSON under `.tersely/acl`.
 
-use std::collections::{BTreeMap, BTreeSet};
+pub(crate) mod disabled;
+pub(crate) mod variables;
+
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tersely_rewrite::covers;
 use tersely_system::state::{STATE_FOLDER, StateFolder};
 
 use crate::effects::Effects;
@@ -74,7 +76,7 @@ pub(crate) struct Rules {
     pub(crate) id: String,
     /// In seconds since 1970.
     pub(crate) began: u64,
-    /// What a private session has disabled for itself. Other sessions write to [`Disabled`].
+    /// What a private session has disabled for itself. Other sessions write to a shared file.
     pub(crate) disabled: BTreeSet<String>,
     /// An event, and the source of its action.
     pub(crate) handlers: Vec<(String, String)>,
@@ -82,18 +84,6 @@ pub(crate) struct Rules {
     /// How often work was stopped by an alert.
     pub(crate) alerts: u64,
 }
-
-/// The patterns of the methods that are disabled for everyone, by the session that disabled them.
-#[derive(Default, Serialize, Deserialize)]
-struct Disabled(BTreeMap<String, BTreeSet<String>>);
-
-impl Disabled {
-    /// There is one such file, and not one for each session.
-    const NAME: &str = "methods";
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Variables(pub(crate) BTreeMap<String, Value>);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -124,15 +114,6 @@ pub(crate) enum Repeatable {
 
 impl StateFile for Rules {
     const FOLDER: &str = "rules";
-}
-
-impl StateFile for Disabled {
-    const FOLDER: &str = "disabled";
-    const IS_SHARED: bool = true;
-}
-
-impl StateFile for Variables {
-    const FOLDER: &str = "variables";
 }
 
 impl StateFile for History {
@@ -182,15 +163,25 @@ pub(crate) fn load<T: StateFile>(effects: &dyn Effects, name: &str) -> Result<T>
     }
 }
 
-/// Reads all files of a kind, each with the time of its last change. The oldest is first.
-pub(crate) fn load_all<T: StateFile>(effects: &dyn Effects) -> Result<Vec<(SystemTime, T)>> {
+/// A file as [`load_all`] finds it.
+pub(crate) struct Loaded<T> {
+    pub(crate) name: String,
+    pub(crate) modified: SystemTime,
+    pub(crate) data: T,
+}
+
+/// Reads the files of a kind whose names begin with `prefix`. The oldest is first.
+pub(crate) fn load_all<T: StateFile>(
+    effects: &dyn Effects,
+    prefix: &str,
+) -> Result<Vec<Loaded<T>>> {
     let folder = format!("acl/{}", T::FOLDER);
     let mut all = Vec::new();
-    for (modified, file) in
-        folder_of::<T>(effects).own_files(&folder, |name| name.ends_with(".json"))?
+    for (modified, file) in folder_of::<T>(effects)
+        .own_files(&folder, |name| name.starts_with(prefix) && name.ends_with(".json"))?
     {
-        let name = file[folder.len() + 1..].trim_end_matches(".json");
-        all.push((modified, load(effects, name)?));
+        let name = &file[folder.len() + 1..file.len() - ".json".len()];
+        all.push(Loaded { name: name.into(), modified, data: load(effects, name)? });
     }
     Ok(all)
 }
@@ -233,20 +224,14 @@ pub(crate) fn take<T: StateFile>(
 /// Removes a session's files, and enables again what it has disabled.
 pub(crate) fn forget(effects: &dyn Effects, name: &str) -> Result<()> {
     effects.state().remove(&file_name::<Rules>(name))?;
-    effects.state().remove(&file_name::<Variables>(name))?;
     effects.state().remove(&file_name::<History>(name))?;
-
-    if load::<Disabled>(effects, Disabled::NAME)?.0.contains_key(name) {
-        change(effects, Disabled::NAME, |disabled: &mut Disabled| {
-            disabled.0.remove(name);
-        })?;
-    }
-    Ok(())
+    variables::forget(effects, name)?;
+    disabled::forget(effects, name)
 }
 
 /// Removes the files of private sessions whose processes were killed.
 pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<()> {
-    for folder in [Rules::FOLDER, Variables::FOLDER, History::FOLDER] {
+    for folder in [Rules::FOLDER, History::FOLDER].into_iter().chain(variables::FOLDERS) {
         for (modified, file) in
             effects.state().own_files(&format!("acl/{folder}"), is_private_file)?
         {
@@ -261,39 +246,4 @@ pub(crate) fn forget_abandoned(effects: &dyn Effects) -> Result<()> {
 
 fn is_private_file(name: &str) -> bool {
     name.starts_with(PRIVATE_PREFIX) && name.ends_with(".json")
-}
-
-/// The patterns of the methods that a session may not call.
-pub(crate) fn disabled(effects: &dyn Effects, name: &str) -> Result<BTreeSet<String>> {
-    let mut patterns = load::<Rules>(effects, name)?.disabled;
-    patterns.extend(load::<Disabled>(effects, Disabled::NAME)?.0.into_values().flatten());
-    Ok(patterns)
-}
-
-pub(crate) fn is_disabled(patterns: &BTreeSet<String>, method: &str) -> bool {
-    patterns.iter().any(|pattern| covers(pattern, method))
-}
-
-/// Disables methods: for the session alone if it is private, and otherwise for everyone.
-pub(crate) fn disable(effects: &dyn Effects, name: &str, patterns: &[String]) -> Result<()> {
-    if name.starts_with(PRIVATE_PREFIX) {
-        return change(effects, name, |rules: &mut Rules| {
-            rules.disabled.extend(patterns.iter().cloned());
-        });
-    }
-    change(effects, Disabled::NAME, |disabled: &mut Disabled| {
-        disabled.0.entry(name.into()).or_default().extend(patterns.iter().cloned());
-    })
-}
-
-/// Moves what 0.1 stored as disabled in a session's own file to where it holds for everyone.
-pub(crate) fn migrate_disabled(effects: &dyn Effects, name: &str) -> Result<()> {
-    let patterns = Vec::from_iter(load::<Rules>(effects, name)?.disabled);
-    if patterns.is_empty() || name.starts_with(PRIVATE_PREFIX) {
-        return Ok(());
-    }
-
-    tracing::debug!(patterns = patterns.len(), "moving disabled methods to the shared file");
-    disable(effects, name, &patterns)?;
-    change(effects, name, |rules: &mut Rules| rules.disabled.clear())
 }
