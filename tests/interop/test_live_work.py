@@ -155,6 +155,23 @@ def test_a_planner_keeps_its_task_forwards_a_long_payload_and_answers_its_caller
     assert json.loads(tersely("tasks", "--json").splitlines()[0])["state"] == "done"
 
 
+@pytest.mark.parametrize(
+    ("task", "result", "verb"),
+    [
+        ("from=ann; to=bot; date=2026-12-31; topic=launch\nPlease plan the launch.", "DONE:x:1", "DONE"),
+        ("ann->bot:DO:task:plan", "Found 42. Anything else?", "DONE"),
+        ("ann->bot:REQ:what:plan", "DONE:x:1", "DATA"),
+    ],
+)
+def test_an_answer_after_a_delegation_goes_to_who_asked(provider, task, result, verb):
+    asked = tersely("send", stdin=task).strip()
+    provider.script = [says(calls=[command("DO", to="scout", task="find")]), says(calls=[command(verb, plan="go")])]
+    run(provider, "agent", "run", "bot", "--max-turns", "1")
+    tersely("send", "--from", "scout", "--reply-to", received("scout")["id"], result)
+    run(provider, "agent", "run", "bot", "--max-turns", "1")
+    assert mail("ann") == [f"bot→ann:{verb}:plan:go|ref:{asked}"]
+
+
 def test_agents_are_objects_whose_replies_have_properties(provider):
     def answer(handler):
         prompt = handler.server.requests[-1].json["messages"][1]["content"]

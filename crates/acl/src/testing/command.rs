@@ -78,7 +78,7 @@ fn words_for(effects: &dyn Effects, command: &str, pattern: &str) -> Option<Vec<
 
 fn directly(effects: &dyn Effects, command: &str, pattern: &str) -> Option<Narrowed> {
     let words = words_for(effects, command, pattern)?;
-    let names_packages = Runner::of(command) == Some(Runner::Go) && words.len() == 1;
+    let names_packages = Runner::of(command) == Some(Runner::Go) && words[0].starts_with("./");
     let code = if names_packages { command.replace(" ./...", "") } else { command.into() };
     Some(Narrowed { code, words })
 }
@@ -92,12 +92,17 @@ fn through_package_script(effects: &dyn Effects, command: &str, pattern: &str) -
         return None;
     }
 
+    // Node is given files by their paths from the root, which mean nothing in another folder.
+    let is_workspace = command.split(' ').any(|word| WORKSPACE_WORDS.contains(&word));
+    if Runner::of(last) == Some(Runner::NodeTest) && (is_workspace || body.contains("cd ")) {
+        return None;
+    }
+
     let needs_dashes = command.starts_with("npm ") && !command.contains(" -- ");
     let code = if needs_dashes { format!("{command} --") } else { command.into() };
     let mut words = words_for(effects, last, pattern)?;
 
     // In most packages of a workspace, no test matches.
-    let is_workspace = command.split(' ').any(|word| WORKSPACE_WORDS.contains(&word));
     if is_workspace && Runner::of(last) == Some(Runner::Filtering) {
         words.push("--passWithNoTests".into());
     }

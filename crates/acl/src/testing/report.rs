@@ -3,6 +3,7 @@
 use super::failures::Failure;
 use super::output::{error_lines, without_colour};
 use super::results::{self, Results};
+use super::routine::may_be_failure;
 use crate::effects::{CommandResult, Ending};
 use crate::quote::{compact, excerpt, log_pointer};
 use crate::value::{MAX_TEST_EXCERPT_BYTES, Value};
@@ -39,7 +40,9 @@ pub(crate) fn report(result: &CommandResult) -> Report {
     };
 
     let other_output = if is_ok && passed.is_some() {
-        String::new()
+        let failing: Vec<_> =
+            unknown_lines.iter().copied().filter(|line| may_be_failure(line)).collect();
+        failing.join("\n")
     } else if failures.is_empty() {
         output.trim_matches('\n').into()
     } else {
@@ -75,11 +78,6 @@ pub(crate) fn report(result: &CommandResult) -> Report {
     ];
     let failure = if is_ok { None } else { Some(totals) };
     Report { value: Value::record(text, fields), failure, has_no_tests }
-}
-
-/// Whether a line is like `FAILED: login`, and not a build tool's own remark that the tests failed.
-fn may_be_failure(line: &str) -> bool {
-    ["FAILED:", "FAIL:", "ERROR:", "Unhandled", "Traceback"].iter().any(|word| line.contains(word))
 }
 
 fn totals_of(ending: &Ending, passed: Option<usize>, failed: usize) -> String {

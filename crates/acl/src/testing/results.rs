@@ -28,15 +28,32 @@ impl Results {
     pub(super) fn complete_with(&mut self, other: &Self) {
         self.passed = self.passed.max(other.passed);
 
-        let known: BTreeSet<_> =
-            self.failures.iter().map(|failure| own_name(&failure.name).to_owned()).collect();
-        let new = other.failures.iter().filter(|failure| !known.contains(own_name(&failure.name)));
-        self.failures.extend(new.cloned());
+        // Two classes may have tests of one name, so each known failure stands for just one of the other's.
+        let mut unmatched = BTreeMap::<_, Vec<_>>::new();
+        for failure in &other.failures {
+            unmatched.entry(own_name(&failure.name)).or_default().push(failure);
+        }
+        for known in &mut self.failures {
+            let Some(candidates) = unmatched.get_mut(own_name(&known.name)) else { continue };
+            if candidates.is_empty() {
+                continue;
+            }
+            let best = candidates.iter().position(|failure| failure.name.ends_with(&known.name));
+            let same = candidates.swap_remove(best.unwrap_or(0));
+            if known.message.is_empty() {
+                known.message.clone_from(&same.message);
+            }
+        }
+        self.failures.extend(unmatched.into_values().flatten().cloned());
     }
 }
 
-/// A test's name without its file, class or suite.
+/// A test's name without its file, class or suite, and without pytest's `ERROR at setup of`.
 fn own_name(name: &str) -> &str {
+    let name = name
+        .strip_prefix("ERROR at ")
+        .and_then(|rest| rest.split_once(" of "))
+        .map_or(name, |(_, test)| test);
     name.rsplit(['.', ':', '>', '›']).next().unwrap_or(name).trim()
 }
 

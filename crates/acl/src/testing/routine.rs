@@ -36,7 +36,17 @@ const HEADINGS: [&str; 9] = [
     "FAIL",
 ];
 
+/// Whether a line is like `FAILED: login`, and not a build tool's own remark that the tests failed.
+pub(super) fn may_be_failure(line: &str) -> bool {
+    ["FAILED:", "FAIL:", "ERROR:", "Unhandled", "Traceback"].iter().any(|word| line.contains(word))
+}
+
 pub(super) fn is_routine(line: &str) -> bool {
+    // Any program's line may begin as a runner's does.
+    if may_be_failure(line) || line.contains("Error:") {
+        return false;
+    }
+
     let line = line.trim();
     let heading = line.trim_matches(['=', '-', '⎯', ' ']);
     STARTS.iter().any(|start| line.starts_with(start))

@@ -1,5 +1,6 @@
 //! The words that make each test runner run only the tests that match a pattern.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::effects::Effects;
@@ -49,7 +50,7 @@ impl Runner {
         Some(match self {
             Self::Cargo => cargo_words(effects, stem),
             Self::Go if is_path => vec![format!("./{stem}/...")],
-            Self::Go => vec!["-run".into(), stem.into()],
+            Self::Go => go_words(effects, stem),
             Self::Gradle => vec!["--tests".into(), format!("*{}*", stem.replace('/', "."))],
             // In a build of several modules, most have no test that matches.
             Self::Maven => vec![
@@ -77,6 +78,17 @@ fn cargo_words(effects: &dyn Effects, stem: &str) -> Vec<String> {
         return vec!["--test".into(), name.into()];
     }
     vec![stem.replace('/', "::")]
+}
+
+/// The packages in folders of this name, or else a filter on the tests' names.
+fn go_words(effects: &dyn Effects, stem: &str) -> Vec<String> {
+    let files = effects.find_files(&format!("**/{stem}/**/*_test.go"));
+    let folders: BTreeSet<_> =
+        files.iter().filter_map(|file| Some(file.rsplit_once('/')?.0)).collect();
+    if folders.is_empty() {
+        return vec!["-run".into(), stem.into()];
+    }
+    folders.into_iter().map(|folder| format!("./{folder}")).collect()
 }
 
 /// Node 20 takes folders but no globs, and later versions the reverse. All take files.

@@ -6,8 +6,7 @@ const PACKAGE: &str = r#"{"name":"shop","scripts":{"prebuild":"true","build":"ec
 
 #[test]
 fn init_finds_each_build_files_methods_and_they_run() {
-    let makefile =
-        "X := a:b\n.PHONY: clean\nclean build: ; @echo made >>log\n%.o: %.c\n\tcc\nout.txt:\n";
+    let makefile = "X := a:b\n.PHONY: clean\nclean build: ; @echo made >>log\n%.o: %.c\n\tcc\nout.txt:\nlib: OPT = 1\n";
     let justfile =
         "set shell := [\"sh\"]\nserve port='80':\n  x\n[private]\nhidden:\nrelease tag:\n";
     let project = Project::new(&[

@@ -85,14 +85,14 @@ fn output_that_no_reader_knows_reaches_the_person_and_the_agent_whole() {
 fn a_failure_beside_those_of_a_known_runner_is_not_hidden() {
     for runner in ["pytest", "jest", "vitest", "go", "pnpm", "node-tap", "node-spec"] {
         let project =
-            printing(&format!("FAILED: smoke\n{}\nsegmentation fault\n", recorded(runner)));
+            printing(&format!("[INFO] FAILED: smoke\n{}\nsegmentation fault\n", recorded(runner)));
         let text = shown(&project);
         assert!(text.contains("FAILED: smoke") && text.contains("segmentation fault"), "{text}");
         assert!(project.tasks("fix(test().failures)")[0].prompt.contains("FAILED: smoke"));
 
         project.failed("r := test()");
         let log = project.done("r.log");
-        assert!(std::fs::read_to_string(log).is_ok_and(|log| log.starts_with("FAILED: smoke")));
+        assert!(std::fs::read_to_string(log).is_ok_and(|log| log.contains("FAILED: smoke")));
     }
 }
 
@@ -103,6 +103,9 @@ fn a_command_that_swallows_its_exit_code_still_shows_its_failures() {
         ("CLAUDE.md", "project: { test: exec('cat out') }"),
     ]);
     assert!(project.done("test()").contains("reports 1 failed\nFAILED test_bad"));
+
+    project.write("out", "=== 1 passed in 0.1s ===\nFAILED: smoke\n");
+    assert_eq!(project.done("test()"), "1 passed, 0 failed\nFAILED: smoke");
 }
 
 #[test]
@@ -145,12 +148,35 @@ fn only_the_junit_reports_of_this_run_are_read() {
 }
 
 #[test]
+fn a_failure_in_both_the_output_and_a_report_counts_once_and_its_namesake_too() {
+    let case = |class| {
+        format!(
+            r#"<testcase classname="{class}" name="db"><error message="in {class}"/></testcase>"#
+        )
+    };
+    let project = Project::new(&[
+        ("report", &format!("<testsuite>{}{}</testsuite>", case("a"), case("b"))),
+        (
+            "CLAUDE.md",
+            "project: { test: exec('cp report r.xml; echo ___ ERROR at setup of db ___; false') }",
+        ),
+    ]);
+    let expected = "0 passed, 2 failed\nFAILED ERROR at setup of db\n  in a\nFAILED b.db\n  in b\n";
+    assert!(shown(&project).starts_with(expected));
+}
+
+#[test]
 fn a_pattern_reaches_the_runner_through_any_build_tool() {
     for (file, text, command) in [
         ("Makefile", "test: data\n\t@pytest -q\n", "make data && pytest -q -k integration"),
         ("Makefile", "ARGS ?=\ntest:\n\tpytest $(ARGS)\n", "make test 'ARGS=-k integration'"),
         ("Makefile", "export A=1\ntest:\n\tpytest\n", "make test"),
         ("Makefile", "test:\n\t./run-tests\n", "make test"),
+        ("Makefile", "test:\n\tpytest a\n# more\n\tpytest b\n", "make test"),
+        ("Makefile", "test:\n\tCI=1 $(TOOL)\n", "make test"),
+        ("justfile", "test env='dev':\n  APP_ENV={{env}} pytest\n", "just test"),
+        ("go.mod", "", "go test -v ./tests/integration"),
+        ("package.json", r#"{"scripts":{"test":"cd web && node --test"}}"#, "npm run test"),
         ("justfile", "test *args:\n  uv run pytest {{args}}\n", "just test '-k integration'"),
         ("justfile", "test:\n  cargo test\n", "cargo test --test integration"),
         (
@@ -164,6 +190,7 @@ fn a_pattern_reaches_the_runner_through_any_build_tool() {
         let project = Project::new(&[
             (file, text),
             ("tests/integration/a.test.js", ""),
+            ("tests/integration/a_test.go", ""),
             ("tests/integration/helper.js", ""),
             ("tests/integration/main.rs", ""),
         ]);

@@ -74,7 +74,7 @@ pub(super) fn for_mail(live: &Live, agents: &[AgentInfo], thread: &Thread) -> Pr
     if history.left_out > 0 {
         lines.push(format!("{READ} gives a message that is left out."));
     }
-    if let Some(task) = thread.awaiting_answer() {
+    if let Some(task) = thread.awaiting_answer(false) {
         lines.push(format!("An answer with `to` null goes to {}, for your task.", task.sender()));
     }
     lines.push("Answer with a tool call.".into());

@@ -30,12 +30,17 @@ impl<'d> Thread<'d> {
         let entries = bus.log(&query).await?;
 
         let mut requests = Vec::new();
-        for letter in ancestors(bus, delivery.letter()).await? {
+        let ancestors = ancestors(bus, delivery.letter()).await?;
+        for (index, letter) in ancestors.iter().enumerate() {
+            // A note that answers nothing of the agent's may be an order, such as `Please plan the launch.`
+            let answers_agent =
+                ancestors.get(index + 1).is_some_and(|parent| parent.sender() == name);
+            let may_be_order = letter.note().is_some() && !answers_agent;
             if letter.sender() != name
-                && asks_something(&letter)
-                && is_party_to(agent, &letter).await?
+                && (asks_something(letter) || may_be_order)
+                && is_party_to(agent, letter).await?
             {
-                requests.push(letter);
+                requests.push(letter.clone());
             }
         }
 
@@ -87,27 +92,34 @@ impl<'d> Thread<'d> {
     }
 
     /// The request that an answer with no receiver goes to, if that isn't the delivery.
-    pub(super) fn awaiting_answer(&self) -> Option<&Letter> {
-        if asks_something(self.delivery.letter()) {
+    pub(super) fn awaiting_answer(&self, is_verdict: bool) -> Option<&Letter> {
+        if self.wants_answer_itself(is_verdict) {
             return None;
         }
         // After a crash, an answer that is given again must be known as the same.
-        self.task().filter(|task| !self.is_answered(task) || self.delivery.attempt() > 1)
+        let may_repeat = self.delivery.attempt() > 1;
+        let sender = self.delivery.letter().sender();
+        self.task()
+            .filter(|task| !self.is_answered(task) || (may_repeat && task.sender() != sender))
+    }
+
+    /// A verdict ends a task, so it is no answer to a mere question.
+    fn wants_answer_itself(&self, is_verdict: bool) -> bool {
+        let letter = self.delivery.letter();
+        letter.is_task() || (asks_something(letter) && !is_verdict)
     }
 
     /// The request that an answer for these receivers is for, if that isn't the delivery.
-    ///
-    /// `is_verdict` says whether it ends a task, which a question in the delivery can't be.
     pub(super) fn request_for(
         &self,
         receivers: Option<&[String]>,
         is_verdict: bool,
     ) -> Option<&Letter> {
         let letter = self.delivery.letter();
-        let Some(receivers) = receivers else { return self.awaiting_answer() };
+        let Some(receivers) = receivers else { return self.awaiting_answer(is_verdict) };
 
         let is_for_sender = receivers.iter().any(|name| name == letter.sender());
-        if is_for_sender && (letter.is_task() || (asks_something(letter) && !is_verdict)) {
+        if is_for_sender && self.wants_answer_itself(is_verdict) {
             return None;
         }
         let theirs = self

@@ -12,6 +12,8 @@ use crate::tools::Outgoing;
 
 /// How many messages may be sent in answer to one.
 const MAX_SENT: usize = 16;
+/// These commands are about the message in hand, and never answer an earlier request.
+const NO_ANSWERS: [&str; 7] = ["DO", "REQ", "GET", "ACK", "CANCEL", "RETRY", "PING"];
 
 pub(super) struct Turn<'t> {
     live: &'t Live,
@@ -111,12 +113,10 @@ impl<'t> Turn<'t> {
     fn request_for(&self, outgoing: &Outgoing) -> Option<&'t Letter> {
         match outgoing {
             Outgoing::Command(message) => {
-                let is_verdict = matches!(message.command(), "DONE" | "FAIL");
-                if !is_verdict
-                    && !matches!(message.command(), "RES" | "ERR" | "NAK" | "REPORT" | "WAIT")
-                {
+                if NO_ANSWERS.contains(&message.command()) {
                     return None;
                 }
+                let is_verdict = matches!(message.command(), "DONE" | "FAIL");
                 self.thread.request_for(message.receiver().map(names_in).as_deref(), is_verdict)
             }
             Outgoing::Note { header, body } => {

@@ -21,7 +21,7 @@ fn definitions(justfile: &str) -> Vec<Definition<'_>> {
     let mut attributes = String::new();
 
     for (index, line) in lines.iter().enumerate() {
-        if is_in_body(line) || line.starts_with('#') {
+        if is_in_body(line) {
             continue;
         }
         if line.starts_with('[') {
@@ -99,6 +99,16 @@ impl Definition<'_> {
         are_names && !is_opaque && self.as_template().into_script().is_ok()
     }
 
+    /// Whether it has one parameter, which is the last word of a command, as in `pytest {{args}}`.
+    fn ends_a_line_in_its_parameter(&self) -> bool {
+        let [parameter] = &self.parameters[..] else { return false };
+        let endings = [format!(" {{{{{}}}}}", parameter.trim_end_matches('?')), " \"$@\"".into()];
+        self.lines.iter().any(|line| {
+            let line = line.replace("{{ ", "{{").replace(" }}", "}}");
+            endings.iter().any(|ending| line.ends_with(ending))
+        })
+    }
+
     /// The recipe as shell code, with a value wherever an argument may reach it.
     fn as_template(&self) -> Template {
         let names: Vec<_> = self.parameters.iter().map(|name| name.trim_end_matches('?')).collect();
@@ -117,7 +127,9 @@ impl Definition<'_> {
             let (expression, code) = piece.split_once("}}").unwrap_or(("", piece));
             let mut words = expression.split(|c| !is_name_char(c) && c != '-');
             if words.any(|word| names.contains(&word)) {
+                // just doesn't quote it, so an argument with a space is two words.
                 template.push_value(Argument::data("x"));
+                template.push_word(Argument::data("x"));
             } else {
                 template.push_code("constant");
             }
@@ -151,7 +163,7 @@ pub(super) fn targets(justfile: &str, remarks: &mut Vec<String>) -> Vec<Target> 
 
 pub(super) fn recipe(justfile: &str, name: &str) -> Option<Recipe> {
     let definition = definitions(justfile).into_iter().find(|found| found.name == name)?;
-    let takes_arguments = definition.parameters.len() == 1 && definition.takes_data();
+    let takes_arguments = definition.ends_a_line_in_its_parameter() && definition.takes_data();
 
     let has_settings =
         justfile.lines().any(|line| line.starts_with("set ") || line.starts_with("export "));

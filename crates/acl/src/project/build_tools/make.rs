@@ -18,9 +18,10 @@ pub(super) fn targets(makefile: &str) -> Vec<Target> {
             continue;
         }
 
-        // An assignment may have a colon too, as in `a = b:c` and `a := b`.
+        // An assignment may have a colon too, as in `a = b:c`, `a := b` and `target: a = b`.
         let Some((head, rest)) = line.split_once(':') else { continue };
-        if head.contains(['=', '$', '(', '#']) || rest.trim_start_matches(':').starts_with('=') {
+        let sets_variable = rest.split([';', '#']).next().is_some_and(|rest| rest.contains('='));
+        if head.contains(['=', '$', '(', '#']) || sets_variable {
             continue;
         }
         names.extend(head.split_whitespace());
@@ -42,7 +43,11 @@ pub(super) fn recipe(makefile: &str, name: &str) -> Option<Recipe> {
     // A command may follow the prerequisites on their line.
     let heading = heading.split('#').next()?;
     let (prerequisites, inline) = heading.split_once(';').unwrap_or((heading, ""));
-    let lines = commands_in([inline].into_iter().chain(rest.take_while(|line| is_in_body(line))));
+    let lines = commands_in(
+        [inline]
+            .into_iter()
+            .chain(rest.take_while(|line| is_in_body(line) || is_conditional(line))),
+    );
 
     let variable = lines.iter().find_map(|line| variable_for_arguments(line, &joined));
     let has_settings = joined.lines().any(|line| {
@@ -61,9 +66,17 @@ pub(super) fn recipe(makefile: &str, name: &str) -> Option<Recipe> {
     })
 }
 
+fn is_conditional(line: &str) -> bool {
+    ["ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"].iter().any(|word| line.starts_with(word))
+}
+
 /// The variable that ends a command, as in `pytest $(ARGS)`, if the Makefile leaves it for its user to set.
 fn variable_for_arguments<'l>(line: &'l str, makefile: &str) -> Option<&'l str> {
-    let (_, last) = line.rsplit_once(" $")?;
+    let (command, last) = line.rsplit_once(" $")?;
+    // In `CI=1 $(TOOL)` and `cd web && $(TOOL)`, the variable is the program.
+    if command.split(' ').all(|word| word.contains('=')) || command.ends_with(['&', ';', '|']) {
+        return None;
+    }
     let name = last.strip_prefix(['(', '{'])?.strip_suffix([')', '}'])?;
     let has_value = makefile.lines().any(|line| {
         let Some((variable, value)) = line.split_once('=') else { return false };

@@ -190,7 +190,7 @@ pub(crate) fn recipe_of(effects: &dyn Effects, command: &str) -> Option<Recipe> 
 
 /// Whether the lines that follow a recipe's heading go on with this one.
 fn is_in_body(line: &str) -> bool {
-    line.is_empty() || line.starts_with([' ', '\t'])
+    line.is_empty() || line.starts_with([' ', '\t', '#'])
 }
 
 /// The commands among the lines of a body, without the `@` that keeps one from being printed.
