@@ -31,7 +31,7 @@ def command(verb, to=None, body=None, **fields):
 
 
 def configure(**servers):
-    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}) + " // a comment")
     return "--mcp-config", "mcp.json"
 
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde::Deserialize;
 use tersely_agents::live::Servers;
 
@@ -15,6 +16,8 @@ use crate::cli::read_input::Input;
 
 /// A longer result is paged.
 const MAX_RESULT_TOKENS: usize = 16_000;
+const FORM: &str =
+    r#"write {"mcpServers": {"NAME": {"command": "…", "args": ["…"], "env": {"A": "…"}}}}"#;
 
 #[derive(Deserialize)]
 struct Config {
@@ -48,13 +51,12 @@ pub(super) struct Launcher<'l> {
 impl Launcher<'_> {
     pub(super) fn start(&self, file: &Path) -> Result<Servers> {
         let input = Input::read(Some(file))?;
-        input.apply(tersely::minify)?;
-        let config: Config = serde_json::from_str(&input.text).map_err(|error| {
+        // Editors allow comments and trailing commas in this file.
+        let parsed = parse_to_serde_value::<Config>(&input.text, &ParseOptions::default());
+        let config = parsed.map_err(|error| {
             // The error's own text may quote a key.
-            let place = format!("line {}, column {}", error.line(), error.column());
-            input
-                .refuse(&format!("{place}: this is not a list of MCP servers"))
-                .with_hint(r#"write {"mcpServers": {"NAME": {"command": "…", "args": ["…"], "env": {"A": "…"}}}}"#)
+            let place = format!("line {}, column {}", error.line_display(), error.column_display());
+            input.refuse(&format!("{place}: this is not a list of MCP servers")).with_hint(FORM)
         })?;
 
         let mut servers = Servers::default();
