@@ -77,7 +77,7 @@ pub use types::options::Options;
 pub mod internal {
     pub use crate::api::internal::{
         agent_of_process, answered_id, cause_of_death, check_in, delivery_status, give_back,
-        has_ended, is_party_to, is_verdict, keep_claim, name_for_window, refuse_human,
+        has_ended, is_party_to, is_verdict, keep_claim, name_for_window, quote_from, refuse_human,
     };
     pub use crate::api::json::{
         AgentJson, LetterJson, Received, ReservationJson, TaskJson, in_english, iso_time,

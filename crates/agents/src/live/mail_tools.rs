@@ -1,7 +1,8 @@
 //! The tools by which a live agent reads, forwards or ignores a message that it has.
 
 use tersely_bus::Letter;
-use tersely_message::internal::{block_quote, commands};
+use tersely_bus::internal::quote_from;
+use tersely_message::internal::commands;
 use tersely_message::{Dialect, Message};
 
 use super::thread::Thread;
@@ -74,9 +75,7 @@ pub(super) fn read(arguments: &str, thread: &Thread, history_tokens: usize) -> R
 
     let start = text.floor_char_boundary((page - 1) * page_bytes);
     let end = text.floor_char_boundary(page.saturating_mul(page_bytes));
-    let heading = format!("[{}] from {}", letter.id(), letter.sender());
-    let remarks = [letter.caution().map(String::from), Some(format!("page {page} of {pages}"))];
-    Ok(block_quote(&heading, remarks, &text[start..end]))
+    Ok(quote_from(letter, Some(format!("page {page} of {pages}")), &text[start..end]))
 }
 
 /// A message with the fields and the body of another, which stay exact.

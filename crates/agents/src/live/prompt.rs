@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tersely_bus::internal::title_of;
-use tersely_bus::{AgentInfo, Letter, LogEntry};
+use tersely_bus::internal::{quote_from, title_of};
+use tersely_bus::{AgentInfo, Letter};
 use tersely_message::a2al::Vocabulary;
-use tersely_message::internal::block_quote;
 
 use super::Live;
 use super::mail_tools::READ;
@@ -50,7 +49,8 @@ pub(super) fn for_mail(live: &Live, agents: &[AgentInfo], thread: &Thread) -> Pr
     }
 
     // The task is outside the budget, so that no later message can crowd it out.
-    if let Some(task) = thread.task() {
+    let task = thread.task();
+    if let Some(task) = task {
         let state = if thread.is_answered(task) { "which you have answered" } else { "still open" };
         lines.push(format!("Your task, {state}:\n{}", quoted(task)));
     }
@@ -58,7 +58,7 @@ pub(super) fn for_mail(live: &Live, agents: &[AgentInfo], thread: &Thread) -> Pr
     let mut history = History { live, tokens_left: live.history_tokens, left_out: 0 };
     let sent_since =
         history.fit(thread.sent_since().map(|letter| (letter, quoted(letter))).collect());
-    let earlier = thread.earlier().filter(|entry| !is_task_of(thread, entry));
+    let earlier = thread.earlier().filter(|entry| Some(entry.letter.id()) != task.map(Letter::id));
     let earlier = history.fit(earlier.map(|entry| (&entry.letter, entry.to_string())).collect());
 
     if !earlier.is_empty() {
@@ -81,13 +81,8 @@ pub(super) fn for_mail(live: &Live, agents: &[AgentInfo], thread: &Thread) -> Pr
     Prompt { text: lines.join("\n"), leaves_out: history.left_out > 0 }
 }
 
-fn is_task_of(thread: &Thread, entry: &LogEntry) -> bool {
-    thread.task().is_some_and(|task| task.id() == entry.letter.id())
-}
-
 fn quoted(letter: &Letter) -> String {
-    let heading = format!("[{}] from {}", letter.id(), letter.sender());
-    block_quote(&heading, [letter.caution().map(String::from)], &letter.text())
+    quote_from(letter, None, &letter.text())
 }
 
 /// Keeps the messages that are shown within a budget.
@@ -115,9 +110,8 @@ impl History<'_> {
                 unnamed += 1;
                 continue;
             }
-            let heading = format!("[{}] from {}", letter.id(), letter.sender());
             let remark = format!("left out, {tokens} tokens, about");
-            lines.push(block_quote(&heading, [Some(remark)], &title_of(letter)));
+            lines.push(quote_from(letter, Some(remark), &title_of(letter)));
         }
 
         if unnamed > 0 {

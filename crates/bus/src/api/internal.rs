@@ -119,6 +119,11 @@ pub async fn cause_of_death(bus: &Bus, letter: &Letter) -> Result<Option<String>
     status::cause_of_death(&bus.core, letter).await
 }
 
+/// Quotes a text under a letter's id and sender, as all mail is shown to a model.
+pub fn quote_from(letter: &Letter, remark: Option<String>, text: &str) -> String {
+    letter.block_quote([remark], text)
+}
+
 /// The message that a letter answers, where there is no doubt.
 pub fn answered_id(letter: &Letter) -> Option<MessageId> {
     letter.reply_links().find_map(|name| letter.exact_link(name)).filter(|id| *id < letter.id())
