@@ -17,6 +17,7 @@ const flags = (process.env.TERSELY_CARGO_FLAGS ?? "--release").split(" ").filter
 const cargo = ["build", "--locked", "--lib", "--package", "tersely-node", "--message-format", "json-render-diagnostics", ...flags];
 const messages = execFileSync("cargo", cargo, { cwd: "../..", stdio: ["ignore", "pipe", 2], encoding: "utf8", maxBuffer: Infinity });
 const built = messages.trim().split("\n").map((line) => JSON.parse(line));
+const { platform } = await import("./dist/platform.js");
 const { filenames } = built.find((message) => message.target?.name === "tersely_node");
-copyFileSync(filenames.find((name) => /\.(so|dylib|dll)$/.test(name)), `dist/tersely.${process.platform}-${process.arch}.node`);
+copyFileSync(filenames.find((name) => /\.(so|dylib|dll)$/.test(name)), `dist/tersely.${platform}.node`);
 copyFileSync("../../LICENSE", "dist/LICENSE");

@@ -92,10 +92,10 @@ def send_events(handler, events):
     handler.wfile.write(text.encode())
 
 
-def anthropic_events(reply_id, model, step):
+def anthropic_events(reply_id, model, step, text="Done."):
     usage = {"input_tokens": INPUT - CACHED, "cache_read_input_tokens": CACHED, "output_tokens": 1}
     message = {"id": reply_id, "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     if step:
         block = {"type": "tool_use", "id": f"toolu_{reply_id}", "name": step[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}

@@ -1,4 +1,4 @@
-"""A model's server on loopback, in the forms of the three APIs, that a test scripts."""
+"""A model's server on loopback, in the forms of OpenAI's, Anthropic's and Gemini's APIs, that a test scripts."""
 
 import gzip
 import json
@@ -6,6 +6,8 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from coding_task import anthropic_events
 
 CHAT_USAGE = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 60}}
 RESPONSES_USAGE = {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 60}}
@@ -29,7 +31,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        self.server.requests.append(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        self.received = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        self.server.requests.append(self.received)
         script = self.server.script
         (script.pop(0) if len(script) > 1 else script[0])(self)
 
@@ -51,18 +54,29 @@ class Handler(BaseHTTPRequestHandler):
         self.begin(status, {**headers, "content-length": len(body)})
         self.wfile.write(body)
 
+    def send_events(self, events):
+        body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()
+        self.begin(200, {"content-type": "text/event-stream", "content-length": len(body)})
+        self.wfile.write(body)
+
     def send_chunk(self, text):
         self.wfile.write(f"{len(text):x}\r\n{text}\r\n".encode())
 
 
-def says(text="", calls=()):
+def says(text="", calls=(), first_id=0):
     """Answers with a text, and with calls that are each a tool's name and its arguments."""
 
     def answer(handler):
-        numbered = [(f"c{number}", *call) for number, call in enumerate(calls)]
-        if handler.path.endswith("/messages"):
+        numbered = [(f"c{number}", *call) for number, call in enumerate(calls, first_id)]
+        is_anthropic = handler.path.partition("?")[0].endswith("/messages")
+        if is_anthropic and handler.received.json.get("stream"):
+            return handler.send_events(anthropic_events(f"m{first_id}", "m", calls[0] if calls else None, text))
+        if is_anthropic:
             blocks = [{"type": "tool_use", "id": id, "name": name, "input": given} for id, name, given in numbered]
             reply = {
+                "type": "message",
+                "role": "assistant",
+                "stop_reason": "tool_use" if blocks else "end_turn",
                 "content": blocks or [{"type": "text", "text": text}],
                 "usage": {**MESSAGES_USAGE, "output_tokens": 7},
             }
@@ -71,17 +85,26 @@ def says(text="", calls=()):
                 {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(given)}
                 for id, name, given in numbered
             ]
-            words = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
-            reply = {"output": [REASONING, *made] if made else [words], "usage": RESPONSES_USAGE}
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            words = {"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": content}
+            made = [{"id": f"fc_{call['call_id']}", **call} for call in made]
+            reply = {"created_at": 1, "output": [REASONING, *made] if made else [words], "usage": RESPONSES_USAGE}
+        elif handler.path.endswith(":generateContent"):
+            parts = [{"functionCall": {"name": name, "args": given}} for name, given in calls] or [{"text": text}]
+            reply = {
+                "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+                "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 7},
+            }
         else:
             made = [
-                {"id": id, "function": {"name": name, "arguments": json.dumps(given)}} for id, name, given in numbered
+                {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
+                for id, name, given in numbered
             ]
             reply = {
                 "choices": [{"message": {"role": "assistant", "content": text, "tool_calls": made}}],
                 "usage": CHAT_USAGE,
             }
-        handler.send_json(200, {"model": "m", **reply}, {"x-request-id": "r1"})
+        handler.send_json(200, {"id": "r1", "model": "m", **reply}, {"x-request-id": "r1"})
 
     return answer
 

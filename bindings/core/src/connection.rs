@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::json;
-use tersely::bus::{Agent, AgentInfo, Bus, Mail, MessageId, Options, Profile, Query, project_bus};
+use tersely::bus::internal::from_root;
+use tersely::bus::{Agent, Bus, Mail, MessageId, Options, Profile, Query, Reserve, project_bus};
 use tersely::{Receiver, Tokenizer};
 use tokio::sync::watch;
 
 use crate::fault::{Fault, Result};
 use crate::json::{duration, parse_options, to_json};
+use crate::listings::{list_agents, list_dead_letters, list_tasks, reservations_json};
 use crate::mail::{LetterJson, parse_mail, receipt_json};
 use crate::reader::{Reader, WeakReader};
 
@@ -48,6 +49,15 @@ struct Search {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reserving {
+    agent: String,
+    patterns: Vec<String>,
+    duration: Option<f64>,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Call {
     AddAgent { name: String, role: Option<String>, groups: Option<Vec<String>> },
@@ -61,6 +71,10 @@ enum Call {
     Log(Search),
     DeadLetters {},
     Replay { id: String },
+    Tasks { unfinished: Option<bool> },
+    Reserve(Reserving),
+    Release { agent: String, patterns: Vec<String> },
+    Reservations {},
 }
 
 /// A bus until it is closed. Clones share it.
@@ -174,14 +188,18 @@ impl Connection {
         agent.ok_or_else(|| Fault::option("an agent comes from its bus"))
     }
 
-    /// A reader of an agent's mail. With `is_serving`, the protocol's own messages are answered for it.
-    pub fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> Result<Reader> {
+    /// A reader of an agent's mail. With a number of `handlers` it serves: it hands out so many messages at
+    /// once, and answers the protocol's own.
+    pub fn reader(&self, agent: &str, handlers: Option<u32>, is_packed: bool) -> Result<Reader> {
         let mut inbox = self.agent(agent)?.inbox();
+        if let Some(handlers) = handlers {
+            inbox = inbox.concurrency(handlers as usize);
+        }
         if is_packed {
             inbox = inbox.packed(Tokenizer::default());
         }
 
-        let reader = Reader::new(inbox, is_serving);
+        let reader = Reader::new(inbox, handlers.is_some());
         self.with_open(|open| {
             open.readers.retain(|reader| reader.upgrade().is_some());
             open.readers.push(reader.downgrade());
@@ -212,7 +230,24 @@ impl Connection {
             Call::Log(search) => search_log(&bus, search).await,
             Call::DeadLetters {} => list_dead_letters(&bus).await,
             Call::Replay { id } => Ok(to_json(&bus.replay(id.parse()?).await?)),
+            Call::Tasks { unfinished } => list_tasks(&bus, unfinished == Some(true)).await,
+            Call::Reserve(reserving) => self.reserve(reserving).await,
+            Call::Release { agent, patterns } => {
+                Ok(to_json(&self.agent(&agent)?.release(&patterns_from_root(&patterns)?).await?))
+            }
+            Call::Reservations {} => Ok(reservations_json(bus.reservations().await?)),
         }
+    }
+
+    async fn reserve(&self, reserving: Reserving) -> Result<String> {
+        let mut request = Reserve::new(patterns_from_root(&reserving.patterns)?);
+        if let Some(seconds) = reserving.duration {
+            request = request.duration(duration(seconds)?);
+        }
+        if let Some(reason) = &reserving.reason {
+            request = request.reason(reason);
+        }
+        Ok(reservations_json(self.agent(&reserving.agent)?.reserve(request).await?))
     }
 
     fn sender_and_mail(&self, outgoing: Outgoing) -> Result<(Agent, Mail)> {
@@ -258,31 +293,13 @@ fn profile(name: String, role: Option<String>, groups: Option<Vec<String>>) -> P
     profile
 }
 
-async fn list_agents(bus: &Bus) -> Result<String> {
-    let mut agents = Vec::new();
-    for AgentInfo { name, role, groups, topics, pending, .. } in bus.agents().await? {
-        agents.push(json!({
-            "name": name,
-            "role": role,
-            "groups": groups,
-            "topics": topics,
-            "pending": pending,
-        }));
-    }
-    Ok(to_json(&agents))
+/// Reads patterns as the command line does.
+fn patterns_from_root(patterns: &[String]) -> Result<Vec<String>> {
+    patterns.iter().map(|pattern| Ok(from_root(pattern, Path::new("."))?)).collect()
 }
 
 async fn search_log(bus: &Bus, search: Search) -> Result<String> {
     let entries = bus.log(&search.query()).await?;
     let letters: Vec<_> = entries.iter().map(|entry| LetterJson::new(&entry.letter)).collect();
-    Ok(to_json(&letters))
-}
-
-async fn list_dead_letters(bus: &Bus) -> Result<String> {
-    let mut letters = Vec::new();
-    for dead in bus.dead_letters().await? {
-        let extra = json!({"recipient": dead.recipient, "reason": dead.reason});
-        letters.push(LetterJson::with(&dead.letter, dead.letter.text(), extra));
-    }
     Ok(to_json(&letters))
 }

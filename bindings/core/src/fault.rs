@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use tersely::{Place, Problem, Severity, bus, llm};
+use tersely::{Place, Problem, Severity, acl, bus, llm};
 
 use crate::json::to_json;
 
@@ -84,6 +84,12 @@ impl Fault {
         fault
     }
 
+    /// Names the file that the fault is in.
+    pub(crate) fn in_file(mut self, name: &str) -> Self {
+        self.0.message = format!("{name}: {}", self.0.message);
+        self
+    }
+
     /// A thread of the engine has ended without an answer.
     pub fn lost(cause: impl fmt::Display) -> Self {
         Self::new(Kind::Input, "internal", &cause.to_string(), None, None)
@@ -105,6 +111,13 @@ impl From<tersely::Error> for Fault {
 impl From<llm::Error> for Fault {
     fn from(error: llm::Error) -> Self {
         Self::new(Kind::Input, "invalid", error.message(), error.hint(), error.place())
+    }
+}
+
+impl From<acl::Problem> for Fault {
+    fn from(problem: acl::Problem) -> Self {
+        let hint = Some(problem.hint());
+        Self::new(Kind::Input, problem.code(), problem.message(), hint, problem.place())
     }
 }
 

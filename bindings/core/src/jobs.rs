@@ -1,13 +1,14 @@
 //! The calls that keep no state.
 
 use serde::Deserialize;
-use tersely::llm::{Provider, Shrinker, Tools};
+use tersely::llm::{Provider, Tools};
 use tersely::{Codebook, Learner};
 
 use crate::fault::Result;
 use crate::json::parse_options;
 use crate::messages::{self, DialectName, Encoding, load_extensions};
-use crate::packing::{LevelName, Packing, load_tokenizer};
+use crate::packing::{Packing, load_tokenizer};
+use crate::shrinking::{Rewriting, Shrinking, rewritten_json};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -41,6 +42,8 @@ enum Job {
         extensions: Option<String>,
     },
     Shrink(Shrinking),
+    ShrinkWithSaving(Shrinking),
+    Rewrite(Rewriting),
     Restore(Shrinking),
     Definitions {
         provider: ProviderName,
@@ -53,35 +56,12 @@ enum Job {
     },
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Shrinking {
-    only: Vec<String>,
-    skip: Vec<String>,
-    level: LevelName,
-    tokenizer: Option<String>,
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum ProviderName {
     Openai,
     OpenaiResponses,
     Anthropic,
-}
-
-impl Shrinking {
-    fn shrinker(self) -> Result<Shrinker> {
-        let tokenizer = load_tokenizer(self.tokenizer.as_deref())?;
-        let mut shrinker = Shrinker::new().level(self.level.into()).tokenizer(tokenizer);
-        for tool in self.only {
-            shrinker = shrinker.only(tool);
-        }
-        for tool in self.skip {
-            shrinker = shrinker.skip(tool);
-        }
-        Ok(shrinker)
-    }
 }
 
 impl From<ProviderName> for Provider {
@@ -145,6 +125,10 @@ pub fn run(job: &str, text: &str, codebook: Option<&Codebook>) -> Result<String>
             messages::prompt(dialect, &load_extensions(extensions.as_deref())?)?
         }
         Job::Shrink(shrinking) => shrinking.shrinker()?.shrink(text)?,
+        Job::ShrinkWithSaving(shrinking) => {
+            rewritten_json(&shrinking.shrinker()?.shrink_with_saving(text)?)
+        }
+        Job::Rewrite(rewriting) => rewritten_json(&rewriting.rewrite(text)?),
         Job::Restore(shrinking) => shrinking.shrinker()?.restore(text)?,
         Job::Definitions { provider, extensions } => {
             tools(extensions.as_deref(), codebook)?.definitions(provider.into())?

@@ -1,6 +1,6 @@
 //! Reading an agent's mail.
 //!
-//! A handler of the other language is never called from here. It asks for a message, settles that, and asks for the next.
+//! A handler of the other language is never called from here. It asks for messages, and settles each.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use tersely::bus::{self, Delivery, Inbox};
-use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::task::JoinHandle;
 
 use crate::fault::{Fault, Result};
@@ -45,10 +45,7 @@ enum State {
     Open(Box<Inbox>),
     /// A task has the inbox. It answers the protocol's own messages, and passes on the others.
     Serving {
-        /// Each message comes with the signal that lets the task go on to the next.
-        deliveries: mpsc::UnboundedReceiver<(Delivery, oneshot::Sender<()>)>,
-        /// That signal, for the message that was handed out last.
-        last_done: Option<oneshot::Sender<()>>,
+        deliveries: mpsc::UnboundedReceiver<Handed>,
         task: JoinHandle<std::result::Result<(), bus::Error>>,
     },
     #[default]
@@ -60,6 +57,8 @@ enum State {
 pub struct Handed {
     delivery: Delivery,
     is_settled: Arc<AtomicBool>,
+    /// Tells a serving task that there is room for another message.
+    finished: Arc<Notify>,
 }
 
 impl Reader {
@@ -89,14 +88,18 @@ impl Reader {
     fn start_serving(&self, inbox: Inbox) -> State {
         let (sender, deliveries) = mpsc::unbounded_channel();
         let handler = move |delivery| {
-            let (done, is_done) = oneshot::channel();
-            // If the reader is gone, `done` is dropped here, and waiting for it fails the message.
-            _ = sender.send((delivery, done));
-            async { Ok(is_done.await?) }
+            let handed = Handed::new(delivery);
+            let finished = handed.finished.clone();
+            // A message that nobody finishes is given back when serving ends.
+            _ = sender.send(handed);
+            async move {
+                finished.notified().await;
+                Ok(())
+            }
         };
 
         let task = tokio::spawn(inbox.serve_until(self.closed(), handler));
-        State::Serving { deliveries, last_done: None, task }
+        State::Serving { deliveries, task }
     }
 
     /// The next message. None once `wait` has passed, or the reader is closed.
@@ -122,18 +125,9 @@ impl Reader {
                 () = self.closed() => Ok(None),
                 deliveries = inbox.recv_many(1, time_left) => Ok(deliveries?.pop().map(Handed::new)),
             },
-            State::Serving { deliveries, last_done, .. } => {
-                if let Some(done) = last_done.take() {
-                    // If the task has ended, `close` reports why.
-                    _ = done.send(());
-                }
-
-                let Some((delivery, done)) = deliveries.recv().await else { return Ok(None) };
-                if *self.is_closed.borrow() {
-                    return Ok(None);
-                }
-                *last_done = Some(done);
-                Ok(Some(Handed::new(delivery)))
+            State::Serving { deliveries, .. } => {
+                let handed = deliveries.recv().await;
+                Ok(handed.filter(|_| !*self.is_closed.borrow()))
             }
             State::Closed => Ok(None),
         }
@@ -146,8 +140,7 @@ impl Reader {
         let mut state = self.state.lock().await;
         match std::mem::take(&mut *state) {
             State::Open(inbox) => Ok(inbox.close().await?),
-            // The channels outlive the task, as dropping them would fail the message that it holds.
-            State::Serving { task, deliveries: _deliveries, last_done: _last_done } => {
+            State::Serving { task, .. } => {
                 let served = task.await.map_err(Fault::lost)?;
                 Ok(served?)
             }
@@ -158,7 +151,7 @@ impl Reader {
 
 impl Handed {
     fn new(delivery: Delivery) -> Self {
-        Self { delivery, is_settled: Arc::default() }
+        Self { delivery, is_settled: Arc::default(), finished: Arc::default() }
     }
 
     /// Its letter, attempt and group, as JSON.
@@ -184,6 +177,13 @@ impl Handed {
             None => self.delivery.ack().await?,
         }
         self.is_settled.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Settles it once its handler has ended, which makes room for another message.
+    pub async fn finish(&self, cause: Option<&str>) -> Result<()> {
+        self.settle(cause).await?;
+        self.finished.notify_one();
         Ok(())
     }
 }

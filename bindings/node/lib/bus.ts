@@ -2,7 +2,8 @@
 
 import type { AILMessage, Note } from "./messages";
 import { awaited, type Connection, guarded, type Handed, known, native, type Reader } from "./native";
-import { checkText, toJson, valueIn } from "./values";
+import type { Signal } from "./signal";
+import { checkText, seconds, toJson, valueIn } from "./values";
 
 /** A text in either dialect, a message, or a note, whose header may lack `from` and `date`. */
 export type Mail = string | AILMessage | Note;
@@ -74,17 +75,29 @@ export interface Delivery extends Letter {
   fail(cause: string): Promise<void>;
 }
 
-/** What an `AbortSignal` has, without the types of Node or the DOM. */
-interface Signal {
-  readonly aborted: boolean;
-  readonly reason?: unknown;
-  addEventListener(type: "abort", listener: () => void): void;
-  removeEventListener(type: "abort", listener: () => void): void;
+/** A `DO` or a `REQ`. `holder` has it or has ended it, and `reply` is the id of the message that ended it. */
+export interface BusTask extends Pick<Letter, "id" | "from" | "to" | "time"> {
+  state: "open" | "claimed" | "done" | "failed";
+  holder: string | null;
+  title: string;
+  reply: string | null;
+}
+
+/** An agent's claim on the paths that match a pattern. */
+export interface Reservation {
+  pattern: string;
+  holder: string;
+  /** In ISO 8601. */
+  until: string;
+  reason: string | null;
 }
 
 const textOf = (mail: Mail): string => (typeof mail === "string" ? checkText(mail) : toJson(mail));
 
-const seconds = (ms: number | undefined): number | undefined => (ms === undefined ? ms : Math.min(ms, Number.MAX_SAFE_INTEGER) / 1000);
+const listOf = (patterns: string | readonly string[]): readonly string[] => (typeof patterns === "string" ? [patterns] : patterns);
+
+/** The most that the native module takes. */
+const MAX_CONCURRENCY = 2 ** 32 - 1;
 
 function settings(options: BusOptions): string {
   const { leaseMs, maxAttempts, retryDelayMs, inboxLimit, strict } = known(options, "leaseMs", "maxAttempts", "retryDelayMs", "inboxLimit", "strict");
@@ -135,8 +148,10 @@ export class Inbox {
 type Handler = (delivery: Delivery) => unknown;
 
 export interface ServeOptions {
-  /** Ends it, once the handler at work has returned. */
+  /** Ends it, once the handlers at work have returned. */
   signal?: Signal;
+  /** How many messages are handled at once. The default is 1. */
+  concurrency?: number;
   packed?: boolean;
   /** Hears what a handler throws. By default that is written to stderr. */
   onError?: (error: unknown, delivery: Delivery) => void;
@@ -188,33 +203,67 @@ export class BusAgent {
     await call(this.connection, "ack", { agent: this.name, ids });
   }
 
+  /** Reserves paths or globs, by default for 30 minutes. If another agent holds any, it throws and reserves none. */
+  async reserve(patterns: string | readonly string[], options: { durationMs?: number; reason?: string } = {}): Promise<Reservation[]> {
+    const { durationMs, reason } = known(options, "durationMs", "reason");
+    return call(this.connection, "reserve", { agent: this.name, patterns: listOf(patterns), duration: seconds(durationMs), reason });
+  }
+
+  /** Ends its reservations of these patterns, or with none all of them. Gives the patterns that it held. */
+  release(patterns: string | readonly string[] = []): Promise<string[]> {
+    return call(this.connection, "release", { agent: this.name, patterns: listOf(patterns) });
+  }
+
   /** A reader of its mail. With `packed`, a delivery's text has its payload packed. */
   inbox(options: { packed?: boolean } = {}): Inbox {
     const { packed = false } = known(options, "packed");
-    return new Inbox(guarded(() => this.connection.reader(this.name, false, packed)));
+    return new Inbox(guarded(() => this.connection.reader(this.name, undefined, packed)));
   }
 
   /**
-   * Gives each message to `handler`, one at a time. A message is acknowledged when its handler returns, and fails
-   * when that throws. `PING` and sessions are answered here.
+   * Gives each message to `handler`. A message is acknowledged when its handler returns, and fails when that throws.
+   * `PING` and sessions are answered here.
    */
   async serve(handler: Handler, options: ServeOptions = {}): Promise<void> {
     if (typeof handler !== "function") throw new TypeError("the handler must be a function");
-    const { signal, packed = false, onError = report } = known(options, "signal", "packed", "onError");
-    const reader = guarded(() => this.connection.reader(this.name, true, packed));
-    let stop = (): void => undefined;
+    const { signal, concurrency = 1, packed = false, onError = report } = known(options, "signal", "concurrency", "packed", "onError");
+    if (!(concurrency >= 1)) throw new RangeError("the concurrency must be 1 or more");
+
+    // The engine hands out no more messages than the concurrency allows.
+    const reader = guarded(() => this.connection.reader(this.name, Math.min(concurrency, MAX_CONCURRENCY), packed));
+    const running = new Set<Promise<void>>();
+    const failures: unknown[] = [];
+    let wake = (): void => undefined;
+    const abort = (): void => wake();
+    signal?.addEventListener("abort", abort);
+
+    const handle = async (handed: Handed): Promise<void> => {
+      try {
+        const cause = await failureOf(handler, deliveryOf(handed), onError);
+        // Finishing makes the engine take the next message, which nobody would handle after an abort.
+        await awaited(signal?.aborted ? handed.settle(cause) : handed.finish(cause));
+      } catch (error) {
+        failures.push(error);
+        wake();
+      }
+    };
+
     try {
-      while (!signal?.aborted) {
+      while (!signal?.aborted && failures.length === 0) {
         const handed = await new Promise<Handed | null>((resolve, reject) => {
-          signal?.addEventListener("abort", (stop = () => resolve(null)));
+          wake = () => resolve(null);
           awaited(reader.next()).then(resolve, reject);
-        }).finally(() => signal?.removeEventListener("abort", stop));
+        });
         if (!handed) break;
-        await awaited(handed.settle(await failureOf(handler, deliveryOf(handed), onError)));
+        const handling: Promise<void> = handle(handed).finally(() => running.delete(handling));
+        running.add(handling);
       }
     } finally {
+      signal?.removeEventListener("abort", abort);
+      await Promise.all(running);
       await awaited(reader.close());
     }
+    if (failures.length > 0) throw failures[0];
   }
 }
 
@@ -277,6 +326,16 @@ export class Bus {
   /** The messages that pass every filter, oldest first. */
   log(query: LogQuery = {}): Promise<Letter[]> {
     return call(this.connection, "log", query);
+  }
+
+  /** Each `DO` and `REQ` with its state, oldest first. With `unfinished`, only those that are open or claimed. */
+  tasks(options: { unfinished?: boolean } = {}): Promise<BusTask[]> {
+    return call(this.connection, "tasks", options);
+  }
+
+  /** The reservations that hold now, oldest first. */
+  reservations(): Promise<Reservation[]> {
+    return call(this.connection, "reservations", {});
   }
 
   deadLetters(): Promise<DeadLetter[]> {

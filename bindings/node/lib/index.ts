@@ -1,10 +1,15 @@
 /** The language layer for LLM agents: the same data in the fewest tokens, with nothing lost. */
 
+export { Answer, Runner } from "./acl";
+export type { AgentFunction, Outcome, RunnerOptions, RunOptions, Task, WaitingRun } from "./acl";
 export { Bus } from "./bus";
-export type { AgentInfo, BusAgent, BusOptions, DeadLetter, Delivery, Inbox, Letter, LogQuery, Mail, Receipt, SendOptions, ServeOptions } from "./bus";
+export type { AgentInfo, BusAgent, BusOptions, BusTask, DeadLetter, Delivery, Inbox, Letter, LogQuery, Mail, Receipt, Reservation, SendOptions, ServeOptions } from "./bus";
+export { context, unpackFiles } from "./context";
 export { AILError, BusError, LexerError, ParseError, TerselyError, ValidationError } from "./errors";
-export { restore, shrink, shrinkAsync, Tools } from "./llm";
-export type { ShrinkOptions } from "./llm";
+export { createFetch } from "./fetch";
+export type { FetchOptions, ShrinkingFetch } from "./fetch";
+export { restore, rewrite, shrink, shrinkAsync, shrinkWithSaving, Tools } from "./llm";
+export type { RewriteOptions, Rewritten, Saving, ShrinkOptions } from "./llm";
 export { check, decode, decodeNote, encode, expand, prompt, validate } from "./messages";
 export type { AILMessage, AILValue, Dialect, EncodeOptions, Note, Problem, Receiver, ValidationResult } from "./messages";
 export {

@@ -31,6 +31,38 @@ export async function shrinkAsync<T extends string | object>(request: T, options
   return like(request, await runAside("shrink", options, textOf(request)));
 }
 
+/** The tokens of some tool results, `before` and `after` they were rewritten. `after` includes marks and legends. */
+export interface Saving {
+  results: number;
+  before: number;
+  after: number;
+  saved: number;
+}
+
+/** One tool result as a model should get it, and what that saves. */
+export interface Rewritten {
+  text: string;
+  saving: Saving;
+}
+
+export interface RewriteOptions extends Pick<PackOptions, "level" | "tokenizer"> {
+  /** Give the call if its result may be a file's text, which then keeps its shape. */
+  tool?: string;
+  arguments?: string | object;
+}
+
+/** Like `shrink`, and also counts the tokens of the results. */
+export function shrinkWithSaving<T extends string | object>(request: T, options: ShrinkOptions = {}): { request: Like<T>; saving: Saving } {
+  const { text, saving }: Rewritten = JSON.parse(run("shrink_with_saving", options, textOf(request)));
+  return { request: like(request, text), saving };
+}
+
+/** Rewrites one tool result, a text or any value that `pack` takes, into a text that stands alone. */
+export function rewrite(result: unknown, options: RewriteOptions = {}): Rewritten {
+  const given = options.arguments === undefined ? undefined : textOf(options.arguments);
+  return JSON.parse(run("rewrite", { ...options, arguments: given }, typeof result === "string" ? result : toJson(result)));
+}
+
 /** A copy of a shrunk request, with its results as they were, but for the layout of data, padding and colour. */
 export function restore<T extends string | object>(request: T, options: Pick<ShrinkOptions, "only" | "skip"> = {}): Like<T> {
   return like(request, run("restore", options, textOf(request)));

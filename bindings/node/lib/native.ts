@@ -1,9 +1,7 @@
 // The native module, and its faults as our errors.
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-
 import { fromFault } from "./errors";
+import { nativeModule } from "./platform";
 import { checkText, toJson } from "./values";
 
 export interface Codebook {
@@ -25,6 +23,7 @@ export interface Handed {
   describe(): string;
   reply(mail: string): Promise<string>;
   settle(cause?: string): Promise<void>;
+  finish(cause?: string): Promise<void>;
 }
 
 export interface Reader {
@@ -40,10 +39,39 @@ export interface Connection {
   call(call: string): Promise<string>;
   callUntil(call: string, stop: Stop): Promise<string | null>;
   close(): Promise<void>;
-  reader(agent: string, isServing: boolean, isPacked: boolean): Reader;
+  reader(agent: string, handlers: number | undefined, isPacked: boolean): Reader;
+}
+
+type HeaderPairs = [string, string][];
+
+export interface Exchange {
+  shrink(body: Buffer): Promise<string | null>;
+  body(): Buffer<ArrayBuffer> | null;
+  headers(): HeaderPairs;
+  prepareRetry(error: Uint8Array): boolean;
+  accept(status: number, headers: HeaderPairs): string | null;
+  isMetered(): boolean;
+  feed(bytes: Uint8Array): void;
+  record(): Promise<string | null>;
+}
+
+interface Interceptor {
+  saving(): string;
+  begin(method: string, url: string, headers: HeaderPairs): Exchange | null;
+}
+
+export interface Workflow {
+  next(): Promise<string>;
+  answer(task: string, reply: string): void;
+  stop(): void;
 }
 
 interface Native {
+  Interceptor: new (settings: string) => Interceptor;
+  Workflow: new (settings: string, call: string) => Workflow;
+  context(settings: string, files: [string, Buffer][]): string;
+  unpackFiles(block: string): [string, Buffer][];
+  command(words: string[], program: string): number;
   Codebook: new (text: string) => Codebook;
   Encoder: new (settings: string, codebook?: Codebook) => Encoder;
   Decoder: new (codebook?: Codebook) => Decoder;
@@ -54,11 +82,7 @@ interface Native {
   open(location: string | undefined, settings: string): Promise<Connection>;
 }
 
-const platform = `${process.platform}-${process.arch}`;
-const file = join(__dirname, `tersely.${platform}.node`);
-if (!existsSync(file)) throw new Error(`this package of tersely was not built for ${platform}; run \`npm pack\` in bindings/node on such a machine`);
-
-export const native: Native = require(file);
+export const native: Native = require(nativeModule());
 
 function translated(error: unknown, source?: string): unknown {
   // Under a test runner's sandbox, the module's errors are of another realm.

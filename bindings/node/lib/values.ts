@@ -147,3 +147,8 @@ export function valueIn<T>(text: string): T {
   });
   return JSON.parse(marked, (_, value) => (typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value));
 }
+
+/** A time for the engine, which counts in seconds. */
+export function seconds(ms: number | undefined): number | undefined {
+  return ms === undefined ? ms : Math.min(ms, Number.MAX_SAFE_INTEGER) / 1000;
+}

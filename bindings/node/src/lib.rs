@@ -1,8 +1,12 @@
 //! The native module of the Node package, as `lib/native.ts` declares it. An error's message is a fault as JSON.
 
+pub mod bus;
+pub mod intercept;
+pub mod workflow;
+
 use std::sync::Arc;
 
-use napi::bindgen_prelude::PromiseRaw;
+use napi::bindgen_prelude::{Buffer, PromiseRaw};
 use napi::{Env, Error, Result};
 use napi_derive::napi;
 use tersely_bindings::{self as engine, Fault};
@@ -102,104 +106,19 @@ impl Decoder {
 }
 
 #[napi]
-pub struct Connection(engine::Connection);
-
-#[napi]
-pub fn memory(settings: String) -> Result<Connection> {
-    engine::Connection::memory(&settings).map(Connection).map_err(to_js_error)
+pub fn context(settings: String, files: Vec<(String, Buffer)>) -> Result<String> {
+    let files = files.into_iter().map(|(name, bytes)| (name, bytes.to_vec())).collect();
+    engine::context(&settings, files).map_err(to_js_error)
 }
 
 #[napi]
-pub async fn open(location: Option<String>, settings: String) -> Result<Connection> {
-    engine::Connection::open(location, &settings).await.map(Connection).map_err(to_js_error)
+pub fn unpack_files(block: String) -> Result<Vec<(String, Buffer)>> {
+    let files = engine::unpack_files(&block).map_err(to_js_error)?;
+    Ok(files.into_iter().map(|(name, bytes)| (name, bytes.into())).collect())
 }
 
+/// Runs the `tersely` command, and gives its exit status.
 #[napi]
-impl Connection {
-    #[napi]
-    pub async fn call(&self, call: String) -> Result<String> {
-        self.0.call(&call).await.map_err(to_js_error)
-    }
-
-    /// Runs a call, given as JSON, as `call` does. Once `stop` is requested it drops the call and gives nothing.
-    #[napi]
-    pub fn call_until<'env>(
-        &self,
-        env: &'env Env,
-        call: String,
-        stop: &Stop,
-    ) -> Result<PromiseRaw<'env, Option<String>>> {
-        let connection = self.0.clone();
-        let stop = stop.0.clone();
-        env.spawn_future(async move {
-            tokio::select! {
-                result = connection.call(&call) => result.map(Some).map_err(to_js_error),
-                () = stop.notified() => Ok(None),
-            }
-        })
-    }
-
-    #[napi]
-    pub async fn close(&self) -> Result<()> {
-        self.0.close().await.map_err(to_js_error)
-    }
-
-    #[napi]
-    pub fn reader(&self, agent: String, is_serving: bool, is_packed: bool) -> Result<Reader> {
-        self.0.reader(&agent, is_serving, is_packed).map(Reader).map_err(to_js_error)
-    }
-}
-
-/// Lets JavaScript cancel a `call_until`.
-#[napi]
-pub struct Stop(Arc<tokio::sync::Notify>);
-
-#[napi]
-impl Stop {
-    #[napi]
-    pub fn request(&self) {
-        self.0.notify_one();
-    }
-}
-
-#[napi]
-pub fn stop() -> Stop {
-    Stop(Arc::default())
-}
-
-#[napi]
-pub struct Reader(engine::Reader);
-
-#[napi]
-impl Reader {
-    #[napi]
-    pub async fn next(&self, wait: Option<f64>) -> Result<Option<Handed>> {
-        Ok(self.0.next(wait).await.map_err(to_js_error)?.map(Handed))
-    }
-
-    #[napi]
-    pub async fn close(&self) -> Result<()> {
-        self.0.close().await.map_err(to_js_error)
-    }
-}
-
-#[napi]
-pub struct Handed(engine::Handed);
-
-#[napi]
-impl Handed {
-    #[napi]
-    pub fn describe(&self) -> String {
-        self.0.describe()
-    }
-
-    #[napi]
-    pub async fn reply(&self, mail: String) -> Result<String> {
-        self.0.reply(&mail).await.map_err(to_js_error)
-    }
-
-    #[napi]
-    pub async fn settle(&self, cause: Option<String>) -> Result<()> {
-        self.0.settle(cause.as_deref()).await.map_err(to_js_error)
-    }
+pub fn command(arguments: Vec<String>, program: String) -> u8 {
+    engine::command(arguments.into_iter().map(Into::into).collect(), Some(program.into()))
 }

@@ -78,3 +78,39 @@ test("a signal ends a request and leaves its reply, and closing a bus ends all i
   assert.equal(await inbox.recv(), null);
   await assert.rejects(a.send("A→B:NOP"), { name: "BusError", code: "closed" });
 });
+
+test("serving runs as many handlers at once as its concurrency, and no more", async () => {
+  const bus = Bus.memory();
+  const [a, b] = await team(bus);
+  let waiting = [];
+  const handle = async ({ reply }) => {
+    await new Promise((resolve) => waiting.push(resolve) === 8 && setTimeout(letGo, 50));
+    await reply("DONE");
+  };
+  const counts = [];
+  function letGo() {
+    counts.push(waiting.length);
+    for (const resolve of waiting) resolve();
+    waiting = [];
+  }
+
+  const serving = b.serve(handle, { concurrency: 8 });
+  await Promise.all(Array.from({ length: 16 }, (_, n) => a.request(`DO:n:${n}`, { to: "B" })));
+  await Promise.all([bus.close(), serving]);
+  assert.deepEqual(counts, [8, 8]);
+});
+
+test("tasks have their state, and a path is reserved once", async () => {
+  const bus = Bus.memory();
+  const [a, b] = await team(bus);
+  await a.send("A→<pool>:DO:task:build");
+  const task = await b.inbox().recv();
+  assert.deepEqual((await bus.tasks()).map(({ state, holder }) => [state, holder]), [["claimed", "B"]]);
+  await task.reply("DONE");
+  assert.deepEqual(await bus.tasks({ unfinished: true }), []);
+
+  assert.deepEqual(await a.reserve("src/**", { durationMs: 60_000, reason: "login" }), await bus.reservations());
+  await assert.rejects(b.reserve(["src/main.ts"]), { code: "conflict", message: /login/ });
+  assert.deepEqual(await a.release(), ["src/**"]);
+  await bus.close();
+});

@@ -40,8 +40,8 @@ impl Connection {
         Wait::spawned(async move { connection.close().await })
     }
 
-    fn reader(&self, agent: &str, is_serving: bool, is_packed: bool) -> PyResult<Reader> {
-        self.0.reader(agent, is_serving, is_packed).map(Reader).map_err(to_exception)
+    fn reader(&self, agent: &str, handlers: Option<u32>, is_packed: bool) -> PyResult<Reader> {
+        self.0.reader(agent, handlers, is_packed).map(Reader).map_err(to_exception)
     }
 }
 
@@ -72,6 +72,11 @@ impl Handed {
     fn settle(&self, cause: Option<String>) -> PyResult<Wait> {
         let handed = self.0.clone();
         Wait::spawned(async move { handed.settle(cause.as_deref()).await })
+    }
+
+    fn finish(&self, cause: Option<String>) -> PyResult<Wait> {
+        let handed = self.0.clone();
+        Wait::spawned(async move { handed.finish(cause.as_deref()).await })
     }
 
     /// A copy of a delivery stands for the same message.

@@ -1,8 +1,10 @@
 //! `tersely._native`. No call holds the GIL while the engine works.
 
 mod bus;
+mod intercept;
 mod values;
 mod waiting;
+mod workflow;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -82,10 +84,20 @@ fn run(py: Python, job: &str, text: &str, codebook: Option<&Codebook>) -> PyResu
     py.detach(|| engine::run(job, text, codebook.map(|codebook| &codebook.0))).map_err(to_exception)
 }
 
+#[pyfunction]
+fn context(py: Python, settings: &str, files: Vec<(String, Vec<u8>)>) -> PyResult<String> {
+    py.detach(|| engine::context(settings, files)).map_err(to_exception)
+}
+
+#[pyfunction]
+fn unpack_files(py: Python, block: &str) -> PyResult<Vec<(String, Vec<u8>)>> {
+    py.detach(|| engine::unpack_files(block)).map_err(to_exception)
+}
+
 /// Runs the `tersely` command, and gives its exit status.
 #[pyfunction]
 fn command(py: Python, arguments: Vec<OsString>, program: Option<PathBuf>) -> u8 {
-    py.detach(|| tersely::cli::run(arguments, program))
+    py.detach(|| engine::command(arguments, program))
 }
 
 #[pymodule]
@@ -93,11 +105,15 @@ mod _native {
     #[pymodule_export]
     use super::bus::{Connection, Handed, Reader};
     #[pymodule_export]
+    use super::intercept::{Exchange, Interceptor};
+    #[pymodule_export]
     use super::values::to_json;
     #[pymodule_export]
     use super::waiting::{Wait, end_waking, next_woken};
     #[pymodule_export]
-    use super::{Codebook, Decoder, Encoder, command, run};
+    use super::workflow::Workflow;
+    #[pymodule_export]
+    use super::{Codebook, Decoder, Encoder, command, context, run, unpack_files};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

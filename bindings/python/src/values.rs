@@ -1,13 +1,15 @@
-//! Writes a Python value as JSON. Unlike `json.dumps` it turns no key into a string, and says where a fault is.
+//! Writes a Python value as JSON, and says where a fault is. `_values.py` knows the types that JSON lacks.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
 
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple, PyType};
-use tersely::MAX_INPUT_BYTES;
 use tersely_bindings::Fault;
+use tersely_pack::MAX_INPUT_BYTES;
 
 use crate::to_exception;
 
@@ -39,8 +41,13 @@ impl WriteError {
         Self::Unsupported { message: message.into(), hint, steps: Vec::new() }
     }
 
-    fn not_finite(number: impl Display) -> Self {
-        Self::unsupported(format!("JSON can't hold {number}"), "use None or a string")
+    /// A converter refuses a value with a `TypeError` or a `ValueError`. Other exceptions pass.
+    fn from_converter(py: Python, error: PyErr) -> Self {
+        if error.is_instance_of::<PyTypeError>(py) || error.is_instance_of::<PyValueError>(py) {
+            let hint = "convert it first, or give `default` a function that does";
+            return Self::unsupported(error.value(py).to_string(), hint);
+        }
+        Self::Python(error)
     }
 
     /// Adds the key or index under which the value is.
@@ -67,23 +74,35 @@ type WriteResult = Result<(), WriteError>;
 /// An item of a list, or with its key a member of a dict.
 type Child<'py> = (Option<Bound<'py, PyAny>>, Bound<'py, PyAny>);
 
-#[derive(Default)]
-struct Writer {
+struct Writer<'py> {
+    /// Turns a value that JSON lacks into a simpler one.
+    convert: Bound<'py, PyAny>,
     json: Vec<u8>,
     value_count: usize,
-    /// The addresses of the lists and dicts that are being written.
+    /// The addresses of the lists, dicts and converted values that are being written.
     open_containers: Vec<usize>,
 }
 
 #[pyfunction]
-pub(crate) fn to_json<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyString>> {
-    let mut writer = Writer::default();
+#[pyo3(signature = (value, convert = None))]
+pub(crate) fn to_json<'py>(
+    value: &Bound<'py, PyAny>,
+    convert: Option<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyString>> {
+    static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let convert = match convert {
+        Some(convert) => convert,
+        None => SIMPLIFY.import(value.py(), "tersely._values", "simplify")?.clone(),
+    };
+
+    let mut writer =
+        Writer { convert, json: Vec::new(), value_count: 0, open_containers: Vec::new() };
     writer.value(value).map_err(WriteError::into_exception)?;
     PyString::from_bytes(value.py(), &writer.json)
 }
 
-impl Writer {
-    fn value(&mut self, value: &Bound<PyAny>) -> WriteResult {
+impl<'py> Writer<'py> {
+    fn value(&mut self, value: &Bound<'py, PyAny>) -> WriteResult {
         self.value_count += 1;
         if self.value_count.is_multiple_of(VALUES_PER_TURN) {
             value.py().detach(|| ());
@@ -104,8 +123,10 @@ impl Writer {
             self.literal(flag.is_true())
         } else if value.is_instance_of::<PyInt>() {
             self.integer(value)
-        } else if let Ok(number) = value.cast::<PyFloat>() {
-            self.float(number.value())
+        } else if let Ok(number) = value.cast::<PyFloat>()
+            && let Some(finite) = serde_json::Number::from_f64(number.value())
+        {
+            self.literal(finite)
         } else if let Ok(dict) = value.cast_exact::<PyDict>() {
             // Another thread may change the dict during its turn, so a copy is read.
             let members = dict.copy()?.iter().map(|(key, item)| Ok((Some(key), item)));
@@ -117,14 +138,19 @@ impl Writer {
             let pairs = mapping.items()?;
             let members = pairs.iter().map(|pair| Ok((Some(pair.get_item(0)?), pair.get_item(1)?)));
             self.container(value, b"{}", members)
-        } else if is_decimal(value)? {
-            self.decimal(value)
+        } else if is_finite_decimal(value)? {
+            self.literal(value.str()?.to_string_lossy())
         } else {
-            let type_name = value.get_type().name()?;
-            let message = format!("JSON can't hold a value of the type {type_name}");
-            let hint = "turn it into a dict, a list, a string or a number first";
-            Err(WriteError::unsupported(message, hint))
+            self.converted(value)
         }
+    }
+
+    fn converted(&mut self, value: &Bound<'py, PyAny>) -> WriteResult {
+        self.open(value)?;
+        let simpler = self.convert.call1((value,));
+        self.value(&simpler.map_err(|error| WriteError::from_converter(value.py(), error))?)?;
+        self.open_containers.pop();
+        Ok(())
     }
 
     /// Writes a value that needs no quotes or escapes.
@@ -155,28 +181,8 @@ impl Writer {
         self.literal(digits.str()?.to_string_lossy())
     }
 
-    fn float(&mut self, number: f64) -> WriteResult {
-        match serde_json::Number::from_f64(number) {
-            Some(finite) => self.literal(finite),
-            None => Err(WriteError::not_finite(number)),
-        }
-    }
-
-    fn decimal(&mut self, value: &Bound<PyAny>) -> WriteResult {
-        if value.call_method0("is_finite")?.is_truthy()? {
-            self.literal(value.str()?.to_string_lossy())
-        } else {
-            Err(WriteError::not_finite(value))
-        }
-    }
-
-    /// Writes a list or a dict between its brackets.
-    fn container<'py>(
-        &mut self,
-        container: &Bound<'py, PyAny>,
-        &[opener, closer]: &[u8; 2],
-        children: impl Iterator<Item = PyResult<Child<'py>>>,
-    ) -> WriteResult {
+    /// Notes that the parts of a value follow. The caller pops it after them.
+    fn open(&mut self, container: &Bound<PyAny>) -> WriteResult {
         let address = container.as_ptr().addr();
         if self.open_containers.contains(&address) {
             return Err(WriteError::unsupported("the value holds itself", "break the cycle"));
@@ -185,37 +191,71 @@ impl Writer {
             let message = format!("the value nests deeper than the limit of {MAX_DEPTH}");
             return Err(WriteError::unsupported(message, "flatten it"));
         }
-
         self.open_containers.push(address);
+        Ok(())
+    }
+
+    /// Writes a list or a dict between its brackets.
+    fn container(
+        &mut self,
+        container: &Bound<'py, PyAny>,
+        &[opener, closer]: &[u8; 2],
+        children: impl Iterator<Item = PyResult<Child<'py>>>,
+    ) -> WriteResult {
+        self.open(container)?;
         self.json.push(opener);
+
+        let mut made_keys = HashSet::new();
         for (index, child) in children.enumerate() {
             if index > 0 {
                 self.json.push(b',');
             }
             match child? {
-                (Some(key), item) => self.member(&key, &item)?,
+                (Some(key), item) => {
+                    self.member(&key_text(container, key, &mut made_keys)?, &item)?;
+                }
                 (None, item) => self.value(&item).map_err(|error| error.under(index))?,
             }
         }
+
         self.json.push(closer);
         self.open_containers.pop();
         Ok(())
     }
 
-    fn member(&mut self, key: &Bound<PyAny>, item: &Bound<PyAny>) -> WriteResult {
-        let Ok(key) = key.cast::<PyString>() else {
-            let message = format!("the key {:.60} is not a string", key.repr()?.to_string());
-            let hint = "it would come back as one, so make it one first";
-            return Err(WriteError::unsupported(message, hint));
-        };
-
+    fn member(&mut self, key: &Bound<PyString>, item: &Bound<'py, PyAny>) -> WriteResult {
         self.text(key)?;
         self.json.push(b':');
         self.value(item).map_err(|error| error.under(key.to_string_lossy()))
     }
 }
 
-fn is_decimal(value: &Bound<PyAny>) -> PyResult<bool> {
+/// A key of `mapping` as a string. `made_keys` has the strings that its earlier keys were turned into.
+fn key_text<'py>(
+    mapping: &Bound<'py, PyAny>,
+    key: Bound<'py, PyAny>,
+    made_keys: &mut HashSet<String>,
+) -> Result<Bound<'py, PyString>, WriteError> {
+    static KEY_TEXT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+
+    let key = match key.cast_into::<PyString>() {
+        Ok(text) => return Ok(text),
+        Err(error) => error.into_inner(),
+    };
+    let py = key.py();
+    let text = KEY_TEXT.import(py, "tersely._values", "key_text")?.call1((key,));
+    let text = text.map_err(|error| WriteError::from_converter(py, error))?.str()?;
+
+    // A reader would keep only one of the two values.
+    if mapping.contains(&text)? || !made_keys.insert(text.to_string()) {
+        let message = format!("two keys would both be written as {:.60}", text.repr()?.to_string());
+        return Err(WriteError::unsupported(message, "rename one of them"));
+    }
+    Ok(text)
+}
+
+fn is_finite_decimal(value: &Bound<PyAny>) -> PyResult<bool> {
     static DECIMAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    value.is_instance(DECIMAL.import(value.py(), "decimal", "Decimal")?)
+    let is_decimal = value.is_instance(DECIMAL.import(value.py(), "decimal", "Decimal")?)?;
+    Ok(is_decimal && value.call_method0("is_finite")?.is_truthy()?)
 }

@@ -3,10 +3,11 @@
 //! No thread of tokio touches the interpreter: one that does, as with `pyo3-async-runtimes`, crashes it at exit.
 //! A future makes progress only while its coroutine polls it, so a cancelled coroutine takes no more mail.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pyo3::IntoPyObjectExt;
@@ -62,6 +63,21 @@ pub(crate) fn next_woken(py: Python) -> PyResult<Option<u64>> {
 pub(crate) fn end_waking() -> PyResult<()> {
     reactor()?.notify(None);
     Ok(())
+}
+
+/// Waits for a future without the GIL. A signal's exception, such as that of Ctrl-C, ends the wait.
+pub(crate) fn block_on<T: Send>(py: Python, future: impl Future<Output = T> + Send) -> PyResult<T> {
+    const SIGNAL_POLL: Duration = Duration::from_millis(50);
+
+    let runtime = &reactor()?.runtime;
+    let mut future = pin!(future);
+    loop {
+        let slice = async { tokio::time::timeout(SIGNAL_POLL, &mut future).await };
+        if let Ok(output) = py.detach(|| runtime.block_on(slice)) {
+            return Ok(output);
+        }
+        py.check_signals()?;
+    }
 }
 
 /// Tells Python to poll one wait again.

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -193,3 +194,62 @@ async def test_closing_a_bus_ends_its_waits_and_gives_back_its_mail():
         with pytest.raises(tersely.BusError, match="closed"):
             await call
     assert held.id in command("recv", "B")
+
+
+@awaited
+async def test_serving_runs_as_many_handlers_at_once_as_its_concurrency():
+    bus = tersely.Bus.memory()
+    a, b = await team(bus)
+    # Each passes only when eight wait at once, which is more than asyncio's own threads on a small machine.
+    all_at_once = threading.Barrier(8, timeout=30)
+
+    def handle(mail):
+        all_at_once.wait()
+        return mail.reply("DONE")
+
+    serving = asyncio.create_task(b.serve(handle, concurrency=8))
+    replies = await asyncio.gather(*(a.request(f"DO:n:{n}", to="B") for n in range(16)))
+    assert [reply.message["command"] for reply in replies] == ["DONE"] * 16
+    await bus.close()
+    await serving
+
+
+@awaited
+async def test_cancelling_concurrent_handlers_gives_their_messages_back():
+    bus = tersely.Bus.memory(max_attempts=1)
+    (a, b), began = await team(bus), asyncio.Queue()
+
+    async def handle(mail):
+        began.put_nowait(mail.id)
+        await asyncio.Future()
+
+    sent = [(await a.send(f"A→B:DO:n:{n}")).id for n in range(3)]
+    serving = asyncio.create_task(b.serve(handle, concurrency=2))
+    assert {await began.get(), await began.get()} == set(sent[:2])
+    serving.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await serving
+
+    async with b.inbox() as inbox:
+        assert [(await inbox.recv()).id for _ in sent] == sent
+    assert began.empty() and await bus.dead_letters() == []
+
+
+@awaited
+async def test_tasks_and_reservations_are_those_of_the_command():
+    bus = await tersely.Bus.open()
+    a, b = await team(bus)
+    sent = await a.send("A→<pool>:DO:task:build")
+    assert [(task.id, task.state, task.sender) for task in await bus.tasks()] == [(sent.id, "open", "A")]
+    async with b.inbox() as inbox:
+        await (await inbox.recv()).reply("DONE")
+    assert [(task.state, task.holder) for task in await bus.tasks()] == [("done", "B")]
+    assert await bus.tasks(unfinished=True) == []
+
+    held = await a.reserve("src/**", Path("./README.md"), duration=60, reason="login")
+    assert held == await bus.reservations() and "src/**" in command("reserve")
+    with pytest.raises(tersely.BusError, match="login") as raised:
+        await b.reserve("src/main.py")
+    assert raised.value.code == "conflict"
+    assert sorted(await a.release()) == ["README.md", "src/**"]
+    assert [own.holder for own in await b.reserve("src/main.py")] == ["B"]

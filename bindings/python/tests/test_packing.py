@@ -1,4 +1,3 @@
-import datetime
 import enum
 import json
 import pickle
@@ -69,10 +68,10 @@ def test_what_json_cannot_hold_is_refused_with_its_path():
     for value, words in [
         (float("nan"), "NaN"),
         (Decimal("Infinity"), "Infinity"),
-        ({1: 2}, "key 1"),
-        ({3}, "set"),
-        (b"", "bytes"),
-        (datetime.date.min, "date"),
+        ({1: 2, "1": 3}, "two keys"),
+        ({object(): 2}, "type object"),
+        (b"\xff", "bytes"),
+        (print, "builtin_function"),
         ("\ud800", "surrogate"),
         (cycle, "itself"),
         (deep, "deeper"),

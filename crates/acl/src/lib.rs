@@ -20,6 +20,7 @@ mod effects;
 mod eval;
 mod json_in_output;
 mod names;
+mod outcome;
 mod plan;
 mod problem;
 mod project;
@@ -38,7 +39,8 @@ mod value;
 
 pub use agent::{Agent, Answer, Task, Team};
 pub use effects::Event;
+pub use outcome::Outcome;
 pub use problem::Problem;
-pub use runner::{Outcome, Runner, WaitingRun};
+pub use runner::{Runner, WaitingRun};
 pub use stop::Stop;
 pub use syntax::is_acl;

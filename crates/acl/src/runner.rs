@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use crate::agent::{Agent, Answer, Task, Team};
+use crate::agent::{Agent, Answer, Team};
 use crate::builtins::exec::EXEC;
 use crate::effects::{AgentChoice, Effects, Event, Settings, System};
 use crate::eval::{Halt, Journal, Run, definition_sources};
 use crate::names::Names;
+use crate::outcome::Outcome;
 use crate::plan::{Known, Planner};
 use crate::problem::Problem;
 use crate::project::method_folder;
@@ -22,29 +23,6 @@ use crate::threads;
 type Result<T> = std::result::Result<T, Problem>;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// How a run ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It succeeded, and its last step gave this.
-    Done(String),
-    /// A step failed, and nothing caught it.
-    #[non_exhaustive]
-    Failed {
-        /// What failed, and how.
-        reason: String,
-        /// What the step gave.
-        output: String,
-    },
-    /// `alert` stopped it, with this message.
-    Alerted(String),
-    /// A [`Stop`] was requested.
-    Stopped,
-    /// The caller must do these, or answer their questions, and [`resume`](Runner::resume) it with each.
-    /// Concurrent branches give several.
-    Waiting(Vec<Task>),
-}
 
 /// A run that waits for tasks to be done.
 #[derive(Clone, Debug)]
@@ -182,7 +160,7 @@ impl Runner {
         })
     }
 
-    /// Answers the [question](Task::question) that a run waits on, and hands the task to the agent again.
+    /// Answers the [question](crate::Task::question) that a run waits on, and hands the task to the agent again.
     ///
     /// # Errors
     ///

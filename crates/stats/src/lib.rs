@@ -25,6 +25,6 @@ pub use prices::{Override, Prices};
 pub use recorder::Recorder;
 pub use reported::Reported;
 pub use statement::{Bill, EventRow, SavingRow, Statement, UsageRow, last_days};
-pub use store::Store;
+pub use store::{Store, project_ledger};
 pub use sums::{Account, Event, EventKind, Key, MEASURE_ONLY, Sums, truncated};
 pub use usage::Usage;

@@ -6,12 +6,13 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from . import _native
-from ._engine import spelled, value_in
+from ._engine import spelled, time_in, value_in
 from ._messages import Message
-from ._waiting import awaited
+from ._waiting import awaited, called
 
 Mail = str | Mapping[str, object]
 """A text in either dialect, a `Message`, or a `Note`, whose header may lack `from` and `date`."""
@@ -22,7 +23,7 @@ def _text_of(mail: Mail) -> str:
 
 
 def _letter_fields(shown: dict[str, Any]) -> dict[str, Any]:
-    time = datetime.fromisoformat(shown.pop("time").replace("Z", "+00:00"))
+    time = time_in(shown.pop("time"))
     return {"sender": shown.pop("from"), "recipients": shown.pop("to"), "time": time, **shown}
 
 
@@ -53,6 +54,34 @@ class Letter:
     time: datetime
     text: str
     message: Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class BusTask:
+    """A `DO` or a `REQ`. `holder` has it or has ended it, and `reply` is the id of the message that ended it."""
+
+    id: str
+    state: Literal["open", "claimed", "done", "failed"]
+    holder: str | None
+    sender: str
+    recipients: list[str]
+    time: datetime
+    title: str
+    reply: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reservation:
+    """An agent's claim on the paths that match a pattern."""
+
+    pattern: str
+    holder: str
+    until: datetime
+    reason: str | None
+
+
+def _reservations(shown: list[dict[str, Any]]) -> list[Reservation]:
+    return [Reservation(**{**fields, "until": time_in(fields["until"])}) for fields in shown]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,20 +165,63 @@ class Agent:
         """Acknowledges messages by their ids, as any process of the agent may."""
         await self._bus._call("ack", agent=self.name, ids=ids)
 
+    async def reserve(
+        self, *patterns: str | os.PathLike[str], duration: float | None = None, reason: str | None = None
+    ) -> list[Reservation]:
+        """Reserves paths or globs, by default for 30 minutes. If another agent holds any, it raises and reserves none."""
+        request = {"patterns": [os.fspath(path) for path in patterns], "duration": duration, "reason": reason}
+        return _reservations(await self._bus._call("reserve", agent=self.name, **request))
+
+    async def release(self, *patterns: str | os.PathLike[str]) -> list[str]:
+        """Ends its reservations of these patterns, or with none all of them. Returns the patterns that it held."""
+        return list(await self._bus._call("release", agent=self.name, patterns=[os.fspath(path) for path in patterns]))
+
     def inbox(self, *, packed: bool = False) -> Inbox:
         """A reader of its mail. With `packed`, a delivery's text has its payload packed."""
-        return Inbox(self._bus._connection.reader(self.name, False, packed))
+        return Inbox(self._bus._connection.reader(self.name, None, packed))
 
-    async def serve(self, handler: Callable[[Delivery], object], *, packed: bool = False) -> None:
-        """Gives each message to `handler`, one at a time, until it is cancelled.
+    async def serve(self, handler: Callable[[Delivery], object], *, concurrency: int = 1, packed: bool = False) -> None:
+        """Gives each message to `handler`, up to `concurrency` at once, until it is cancelled.
 
         A message is acknowledged when its handler returns, and fails when that raises. `PING` and sessions are answered here.
+        With a concurrency above 1, a handler that is not async runs on a thread.
         """
         if not callable(handler):
             raise TypeError("the handler must be a function")
-        async with Inbox(self._bus._connection.reader(self.name, True, packed)) as inbox:
+        if concurrency < 1:
+            raise ValueError("the concurrency must be 1 or more")
+
+        async with Inbox(self._bus._connection.reader(self.name, concurrency, packed)) as inbox:
+            if concurrency > 1:
+                await _serve_concurrently(inbox, partial(called, handler))
+                return
             while delivery := await inbox.recv():
-                await awaited(delivery._handed.settle(await _failure_of(handler, delivery)))
+                await _handle(handler, delivery)
+
+
+async def _serve_concurrently(inbox: Inbox, handler: Callable[[Delivery], object]) -> None:
+    """The engine hands out no more messages than the concurrency allows."""
+    import asyncio
+
+    receiving = asyncio.create_task(inbox.recv())
+    running: set[asyncio.Task[Any]] = {receiving}
+    try:
+        while running:
+            ended, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in ended:
+                # This raises if the store has failed.
+                delivery = task.result()
+                if task is receiving and delivery is not None:
+                    receiving = asyncio.create_task(inbox.recv())
+                    running |= {receiving, asyncio.create_task(_handle(handler, delivery))}
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+
+
+async def _handle(handler: Callable[[Delivery], object], delivery: Delivery) -> None:
+    await awaited(delivery._handed.finish(await _failure_of(handler, delivery)))
 
 
 async def _failure_of(handler: Callable[[Delivery], object], delivery: Delivery) -> str | None:
@@ -243,6 +315,14 @@ class Bus:
         """The messages that pass every filter, oldest first."""
         found = await self._call("log", thread=thread, agent=agent, text=text, unanswered=unanswered, last=last)
         return [Letter(**_letter_fields(shown)) for shown in found]
+
+    async def tasks(self, *, unfinished: bool = False) -> list[BusTask]:
+        """Each `DO` and `REQ` with its state, oldest first. With `unfinished`, only those that are open or claimed."""
+        return [BusTask(**_letter_fields(shown)) for shown in await self._call("tasks", unfinished=unfinished)]
+
+    async def reservations(self) -> list[Reservation]:
+        """The reservations that hold now, oldest first."""
+        return _reservations(await self._call("reservations"))
 
     async def dead_letters(self) -> list[DeadLetter]:
         return [DeadLetter(**_letter_fields(shown)) for shown in await self._call("dead_letters")]

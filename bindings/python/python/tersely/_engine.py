@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +17,11 @@ def spelled(options: dict[str, Any]) -> str:
 
 def run(job: str, text: str, codebook: _native.Codebook | None = None, /, **options: Any) -> str:
     return _native.run(f'{{"{job}":{spelled(options)}}}', text, codebook)
+
+
+def time_in(text: str) -> datetime:
+    # Python 3.10 doesn't read the Z.
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
 def _number(digits: str) -> float | Decimal:

@@ -4,21 +4,110 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from . import _native
 from ._engine import run, value_in
+from ._errors import InputError
 from ._messages import Message
 from ._packing import Codebook, Level, Tokenizer, native
+from ._values import Default, is_a, simplify, to_json
 
-Request = TypeVar("Request", bound=str | Mapping[str, Any])
-"""JSON text stays text, and a mapping comes back as a dict."""
+Request = TypeVar("Request", bound=str | Mapping[str, Any] | list[Any])
+"""The body of a request, or its list of messages alone. JSON text stays text, and a mapping comes back as a dict."""
+
+_HISTORY_KEYS = ("messages", "input", "contents", "prompt", "request")
 
 
-def _rewritten(job: str, request: Request, only: Iterable[str], skip: Iterable[str], **options: Any) -> Request:
-    only, skip = ([tools] if isinstance(tools, str) else list(tools) for tools in (only, skip))
-    text = run(job, request if isinstance(request, str) else _native.to_json(request), only=only, skip=skip, **options)
-    return cast(Request, text if isinstance(request, str) else value_in(text))
+@dataclass(frozen=True, kw_only=True)
+class Saving:
+    """The tokens of some tool results, `before` and `after` they were rewritten. `after` includes marks and legends."""
+
+    results: int
+    before: int
+    after: int
+    saved: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewritten:
+    """One tool result as a model should get it, and what that saves."""
+
+    text: str
+    saving: Saving
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shrunk(Generic[Request]):
+    """A request as it should be sent, and what that saves."""
+
+    request: Request
+    saving: Saving
+
+
+def tool_names(tools: Iterable[str]) -> list[str]:
+    return [tools] if isinstance(tools, str) else list(tools)
+
+
+def _as_sent(value: Any) -> object:
+    """Writes a message object of an SDK as that SDK would send it."""
+    if is_a(value, "google.genai._common", "BaseModel"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if is_a(value, "openai", "BaseModel") or is_a(value, "anthropic", "BaseModel"):
+        unsent = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent, warnings=False)
+    return simplify(value)
+
+
+class _Body:
+    """A request as JSON text, and the way back to the form that it came in."""
+
+    def __init__(self, request: str | Mapping[str, Any] | list[Any]) -> None:
+        self._request = request
+        if isinstance(request, str):
+            self.json = request
+        elif isinstance(request, Mapping):
+            self.json = _request_json(request)
+        else:
+            is_gemini = any(
+                hasattr(item, "parts") or (isinstance(item, Mapping) and "parts" in item) for item in request
+            )
+            self.json = _request_json({"contents" if is_gemini else "messages": request})
+
+    def like_the_request(self, json: str) -> Any:
+        if isinstance(self._request, str):
+            return json
+        written = value_in(json)
+        if not isinstance(self._request, Mapping):
+            return written.popitem()[1]
+        return {
+            key: written[key] if key in _HISTORY_KEYS and key in written else value
+            for key, value in self._request.items()
+        }
+
+
+def _request_json(request: Mapping[str, Any]) -> str:
+    members = []
+    for key, value in request.items():
+        try:
+            members.append(_native.to_json({key: value}, _as_sent)[1:-1])
+        except InputError:
+            # Beside the history stand arguments for the SDK itself, such as a class, a function or NOT_GIVEN.
+            if key in _HISTORY_KEYS and not _is_left_out(value):
+                raise
+    return "{" + ",".join(members) + "}"
+
+
+def _is_left_out(value: object) -> bool:
+    return any(is_a(value, sdk, name) for sdk in ("openai", "anthropic") for name in ("NotGiven", "Omit"))
+
+
+def _run(job: str, body: _Body, only: Iterable[str], skip: Iterable[str], **options: Any) -> str:
+    return run(job, body.json, only=tool_names(only), skip=tool_names(skip), **options)
 
 
 def shrink(
@@ -31,14 +120,53 @@ def shrink(
 ) -> Request:
     """A copy of a request to OpenAI, Anthropic, Gemini or Bedrock, with its tool results in fewer tokens.
 
-    A longer conversation begins with the same bytes, so a prompt cache holds.
+    A longer conversation begins with the same bytes, so a prompt cache holds. The SDKs' message objects become dicts.
     """
-    return _rewritten("shrink", request, only, skip, level=level, tokenizer=os.fspath(tokenizer))
+    body = _Body(request)
+    json = _run("shrink", body, only, skip, level=level, tokenizer=os.fspath(tokenizer))
+    return cast(Request, body.like_the_request(json))
+
+
+def shrink_with_saving(
+    request: Request,
+    *,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    level: Level = "full",
+    tokenizer: Tokenizer = "o200k",
+) -> Shrunk[Request]:
+    """Like `shrink`, and also counts the tokens of the results."""
+    body = _Body(request)
+    shrunk = value_in(_run("shrink_with_saving", body, only, skip, level=level, tokenizer=os.fspath(tokenizer)))
+    return Shrunk(request=body.like_the_request(shrunk["text"]), saving=Saving(**shrunk["saving"]))
 
 
 def restore(request: Request, *, only: Iterable[str] = (), skip: Iterable[str] = ()) -> Request:
     """A copy of a shrunk request, with its results as they were, but for the layout of data, padding and colour."""
-    return _rewritten("restore", request, only, skip)
+    body = _Body(request)
+    return cast(Request, body.like_the_request(_run("restore", body, only, skip)))
+
+
+def rewrite(
+    result: object,
+    *,
+    tool: str | None = None,
+    arguments: str | Mapping[str, object] | None = None,
+    default: Default | None = None,
+    level: Level = "full",
+    tokenizer: Tokenizer = "o200k",
+) -> Rewritten:
+    """Rewrites one tool result, a text or any value that `pack` takes, into a text that stands alone.
+
+    Give `tool` and `arguments` if the result may be a file's text, which then keeps its shape.
+    """
+    text = result if isinstance(result, str) else to_json(result, default)
+    if arguments is not None and not isinstance(arguments, str):
+        arguments = to_json(arguments, default)
+    rewritten = value_in(
+        run("rewrite", text, tool=tool, arguments=arguments, level=level, tokenizer=os.fspath(tokenizer))
+    )
+    return Rewritten(text=rewritten["text"], saving=Saving(**rewritten["saving"]))
 
 
 class Tools:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._engine import run, spelled, value_in
+from ._values import Default, to_json
 
 Level = Literal["full", "plain"]
 Tokenizer = str | os.PathLike[str]
@@ -23,10 +24,15 @@ class Codebook:
 
     @classmethod
     def learn(
-        cls, samples: Iterable[object], *, max_tokens: int | None = None, tokenizer: Tokenizer = "o200k"
+        cls,
+        samples: Iterable[object],
+        *,
+        default: Default | None = None,
+        max_tokens: int | None = None,
+        tokenizer: Tokenizer = "o200k",
     ) -> Codebook:
         """Learns from values of real traffic. `max_tokens` bounds the book's prompt."""
-        lines = "\n".join(map(_native.to_json, samples))
+        lines = "\n".join(to_json(sample, default) for sample in samples)
         return cls(run("learn", lines, max_tokens=max_tokens, tokenizer=os.fspath(tokenizer)))
 
     @property
@@ -55,13 +61,17 @@ def native(codebook: Codebook | None) -> _native.Codebook | None:
 def pack(
     value: object,
     *,
+    default: Default | None = None,
     level: Level = "full",
     legend: bool = False,
     tokenizer: Tokenizer = "o200k",
     codebook: Codebook | None = None,
 ) -> str:
-    """Packs dicts, lists, tuples, strings, numbers, Decimals, booleans and None. `legend` adds a line that explains the text."""
-    return pack_json(_native.to_json(value), level=level, legend=legend, tokenizer=tokenizer, codebook=codebook)
+    """Packs a value, such as a dict, a dataclass, a pydantic model or a DataFrame. `default` converts any other type.
+
+    `legend` adds a line that explains the text.
+    """
+    return pack_json(to_json(value, default), level=level, legend=legend, tokenizer=tokenizer, codebook=codebook)
 
 
 def pack_json(
@@ -106,9 +116,9 @@ class StreamEncoder:
         packing = {"level": level, "legend": legend, "tokenizer": os.fspath(tokenizer)}
         self._native = _native.Encoder(spelled({"full_every": full_every, "packing": packing}), native(codebook))
 
-    def encode(self, value: object, *, full: bool = False) -> str:
+    def encode(self, value: object, *, full: bool = False, default: Default | None = None) -> str:
         """The next frame. With `full` it stands alone, as for a reader that has just joined."""
-        return self.encode_json(_native.to_json(value), full=full)
+        return self.encode_json(to_json(value, default), full=full)
 
     def encode_json(self, text: str, *, full: bool = False) -> str:
         """The same for a value that is JSON text."""

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import contextvars
+import inspect
 import os
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from . import _native
@@ -64,3 +67,18 @@ async def awaited(wait: _native.Wait[T]) -> T:
     finally:
         _sleeping.pop(wait.id(), None)
         wait.close()
+
+
+async def called(function: Callable[[T], object], argument: T) -> object:
+    """Calls a user's function without blocking the loop. A plain one gets a thread, as a shared pool would limit how many run."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    if inspect.iscoroutinefunction(function):
+        return await function(argument)
+
+    pool = ThreadPoolExecutor(1, "tersely")
+    running = pool.submit(contextvars.copy_context().run, function, argument)
+    pool.shutdown(wait=False)
+    result = await asyncio.wrap_future(running)
+    return await result if inspect.isawaitable(result) else result

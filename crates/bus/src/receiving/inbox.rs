@@ -26,6 +26,7 @@ const MAX_BATCH: usize = 1000;
 pub struct Inbox {
     pub(crate) reader: Arc<Reader>,
     pub(crate) terms: Terms,
+    pub(crate) concurrency: usize,
     renderer: Renderer,
     /// Whether the last call was cancelled or failed, and may have taken messages that nobody got.
     was_interrupted: bool,
@@ -37,6 +38,7 @@ impl Inbox {
         Self {
             reader: Reader::new(core, agent),
             terms: Terms::new(),
+            concurrency: 1,
             renderer: Renderer::default(),
             was_interrupted: false,
             is_busy: false,
@@ -64,6 +66,13 @@ impl Inbox {
     /// supports.
     pub fn terms(self, terms: Terms) -> Self {
         Self { terms, ..self }
+    }
+
+    /// Lets [`serve`](Self::serve) handle up to this many messages at once. The default, and the least, is 1.
+    ///
+    /// Handlers start in the order of the messages, and may finish in any order.
+    pub fn concurrency(self, handlers: usize) -> Self {
+        Self { concurrency: handlers.max(1), ..self }
     }
 
     /// Waits for the next message. Cancelling it loses nothing.

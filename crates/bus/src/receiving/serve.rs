@@ -1,5 +1,9 @@
 //! Runs an agent's handler, and answers the protocol's own messages for it.
 
+use std::pin::pin;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use tersely_message::{Message, MessageBuilder};
 use tokio::task::JoinSet;
 
@@ -19,7 +23,8 @@ const MAX_RETRY_LOOKBACK: u64 = 10_000;
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Inbox {
-    /// Gives each message to `handler`, one at a time, until this future is dropped.
+    /// Gives each message to `handler` until this future is dropped. By default it handles one at
+    /// a time; see [`concurrency`](Self::concurrency).
     ///
     /// A message is acknowledged when its handler succeeds. When that fails or panics, it comes
     /// again later. `PING`, `HELLO`, `BYE`, a session's context and questions about extensions are
@@ -36,8 +41,8 @@ impl Inbox {
         self.serve_until(std::future::pending(), handler).await
     }
 
-    /// Like [`serve`](Self::serve), and ends when `stop` comes. A message in hand is given back,
-    /// and has not failed.
+    /// Like [`serve`](Self::serve), and ends when `stop` comes. Messages in hand are given back,
+    /// and have not failed.
     ///
     /// # Errors
     ///
@@ -62,21 +67,36 @@ impl Inbox {
     where
         F: Future<Output = std::result::Result<(), Failure>> + Send + 'static,
     {
+        let mut running = FuturesUnordered::new();
         loop {
-            let mut delivery = self.recv().await?;
-            let outcome = match self.handle_protocol(&mut delivery).await {
-                Ok(true) => Ok(()),
-                Ok(false) => run_handler(handler(delivery.clone())).await,
-                Err(error) => Err(error.into()),
+            if running.len() == self.concurrency
+                && let Some(settled) = running.next().await
+            {
+                settled?;
+            }
+
+            // Receiving isn't cancelled when a handler ends, as that would cost a write to the store.
+            let mut receiving = pin!(self.next_for_handler());
+            let delivery = loop {
+                tokio::select! {
+                    Some(settled) = running.next() => settled?,
+                    delivery = &mut receiving => break delivery?,
+                }
             };
 
-            match outcome {
-                Ok(()) if delivery.is_settled() => {}
-                Ok(()) => delivery.ack().await?,
-                Err(cause) => {
-                    tracing::debug!(id = %delivery.id(), "handling a message failed");
-                    delivery.fail(&cause.to_string()).await?;
-                }
+            let handling = run_handler(handler(delivery.clone()));
+            running.push(async move { settle(&delivery, handling.await).await });
+        }
+    }
+
+    /// Waits for a message that is not the protocol's own, and settles those that are.
+    async fn next_for_handler(&mut self) -> Result<Delivery> {
+        loop {
+            let mut delivery = self.recv().await?;
+            match self.handle_protocol(&mut delivery).await {
+                Ok(false) => return Ok(delivery),
+                Ok(true) => settle(&delivery, Ok(())).await?,
+                Err(error) => settle(&delivery, Err(error.into())).await?,
             }
         }
     }
@@ -126,6 +146,17 @@ impl Inbox {
             }
             _ => None,
         })
+    }
+}
+
+async fn settle(delivery: &Delivery, outcome: std::result::Result<(), Failure>) -> Result<()> {
+    match outcome {
+        Ok(()) if delivery.is_settled() => Ok(()),
+        Ok(()) => delivery.ack().await,
+        Err(cause) => {
+            tracing::debug!(id = %delivery.id(), "handling a message failed");
+            delivery.fail(&cause.to_string()).await
+        }
     }
 }
 

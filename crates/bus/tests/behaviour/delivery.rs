@@ -277,3 +277,35 @@ async fn large_mail_comes_in_bounded_batches_and_in_order_the_second_time_too() 
         inbox.close().await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn serving_runs_as_many_handlers_at_once_as_its_concurrency_and_no_more() {
+    let (_rig, bus, [a, b, _]) = team(Options::new()).await;
+    for number in 0..6 {
+        a.send(format!("A→B:DO:n:{number}")).await.unwrap();
+    }
+
+    let (began, mut running) = tokio::sync::mpsc::unbounded_channel();
+    tokio::spawn(b.inbox().concurrency(3).serve(move |_| {
+        let (finish, finished) = tokio::sync::oneshot::channel::<()>();
+        began.send(finish).unwrap();
+        async { Ok(finished.await?) }
+    }));
+
+    for _ in 0..2 {
+        let mut held = Vec::new();
+        for _ in 0..3 {
+            held.push(soon(running.recv()).await.unwrap());
+        }
+        assert!(tokio::time::timeout(SHORT, running.recv()).await.is_err());
+        for finish in held.into_iter().rev() {
+            finish.send(()).unwrap();
+        }
+    }
+    soon(async {
+        while bus.agents().await.unwrap()[1].pending > 0 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    })
+    .await;
+}

@@ -75,14 +75,18 @@ pub(super) struct OpenBill {
 
 impl OpenBill {
     pub(super) fn settle(self, mut reported: Reported) {
-        // Bedrock's prices go by the name in the path. Its replies have another, or none.
-        if let Some(model) = self
-            .model_in_path
-            .filter(|model| reported.model.is_empty() || model.contains("anthropic."))
-        {
-            reported.model = model;
-        }
+        name_model(&mut reported, self.model_in_path);
         send(&self.jobs, Job::Settle { origin: self.origin, results: self.results, reported });
+    }
+}
+
+/// Takes the model's name from the request's path where the reply has none, or not the one that has a price.
+pub(super) fn name_model(reported: &mut Reported, model_in_path: Option<String>) {
+    // Bedrock's prices go by the name in the path. Its replies have another, or none.
+    if let Some(model) = model_in_path
+        && (reported.model.is_empty() || model.contains("anthropic."))
+    {
+        reported.model = model;
     }
 }
 

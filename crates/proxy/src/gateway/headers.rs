@@ -39,6 +39,13 @@ pub(super) fn accept_only_readable_encodings(headers: &mut HeaderMap) {
     }
 }
 
+/// Removes the headers that describe the client's own bytes, for a body that has changed.
+pub(super) fn remove_body_descriptions(headers: &mut HeaderMap) {
+    for name in ["content-encoding", "content-md5", "content-digest"] {
+        headers.remove(name);
+    }
+}
+
 /// Removes the team's header, and gives its value. It is empty if there is none.
 pub(super) fn take_team(headers: &mut HeaderMap) -> String {
     match headers.remove(TEAM_HEADER) {

@@ -20,8 +20,11 @@ const AWS_CHECKSUM_BYTES: usize = 4;
 pub(super) struct Meter {
     /// It is taken when the meter is dropped.
     bill: Option<OpenBill>,
-    sink: Sink,
+    reader: UsageReader,
 }
+
+/// Reads the usage from the bytes of a reply.
+pub(super) struct UsageReader(Sink);
 
 enum Sink {
     Plain(Scanner),
@@ -125,8 +128,8 @@ impl Write for Scanner {
     }
 }
 
-impl Meter {
-    pub(super) fn new(bill: OpenBill, headers: &HeaderMap) -> Self {
+impl UsageReader {
+    pub(super) fn new(headers: &HeaderMap) -> Self {
         // A reply with no type is a stream, or JSON of one line.
         let framing = if starts_with(headers, header::CONTENT_TYPE, "text/event-stream")
             || !headers.contains_key(header::CONTENT_TYPE)
@@ -144,11 +147,11 @@ impl Meter {
         } else {
             Sink::Plain(scanner)
         };
-        Self { bill: Some(bill), sink }
+        Self(sink)
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) {
-        let written = match &mut self.sink {
+        let written = match &mut self.0 {
             Sink::Plain(scanner) => scanner.write_all(bytes),
             Sink::Gzip(decoder) => decoder.write_all(bytes).and_then(|()| decoder.flush()),
         };
@@ -157,18 +160,32 @@ impl Meter {
             tracing::debug!(kind = ?error.kind(), "can't decompress a reply to read its usage");
         }
     }
-}
 
-impl Drop for Meter {
-    fn drop(&mut self) {
-        let scanner = match &mut self.sink {
+    /// What the reply has reported up to here.
+    pub(super) fn finish(&mut self) -> Reported {
+        let scanner = match &mut self.0 {
             Sink::Plain(scanner) => scanner,
             Sink::Gzip(decoder) => decoder.get_mut(),
         };
         scanner.read_buffer();
+        std::mem::take(&mut scanner.reported)
+    }
+}
 
+impl Meter {
+    pub(super) fn new(bill: OpenBill, headers: &HeaderMap) -> Self {
+        Self { bill: Some(bill), reader: UsageReader::new(headers) }
+    }
+
+    pub(super) fn feed(&mut self, bytes: &[u8]) {
+        self.reader.feed(bytes);
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
         if let Some(bill) = self.bill.take() {
-            bill.settle(std::mem::take(&mut scanner.reported));
+            bill.settle(self.reader.finish());
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A server that shrinks requests on their way to their upstream, and relays its replies as they come.
 //!
-//! `forward` has the steps of one request.
+//! `forward` has the steps of one request. `in_process` has the same steps for a client in this process.
 
 mod accounts;
 mod forward;
 mod guard;
 mod headers;
+pub mod in_process;
 mod lanes;
 mod meter;
 mod metrics;

@@ -95,10 +95,12 @@ impl std::error::Error for Refusal {}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        // The clients of both OpenAI and Anthropic read an error of this shape.
-        let error = json!({"type": "gateway_error", "message": format!("tersely gateway: {self}")});
-        let body = json!({"type": "error", "error": error});
-        (self.status(), [(header::CONTENT_TYPE, "application/json")], body.to_string())
-            .into_response()
+        let body = error_json(&format!("tersely gateway: {self}"));
+        (self.status(), [(header::CONTENT_TYPE, "application/json")], body).into_response()
     }
+}
+
+/// The body of an error, in a shape that the clients of OpenAI, Anthropic and Google all read.
+pub(super) fn error_json(message: &str) -> String {
+    json!({"type": "error", "error": {"type": "gateway_error", "message": message}}).to_string()
 }

@@ -39,13 +39,18 @@ impl KeptBody {
 
     /// The body to send in its place, for which `headers` are changed too. None if the remedy can't help.
     pub(super) fn with_remedy(&self, headers: &mut HeaderMap) -> Option<String> {
-        let body = drop_unbound_thinking(str::from_utf8(&self.body).ok()?, self.api)?;
-        if self.api == ClaudeApi::Messages {
-            add_beta(headers)?;
-        }
-        headers.insert(header::CONTENT_LENGTH, body.len().into());
-        Some(body)
+        with_remedy(&self.body, self.api, headers)
     }
+}
+
+/// A body that tells the provider to drop earlier thinking, for which `headers` are changed too.
+pub(super) fn with_remedy(body: &[u8], api: ClaudeApi, headers: &mut HeaderMap) -> Option<String> {
+    let body = drop_unbound_thinking(str::from_utf8(body).ok()?, api)?;
+    if api == ClaudeApi::Messages {
+        add_beta(headers)?;
+    }
+    headers.insert(header::CONTENT_LENGTH, body.len().into());
+    Some(body)
 }
 
 fn add_beta(headers: &mut HeaderMap) -> Option<()> {

@@ -14,6 +14,7 @@ use tersely_stats::SentResult;
 
 use super::Gateway;
 use super::accounts::Results;
+use super::headers::remove_body_descriptions;
 use super::lanes::{Lanes, MAX_SMALL_BYTES, Permit};
 use super::refusal::Refusal;
 use crate::log_failed_task;
@@ -75,10 +76,7 @@ impl Upload {
         }
 
         if changed.is_some() {
-            // These describe the bytes that the client sent.
-            for name in ["content-encoding", "content-md5", "content-digest"] {
-                headers.remove(name);
-            }
+            remove_body_descriptions(headers);
         }
         let bytes = changed.clone().unwrap_or(bytes);
         headers.insert(header::CONTENT_LENGTH, bytes.len().into());

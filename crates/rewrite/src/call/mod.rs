@@ -117,7 +117,7 @@ impl Call {
     }
 
     /// A call whose arguments are JSON within a string. One that can't be parsed counts as a read.
-    pub(crate) fn with_json(tool: &str, arguments: &str) -> Self {
+    pub fn with_json(tool: &str, arguments: &str) -> Self {
         match serde_json::from_str(arguments) {
             Ok(arguments) => Self::new(tool, &arguments),
             Err(_) if arguments.trim().is_empty() => Self::new(tool, &Value::Null),

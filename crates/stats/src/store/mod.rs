@@ -71,9 +71,18 @@ impl Store {
     }
 
     /// Adds counts to those that are there, all or none.
-    pub(crate) fn add(&mut self, sums: &Sums) -> Result<(), Error> {
+    ///
+    /// # Errors
+    ///
+    /// The file can't be written.
+    pub fn add(&mut self, sums: &Sums) -> Result<(), Error> {
         add_all(&mut self.db, sums).map_err(|error| Error::new(&self.path, error))
     }
+}
+
+/// The ledger of the project that a folder is in.
+pub fn project_ledger(folder: &Path) -> PathBuf {
+    tersely_system::project::Project::around(folder).shared_file("ledger.db")
 }
 
 fn add_all(db: &mut Connection, sums: &Sums) -> rusqlite::Result<()> {

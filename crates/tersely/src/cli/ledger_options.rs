@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use tersely::Tokenizer;
-use tersely_stats::Recorder;
-use tersely_system::project::Project;
+use tersely_stats::{Recorder, project_ledger};
 
 #[derive(clap::Args)]
 pub(crate) struct LedgerOption {
@@ -18,7 +17,7 @@ impl LedgerOption {
     pub(crate) fn path(&self) -> PathBuf {
         match &self.ledger {
             Some(path) if !path.is_empty() => path.into(),
-            _ => Project::around(Path::new(".")).shared_file("ledger.db"),
+            _ => project_ledger(Path::new(".")),
         }
     }
 }

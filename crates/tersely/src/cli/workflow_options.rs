@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use serde::Serialize;
 use tersely::acl::{Answer, Event, Outcome, Runner, Stop, Task, Team};
 use tersely_agents::bus_steps::BusTeam;
 use tersely_message::internal::block_quote;
@@ -139,7 +138,7 @@ impl RunOptions {
     /// Shows how a run ended, and gives the exit status for it.
     pub(crate) fn print_outcome(&self, outcome: &Outcome) -> Result<u8> {
         if self.json {
-            output::json(&OutcomeJson::new(outcome))?;
+            output::json(outcome)?;
         } else {
             self.print_for_person(outcome)?;
         }
@@ -197,31 +196,6 @@ fn exit_status_of(outcome: &Outcome) -> u8 {
         Outcome::Failed { .. } | Outcome::Alerted(_) => exit_status::FAILURE,
         Outcome::Waiting(_) => exit_status::WAITING,
         _ => exit_status::INTERRUPTED,
-    }
-}
-
-/// What `--json` writes.
-#[derive(Default, Serialize)]
-struct OutcomeJson<'o> {
-    status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<&'o str>,
-    output: &'o str,
-    tasks: &'o [Task],
-}
-
-impl<'o> OutcomeJson<'o> {
-    fn new(outcome: &'o Outcome) -> Self {
-        let empty = Self::default();
-        match outcome {
-            Outcome::Done(output) => Self { status: "done", output, ..empty },
-            Outcome::Failed { reason, output, .. } => {
-                Self { status: "failed", reason: Some(reason), output, ..empty }
-            }
-            Outcome::Alerted(message) => Self { status: "alerted", reason: Some(message), ..empty },
-            Outcome::Waiting(tasks) => Self { status: "waiting", tasks, ..empty },
-            _ => Self { status: "interrupted", ..empty },
-        }
     }
 }
 

@@ -1,11 +1,14 @@
 //! For backends that call model APIs: smaller requests, and tools by which a model sends messages.
 //!
 //! ```
-//! use tersely::llm::{Provider, Tools, shrink};
+//! use tersely::llm::{Provider, Shrinker, Tools, shrink};
 //!
 //! let rows: Vec<_> = (0..9).map(|id| format!(r#"{{\"id\": {id}, \"state\": \"open\"}}"#)).collect();
 //! let request = format!(r#"{{"messages":[{{"role":"tool","content":"[{}]"}}]}}"#, rows.join(", "));
 //! assert!(shrink(&request)?.contains("# packed result 1"));
+//!
+//! let log = Shrinker::new().rewrite(&"WARN still waiting for a connection\n".repeat(40));
+//! assert!(log.text.contains("40 times") && log.saving.saved() > 200);
 //!
 //! let tools = Tools::new();
 //! assert!(tools.definitions(Provider::Anthropic)?.contains("send_command"));
@@ -16,6 +19,6 @@
 
 mod shrink;
 
-pub use shrink::{Shrinker, shrink};
+pub use shrink::{Rewritten, Saving, Shrinker, shrink};
 pub use tersely_agents::Error;
 pub use tersely_agents::tools::{Provider, Tools};
