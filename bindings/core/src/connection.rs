@@ -185,7 +185,7 @@ impl Connection {
 
     fn agent(&self, name: &str) -> Result<Agent> {
         let agent = self.with_open(|open| open.agents.get(name).cloned())?;
-        agent.ok_or_else(|| Fault::option("an agent comes from its bus"))
+        agent.ok_or_else(|| Fault::option("get an agent from the bus's `add_agent` or `agent`"))
     }
 
     /// A reader of an agent's mail. With a number of `handlers` it serves: it hands out so many messages at

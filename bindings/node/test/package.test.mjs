@@ -1,8 +1,9 @@
 // The package as `npm pack` makes it, installed outside the checkout.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -23,7 +24,7 @@ test("both kinds of module load the same classes", () => {
 });
 
 test("the examples of the manual pass the type checker, and run", () => {
-  const blocks = ["README.md", "bindings/node/README.md"].flatMap((page) => [...read(page).matchAll(/```ts\n(.*?)```/gs)].map((found) => found[1]));
+  const blocks = [...read("bindings/node/README.md").matchAll(/```ts\n(.*?)```/gs)].map((found) => found[1]);
   assert.ok(blocks.length > 3);
   // What awaits nothing at its top level must work as CommonJS too.
   const files = blocks.flatMap((block, place) => (/^\S.*await /m.test(block) ? ["mts"] : ["mts", "cts"]).map((kind) => [`${place}.${kind}`, block]));
@@ -31,4 +32,15 @@ test("the examples of the manual pass the type checker, and run", () => {
   for (const types of ["@types", "undici-types"]) cpSync(join(own, "node_modules", types), join(cwd, "node_modules", types), { recursive: true });
   run("node", join(own, "node_modules/typescript/bin/tsc"), "--strict", "--module", "nodenext", "--target", "es2022", ...files.map(([name]) => name));
   for (const [name] of files) run("node", name.replace(/ts$/, "js"));
+});
+
+test("the package brings the command, which passes on its status and ends its children on a signal", async () => {
+  const command = join(cwd, "node_modules/.bin/tersely");
+  assert.equal(execFileSync(command, ["pack"], { input: '{"name": "api"}', encoding: "utf8" }), "{name:api}\n");
+  assert.throws(() => execFileSync(command, ["pack", "--nope"], { stdio: "pipe" }), { status: 2 });
+
+  const running = spawn(command, ["run", 'exec("echo began; sleep 60").finally(exec("touch tidied"))'], { cwd, stdio: ["ignore", "pipe", "ignore"] });
+  await once(running.stdout, "data");
+  running.kill("SIGINT");
+  assert.deepEqual([await once(running, "exit"), existsSync(join(cwd, "tidied"))], [[130, null], true]);
 });

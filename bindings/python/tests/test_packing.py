@@ -3,6 +3,8 @@ import json
 import pickle
 import random
 import re
+import subprocess
+import sys
 import threading
 from collections import OrderedDict
 from decimal import Decimal
@@ -125,11 +127,7 @@ def test_another_thread_runs_during_a_long_call():
 
 
 def test_the_examples_of_the_manual_run():
-    blocks = [
-        block
-        for page in ["README.md", "bindings/python/README.md"]
-        for block in re.findall(r"```python\n(.*?)```", read(page), re.DOTALL)
-    ]
+    blocks = re.findall(r"```python\n(.*?)```", read("bindings/python/README.md"), re.DOTALL)
     assert len(blocks) > 3
     for block in blocks:
-        exec(block, {})  # noqa: S102
+        subprocess.run([sys.executable, "-c", block], check=True)

@@ -181,7 +181,7 @@ impl Runner {
             return Err(Problem::new(
                 "alerted",
                 "an alert has stopped this run's work",
-                "begin it again once the user has approved",
+                "run it again once the user has approved",
             ));
         }
 
@@ -207,7 +207,7 @@ impl Runner {
             return Err(Problem::new(
                 "unknown-task",
                 message,
-                "`tersely run --list` shows those that do",
+                "`tersely run --list` shows the waiting runs",
             ));
         };
 
@@ -436,7 +436,11 @@ fn run_id_of(task: &str) -> Option<&str> {
 
 fn unknown_task(task: &str) -> Problem {
     let message = format!("no run waits for the task {}", quoted(task));
-    Problem::new("unknown-task", message, "a task is resumed once, within its project")
+    Problem::new(
+        "unknown-task",
+        message,
+        "a task can be resumed only once, and only in the project where its run began",
+    )
 }
 
 /// A definition counts too, because a method may use `exec` where its caller may not.

@@ -98,7 +98,7 @@ impl Profile {
                 );
             }
             if listing.agents.len() >= MAX_AGENTS {
-                let reason = format!("the bus has its limit of {MAX_AGENTS} agents");
+                let reason = format!("the bus has reached its limit of {MAX_AGENTS} agents");
                 return Err(Error::new(ErrorKind::Full, reason));
             }
         }

@@ -176,9 +176,9 @@ impl ChangeSet {
             tracing::debug!(path = %file.path.display(), "changing a file");
             if let Err(error) = self.replace(&file.path, file.old.as_deref(), file.new.as_deref()) {
                 let hint = if self.roll_back(&written) {
-                    "no file was changed; mend that, and run the command again"
+                    "no file was changed; fix that, and run the command again"
                 } else {
-                    "some files were changed; mend that, and run the command again"
+                    "some files were changed; fix that, and run the command again"
                 };
                 return Err(error.with_hint(hint));
             }

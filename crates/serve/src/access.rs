@@ -157,7 +157,7 @@ impl Caller {
     pub(crate) fn begin_waiting(&self) -> Result<OwnedSemaphorePermit> {
         self.state.waits.clone().try_acquire_owned().map_err(|_| {
             let name = self.agent.name();
-            too_many(format!("{name} has its limit of {MAX_WAITS} requests waiting"))
+            too_many(format!("{name} has reached its limit of {MAX_WAITS} waiting requests"))
         })
     }
 }

@@ -86,7 +86,7 @@ async fn serve(
 }
 
 async fn refuse_as_busy(stream: TcpStream, limit: u32, _permit: OwnedSemaphorePermit) {
-    let message = format!("the server has its limit of {limit} connections");
+    let message = format!("the server has reached its limit of {limit} connections");
     close(stream, Some(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message))).await;
 }
 

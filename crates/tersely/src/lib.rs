@@ -60,7 +60,7 @@ pub mod llm;
 
 /// The examples of the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-#[doc = include_str!("../../../docs/a2a.md")]
-#[doc = include_str!("../../../docs/protocol.md")]
+#[doc = include_str!("../../../docs/guides/pack.md")]
+#[doc = include_str!("../../../docs/reference/a2a.md")]
+#[doc = include_str!("../../../docs/reference/protocol.md")]
 struct Manual;

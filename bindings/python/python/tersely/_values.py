@@ -14,7 +14,7 @@ import math
 import sys
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, MappingView
+from collections.abc import Callable, ItemsView, Iterable, KeysView, ValuesView
 from decimal import Decimal
 from functools import partial
 from pathlib import PurePath
@@ -92,7 +92,7 @@ def _from_standard_library(value: Any) -> object:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, set | frozenset):
         return _in_stable_order(value)
-    if isinstance(value, deque | range | MappingView):
+    if isinstance(value, deque | range | KeysView | ValuesView | ItemsView):
         return list(value)
     if isinstance(value, bytes | bytearray):
         try:

@@ -141,8 +141,10 @@ fn pattern_of(argument: &Node) -> Flow<&str> {
 }
 
 fn no_match_notice(names: &Names, pattern: &str) -> String {
-    let mut notice =
-        format!("no method matches {} now; any that comes to is disabled.", quoted(pattern));
+    let mut notice = format!(
+        "no method matches {} now; any that matches later will be disabled.",
+        quoted(pattern)
+    );
     if let Some(near) = names.suggestion(pattern) {
         notice += &format!(" Did you mean `{near}`?");
     }

@@ -66,7 +66,7 @@ impl System {
     ) -> CommandResult {
         let depth = run_depth();
         if depth >= MAX_DEPTH {
-            let reason = format!("would pass the limit of {MAX_DEPTH} runs within each other");
+            let reason = format!("would pass the limit of {MAX_DEPTH} nested runs");
             return CommandResult { ending: Ending::Broke(reason), ..CommandResult::default() };
         }
 

@@ -25,7 +25,7 @@ impl Run<'_> {
     fn descend(&self, frame: &Frame) -> Flow<Frame> {
         if frame.depth >= MAX_DEPTH || self.steps.fetch_add(1, Ordering::Relaxed) >= MAX_STEPS {
             return Err(Halt::Fault(format!(
-                "the run passes the limit of {MAX_STEPS} steps, or of {MAX_DEPTH} within each other"
+                "the run exceeds the limit of {MAX_STEPS} steps, or of {MAX_DEPTH} nested steps"
             )));
         }
         Ok(Frame { depth: frame.depth + 1, ..frame.clone() })
@@ -287,7 +287,7 @@ impl Run<'_> {
             && self.variable(object, frame)?.is_none()
         {
             let notice = format!(
-                "`>` sets the variable {}, and writes no file; within exec(\"…\") it is the shell's",
+                "`>` sets the variable {}, and writes no file; to redirect output, put `>` inside exec(\"…\")",
                 quoted(name)
             );
             self.notice(frame, &notice)?;

@@ -62,7 +62,7 @@ impl Frame {
     pub(crate) fn enter(&self, name: &str) -> Flow<Self> {
         if self.stack.len() >= MAX_CALL_DEPTH {
             return Err(Halt::Fault(format!(
-                "`{name}` passes the limit of {MAX_CALL_DEPTH} calls within each other; does it call itself?"
+                "`{name}` exceeds the limit of {MAX_CALL_DEPTH} nested calls; does it call itself?"
             )));
         }
 

@@ -131,7 +131,9 @@ impl Run<'_> {
         }
 
         tracing::debug!(key, kind, recorded_kind, "a recorded effect doesn't fit");
-        Some(Err(Halt::fault("the record of this run doesn't fit its program, so it can't go on")))
+        Some(Err(Halt::fault(
+            "the saved state of this run doesn't match its program, so it can't continue",
+        )))
     }
 
     /// Tells the user something, as an effect, so that a resumed run doesn't tell it again.

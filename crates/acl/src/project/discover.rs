@@ -99,7 +99,9 @@ impl Discovery {
     fn add(&mut self, target: Target, file: &'static str) {
         let Some(name) = method_name(&target.name) else {
             let target = quoted(&target.name);
-            self.remarks.push(format!("{target} of {file} is left out, as it is no plain name"));
+            self.remarks.push(format!(
+                "{target} of {file} is skipped, because its name has special characters"
+            ));
             return;
         };
         if self.methods.iter().all(|earlier| earlier.name != name) {

@@ -51,7 +51,7 @@ impl From<Refusal> for Problem {
                 "the shell would evaluate any other text as an expression",
             ),
             Refusal::Quoting => (
-                "a value stands where the shell may not keep it as it is".into(),
+                "a value is used where the shell could change or run it".into(),
                 "put it in a word of its own, and not in a comment, `${…}`, `$'…'`, a quoted here-document, or after `$` or a backslash",
             ),
             Refusal::Operator(name) => (
@@ -63,7 +63,7 @@ impl From<Refusal> for Problem {
             ),
             Refusal::Syntax(cause) => (
                 format!("a command with values must be POSIX shell: {cause}"),
-                "mend it, or move it to a script that takes the values as arguments",
+                "fix it, or move it to a script that takes the values as arguments",
             ),
         };
         Self::new("data-as-command", message, hint)

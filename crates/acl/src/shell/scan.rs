@@ -140,7 +140,7 @@ fn check_size(code: &str) -> Scanned {
     let compounds = keywords.count() + code.matches(['(', '{']).count();
     if code.len() > MAX_CODE_BYTES || compounds > MAX_COMPOUNDS || max_depth > MAX_BRACKET_DEPTH {
         return Err(syntax_error(format!(
-            "it passes the limit of {} KiB, {MAX_COMPOUNDS} compound commands or {MAX_BRACKET_DEPTH} brackets within each other",
+            "it passes the limit of {} KiB, {MAX_COMPOUNDS} compound commands or {MAX_BRACKET_DEPTH} nested brackets",
             MAX_CODE_BYTES >> 10
         )));
     }

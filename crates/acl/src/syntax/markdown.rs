@@ -66,8 +66,7 @@ fn tagged(cursor: &mut Cursor) -> Parsed<Vec<Node>> {
 
         let node = cursor.definition_or_expression()?;
         if !is_definition(&node) {
-            let hint =
-                "only `fn`, `obj` and `name: { … }` stand within the tags; begin a comment with #";
+            let hint = "only `fn`, `obj` and `name: { … }` are allowed within the tags; begin a comment with #";
             let problem = Problem::new("syntax", "expected a definition", hint);
             return Err(problem.at(&cursor.source, node.span.start));
         }

@@ -61,7 +61,7 @@ impl Arguments {
         };
         fields.ok_or_else(|| {
             Error::new(
-                format!("`{key}` is not as the schema has it"),
+                format!("`{key}` doesn't match the tool's schema"),
                 r#"a list of them looks like [{"key":"task","value":"build"}]"#,
             )
         })

@@ -54,7 +54,7 @@ impl SyncRecord {
             Err(TryLockError::WouldBlock) => {
                 let reason = format!("another process is syncing {} with this bus", root.display());
                 return Err(Error::new(ErrorKind::Conflict, reason)
-                    .with_hint("one is enough; stop it to start this one"));
+                    .with_hint("only one sync may run; stop the other process first"));
             }
             Err(TryLockError::Error(error)) => {
                 tracing::warn!(

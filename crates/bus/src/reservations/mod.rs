@@ -259,7 +259,8 @@ impl Table {
         self.entries.retain(|held| wanted.iter().all(|entry| entry.pattern != held.pattern));
         self.entries.extend_from_slice(wanted);
         if self.entries.len() > MAX_RESERVATIONS {
-            let reason = format!("the bus has its limit of {MAX_RESERVATIONS} reservations");
+            let reason =
+                format!("the bus has reached its limit of {MAX_RESERVATIONS} reservations");
             return Err(
                 Error::new(ErrorKind::Full, reason).with_hint("release some, or reserve folders")
             );

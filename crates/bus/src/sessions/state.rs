@@ -236,7 +236,8 @@ impl SessionPair {
             .map(|(sid, state)| (state.heard_at, sid.clone()))
             .collect();
         if self.sessions.len() - ended.len() >= MAX_OPEN {
-            let reason = format!("the two have their limit of {MAX_OPEN} sessions open");
+            let reason =
+                format!("the two agents have reached the limit of {MAX_OPEN} open sessions");
             return Err(Error::new(ErrorKind::Full, reason)
                 .with_hint("close some with BYE, or give each a ttl"));
         }

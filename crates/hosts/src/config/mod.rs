@@ -81,7 +81,7 @@ impl Config {
 
         let message = format!("{}, line {line}, column {column}: {cause}", self.path.display());
         Error::new(ErrorKind::Malformed, message)
-            .with_hint("no file was changed; mend this one, and run the command again")
+            .with_hint("no file was changed; fix this one, and run the command again")
     }
 
     fn is_toml(&self) -> bool {
@@ -132,7 +132,9 @@ impl Config {
 
         // The parser's own error would name a place in a text that the user never sees.
         let Ok(edited) = Self::parse(&self.path, spliced(&self.bytes, splices)) else {
-            return Err(self.error_at(offset, "this is laid out in a way that we can't edit"));
+            return Err(
+                self.error_at(offset, "Tersely can't edit a setting that is written in this form")
+            );
         };
         *self = edited;
         Ok(())

@@ -108,7 +108,7 @@ impl Examination<'_> {
     fn start_server(&mut self, servers: &ServerTable, entry: &Node) {
         let name = &entry.key;
         let file = self.site.display_path(&servers.file);
-        let correct_entry = format!("see to that, or correct its entry in {file}");
+        let correct_entry = format!("fix that, or correct its entry in {file}");
 
         let mut command = match server_command::command(self.site, entry) {
             Ok(command) => command,

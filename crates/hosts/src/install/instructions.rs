@@ -72,7 +72,7 @@ fn find_block(path: &Path, text: &str, host: Host) -> Result<Option<Range<usize>
     let end_mark = end_mark(host);
     let Some(length) = text[start..].find(&end_mark) else {
         let line = text[..start].matches('\n').count() + 1;
-        let message = format!("{}, line {line}: our block has lost its end", path.display());
+        let message = format!("{}, line {line}: Tersely's block has no end marker", path.display());
         let hint = format!("no file was changed; put the line {end_mark} after the block");
         return Err(Error::new(ErrorKind::Malformed, message).with_hint(hint));
     };

@@ -10,7 +10,7 @@ T-7 done; tests 21/21; merge? T-8 blocked: no data. approved: T-9 -- low risk. r
 No articles, linking verbs, hedging, politeness, Markdown, invented abbreviations or symbols. Keep every id.
 For a phrase used 3+ times in a thread, write DR=design-review once, then DR; ?DR asks. Never redefine a term.";
 
-/// The built-in terms that a model can't be trusted to read unaided. docs/vocabulary.md says how they were chosen.
+/// The built-in terms that a model can't be trusted to read unaided. docs/reference/vocabulary.md says how they were chosen.
 #[rustfmt::skip]
 const UNFAMILIAR: [&str; 31] = [
     "yellow", "endorse", "AC", "DQ", "PM", "DEV", "ARCH", "PMO", "CR", "MR", "ELT", "VNet", "EM", "TPM", "SLI",

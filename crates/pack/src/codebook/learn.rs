@@ -205,7 +205,7 @@ impl Learner {
     fn split_samples(&self) -> Result<(&[Sample], &[Sample])> {
         if self.training.len() < 2 {
             let message = "a codebook needs two sample messages or more";
-            let hint = "give a message a line, or a file each; some dozens work best";
+            let hint = "give one message per line, or one per file; some dozens work best";
             return Err(Error::new(ErrorKind::Value, message).with_hint(hint));
         }
 

@@ -43,7 +43,7 @@ impl<'a> Minifier<'a> {
         loop {
             self.value()?;
             let end = self.cursor.at;
-            let hint = "JSON Lines has one value a line, with no commas between them";
+            let hint = "JSON Lines has one value per line, with no commas between them";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
 
             if self.cursor.peek().is_none() {

@@ -1,6 +1,6 @@
 //! Reads packed text and writes minified JSON, in one pass and with no tree between.
 //!
-//! docs/grammar.md is the specification that this follows.
+//! docs/reference/grammar.md is the specification that this follows.
 
 mod call;
 mod changes;
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
         loop {
             self.lines_at = Some(self.cursor.at);
             self.top_value()?;
-            let hint = "a text holds one value, or one value a line";
+            let hint = "a text holds one value, or one value per line";
             self.cursor.end_line().map_err(|error| error.with_hint(hint))?;
 
             if self.cursor.peek().is_none() || ends(self.cursor.rest()) {

@@ -185,7 +185,7 @@ impl Reader<'_> {
             // The first delimiter decides, and the others must be the same.
             delimiter = delimiter.or(found);
             if found.is_none() || found != delimiter {
-                let hint = "part all the columns in one way: by spaces, by commas or by bars";
+                let hint = "separate all columns in the same way: by spaces, by commas or by bars";
                 return Err(self.cursor.expected("another column or `)`").with_hint(hint));
             }
             if found != Some(Delimiter::Space) {

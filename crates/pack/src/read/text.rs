@@ -172,8 +172,7 @@ impl Reader<'_> {
                 holes.push(HoleSite { offset: self.out.len(), key_at });
             }
             ([b'<', ..], None) => {
-                let hint =
-                    "holes belong in a template, outside its calls and tables; quote other text";
+                let hint = "a <placeholder> belongs in a template, outside its calls and tables; quote other text";
                 return Err(self.cursor.expected("text without `<`").with_hint(hint));
             }
             _ => self.bare_piece()?,

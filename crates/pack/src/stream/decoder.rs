@@ -20,7 +20,7 @@ use crate::scope::{Definition, Scope};
 /// How many frames back a repeat is told from another stream's frame.
 const REMEMBERED_FRAMES: usize = 256;
 
-const WAIT_HINT: &str = "the stream goes on at its next full frame; ask the sender for one";
+const WAIT_HINT: &str = "the stream continues at its next full frame; ask the sender for one";
 
 /// Reads the frames of a [`StreamEncoder`](super::StreamEncoder), one at a time.
 ///
@@ -110,7 +110,7 @@ impl StreamDecoder {
             .map(|cause| Error::new(ErrorKind::Sequence, cause).at(frame, head.at));
         match gap {
             Some(error) if self.seen.contains(&(head.number, hash)) => {
-                return Err(error.with_hint("it is passed over, and the stream goes on"));
+                return Err(error.with_hint("it is skipped, and the stream continues"));
             }
             Some(error) if !head.is_full => {
                 // A number that goes back, and is no repeat, means that two streams may be mixed.
@@ -132,7 +132,7 @@ impl StreamDecoder {
         }
 
         let gap =
-            gap.map(|error| error.with_hint("this frame is full, so the stream goes on from it"));
+            gap.map(|error| error.with_hint("this frame is full, so the stream continues from it"));
         Ok((checked, Frame { number: head.number, json, is_full: head.is_full, gap }))
     }
 

@@ -84,9 +84,11 @@ fn stored_streams_and_blocks_of_version_2_still_open() {
 
 #[test]
 fn the_examples_in_the_grammar_page_are_right() {
-    let page =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/grammar.md"))
-            .unwrap();
+    let page = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/reference/grammar.md"
+    ))
+    .unwrap();
     let page = page.replace("\r\n", "\n");
     let examples: Vec<&str> = page.split("```packed\n").skip(1).collect();
     assert!(examples.len() > 5);

@@ -11,23 +11,23 @@ use super::replay::{PricedResult, PricedTurn, Replayed};
 use crate::figures::{add_money, share};
 use crate::sums::truncated;
 
-const DEAREST_RESULTS: usize = 10;
+const COSTLIEST_RESULTS: usize = 10;
 
 /// All that an audit has found.
 #[derive(Debug, Serialize)]
 pub struct Findings {
     /// The sum of all.
     pub total: Total,
-    /// The dearest first.
+    /// The costliest first.
     pub models: Vec<Named<Spending>>,
     /// In their order. Requests with no date are in none.
     pub days: Vec<Named<Spending>>,
-    /// The dearest first.
+    /// The costliest first.
     pub tools: Vec<Named<Results>>,
-    /// The dearest first.
+    /// The costliest first.
     pub kinds: Vec<Named<Results>>,
     /// The results that cost most, over all the turns that sent them.
-    pub dearest: Vec<DearResult>,
+    pub costliest: Vec<CostlyResult>,
     /// What counted the results.
     pub tokenizer: String,
     /// The model whose prices were used for all requests, if one was named.
@@ -111,7 +111,7 @@ pub struct Results {
 /// One result, and where to find it.
 #[derive(Debug, Serialize)]
 #[allow(missing_docs, reason = "the fields say what they are")]
-pub struct DearResult {
+pub struct CostlyResult {
     pub file: String,
     pub line: usize,
     pub tool: String,
@@ -186,7 +186,7 @@ pub(super) struct Tally {
     days: BTreeMap<String, Spending>,
     tools: BTreeMap<String, Results>,
     kinds: BTreeMap<String, Results>,
-    dearest: Vec<DearResult>,
+    costliest: Vec<CostlyResult>,
 }
 
 impl Tally {
@@ -214,25 +214,25 @@ impl Tally {
                 row.add(&result, true);
                 let PricedResult { line, kind, times_sent, .. } = result;
                 let file = conversation.file.display().to_string();
-                self.dearest.push(DearResult { file, line, tool, kind, times_sent, row });
+                self.costliest.push(CostlyResult { file, line, tool, kind, times_sent, row });
             }
         }
 
         // Ties are broken by the place, so that the order of the threads doesn't show.
-        self.dearest.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-        sort_dearest_first(&mut self.dearest, |dear| {
-            (dear.row.cost, dear.row.tokens * dear.times_sent)
+        self.costliest.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        sort_costliest_first(&mut self.costliest, |result| {
+            (result.row.cost, result.row.tokens * result.times_sent)
         });
-        self.dearest.truncate(DEAREST_RESULTS);
+        self.costliest.truncate(COSTLIEST_RESULTS);
     }
 
     pub(super) fn into_findings(self, audit: &Audit, read: ReadCounts) -> Findings {
         let mut models = rows(self.models);
         let mut tools = rows(self.tools);
         let mut kinds = rows(self.kinds);
-        sort_dearest_first(&mut models, |model| (model.row.cost, model.row.all_input()));
-        sort_dearest_first(&mut tools, |tool| (tool.row.cost, tool.row.tokens));
-        sort_dearest_first(&mut kinds, |kind| (kind.row.cost, kind.row.tokens));
+        sort_costliest_first(&mut models, |model| (model.row.cost, model.row.all_input()));
+        sort_costliest_first(&mut tools, |tool| (tool.row.cost, tool.row.tokens));
+        sort_costliest_first(&mut kinds, |kind| (kind.row.cost, kind.row.tokens));
 
         let total = Total {
             saved_share: self.all.saved_share(),
@@ -250,7 +250,7 @@ impl Tally {
             days: rows(self.days),
             tools,
             kinds,
-            dearest: self.dearest,
+            costliest: self.costliest,
             tokenizer: audit.rewriter.tokenizer.to_string(),
             priced_as: audit.model.map(String::from),
         }
@@ -262,7 +262,7 @@ fn rows<T>(by_name: BTreeMap<String, T>) -> Vec<Named<T>> {
 }
 
 /// By cost, and what has no price by tokens.
-fn sort_dearest_first<T>(rows: &mut [T], cost_and_tokens: impl Fn(&T) -> (Option<f64>, i64)) {
+fn sort_costliest_first<T>(rows: &mut [T], cost_and_tokens: impl Fn(&T) -> (Option<f64>, i64)) {
     rows.sort_by_key(|row| {
         let (cost, tokens) = cost_and_tokens(row);
         std::cmp::Reverse((cost.map(|cost| (cost * 1e9) as i64), tokens))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::findings::{DearResult, Findings, Named, Results, Spending};
+use super::findings::{CostlyResult, Findings, Named, Results, Spending};
 use crate::figures::{dollars, grouped, percent, share};
 
 const MAX_ROWS: usize = 20;
@@ -20,7 +20,7 @@ pub fn html(findings: &Findings) -> String {
         spending_table(&findings.models, is_priced),
         results_table("By tool", &findings.tools, is_priced),
         results_table("By kind", &findings.kinds, is_priced),
-        dearest_table(&findings.dearest, is_priced),
+        costliest_table(&findings.costliest, is_priced),
     ];
     format!(
         r#"<!doctype html>
@@ -145,14 +145,14 @@ fn results_table(title: &str, groups: &[Named<Results>], is_priced: bool) -> Str
     table(title, &["Results", "Tokens", "Tokens saved", "Cost", "Saved"], rows)
 }
 
-fn dearest_table(dearest: &[DearResult], is_priced: bool) -> String {
-    let rows = dearest.iter().map(|dear| {
+fn costliest_table(costliest: &[CostlyResult], is_priced: bool) -> String {
+    let rows = costliest.iter().map(|result| {
         // The page may be shared, and folders name people and projects.
-        let file = Path::new(&dear.file).file_name().unwrap_or(dear.file.as_ref()).display();
-        let name = format!("{} ({}), {file}:{}", dear.tool, dear.kind, dear.line);
-        results_row(name, dear.times_sent, &dear.row, is_priced)
+        let file = Path::new(&result.file).file_name().unwrap_or(result.file.as_ref()).display();
+        let name = format!("{} ({}), {file}:{}", result.tool, result.kind, result.line);
+        results_row(name, result.times_sent, &result.row, is_priced)
     });
-    table("The dearest results", &["Times sent", "Tokens", "Tokens saved", "Cost", "Saved"], rows)
+    table("The costliest results", &["Times sent", "Tokens", "Tokens saved", "Cost", "Saved"], rows)
 }
 
 fn results_row(name: String, count: i64, row: &Results, is_priced: bool) -> Row {

@@ -26,7 +26,7 @@ use tersely_rewrite::Rewriter;
 use crate::prices::Prices;
 use conversation::Conversation;
 use findings::Tally;
-pub use findings::{DearResult, Findings, Named, Results, Spending, Total};
+pub use findings::{CostlyResult, Findings, Named, Results, Spending, Total};
 pub use html::html;
 use reader::Reader;
 

@@ -16,7 +16,7 @@ pub(crate) struct GatewayOptions {
     #[arg(long)]
     pub(crate) measure_only: bool,
 
-    /// About how much memory to spend on remembering conversations. The bytes sent are the same with any
+    /// About how much memory to use for caching conversations. It affects only speed, never what is sent
     #[arg(long, value_name = "MIB", default_value_t = 256)]
     cache_size: u32,
 

@@ -67,14 +67,14 @@ Pack data:
 Work inside coding agents (MCP):
   install    Set up Claude Code, Codex, Cursor or Gemini CLI
   uninstall  Undo `install`, and keep what you have changed since
-  doctor     Start what is set up, and say what is wrong
+  doctor     Test the setup, and say how to fix each problem
   mcp        Serve the bus and ACL as tools; `mcp wrap` packs another server's results
   hook       Tell Claude Code of new mail and of reserved paths
 
 Call model APIs:
   shrink     Rewrite the tool results of a request into fewer tokens
   gateway    Shrink the requests of any client that can set a base URL
-  tools      Print tool definitions by which a model sends messages
+  tools      Print tool definitions that let a model send messages
 
 Read and write agents' commands (AIL) and notes (A2AL):
   decode     Turn a message into its JSON form
@@ -89,31 +89,31 @@ Work with notes:
   attest     Verify a thread in which two agents commit before a witness
 
 Deliver messages on the bus:
-  agent      Add, list and remove agents, give one a token, or put a model on the bus
+  agent      Add, list and remove agents, issue tokens, or run a model as an agent
   send       Send a command or a note, and print its id
   recv       Print an agent's mail, or wait for some
-  ack        Acknowledge mail, so that it doesn't come again
-  log        Search and follow all that was sent
-  dead       List and replay what expired or kept failing
+  ack        Acknowledge messages, so that they aren't delivered again
+  log        Search and follow the messages on the bus
+  dead       List and replay messages that expired or kept failing
   prune      Remove old messages
   inbox      Bridge the bus and AGENT/inbox folders
   serve      Serve the bus over HTTP and A2A, with a page for people
   demo       Watch three agents run a pipeline
 
 Run a team of agents:
-  status     Show who is there, and all that waits
+  status     Show the agents, and everything that is waiting
   tasks      List the tasks, with who holds each
-  tell       Write to an agent as yourself
+  tell       Send a note from you to an agent
   reserve    Reserve paths for an agent, or check a commit against the reservations
   release    End an agent's reservations
 
 Run workflows (ACL):
   run        Run a workflow, and hand what needs judgement to an agent
-  resume     Go on with a run that waits for you to do a task
+  resume     Continue a run that is waiting for a task's result
 
 Measure:
   count      Count the tokens of a text, offline
-  bench      Show what packing saves on a folder of JSON files
+  bench      Show what Tersely saves on a folder of JSON, requests and tool output
   eval       Measure whether a model reads your data as well when it is packed
 
 Set up your shell:
@@ -194,6 +194,11 @@ enum Command {
     Bench(bench::Args),
     Eval(Box<eval::Args>),
     Completions(completions::Args),
+}
+
+/// The definitions of all commands and flags, from which the manual's reference is generated.
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 /// Runs the command, and gives its exit status. `program` starts it, if that isn't this process's own file.

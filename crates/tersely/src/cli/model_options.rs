@@ -15,15 +15,16 @@ use crate::cli::ledger_options::Recording;
 #[derive(clap::Args)]
 #[command(next_help_heading = "The model")]
 pub(crate) struct ModelOptions {
-    /// Its name at the provider
+    /// The model's name at the provider
     #[arg(long, value_name = "M", requires = "base_url")]
     pub(crate) model: Option<String>,
 
-    /// What the provider's own client takes, like https://api.openai.com/v1
+    /// The provider's base URL, like https://api.openai.com/v1
     #[arg(long, value_name = "URL", requires = "model")]
     pub(crate) base_url: Option<String>,
 
-    /// Which API it speaks [default: anthropic if the URL says so, openai-responses for api.openai.com, or else openai]
+    /// The provider's API [default: anthropic if the URL contains that word, openai-responses for api.openai.com, or
+    /// else openai]
     #[arg(long, value_enum)]
     api: Option<Api>,
 
@@ -31,7 +32,7 @@ pub(crate) struct ModelOptions {
     #[arg(long, value_name = "VARIABLE")]
     key_env: Option<String>,
 
-    /// How many tokens one reply may have, reasoning too
+    /// The most tokens for one reply, including reasoning
     #[arg(long, value_name = "TOKENS", default_value = "4096", value_parser = clap::value_parser!(u32).range(1..))]
     max_output: u32,
 

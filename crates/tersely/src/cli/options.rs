@@ -78,7 +78,8 @@ pub(crate) struct PackOptions {
     #[command(flatten)]
     level: LevelOption,
 
-    /// Put first a line that explains the constructs used, unless it would undo the saving
+    /// Start with a line that explains the notation to a model. If that costs more than packing saves, the output is
+    /// minified JSON
     #[arg(long)]
     legend: bool,
 
@@ -212,7 +213,7 @@ impl ExtensionOption {
 
 #[derive(clap::Args)]
 pub(crate) struct VocabularyOption {
-    /// Add the terms of a .yaml file or a folder of them, beside those of tersely.toml. May be repeated
+    /// Load the terms of a .yaml file or a folder, in addition to those that tersely.toml names. May be repeated
     #[arg(long = "vocab", value_name = "PATH")]
     vocabularies: Vec<PathBuf>,
 }

@@ -20,11 +20,11 @@ pub(crate) enum Parsed {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct ReadOptions<D: ValueEnum + Clone + Send + Sync + 'static = Dialect> {
-    /// Read it as this dialect, whatever it looks like
+    /// Read the input as this dialect instead of detecting it
     #[arg(long, value_enum)]
     dialect: Option<D>,
 
-    /// Recover the message from what a model wrote around and within it, and say what was repaired
+    /// Extract the message from a model's reply, repair small mistakes, and report each repair
     #[arg(long)]
     pub(crate) lenient: bool,
 }

@@ -10,7 +10,7 @@ use crate::cli::options::{LevelOption, TokenizerOption};
 
 #[derive(clap::Args)]
 pub(crate) struct SelectionOption {
-    /// Rewrite the results of these tools alone: names with commas between, in which * is any text. May be repeated
+    /// Rewrite only the results of these tools: comma-separated names, in which * matches any text. May be repeated
     #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
     only: Vec<String>,
 

@@ -18,11 +18,12 @@ const SESSION_VARIABLE: &str = "TERSELY_SESSION";
 
 #[derive(clap::Args)]
 pub(crate) struct RunOptions {
-    /// Have this command do the steps that need judgement: the task on stdin, its answer on stdout
+    /// A shell command to run for each step that needs an agent. It reads the task on stdin, and writes its answer to
+    /// stdout
     #[arg(long, value_name = "CMD", conflicts_with = "agent")]
     agent_cmd: Option<String>,
 
-    /// Have this agent on the bus do them, or any member of '<GROUP>'
+    /// Send the steps that need an agent to this agent on the bus, or to any member of '<GROUP>'
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 
@@ -171,7 +172,7 @@ impl RunOptions {
         let Task { id, prompt, .. } = task;
         let settle = format!("tersely resume {id} --ok|--fail [--result TEXT]");
         let Some(question) = &task.question else {
-            return format!("Task {id}\n{prompt}\n\nThen go on with: {settle}");
+            return format!("Task {id}\n{prompt}\n\nThen continue with: {settle}");
         };
 
         let quoted = block_quote("Its agent waits for you:", [], question);

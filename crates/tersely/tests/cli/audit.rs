@@ -125,9 +125,9 @@ fn each_class_of_tokens_has_its_price_and_a_result_sent_again_has_the_cached_one
     assert_money(&report["total"]["saved_cost"], saved_tokens() * 2.1);
     assert_money(&report["tools"][0]["saved_cost"], saved_tokens() * 2.1);
 
-    let dearest = &report["dearest"][0];
+    let costliest = &report["costliest"][0];
     assert_eq!(
-        json!([dearest["tool"], dearest["kind"], dearest["line"], dearest["times_sent"]]),
+        json!([costliest["tool"], costliest["kind"], costliest["line"], costliest["times_sent"]]),
         json!(["list", "json", 5, 2])
     );
 }

@@ -192,7 +192,7 @@ fn an_error_names_its_place_and_changes_no_file() {
             "GEMINI.md",
             "a\n<!-- tersely install gemini: begin -->\nmine",
             "gemini",
-            "line 2: our block has lost its end",
+            "line 2: Tersely's block has no end marker",
         ),
     ] {
         let scratch = Scratch::new().with(file, content);

@@ -21,6 +21,7 @@ mod notes;
 mod pack;
 #[cfg(unix)]
 mod proxy;
+mod reference;
 mod scratch;
 mod serve;
 mod serve_limits;

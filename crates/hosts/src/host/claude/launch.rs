@@ -109,9 +109,7 @@ fn provider(variables: &Variables) -> Result<(&'static str, String)> {
 
     match variables.get(name)?.or(default) {
         Some(url) => Ok((name, url.trim_end_matches('/').into())),
-        None => {
-            Err(cannot_launch("the provider has no one URL that is known", format!("set {name}")))
-        }
+        None => Err(cannot_launch("the provider's base URL is unknown", format!("set {name}"))),
     }
 }
 

@@ -94,7 +94,8 @@ impl Conventions for Codex {
         let approval =
             settings.text_at(&["mcp_servers", SERVER_NAME, "default_tools_approval_mode"]);
         if matches!(approval, Some("prompt" | "writes")) {
-            obstacles.push("default_tools_approval_mode has `codex exec` cancel the tools of mail");
+            obstacles
+                .push("default_tools_approval_mode makes `codex exec` cancel the tools of mail");
         }
 
         let project = site.project.display().to_string();

@@ -41,7 +41,9 @@ fn unwrap_server(changes: &mut ChangeSet, servers: &ServerTable, name: &str) -> 
         restore_bearer_variable(conventions, &mut entry, &arguments)?;
         restore_headers(conventions, &mut entry, &arguments)?;
     } else {
-        changes.add_note(format!("{name} no longer says what it wraps, and is left as it is."));
+        changes.add_note(format!(
+            "{name} no longer names the server that it wraps, so its entry is unchanged."
+        ));
     }
     changes.save(config, &format!("take the proxy away from {name}"))
 }

@@ -68,7 +68,7 @@ fn unknown_server(site: &Site, name: &str, mut known: Vec<String>) -> Error {
     known.retain(|known| known != SERVER_NAME);
     let known = if known.is_empty() { "none".into() } else { known.join(", ") };
     let other_scope = match site.scope {
-        Scope::Project => "for one of the user's add --user",
+        Scope::Project => "for a server in your user settings, add --user",
         Scope::User => "for a project's server leave out --user",
     };
 
@@ -154,7 +154,7 @@ fn supported_url(entry: &EntryEditor, name: &str) -> Result<(&'static str, Strin
         return Err(cannot_wrap(name, "it doesn't speak Streamable HTTP"));
     }
     if let Some(unsupported) = UNSUPPORTED_KEYS.iter().find(|key| entry.has(&[key])) {
-        let cause = format!("the proxy can't stand in for its `{unsupported}`");
+        let cause = format!("the proxy doesn't support its `{unsupported}`");
         return Err(cannot_wrap(name, &cause));
     }
     Ok((key, url))

@@ -248,7 +248,7 @@ impl<'t, 'a> Progress<'t, 'a> {
         let Some(entry) = self.evidence.or(self.last) else { return Ok(()) };
 
         let Some((_, Some(cited))) = entry.parsed.note.get("evidence").map(split_evidence) else {
-            let message = "no hash is cited to hold the record against";
+            let message = "the thread cites no hash to compare the record with";
             let hint = "end `evidence` with @sha256: and the record's hash";
             let problem = Problem::new("no-hash", message, hint);
             return Err(NoteProblem::at_field(entry, "evidence", problem));
@@ -290,7 +290,7 @@ impl<'t, 'a> Progress<'t, 'a> {
             ),
             (Some(own), Some(proposed)) if !has_same_words(own, proposed) => Problem::new(
                 "exclusions-differ",
-                "this note words what is excluded otherwise than the proposal",
+                "this note's exclusions are worded differently from the proposal's",
                 "read both; a change needs a new proposal",
             ),
             _ => return,

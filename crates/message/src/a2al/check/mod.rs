@@ -182,7 +182,7 @@ fn stacked_facts<'a>(body: &'a str, tokens: &[Token<'a>]) -> Option<BodyProblem<
     })?;
 
     let second = span(body, &two_facts[2..])?;
-    let message = format!("nothing parts {} from the fact before it", shown(second));
+    let message = format!("nothing separates {} from the fact before it", shown(second));
     Some((second, Problem::new("stacked-facts", message, "put `;` between facts").advice(0)))
 }
 

@@ -152,7 +152,7 @@ impl Header {
             }
             _ => {
                 let message = format!("expected key=value, found {}", shown(piece));
-                Problem::new("syntax", message, "`;` parts fields, and `,` the items of a list")
+                Problem::new("syntax", message, "`;` separates fields, and `,` the items of a list")
             }
         };
         self.fatal.push(problem.at(at));
@@ -210,7 +210,7 @@ impl Header {
 }
 
 fn within_value(inner_key: &str, key: &str) -> Problem {
-    let message = format!("`{inner_key}=` stands within the value of {}", shown(key));
+    let message = format!("`{inner_key}=` is inside the value of {}", shown(key));
     Problem::new("ambiguous", message, "part the fields with `;`")
 }
 
@@ -221,6 +221,6 @@ fn missing_field(key: &str, next_line: &str) -> Problem {
         return fields::missing(key);
     }
 
-    let message = format!("the header has no `{key}`, which stands on the next line");
+    let message = format!("the header has no `{key}`, which is on the next line");
     Problem::new("missing-field", message, "the header is one line; join the two with `; `")
 }

@@ -58,7 +58,7 @@ fn read_documents(text: &str) -> Result<Vec<Node>> {
     for event in Parser::new_from_str(yaml) {
         let (event, span) = event.map_err(|error| {
             let at = start + error.marker().byte_offset().unwrap_or(0);
-            bad_yaml(&error.info(), "mend the YAML; quote a text that has `: ` or ` #`", at)
+            bad_yaml(&error.info(), "fix the YAML; quote a text that has `: ` or ` #`", at)
         })?;
 
         let at = start + span.start.byte_offset().unwrap_or(0);

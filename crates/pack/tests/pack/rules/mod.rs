@@ -1,4 +1,4 @@
-//! The reading rules of docs/packing.md, as properties of generated data.
+//! The reading rules of docs/reference/packing.md, as properties of generated data.
 
 mod layout;
 mod records;

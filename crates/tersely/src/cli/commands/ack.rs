@@ -6,7 +6,7 @@ use crate::cli::acting_agent;
 use crate::cli::connect::BusOption;
 use crate::cli::failure::{Failure, Result};
 
-/// Acknowledge mail, so that it doesn't come again
+/// Acknowledge messages, so that they aren't delivered again
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely ack planner kfx42 kfx43
@@ -16,7 +16,7 @@ pub(crate) struct Args {
     #[arg(value_name = "[NAME] ID", required = true)]
     words: Vec<String>,
 
-    /// Say instead that they failed. Each comes again later, and after 5 failures is a dead letter
+    /// Report that handling failed. Each message is delivered again later, and becomes a dead letter after 5 failures
     #[arg(long, value_name = "WHY")]
     fail: Option<String>,
 

@@ -27,7 +27,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Say whether a thread is open, sealed, witnessed, withdrawn or broken, and where
+    /// Report whether a thread is open, sealed, witnessed, withdrawn or broken, and which note made it so
     ///
     /// This checks that the notes are consistent, not who wrote them: anyone who can write a file
     /// can write any `from`. The exit status is 1 if the thread is broken.
@@ -36,10 +36,10 @@ enum Command {
   tersely attest verify --record handover.json --json att-*.txt
   tersely attest verify --thread handover")]
     Verify {
-        /// The notes of one thread in any order, or folders of them; stdin when it is `-` or absent
+        /// The notes of one thread in any order, or folders of them. Reads stdin if this is `-` or missing
         files: Vec<PathBuf>,
 
-        /// Read the notes of this thread from the bus. An id stands for its thread
+        /// Read the notes of this thread from the bus. Give the thread's name, or the id of any message in it
         #[arg(long, value_name = "NAME", conflicts_with = "files")]
         thread: Option<String>,
 

@@ -19,10 +19,10 @@ use crate::cli::read_message::traffic;
   tersely audience .a2a/status.txt
   tersely audience --reply-to inbox/question.txt --thread-files inbox/")]
 pub(crate) struct Args {
-    /// Where the text will go. A file there that holds a message is the one being answered
+    /// The path that you will write to. If a message is already there, it is taken as the one that you are answering
     path: Option<PathBuf>,
 
-    /// The message being answered; stdin when it is `-`, or when there is no path either
+    /// The message that you are answering. Reads stdin if this is `-`, or if you give neither this nor PATH
     #[arg(long, value_name = "FILE")]
     reply_to: Option<PathBuf>,
 

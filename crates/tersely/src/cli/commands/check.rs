@@ -14,21 +14,21 @@ use crate::cli::workflow_options::current_runner;
 
 /// Report every problem in messages and workflows
 ///
-/// A file may hold several messages, each beginning a line. Each problem has its place, a stable
-/// code and a hint. The exit status is 1 if any is an error. Notes are checked together, so that
-/// a definition holds across its thread, and get advice with the tokens that it would save.
+/// A file may hold several messages, each beginning a line. Each problem has its place, a stable code and a hint. The
+/// exit status is 1 if any is an error. Notes are checked together, so a term that one note defines applies to its
+/// whole thread. Advice on style says how many tokens it would save.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely check inbox/
   tersely check --strict --ext game.ail --json moves.ail")]
 pub(crate) struct Args {
-    /// Messages, or folders of .txt, .md, .a2al, .ail and .acl files; stdin when it is `-` or absent
+    /// Messages, or folders of .txt, .md, .a2al, .ail and .acl files. Reads stdin if this is `-` or missing
     files: Vec<PathBuf>,
 
     #[command(flatten)]
     options: ReadOptions<Language>,
 
-    /// Make errors of an unknown command, a Markdown body for agents and a wrong definition
+    /// Treat these as errors: an unknown command, a Markdown body in a note for agents, and an invalid definition
     #[arg(long)]
     strict: bool,
 

@@ -24,8 +24,8 @@ pub(crate) struct Args {
 enum Command {
     /// Learn a codebook from sample messages, and test it on some that are held back
     ///
-    /// A book holds values from the samples, and goes to the model's provider. What looks like a
-    /// credential is kept out; read the list of the others.
+    /// A book holds values from the samples, and goes to the model's provider. Values that look like credentials are
+    /// left out. Review the other values, which this command lists.
     #[command(after_help = "Examples:
   tersely codebook learn samples.jsonl -o orders.book
   tersely prompt --codebook orders.book
@@ -35,7 +35,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Learn {
-    /// JSON, JSON Lines or AIL with a message a line, or folders of them; stdin when it is `-` or absent
+    /// JSON, JSON Lines or AIL with a message a line, or folders of them. Reads stdin if this is `-` or missing
     #[arg(value_name = "SAMPLE")]
     samples: Vec<PathBuf>,
 
@@ -73,8 +73,9 @@ struct Report<'l> {
 pub(crate) fn run(args: Args) -> Result<()> {
     let Command::Learn(args) = args.command;
     if args.output == Path::new("-") {
-        return Err(Failure::usage("a book goes to a file")
-            .with_hint("text that is packed with it needs that very book, so name one"));
+        return Err(Failure::usage("a book goes to a file").with_hint(
+            "packed text can be unpacked only with the same book, so name a file to keep it in",
+        ));
     }
 
     let learned = learn(&args)?;

@@ -21,14 +21,14 @@ use crate::cli::read_input::Input;
   tersely context profile.json orders.csv notes.md
   tersely context --stats --legend retrieved/")]
 pub(crate) struct Args {
-    /// Files, or folders of them, in the order that they will stand in
+    /// Files or folders, in the order that the block should have them
     #[arg(required = true)]
     files: Vec<PathBuf>,
 
     #[command(flatten)]
     options: PackOptions,
 
-    /// Keep a data file that can't be read as text, and leave out a file that isn't text
+    /// Don't fail on a bad file: include invalid data as plain text, and skip a binary file
     #[arg(long)]
     lenient: bool,
 

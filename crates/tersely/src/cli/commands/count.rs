@@ -16,7 +16,7 @@ use crate::cli::read_input::Input;
   tersely pack issues.json | tersely count --tokenizer llama3
   tersely count --tokenizer models/qwen/tokenizer.json prompt.md")]
 pub(crate) struct Args {
-    /// Any text; stdin when it is `-` or absent
+    /// Any text. Reads stdin if this is `-` or missing
     file: Option<PathBuf>,
 
     #[command(flatten)]

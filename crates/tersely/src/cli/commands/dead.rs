@@ -8,7 +8,7 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::output::{self, counted};
 use crate::cli::show_letter::{self, LetterJson};
 
-/// List and replay what expired or kept failing
+/// List and replay dead letters: messages that expired or kept failing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely dead
@@ -32,7 +32,7 @@ enum Action {
     List,
     /// Deliver them again, with no expiry
     Replay(Choice),
-    /// Take them off the list. They stay in the log until it is pruned
+    /// Remove them from the list. They stay in the log until it is pruned
     Discard(Choice),
 }
 

@@ -18,8 +18,8 @@ use crate::cli::stream_frames::{DecodedFrame, read_frames};
 
 /// Turn a message into its JSON form
 ///
-/// AIL and A2AL are told apart by themselves. Of a folder or several files, each message is a line
-/// of {"file":…,"message":…}, and a bad one doesn't stop the rest.
+/// It detects whether a message is AIL or A2AL. For a folder or several files, it writes one line of
+/// {"file":…,"message":…} for each message, and continues after a bad one.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   echo 'A->B:DO:task:build|mode:prod' | tersely decode
@@ -27,17 +27,17 @@ use crate::cli::stream_frames::{DecodedFrame, read_frames};
   tersely decode --lenient reply.txt
   tail -f traffic.ail | tersely decode --lines")]
 pub(crate) struct Args {
-    /// Messages, or folders of .txt, .md, .a2al and .ail files; stdin when it is `-` or absent
+    /// Messages, or folders of .txt, .md, .a2al and .ail files. Reads stdin if this is `-` or missing
     files: Vec<PathBuf>,
 
     #[command(flatten)]
     options: ReadOptions,
 
-    /// Read a message a line, and write each as it arrives
+    /// Read one message per line, and write each result at once
     #[arg(long)]
     lines: bool,
 
-    /// Begin a new note at each header, where a file holds several
+    /// Start a new note at each header, for a file that holds several notes
     #[arg(long, conflicts_with = "lines")]
     split: bool,
 

@@ -14,7 +14,7 @@ use crate::cli::flag_values::duration;
 use crate::cli::ledger_options::LedgerOption;
 use crate::cli::output;
 
-/// Start what `install` configured, and say what is wrong or stale and how to mend it
+/// Test what `install` configured, and say how to fix each problem
 ///
 /// It starts each server that runs through `tersely mcp`, as its host would. Exit status 1 means a problem.
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ use crate::cli::output;
   tersely doctor
   tersely doctor --json")]
 pub(crate) struct Args {
-    /// Look at this coding agent alone
+    /// Check only this coding agent
     #[arg(value_parser = host_parser())]
     host: Option<Host>,
 
@@ -81,7 +81,7 @@ fn check_ledger(path: &Path) -> Option<Finding> {
     }
 
     let error = Store::open(path).err()?;
-    let mend = "move it away, and a new one is begun";
+    let mend = "move it away, and Tersely creates a new one";
     Some(Finding::problem("ledger".into(), error.to_string(), mend.into()))
 }
 

@@ -16,8 +16,8 @@ use crate::cli::stream_frames::{StreamOptions, write_frames};
 
 /// Write a message in a dialect, from its JSON form or from the other dialect
 ///
-/// Nothing is lost either way. In AIL a note is the command NOTE. In A2AL any other command is
-/// the body of a note, whose header takes what the command lacks from the flags.
+/// Nothing is lost either way. In AIL a note is the command NOTE. In A2AL, any other command becomes the body of a
+/// note. The flags supply the header fields that the command lacks.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '{"command":"DO","payload":{"task":"build"}}' | tersely encode --dialect ail
@@ -28,14 +28,14 @@ use crate::cli::stream_frames::{StreamOptions, write_frames};
   tail -f state.ail | tersely encode --stream"#)]
 #[command(group = clap::ArgGroup::new("sharing").args(["stream", "codebook"]))]
 pub(crate) struct Args {
-    /// A JSON form, AIL or A2AL; stdin when it is `-` or absent
+    /// A JSON form, AIL or A2AL. Reads stdin if this is `-` or missing
     file: Option<PathBuf>,
 
     /// The dialect to write [default: a2al for the JSON form of a note, else ail]
     #[arg(long, value_enum)]
     dialect: Option<Dialect>,
 
-    /// Read a message a line, and write each as it arrives
+    /// Read one message per line, and write each result at once
     #[arg(long, conflicts_with = "stream")]
     lines: bool,
 

@@ -24,7 +24,7 @@ use crate::cli::read_message::{Parsed, ReadOptions, traffic};
   tersely expand inbox/reply.txt --thread-files inbox/
   tersely expand --ext game.ail --lines traffic.ail")]
 pub(crate) struct Args {
-    /// Messages, or folders of them; stdin when it is `-` or absent
+    /// Messages, or folders of them. Reads stdin if this is `-` or missing
     files: Vec<PathBuf>,
 
     #[command(flatten)]
@@ -39,7 +39,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     thread: ThreadOption,
 
-    /// Read a message a line, and write each as it arrives
+    /// Read one message per line, and write each result at once
     #[arg(long)]
     lines: bool,
 }

@@ -14,16 +14,17 @@ const WANTED_FILES: u64 = 65_536;
 
 /// Shrink the requests of any client that can set a base URL
 ///
-/// It forwards to its upstreams alone, with the client's own key, and relays replies as they come.
-/// `tersely stats` shows the saving. The header `X-Tersely-Team` counts a request for a team, and
-/// /_tersely/health and /_tersely/metrics are for monitoring.
+/// It forwards each request to an upstream with the client's own key, and relays the reply as it arrives. `tersely
+/// stats` shows the saving. The header `X-Tersely-Team` counts a request for a team, and /_tersely/health and
+/// /_tersely/metrics are for monitoring.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely gateway --upstream https://api.openai.com      # OPENAI_BASE_URL=http://127.0.0.1:8787/v1
   tersely gateway --upstream https://api.anthropic.com   # ANTHROPIC_BASE_URL=http://127.0.0.1:8787
   tersely gateway --upstream /openai=https://api.openai.com --upstream /xai=https://api.x.ai")]
 pub(crate) struct Args {
-    /// The provider's base URL. With /PREFIX= before it, only for the paths below that. May be repeated
+    /// The provider's base URL. With /PREFIX= in front, it gets only the paths that start with that prefix. May be
+    /// repeated
     #[arg(long, value_name = "[/PREFIX=]URL", required = true)]
     upstream: Vec<String>,
 
@@ -31,7 +32,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
     listen: String,
 
-    /// Also serve requests to this host name, and web pages from it. May be repeated
+    /// Also accept requests for this host name, and from web pages on it. May be repeated
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
 

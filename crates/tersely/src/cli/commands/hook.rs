@@ -12,8 +12,8 @@ use crate::cli::runtime::runtime;
 
 /// Tell Claude Code of an agent's new mail, and of reserved paths; `tersely install claude` sets it up
 ///
-/// It reads the hook's event on stdin. It names senders and takes no mail, so a peer's words reach
-/// the model only as the result of a tool.
+/// It reads the hook's event on stdin. It reports only who sent mail. The model reads a message's text only when it
+/// calls the `receive` tool.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely hook --as builder < event.json")]

@@ -36,7 +36,7 @@ enum Action {
         /// The folder that holds the agents' folders
         dir: PathBuf,
 
-        /// Go on until interrupted
+        /// Keep syncing until interrupted
         #[arg(long)]
         watch: bool,
 

@@ -8,7 +8,7 @@ use tersely_hosts::{ErrorKind, Host, Scope, Site};
 use crate::cli::failure::{Failure, Result};
 use crate::cli::output;
 
-/// Set a coding agent up with Tersely's MCP server and instructions
+/// Add Tersely's MCP server and instructions to a coding agent
 ///
 /// Claude Code also gets a skill, the commands /a2al and /acl, and hooks that tell of mail. Your other
 /// settings stay byte for byte, running it again changes nothing, and `tersely uninstall` undoes it.
@@ -22,15 +22,15 @@ pub(crate) struct Args {
     #[arg(value_parser = host_parser())]
     host: Host,
 
-    /// For all your projects, and not just this one
+    /// Install for all your projects instead of this one
     #[arg(long)]
     user: bool,
 
-    /// Its name on the bus [default: the name that it has, or else the host's]
+    /// The agent's name on the bus [default: its name from an earlier install, or else the host's name]
     #[arg(long = "as", value_name = "NAME")]
     name: Option<String>,
 
-    /// Put the proxy before these servers, which the host has already. '*' is all that can be wrapped
+    /// Run these existing MCP servers through the proxy. '*' means every server that the proxy supports
     #[arg(long, value_name = "SERVER", num_args = 1.., value_delimiter = ',')]
     wrap: Vec<String>,
 

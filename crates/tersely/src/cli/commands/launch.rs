@@ -14,8 +14,8 @@ use crate::cli::{listen, runtime};
 
 /// Run a coding agent through a gateway, so that it reads all its tools' results in fewer tokens
 ///
-/// The agent keeps your login and any base URL that you have set, and no settings file changes.
-/// Flags for Tersely go before the agent's name. All that follows the name is the agent's.
+/// The agent keeps your login and any base URL that you have set, and no settings file changes. Flags for Tersely go
+/// before the agent's name. Everything after the name is passed to the agent.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely launch claude

@@ -20,40 +20,40 @@ const DEFAULT_LAST: usize = 100_000;
 /// Stdout is flushed after each write, so entries are written many at a time.
 const ENTRIES_PER_WRITE: usize = 1000;
 
-/// Search and follow all that was sent
+/// Search and follow the messages on the bus
 ///
-/// The oldest comes first, and a message must pass every filter. Reading the log acknowledges nothing.
+/// It shows the messages that match every filter, oldest first. Reading the log acknowledges nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely log --last 20 --follow
   tersely log --thread kfx42 --english
   tersely log --unanswered --agent planner")]
 pub(crate) struct Args {
-    /// The messages of this thread or session, and the replies to them. An id stands for its thread
+    /// Only this thread or session, with its replies. Give its name, or the id of any message in it
     #[arg(long, value_name = "NAME|ID")]
     thread: Option<String>,
 
-    /// Those from or to this agent, or to this '<GROUP>'
+    /// Only messages from or to this agent, or to this '<GROUP>'
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 
-    /// Those that have this id, or refer to it
+    /// Only messages that have this id or refer to it
     #[arg(long = "ref", value_name = "ID")]
     reference: Option<String>,
 
-    /// Those with this status, such as blocked
+    /// Only messages with this status, such as blocked
     #[arg(long, value_name = "WORD")]
     status: Option<String>,
 
-    /// Those that hold this text, in any case
+    /// Only messages that contain this text, ignoring case
     #[arg(long)]
     text: Option<String>,
 
-    /// Those of the last 2h or 3d, or from a day or a time on, like 2026-05-13 or 2026-05-13T15:30, in UTC
+    /// Only recent messages. Give an age like 2h or 3d, or a UTC date or time like 2026-05-13 or 2026-05-13T15:30
     #[arg(long, value_name = "AGE|TIME", value_parser = moment)]
     since: Option<SystemTime>,
 
-    /// The questions and requests that no reply names
+    /// Only questions and requests that have no answer
     #[arg(long)]
     unanswered: bool,
 
@@ -61,7 +61,7 @@ pub(crate) struct Args {
     #[arg(long, short = 'n', value_name = "N")]
     last: Option<usize>,
 
-    /// Go on printing what is sent
+    /// Keep printing new messages
     #[arg(long, short)]
     follow: bool,
 

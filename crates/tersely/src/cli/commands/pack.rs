@@ -27,10 +27,10 @@ use crate::cli::stream_frames::{StreamOptions, write_frames};
   tail -f prices.jsonl | tersely pack --stream
   tersely pack --codebook orders.book message.json")]
 pub(crate) struct Args {
-    /// The input; stdin when it is `-` or absent
+    /// The input. Reads stdin if this is `-` or missing
     file: Option<PathBuf>,
 
-    /// What the input is [default: by a name that ends in .csv, .tsv, .yaml or .yml, or else json]
+    /// The input's format [default: csv or yaml if the file's extension says so, or else json]
     #[arg(long, value_enum, value_name = "FORMAT")]
     from: Option<Format>,
 

@@ -10,13 +10,13 @@ use crate::cli::output::{self, counted};
 
 /// Remove old messages
 ///
-/// Those that a recipient hasn't acknowledged stay, and so do dead letters. The key of a message
-/// that is removed can send again.
+/// It keeps unacknowledged messages, dead letters, and the replies to both. Once a message is removed, its --key can be
+/// used again.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely prune --older-than 30d")]
 pub(crate) struct Args {
-    /// A number and ms, s, m, h or d
+    /// The age of the messages to remove: a number followed by ms, s, m, h or d
     #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Duration,
 

@@ -23,8 +23,8 @@ const BUSY_RETRY_WAIT: Duration = Duration::from_millis(100);
 
 /// Print an agent's mail, or wait for some
 ///
-/// The most urgent comes first, and then the oldest. A message comes again with each `recv` until it
-/// is acknowledged, by --ack or by `tersely ack`. With no mail nothing is printed, and the exit status is 0.
+/// Messages are ordered by priority, and then by age. Each `recv` prints a message again until you acknowledge it with
+/// --ack or `tersely ack`. With no mail nothing is printed, and the exit status is 0.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely recv planner --ack
@@ -38,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SECS", value_parser = duration, default_value = "0")]
     wait: Duration,
 
-    /// Take at most this many. A member of a group takes 1, to leave the rest for the others
+    /// Take at most this many messages. A member of a group should give 1, to leave the rest for the other members
     #[arg(long, value_name = "N", value_parser = positive)]
     max: Option<NonZeroUsize>,
 
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long)]
     ack: bool,
 
-    /// How long a group's message stays with this agent unacknowledged, before it passes to another
+    /// How long this agent may hold a group's message unacknowledged before another member gets it
     #[arg(long, value_name = "SECS", value_parser = duration, default_value = "30", conflicts_with = "ack")]
     lease: Duration,
 
@@ -54,7 +54,7 @@ pub(crate) struct Args {
     #[arg(long)]
     pack: bool,
 
-    /// Write a command as its changes from an earlier one of this output
+    /// Write a command as its changes from an earlier command in this output
     #[arg(long)]
     deltas: bool,
 
@@ -89,7 +89,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     }
 
     if !unacknowledged.is_empty() && !args.json {
-        output::note(&format!("It comes again until `tersely ack {name} ID…`, or use --ack."));
+        output::note(&format!(
+            "This mail is delivered again until you run `tersely ack {name} ID…` or use --ack."
+        ));
     }
     Ok(())
 }

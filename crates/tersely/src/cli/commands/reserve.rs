@@ -16,9 +16,9 @@ use crate::cli::{acting_agent, show_team};
 
 /// Reserve paths for an agent, or check a commit against the reservations
 ///
-/// A pattern is a file, a folder or a glob from the repository's root, and holds in all worktrees.
-/// If another agent holds an overlapping one, nothing is reserved and the exit status is 1. With no
-/// pattern, it lists the reservations.
+/// A pattern is a file, a folder or a glob, relative to the repository's root. It applies in all worktrees. If another
+/// agent holds an overlapping one, nothing is reserved and the exit status is 1. With no pattern, it lists the
+/// reservations.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely reserve 'src/auth/**' Cargo.toml --as builder --for 1h --reason 'login rework'
@@ -33,15 +33,16 @@ pub(crate) struct Args {
     #[arg(long = "as", value_name = "NAME")]
     name: Option<String>,
 
-    /// For how long. Reserving again renews it [default: 30m]
+    /// How long the reservation lasts. Reserving again renews it [default: 30m]
     #[arg(long = "for", value_name = "TIME", value_parser = duration, requires = "patterns")]
     duration: Option<Duration>,
 
-    /// What others are told of why
+    /// The reason that other agents see
     #[arg(long, value_name = "TEXT", requires = "patterns")]
     reason: Option<String>,
 
-    /// Reserve nothing, and fail if another agent holds one of these files, or with none, a staged file
+    /// Reserve nothing, and fail if another agent has reserved one of these files. With no files, check those staged in
+    /// git
     #[arg(long, conflicts_with_all = ["duration", "reason"])]
     check: bool,
 

@@ -7,7 +7,7 @@ use crate::cli::failure::Result;
 use crate::cli::read_input::Input;
 use crate::cli::workflow_options::RunOptions;
 
-/// Go on with a run that waits for you to do a task, or to answer its agent
+/// Continue a run that is waiting for a task's result or for an answer
 ///
 /// No finished step is repeated. The exit status is that of `run`. Without ID, it lists the runs that wait.
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TEXT", conflicts_with = "result", allow_hyphen_values = true)]
     answer: Option<String>,
 
-    /// The step's result; stdin when it is `-`
+    /// The step's result. Reads stdin if this is `-`
     #[arg(
         long,
         value_name = "TEXT",

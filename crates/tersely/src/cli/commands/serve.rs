@@ -24,10 +24,10 @@ const MAX_IDLE_SECS: u64 = 24 * 60 * 60;
 
 /// Serve the bus over HTTP and A2A, with a page where people watch it
 ///
-/// The page's address holds a token that reads all mail until this process ends. A terminal gets the
-/// address; anything else gets the path of a private file that holds it. A second address can also
-/// answer questions and replay dead letters. An agent needs a
-/// token of its own, from `tersely agent token NAME`. /openapi.json describes the routes.
+/// The page's address holds a token that reads all mail until this process ends. If stdout is a terminal, the address
+/// is printed. Otherwise it is written to a private file, and that file's path is printed. A second address can also
+/// answer questions and replay dead letters. An agent needs a token of its own, from `tersely agent token NAME`.
+/// /openapi.json describes the routes.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   tersely serve
@@ -51,11 +51,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     card: Option<String>,
 
-    /// The most MiB of a request's body
+    /// The largest request body to accept, in MiB
     #[arg(long, value_name = "MIB", default_value = "16", value_parser = clap::value_parser!(u8).range(1..=64))]
     max_body: u8,
 
-    /// The most requests of one agent in a second, or 0 for any number
+    /// The requests per second to allow each agent, or 0 for no limit
     #[arg(long, value_name = "N", default_value = "5000")]
     rate: u32,
 
@@ -79,7 +79,7 @@ pub(crate) struct Args {
 fn idle(text: &str) -> std::result::Result<Duration, &'static str> {
     let idle = duration(text)?;
     if idle.is_zero() || idle.as_secs() > MAX_IDLE_SECS {
-        return Err("write more than 0, and a day at most");
+        return Err("give a time above 0 and up to one day");
     }
     Ok(idle)
 }
@@ -175,7 +175,7 @@ fn announce(
         .map_err(|error| Failure::unwritable(&writing_path, &error))?;
 
     output::note(&format!(
-        "{listening} The page's address is in this file, and one that can write is in its name with `.write` added:"
+        "{listening} The page's address is in this file, and an address that can also answer is in the same path with `.write` added:"
     ));
     output::data(&file.display().to_string())?;
     Ok(vec![file, writing_file])

@@ -21,7 +21,7 @@ use crate::cli::show_team::{age, presence_cells, reservation_row, route, task_ro
 /// The most rows of a section, so that all fit one screen.
 const MAX_ROWS: usize = 6;
 
-/// Show who is there, and all that waits
+/// Show the agents, and everything that is waiting
 ///
 /// It lists the agents, open tasks, unanswered questions, reservations, dead letters and waiting workflows.
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use crate::cli::read_input::Input;
 const TOPIC_WORDS: usize = 6;
 const MAX_TOPIC_BYTES: usize = 80;
 
-/// Write to an agent as yourself, and print the note's id
+/// Send a note from you to an agent, and print its id
 ///
 /// The note is from `human`. Anyone with a shell can run this, so agents are told that it has only
 /// a peer's authority. `tersely recv human` reads what they write to you.
@@ -21,10 +21,10 @@ const MAX_TOPIC_BYTES: usize = 80;
   tersely tell builder 'use the staging database'
   tersely tell planner --reply-to kfx42 'yes, ship it'")]
 pub(crate) struct Args {
-    /// Names with commas between, '*' for all, or '<GROUP>' for any one member
+    /// Comma-separated names, '*' for all agents, or '<GROUP>' for any one member of a group
     name: String,
 
-    /// What you say; stdin when it is `-`
+    /// What you say. Reads stdin if this is `-`
     #[arg(required = true)]
     text: Vec<String>,
 

@@ -6,7 +6,7 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::options::{CodebookOption, ExtensionOption};
 use crate::cli::output;
 
-/// Print tool definitions by which a model sends commands and notes
+/// Print tool definitions that let a model send commands and notes
 ///
 /// They are valid in OpenAI's strict mode. `tersely::llm::Tools` turns a call of one into a checked message.
 #[derive(clap::Args)]

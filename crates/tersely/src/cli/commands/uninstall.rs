@@ -9,8 +9,8 @@ use crate::cli::output;
 
 /// Undo `tersely install`, and keep what you have changed since
 ///
-/// Wrapped servers become what they were. The bus and the ledger stay, under .tersely/, and so does the
-/// agent, until `tersely agent remove NAME`.
+/// It restores the entries of wrapped servers. It keeps the bus and the ledger in .tersely/. To remove the agent from
+/// the bus too, run `tersely agent remove NAME`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely uninstall claude

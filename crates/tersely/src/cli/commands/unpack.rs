@@ -12,8 +12,8 @@ use crate::cli::{out_dir, output};
 
 /// Get back what was packed
 ///
-/// Writes minified JSON, or JSON Lines if that was packed. Keys, their order and the spelling of
-/// numbers are as they were. YAML, CSV, Python and text come back as what they were.
+/// Writes minified JSON, or JSON Lines if that was packed. Keys, their order and the spelling of numbers are as they
+/// were. YAML, CSV, Python and text come back in their own format.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely unpack issues.packed
@@ -21,14 +21,14 @@ use crate::cli::{out_dir, output};
   tail -f prices.frames | tersely unpack --stream
   tersely unpack --out-dir restored context.txt")]
 pub(crate) struct Args {
-    /// Packed text or JSON; stdin when it is `-` or absent
+    /// Packed text or JSON. Reads stdin if this is `-` or missing
     file: Option<PathBuf>,
 
-    /// Indent the JSON, an item a line
+    /// Indent the JSON
     #[arg(long)]
     pretty: bool,
 
-    /// Write each frame's value as it arrives. After a lost frame, go on at the next full one
+    /// Write each frame's value as it arrives. After a lost frame, continue at the next full frame
     #[arg(long)]
     stream: bool,
 

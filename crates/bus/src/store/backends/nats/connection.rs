@@ -114,8 +114,7 @@ impl Connection {
         let seconds = RETRY_TIMEOUT.as_secs();
         let reason =
             format!("NATS at {} has not answered for {seconds} seconds: {cause}", self.hosts);
-        let hint =
-            "JetStream needs most of its servers up, and leave to use `$JS.API.>` and `tersely.>`";
+        let hint = "JetStream needs most of its servers up, and permission to use `$JS.API.>` and `tersely.>`";
         Error::store(reason).with_hint(hint)
     }
 

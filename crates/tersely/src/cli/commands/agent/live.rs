@@ -24,41 +24,42 @@ use crate::cli::runtime;
 /// How long mail stays held if this process is killed.
 const LEASE: Duration = Duration::from_secs(5);
 
-/// Put a model on the bus, to read its mail and answer by function call
+/// Run a model as an agent that reads its mail and answers with function calls
 ///
-/// NAME is added if it is new. A message is acknowledged once its answer is stored. The agent ends
-/// when a budget is spent, and what it hasn't answered waits.
+/// NAME is added if it is new. A message is acknowledged once its answer is stored. The agent exits when a budget is
+/// spent. Unanswered messages stay in its inbox.
 #[derive(clap::Args)]
 #[command(mut_arg("model", |model| model.required(true)))]
 pub(super) struct Args {
     /// The agent
     name: String,
 
-    /// Its instructions
+    /// A file with the agent's system prompt
     #[arg(long, value_name = "FILE")]
     prompt: Option<PathBuf>,
 
-    /// Give it the tools of the MCP servers in this file, which has the usual `mcpServers`
+    /// Give the model the tools of the servers that this JSON file lists under `mcpServers`
     #[arg(long, value_name = "FILE")]
     mcp_config: Option<PathBuf>,
 
-    /// Show it this many tokens of a thread, beside its task and the new message. It can fetch the rest
+    /// Show the model this many tokens of the thread, in addition to its task and the new message. It can fetch the
+    /// rest
     #[arg(long, value_name = "TOKENS", default_value = "8000")]
     history_tokens: usize,
 
-    /// Let it answer in this dialect alone
+    /// Let the model answer only in this dialect
     #[arg(long, value_enum)]
     dialect: Option<Dialect>,
 
-    /// End after this many replies of the model
+    /// Exit after this many replies from the model
     #[arg(long, value_name = "N", default_value = "100", value_parser = clap::value_parser!(i64).range(1..))]
     max_turns: i64,
 
-    /// End once the model has read and written this many tokens
+    /// Exit once the model has read and written this many tokens
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = clap::value_parser!(i64).range(1..))]
     max_total_tokens: i64,
 
-    /// Answer no more in a thread where it has sent this many messages
+    /// Stop answering in a thread after sending this many messages to it
     #[arg(long, value_name = "N", default_value = "10", value_parser = positive)]
     max_replies: NonZeroUsize,
 

@@ -12,7 +12,7 @@ use crate::cli::failure::Result;
 use crate::cli::output::{self, counted};
 use crate::cli::show_team;
 
-/// Add, list and remove agents, give one a token, or put a model on the bus
+/// Add, list and remove agents, issue tokens, or run a model as an agent
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely agent add planner --role PM
@@ -30,26 +30,26 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Add an agent, or give one that is there a role or more groups
+    /// Add an agent, or change the role and add to the groups of an existing one
     Add {
         /// Letters, digits, `_`, `-` and `.`
         name: String,
 
-        /// What its notes say it is, as in from=Byte(DEV)
+        /// The role that its notes show, such as DEV in from=Byte(DEV)
         #[arg(long, value_name = "R")]
         role: Option<String>,
 
-        /// Join a group, any one member of which gets a message to <G>. May be repeated
+        /// Join a group. A message to '<G>' goes to one member of the group G. May be repeated
         #[arg(long = "group", value_name = "G", value_delimiter = ',')]
         groups: Vec<String>,
 
-        /// Let mail reach it under this name too, such as the one that it signs with. May be repeated
+        /// Also deliver mail that is addressed to this name. May be repeated
         #[arg(long = "alias", value_name = "NAME", value_delimiter = ',')]
         aliases: Vec<String>,
     },
     Run(Box<live::Args>),
     Token(token::Args),
-    /// List the agents: who is there, where and on what, and how many messages each hasn't acknowledged
+    /// List the agents, with their presence, worktree, current task and number of unacknowledged messages
     List {
         /// Write JSON Lines
         #[arg(long)]
@@ -60,7 +60,7 @@ enum Action {
         /// The agent
         name: String,
 
-        /// Only take it out of this group. May be repeated
+        /// Keep the agent, and remove it from this group. May be repeated
         #[arg(long = "group", value_name = "G", value_delimiter = ',')]
         groups: Vec<String>,
     },

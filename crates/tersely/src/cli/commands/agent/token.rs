@@ -7,7 +7,7 @@ use tersely::bus::{Agent, Bus};
 use crate::cli::failure::Result;
 use crate::cli::output::{self, counted};
 
-/// Print a new bearer token, by which an agent uses `tersely serve`
+/// Print a new bearer token that lets an agent use `tersely serve`
 ///
 /// Only its hash is stored, so it can't be shown again. The agent's other tokens stay valid.
 #[derive(clap::Args)]
@@ -23,11 +23,11 @@ pub(super) struct Args {
     #[arg(long, group = "action")]
     list: bool,
 
-    /// End the token of this id
+    /// Revoke the token with this id
     #[arg(long, value_name = "ID", group = "action")]
     revoke: Option<String>,
 
-    /// End all of the agent's tokens
+    /// Revoke all of the agent's tokens
     #[arg(long, group = "action")]
     revoke_all: bool,
 

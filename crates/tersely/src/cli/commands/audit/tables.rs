@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 use tersely_pack::internal::printable;
-use tersely_stats::audit::{DearResult, Findings, Named, Results, Spending};
+use tersely_stats::audit::{CostlyResult, Findings, Named, Results, Spending};
 use tersely_stats::figures::{dollars, grouped, percent};
 
 use crate::cli::output::{row, table_of_numbers};
 
 /// `--json` has all rows.
 const MAX_ROWS: usize = 10;
-const MAX_DEAREST: usize = 5;
+const MAX_COSTLIEST: usize = 5;
 
 #[derive(Serialize)]
 pub(super) struct Json<'f> {
@@ -22,7 +22,7 @@ pub(super) fn describe(findings: &Findings) -> String {
     let mut sections = vec![format!("{}.", findings.extent()), bill(findings)];
     if !findings.kinds.is_empty() {
         sections.push(results(findings));
-        sections.push(dearest(&findings.dearest));
+        sections.push(costliest(&findings.costliest));
     }
 
     let notes: Vec<_> =
@@ -95,17 +95,17 @@ fn results_row(name: String, count: i64, row: &Results) -> Vec<String> {
     ]
 }
 
-fn dearest(results: &[DearResult]) -> String {
+fn costliest(results: &[CostlyResult]) -> String {
     let mut rows =
-        vec![row(&["dearest result", "times sent", "tokens", "tokens saved", "cost", "saved"])];
+        vec![row(&["costliest result", "times sent", "tokens", "tokens saved", "cost", "saved"])];
     let mut places = vec![String::from("where")];
-    for dear in results.iter().take(MAX_DEAREST) {
+    for result in results.iter().take(MAX_COSTLIEST) {
         rows.push(results_row(
-            format!("{} ({})", dear.tool, dear.kind),
-            dear.times_sent,
-            &dear.row,
+            format!("{} ({})", result.tool, result.kind),
+            result.times_sent,
+            &result.row,
         ));
-        places.push(printable(&format!("{}:{}", dear.file, dear.line)).to_string());
+        places.push(printable(&format!("{}:{}", result.file, result.line)).to_string());
     }
 
     // The places are long, and are not numbers, so they follow the aligned columns.

@@ -18,10 +18,10 @@ use report::{Failed, Kind, Measurements, Report, Row};
 
 /// Show what Tersely saves on a folder of JSON, requests and tool output
 ///
-/// Each file is taken for one of three kinds, and the report says which. A `request` is JSON with
-/// tool results: their tokens are counted before and after `shrink`. Other `json` is packed, and
-/// compared with minified JSON. A `text` is a .txt, .log, .csv, .tsv, .yaml or .yml file, and is
-/// rewritten as one tool result. Hidden files and folders are left out.
+/// The report gives each file one of three kinds. A `request` is JSON with tool results, which are counted before and
+/// after `shrink`. Any other .json, .jsonl, .ndjson or .geojson file is `json`, which is packed and compared with
+/// minified JSON. A `text` is a .txt, .log, .csv, .tsv, .yaml or .yml file, and is rewritten as one tool result. Hidden
+/// files and folders are skipped. If a file can't be read, the others are still measured, and the exit status is 1.
 ///
 /// JSON Lines is also measured as messages: as a stream, and with a codebook that is learned on
 /// its first half. A folder is also measured as one block of context.

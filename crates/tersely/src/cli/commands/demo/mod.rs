@@ -16,8 +16,8 @@ const ROLE: &str = "demo";
 
 /// Watch three agents run a pipeline
 ///
-/// An orchestrator has a builder build, which fails once and is retried, and then has a deployer
-/// deploy. It runs on a SQLite bus in a temporary folder, unless --bus or TERSELY_BUS names one.
+/// An orchestrator sends a task to a builder, retries it after one failure, and then sends a task to a deployer. It
+/// runs on a SQLite bus in a temporary folder, unless --bus or TERSELY_BUS names one.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely demo

@@ -37,11 +37,11 @@ pub(crate) struct Args {
     #[arg(value_name = "DIR", required = true)]
     paths: Vec<PathBuf>,
 
-    /// Write the tasks as JSON Lines, for any model to answer offline; to stdout when it is `-` or absent
+    /// Write the tasks as JSON Lines, for any model to answer offline. Writes to stdout if this is `-` or missing
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     export: Option<PathBuf>,
 
-    /// Mark the answers in this file. Give the same files and flags as to --export
+    /// Score the answers in this file. Give the same files and flags as to --export
     #[arg(long, value_name = "FILE")]
     score: Option<PathBuf>,
 
@@ -57,7 +57,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TOKENS", default_value = "8000")]
     max_file_tokens: usize,
 
-    /// Ask in these forms alone
+    /// Ask only about these forms of the data
     #[arg(long, value_delimiter = ',', value_parser = form, default_value = "json,plain,full,stream,original,shrunk")]
     forms: Vec<Form>,
 
@@ -65,7 +65,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
 
-    /// Ask again what an earlier run has asked
+    /// Ignore the answers that an earlier run has saved
     #[arg(long, conflicts_with_all = ["export", "score"])]
     fresh: bool,
 
@@ -103,8 +103,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
     match last_failure {
         Some(failure) => {
-            Err(failure
-                .with_hint("the answers so far are kept; the same command goes on from them"))
+            Err(failure.with_hint("the answers so far are kept; run the same command to continue"))
         }
         None => Ok(()),
     }

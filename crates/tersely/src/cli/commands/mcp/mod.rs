@@ -51,11 +51,11 @@ pub(crate) struct Args {
     #[arg(long = "group", value_name = "GROUP")]
     groups: Vec<String>,
 
-    /// Let its ACL run any command with `exec`, and not just the project's methods
+    /// Let the agent's workflows run any command with `exec`. By default they run only the project's methods
     #[arg(long)]
     allow_exec: bool,
 
-    /// Let it read JSON files in this folder too, beside the project's. May be repeated
+    /// Let the agent read JSON files in this folder as well as in the project. May be repeated
     #[arg(long, value_name = "DIR")]
     allow_read: Vec<PathBuf>,
 

@@ -11,7 +11,7 @@ use crate::cli::failure::{Failure, Result};
 use crate::cli::model_options::key_from_env;
 use crate::cli::rewrite_options::{McpOptions, SelectionOption};
 
-/// Stand in for an MCP server, and rewrite its tool results in fewer tokens
+/// Proxy an MCP server, and rewrite its tool results in fewer tokens
 ///
 /// All other messages pass through. The text of a file, and a result that wouldn't get smaller, stay
 /// as they are. `tersely stats` shows what it saved.
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long)]
     url: Option<String>,
 
-    /// Send this header. Other users of the machine can see it, so give a key by a variable. May be repeated
+    /// Send this header. Other users of the machine can see it, so use --header-env for a key. May be repeated
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", conflicts_with = "command")]
     headers: Vec<String>,
 
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "VARIABLE", conflicts_with = "command")]
     bearer_env: Option<String>,
 
-    /// Keep `structuredContent` also for a client that shows it to its model, and pack the text alone
+    /// Never move `structuredContent` into the text. Only the text is packed
     #[arg(long)]
     keep_structured: bool,
 

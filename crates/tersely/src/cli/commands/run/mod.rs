@@ -14,8 +14,8 @@ use crate::cli::{exit_status, output};
 
 /// Run a workflow, and hand what needs judgement to an agent
 ///
-/// With neither EXPR nor --file, it reads a statement at a time. With no agent, you are the agent: the
-/// run stops with exit status 3 and prints the task, and `tersely resume` goes on from there.
+/// Without EXPR or --file, it reads statements from stdin and runs each in turn. If a step needs an agent and you have
+/// named none, the run prints the task and exits with status 3. Do the task, and then call `tersely resume`.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   tersely run 'ACL.init()'
@@ -38,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Begin the session anew: with no variables or handlers, and without what it has disabled
+    /// Reset the session first: clear its variables and handlers, and enable the methods that it disabled
     #[arg(long, conflicts_with = "dry_run")]
     fresh: bool,
 

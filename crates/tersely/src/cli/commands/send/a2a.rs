@@ -35,7 +35,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "VARIABLE")]
     bearer_env: Option<String>,
 
-    /// Go on with this task. With no TEXT, only wait for it
+    /// Continue this A2A task. Without TEXT, only wait for it to finish
     #[arg(long, value_name = "ID")]
     task: Option<String>,
 
@@ -193,7 +193,7 @@ fn report_state(answer: &Answer) -> Result<u8> {
     let state = answer.state.as_str();
     let next_step = match state {
         "completed" => return Ok(exit_status::SUCCESS),
-        "submitted" | "working" => "to wait on, run this again with no TEXT and",
+        "submitted" | "working" => "to keep waiting, run this again with no TEXT and",
         "input-required" | "auth-required" => "send what it needs with",
         _ => return Err(Failure::new(format!("task {task} has ended as {state}"))),
     };

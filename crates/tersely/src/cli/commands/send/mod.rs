@@ -27,10 +27,10 @@ use crate::cli::{acting_agent, exit_status, output};
   tersely send --key nightly-0513 - < note.md
   tersely send --a2a https://agents.example.com/billing 'DO:task:refund|order:4821'")]
 pub(crate) struct Args {
-    /// The message; stdin when it is `-` or absent
+    /// The message. Reads stdin if this is `-` or missing
     text: Option<String>,
 
-    /// Send once, however often the sender repeats this key
+    /// An idempotency key: sending again with the same key stores nothing, and prints the first id
     #[arg(long, value_name = "K")]
     key: Option<String>,
 
@@ -38,11 +38,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
 
-    /// Names with commas between, '*' for all, or '<GROUP>' for any one member. May be repeated
+    /// Comma-separated names, '*' for all agents, or '<GROUP>' for any one member of a group. May be repeated
     #[arg(long, value_name = "NAME")]
     to: Vec<String>,
 
-    /// Answer this message: it gives the receiver, the link, and a note's topic and thread
+    /// Answer the message with this id. The reply goes to its sender, and a note keeps its topic, thread and cc
     #[arg(long, value_name = "ID")]
     reply_to: Option<MessageId>,
 

@@ -13,29 +13,29 @@ use crate::cli::read_input::Input;
 use crate::cli::rewrite_options::ShrinkOptions;
 use stats::ShrinkStats;
 
-/// Say the tool results of a request in fewer tokens, and leave every other byte
+/// Rewrite the tool results of a request in fewer tokens, and change nothing else
 ///
-/// It takes a request to OpenAI's, Anthropic's, Gemini's or Bedrock's API. It packs the data in each
-/// result, shortens logs and search hits, and points to lines that stand above. A later result never
-/// changes an earlier one, so a prompt cache holds.
+/// It takes a request to OpenAI's, Anthropic's, Gemini's or Bedrock's API. It packs the data in each result, shortens
+/// logs and search hits, and replaces repeated lines with a pointer to the earlier ones. A later result never changes
+/// an earlier one, so a prompt cache holds.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely shrink --stats request.json
   tersely shrink --skip 'get_config*' < request.json
   tersely shrink request.json | tersely shrink --restore")]
 pub(crate) struct Args {
-    /// The request's body; stdin when it is `-` or absent
+    /// The request's body. Reads stdin if this is `-` or missing
     #[arg(value_name = "REQUEST")]
     file: Option<PathBuf>,
 
-    /// Give the results their text back
+    /// Undo shrinking. Give the same --only and --skip as before
     #[arg(long, conflicts_with = "stats")]
     restore: bool,
 
     #[command(flatten)]
     shrinking: ShrinkOptions,
 
-    /// Report the saving by kind of result, and why the rest stayed, on stderr
+    /// Report on stderr the saving for each kind of result, and why other results were left unchanged
     #[arg(long)]
     stats: bool,
 

@@ -25,11 +25,11 @@ const DAY_SECONDS: u64 = 24 * 3600;
   tersely stats --by model --since 7d
   tersely stats --json | jq .total")]
 pub(crate) struct Args {
-    /// Show these tables alone
+    /// Show only these tables
     #[arg(long, value_enum, value_delimiter = ',', default_value = "server,tool,day,outcome")]
     by: Vec<Aspect>,
 
-    /// Begin with this day in UTC, like 2026-05-13, or show the last days, like 7d: today and the six before
+    /// Start at a UTC date like 2026-05-13, or give an age like 7d, which means today and the six days before
     #[arg(long, value_name = "DAY|AGE", value_parser = day)]
     since: Option<String>,
 

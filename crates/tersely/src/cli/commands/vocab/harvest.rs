@@ -12,7 +12,7 @@ use crate::cli::read_message::traffic;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Notes, or folders of them; stdin when it is `-` or absent
+    /// Notes, or folders of them. Reads stdin if this is `-` or missing
     files: Vec<PathBuf>,
 
     /// Write to this new file, whose name is the domain

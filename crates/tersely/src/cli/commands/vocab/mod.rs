@@ -32,7 +32,7 @@ enum Command {
     List(TermOptions),
     /// Find terms by their spelling, expansion or notes
     Search {
-        /// Words that must all occur, in any case
+        /// Words that must all occur, ignoring case
         #[arg(required = true)]
         words: Vec<String>,
 
@@ -47,7 +47,7 @@ enum Command {
         #[arg(required = true, value_name = "DIR")]
         paths: Vec<PathBuf>,
 
-        /// Make each warning an error
+        /// Treat warnings as errors
         #[arg(long)]
         strict: bool,
 

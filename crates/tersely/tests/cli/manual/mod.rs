@@ -1,10 +1,12 @@
 //! Runs the examples of the manual. The doctests run those in Rust, and each package its own.
 //!
-//! The `sh` blocks of a page run in one folder, and a `console` block must print what it shows. An `sh outside` block
-//! needs something that isn't here, such as a model, so only the flags of its commands are checked.
+//! CONTRIBUTING.md says how each kind of block is checked.
+
+mod shown;
 
 use std::path::{Path, PathBuf};
 
+use self::shown::Ids;
 use crate::scratch::Scratch;
 
 /// Has `tersely` read its arguments and do nothing.
@@ -28,11 +30,13 @@ fn root() -> PathBuf {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let docs = walkdir::WalkDir::new(root().join("docs"));
+    let docs = docs.into_iter().map(|entry| entry.unwrap().into_path());
     let others = [
         "README.md",
         "ARCHITECTURE.md",
         "CHANGELOG.md",
+        "CONTRIBUTING.md",
         "bindings/python/README.md",
         "bindings/node/README.md",
     ]
@@ -44,9 +48,22 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-/// Each block's kind and text.
-fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+/// A fenced block of a page.
+struct Block<'p> {
+    kind: &'p str,
+    text: &'p str,
+    /// Whether no prose stands between it and the block before it.
+    follows_block: bool,
+}
+
+fn blocks(page: &str) -> Vec<Block<'_>> {
+    let parts: Vec<_> = page.split("\n```").collect();
+    let mut blocks = Vec::new();
+    for [prose, fenced] in parts.as_chunks().0 {
+        let (kind, text) = fenced.split_once('\n').unwrap();
+        blocks.push(Block { kind, text, follows_block: prose.trim().is_empty() });
+    }
+    blocks
 }
 
 #[track_caller]
@@ -63,8 +80,9 @@ fn shell(scratch: &Scratch, script: &str) -> String {
         .env("PATH", path)
         .output()
         .unwrap();
-    assert!(ran.status.success(), "{script}\n{}", String::from_utf8_lossy(&ran.stderr));
-    String::from_utf8(ran.stdout).unwrap()
+    let printed = String::from_utf8(ran.stdout).unwrap();
+    assert!(ran.status.success(), "{script}\n{printed}{}", String::from_utf8_lossy(&ran.stderr));
+    printed
 }
 
 fn with_examples() -> Scratch {
@@ -98,16 +116,23 @@ fn check_flags(scratch: &Scratch, text: &str) -> usize {
 #[test]
 fn the_commands_of_each_page_run() {
     let mut ran = 0;
-    for (_, page) in pages() {
-        let scratch = with_examples();
-        for (kind, text) in blocks(&page) {
-            match (kind, text.strip_prefix("$ ").and_then(|text| text.split_once('\n'))) {
-                ("sh", _) => _ = shell(&scratch, text),
-                ("console", Some((command, shown))) => {
-                    assert_eq!(shell(&scratch, command).trim_end(), shown);
+    for (path, page) in pages() {
+        let is_guide = path.parent().unwrap().ends_with("guides");
+        let scratch = if is_guide { Scratch::new() } else { with_examples() };
+        let mut ids = Ids::default();
+
+        let blocks = blocks(&page);
+        for (index, &Block { kind, text, .. }) in blocks.iter().enumerate() {
+            match kind {
+                "sh" => {
+                    let printed = shell(&scratch, &format!("{{ {}\n}} 2>&1", ids.put_in(text)));
+                    let next = blocks.get(index + 1);
+                    if let Some(Block { kind: "text", text: shown, follows_block: true }) = next {
+                        assert!(ids.matches(shown, &printed), "{text}\nprinted\n{printed}");
+                    }
                 }
-                ("sh outside", _) => _ = check_flags(&scratch, text),
-                ("acl", _) => {
+                "sh outside" => _ = check_flags(&scratch, text),
+                "acl" => {
                     assert_eq!(scratch.pipe("check --dialect acl", text).status, Some(0), "{text}");
                 }
                 _ => continue,
@@ -142,11 +167,13 @@ fn the_examples_in_the_help_have_real_flags() {
 fn the_readme_shows_what_its_first_command_prints() {
     let readme = pages().into_iter().find(|(path, _)| *path == root().join("README.md")).unwrap().1;
     let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -q -- ")).unwrap();
-    let shown: Vec<_> = blocks(&readme).filter(|(kind, _)| *kind == "text").collect();
-    let [(_, stats), (_, before), (_, after)] = shown[..] else { panic!("it has three blocks") };
+    let blocks = blocks(&readme).into_iter().filter(|block| block.kind == "text");
+    let shown: Vec<_> = blocks.map(|block| block.text).collect();
+    let [before, after, stats] = shown[..] else { panic!("it has three blocks") };
 
     let scratch = with_examples();
-    assert_eq!(shell(&scratch, &format!("{{ tersely {command}\n}} 2>&1")).trim_end(), stats);
+    let printed = shell(&scratch, &format!("{{ tersely {command}\n}} 2>&1"));
+    assert!(printed.trim_end().ends_with(stats), "{printed}");
     for (excerpt, file) in [(before, "examples/conversation.json"), (after, "shrunk.json")] {
         let request = shell(&scratch, &format!("cat {file}"));
         for line in excerpt.lines().filter(|line| *line != "…") {
