@@ -37,12 +37,12 @@ def test_only_unsigned_conversations_change_and_nothing_is_recorded_unasked(pack
     transport = tersely.Transport(on_saving=savings.append)
     with package.Client(transport=transport, base_url=provider.url) as client:
         assert client.post("/v1/chat/completions", json=CHAT, headers={"x-key": "k"}).headers["x-request-id"] == "r1"
-        client.post("/v1/files", json=CHAT)
+        client.post("/v1/files", json=CHAT, headers={"x-tersely-team": "search"})
         client.post("/model/m/converse", json=CHAT, headers={"authorization": "AWS4-HMAC-SHA256 x"})
         client.post("/v1/messages/count_tokens", json=CHAT)
 
     assert [request.json for request in provider.requests] == [tersely.shrink(CHAT), CHAT, CHAT, tersely.shrink(CHAT)]
-    assert provider.requests[0].headers["x-key"] == "k"
+    assert provider.requests[0].headers["x-key"] == "k" and "x-tersely-team" not in provider.requests[1].headers
     assert savings == [transport.saving] == [SAVING]
     assert not Path(".tersely").exists()
 
@@ -66,7 +66,7 @@ def test_a_stream_passes_as_it_arrives_and_is_recorded(provider):
 
 def test_an_async_transport_serves_one_loop_after_another_and_records_a_stream_that_is_left(provider):
     never = threading.Event()
-    provider.script = [says("hi"), streams(never.wait)]
+    provider.script = [says("hi"), streams(never.wait, drops=True)]
     transport = tersely.AsyncTransport(stats=True)
     http_client = anthropic.DefaultAsyncHttpxClient(transport=transport)
     client = anthropic.AsyncAnthropic(api_key="dummy", base_url=provider.url, http_client=http_client, max_retries=0)

@@ -81,16 +81,24 @@ impl Reply {
 pub struct Workflow(Arc<Running>);
 
 struct Running {
-    events: tokio::sync::Mutex<UnboundedReceiver<Result<String>>>,
+    events: tokio::sync::Mutex<UnboundedReceiver<Event>>,
     bridge: Bridge,
     stop: Stop,
     is_stopped: Arc<AtomicBool>,
 }
 
+enum Event {
+    /// A task, and what says that its answer is no longer wanted.
+    Task(Task, Stop),
+    Abandoned(String),
+    /// The result of the call, as JSON.
+    End(Result<String>),
+}
+
 /// The agent that the interpreter calls. It passes each task on as an event.
 #[derive(Clone)]
 struct Bridge {
-    events: UnboundedSender<Result<String>>,
+    events: UnboundedSender<Event>,
     /// By the id of the task.
     waiting: Arc<Mutex<HashMap<String, mpsc::Sender<Reply>>>>,
 }
@@ -102,7 +110,7 @@ impl Agent for Bridge {
 
         let mut instructed = task.clone();
         instructed.prompt = format!("{}\n\n{}", task.prompt, Answer::INSTRUCTIONS);
-        self.tell(Ok(json!({"task": instructed}).to_string()));
+        self.tell(Event::Task(instructed, stop.clone()));
 
         while !stop.is_requested() && !self.events.is_closed() {
             match replies.recv_timeout(STOP_POLL) {
@@ -112,13 +120,13 @@ impl Agent for Bridge {
             }
         }
         self.waiting.lock().remove(&task.id);
-        self.tell(Ok(json!({"abandoned": task.id}).to_string()));
+        self.tell(Event::Abandoned(task.id.clone()));
         Answer::failed("it was stopped")
     }
 }
 
 impl Bridge {
-    fn tell(&self, event: Result<String>) {
+    fn tell(&self, event: Event) {
         // If the workflow was dropped, nobody is left to hear it.
         _ = self.events.send(event);
     }
@@ -183,8 +191,7 @@ impl Workflow {
 
         let runner = running.stoppable(parse_options::<Settings>(settings)?.runner(&bridge)?);
         let thread = std::thread::Builder::new().spawn(move || {
-            let result = call.perform(&runner);
-            bridge.tell(result.map(|json| format!(r#"{{"end":{json}}}"#)));
+            bridge.tell(Event::End(call.perform(&runner)));
         });
         thread.map_err(Fault::lost)?;
         Ok(Self(Arc::new(running)))
@@ -194,8 +201,16 @@ impl Workflow {
     ///
     /// Cancelling it loses nothing.
     pub async fn next(&self) -> Result<String> {
-        let event = self.0.events.lock().await.recv().await;
-        event.expect("the bridge holds a sender")
+        let mut events = self.0.events.lock().await;
+        loop {
+            match events.recv().await.expect("the bridge holds a sender") {
+                // An agent that does one task at a time finds others waiting, and each costs a call to a model.
+                Event::Task(_, stop) if stop.is_requested() => {}
+                Event::Task(task, _) => return Ok(json!({"task": task}).to_string()),
+                Event::Abandoned(id) => return Ok(json!({"abandoned": id}).to_string()),
+                Event::End(result) => return Ok(format!(r#"{{"end":{}}}"#, result?)),
+            }
+        }
     }
 
     /// Answers a task. If the task was abandoned, the answer is dropped.

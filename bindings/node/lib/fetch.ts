@@ -45,7 +45,7 @@ export function createFetch(options: FetchOptions = {}): ShrinkingFetch {
     const given = typeof input === "object" && "method" in input ? input : undefined;
     const headers = new Headers(init?.headers ?? given?.headers);
     const exchange = interceptor.begin((init?.method ?? given?.method ?? "GET").toUpperCase(), given?.url ?? String(input), [...headers]);
-    if (exchange === null) return send(input, init);
+    if (exchange === null) return send(input, withoutTeam(init, headers));
 
     const original = new Response(init?.body ?? given?.body);
     const body = Buffer.from(await original.arrayBuffer());
@@ -58,7 +58,9 @@ export function createFetch(options: FetchOptions = {}): ShrinkingFetch {
       sent.delete("content-length");
       const type = original.headers.get("content-type");
       if (type !== null && !sent.has("content-type")) sent.set("content-type", type);
-      return send(input, { ...init, headers: sent, body: exchange.body() ?? body });
+      // `fetch` can send a string or a Blob again after a redirect, and a Buffer only once.
+      const unchanged = typeof init?.body === "string" ? init.body : new Blob([body]);
+      return send(input, { ...init, headers: sent, body: exchange.body()?.toString() ?? unchanged });
     });
 
     // `fetch` has undone the encoding already.
@@ -68,6 +70,13 @@ export function createFetch(options: FetchOptions = {}): ShrinkingFetch {
     return exchange.isMetered() ? metered(response, exchange, record) : response;
   };
   return Object.defineProperty(shrinkingFetch, "saving", { get: () => JSON.parse(interceptor.saving()) }) as ShrinkingFetch;
+}
+
+function withoutTeam(init: RequestInit | undefined, headers: Headers): RequestInit | undefined {
+  // AWS's signature covers the headers too.
+  if (!headers.has("x-tersely-team") || headers.get("authorization")?.startsWith("AWS4-")) return init;
+  headers.delete("x-tersely-team");
+  return { ...init, headers };
 }
 
 /** Sends once more if Claude refuses earlier thinking because results before it have changed. */

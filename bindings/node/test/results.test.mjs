@@ -52,12 +52,12 @@ test("fetch shrinks a conversation in each form of call, and leaves all else", a
 
   await fetch(`${url}/chat/completions`, post(REQUEST, { "content-length": Buffer.byteLength(REQUEST) }));
   await fetch(new Request(`${url}/chat/completions`, post(new TextEncoder().encode(REQUEST), { "x-key": "k" })));
-  await fetch(new URL(`${url}/files`), post(REQUEST));
+  await fetch(new URL(`${url}/files`), post(REQUEST, { "x-tersely-team": "search" }));
   await fetch(`${url}/messages`, post(REQUEST, { authorization: "AWS4-HMAC-SHA256 x" }));
   await fetch(`${url}/messages`, post("not JSON"));
 
   assert.deepEqual(requests.map(({ body }) => body), [shrink(REQUEST), shrink(REQUEST), REQUEST, REQUEST, "not JSON"]);
-  assert.equal(requests[1].headers["x-key"], "k");
+  assert.deepEqual([requests[1].headers["x-key"], requests[2].headers["x-tersely-team"]], ["k", undefined]);
   assert.deepEqual([savings[0], fetch.saving.saved], [shrinkWithSaving(REQUEST).saving, 2 * savings[0].saved]);
 });
 
@@ -88,4 +88,13 @@ test("a request whose earlier thinking is refused is sent once more", async (own
   assert.match(requests[1].body + requests[1].headers["anthropic-beta"], /drop_block.*thinking-binding/s);
   assert.match(await (await fetch(`${url}/messages`, post(REQUEST))).text(), /Invalid signature/);
   assert.equal(requests.length, 4);
+});
+
+test("a redirect is followed, whether or not the body has changed", async (owner) => {
+  const redirect = (response) => response.writeHead(307, { location: "/v2/messages" }).end();
+  const accept = (response) => response.end("{}");
+  const { url, requests } = await provider(owner, redirect, accept, redirect, accept);
+
+  for (const body of [REQUEST, Buffer.from("{}")]) assert.ok((await createFetch()(`${url}/messages`, post(body))).ok);
+  assert.deepEqual([requests[1].body, requests[3].body], [shrink(REQUEST), "{}"]);
 });

@@ -44,7 +44,7 @@ impl WriteError {
     /// A converter refuses a value with a `TypeError` or a `ValueError`. Other exceptions pass.
     fn from_converter(py: Python, error: PyErr) -> Self {
         if error.is_instance_of::<PyTypeError>(py) || error.is_instance_of::<PyValueError>(py) {
-            let hint = "convert it first, or give `default` a function that does";
+            let hint = "convert it first; `pack` can do that with a function given as `default`";
             return Self::unsupported(error.value(py).to_string(), hint);
         }
         Self::Python(error)

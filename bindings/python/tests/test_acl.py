@@ -55,13 +55,18 @@ def test_a_fault_in_a_program_has_its_place_and_nothing_runs():
     assert "touch ran" in Runner().plan('exec("touch ran")') and not Path("ran").exists()
 
 
-def test_ctrl_c_in_the_agent_still_runs_the_finally_steps():
-    def agent(_):
+def test_ctrl_c_in_the_agent_runs_the_finally_steps_and_no_other_task():
+    calls = []
+
+    def agent(task):
+        calls.append(task)
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Runner(agent=agent).run('fix("it").then(exec("touch ran")).finally(exec("touch tidied"))')
-    assert Path("tidied").exists() and not Path("ran").exists()
+        Runner(agent=agent).run(
+            'Promise.all(fix("a"), fix("b"), fix("c")).then(exec("touch ran")).finally(exec("touch tidied"))'
+        )
+    assert Path("tidied").exists() and not Path("ran").exists() and len(calls) == 1
 
 
 def test_concurrent_branches_call_an_async_agent_concurrently_and_cancelling_stops_them():

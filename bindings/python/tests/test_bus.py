@@ -3,6 +3,7 @@ import dataclasses
 import functools
 import json
 import signal
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -253,3 +254,28 @@ async def test_tasks_and_reservations_are_those_of_the_command():
     assert raised.value.code == "conflict"
     assert sorted(await a.release()) == ["README.md", "src/**"]
     assert [own.holder for own in await b.reserve("src/main.py")] == ["B"]
+
+
+@awaited
+async def test_a_message_is_not_given_back_while_its_handlers_thread_runs():
+    a, b = await team(tersely.Bus.memory())
+    has_begun, may_end = threading.Event(), threading.Event()
+    await a.send("A→B:DO:x")
+    serving = asyncio.create_task(b.serve(lambda _: (has_begun.set(), may_end.wait()), concurrency=2))
+    await asyncio.to_thread(has_begun.wait)
+
+    serving.cancel()
+    async with b.inbox() as inbox:
+        early = await inbox.recv(0.2)
+        may_end.set()
+        assert early is None and (await inbox.recv()).attempt == 2
+
+
+def test_the_command_starts_itself_and_not_python_for_a_live_agents_tools():
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"own": {"command": COMMAND, "args": ["mcp", "--as", "T"]}}}))
+    with socket.create_server(("127.0.0.1", 0)) as model:
+        flags = ["--model", "m", "--base-url", f"http://127.0.0.1:{model.getsockname()[1]}", "--mcp-config", "mcp.json"]
+        with subprocess.Popen([COMMAND, "agent", "run", "B", *flags], stderr=subprocess.PIPE, text=True) as agent:
+            said = next((line for line in agent.stderr if "own" in line), "")
+            agent.terminate()
+    assert said.startswith("own has ")

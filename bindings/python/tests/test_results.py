@@ -1,5 +1,6 @@
 """Requests that hold the SDKs' own objects, single results, and blocks of context."""
 
+import io
 import json
 from pathlib import Path
 
@@ -67,3 +68,13 @@ def test_a_block_of_context_is_the_commands_and_gives_its_files_back():
     assert (json.loads(files["rows.json"]), files["notes.md"]) == (json.loads(DEPLOYMENTS), b"# Notes\r\n")
     with pytest.raises(tersely.InputError, match=r"line 1, column \d: bad.json: "):
         tersely.context({"bad.json": "{nope"})
+
+
+def test_the_bytes_and_files_of_a_history_stay_what_they_are():
+    attachments = [
+        {"inline_data": {"data": data}} for data in (b"Password", b"\x89PNG\xff", Path("a.png"), io.BytesIO())
+    ]
+    response = {"function_response": {"name": "list", "response": {"result": ROWS}}}
+    (content,) = tersely.shrink([{"role": "user", "parts": [*attachments, response]}])
+    assert content["parts"][:-1] == attachments
+    assert content["parts"][-1]["function_response"]["response"]["output"].startswith("# packed")

@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 import pandas as pd
+import polars as pl
 import pydantic
 import pydantic_core
 import pytest
@@ -171,3 +172,29 @@ def test_a_set_has_one_order_and_no_other_package_is_imported():
     packed, *_ = output = subprocess.check_output([sys.executable, "-c", program], text=True).split("] ")
     assert packed == "[a b c"
     assert not {"numpy", "pandas", "pydantic", "sqlalchemy", "httpx", "httpx2"} & set(output[1].split())
+
+
+def test_a_dataclass_of_pydantic_keeps_its_secrets():
+    @pydantic.dataclasses.dataclass
+    class Login:
+        name: str
+        password: str = pydantic.Field(exclude=True)
+
+    assert written([Login("ann", "hunter2")]) == [{"name": "ann"}]
+
+
+def test_a_missing_value_is_null_wherever_it_is_in_a_frame():
+    assert written(pd.DataFrame({"a": ["x", None], "b": [1, np.nan]}).to_numpy()) == [["x", 1], [None, None]]
+    assert written(pd.Series([1.5, None]).value_counts(dropna=False)) == {"1.5": 1, "null": 1}
+    assert written(pd.Series([1, 2], index=pd.array([0, None], dtype="Int64"))) == {"0": 1, "null": 2}
+
+
+def test_a_frame_of_polars_keeps_every_digit():
+    columns = {
+        "at": pl.Series([1778673600123456789]).cast(pl.Datetime("ns")),
+        "share": pl.Series([0.1], dtype=pl.Float32),
+        "parts": [[float("nan")]],
+        "raw": [b"a"],
+    }
+    row = {"at": "2026-05-13 12:00:00.123456789", "share": 0.1, "parts": [None], "raw": "a"}
+    assert written(pl.DataFrame(columns)) == [row]

@@ -49,14 +49,23 @@ pub fn set_program(program: PathBuf) {
     }
 }
 
-/// How a host's settings should name the running program.
-pub(crate) fn this_program(scope: Scope) -> Result<String> {
-    let own = match PROGRAM.get() {
-        Some(program) => program.clone(),
+/// The file that starts the command again.
+///
+/// # Errors
+///
+/// The system doesn't say which file this process runs.
+pub fn own_program() -> Result<PathBuf> {
+    match PROGRAM.get() {
+        Some(program) => Ok(program.clone()),
         None => std::env::current_exe().map_err(|error| {
             Error::new(ErrorKind::System, format!("can't find this program: {error}"))
-        })?,
-    };
+        }),
+    }
+}
+
+/// How a host's settings should name the running program.
+pub(crate) fn this_program(scope: Scope) -> Result<String> {
+    let own = own_program()?;
     let on_path = find_program(PROGRAM_NAME.as_ref())
         .filter(|found| found.canonicalize().ok() == own.canonicalize().ok());
 

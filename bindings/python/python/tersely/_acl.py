@@ -181,6 +181,7 @@ class Runner:
         finally:
             for work in working.values():
                 work.cancel()
+            await asyncio.gather(*working.values(), return_exceptions=True)
 
     async def _drive_async(self, workflow: _native.Workflow, working: dict[str, asyncio.Task[None]]) -> Any:
         import asyncio
@@ -189,8 +190,8 @@ class Runner:
             if "task" in event:
                 task = Task(**event["task"])
                 working[task.id] = asyncio.create_task(self._perform(workflow, task))
-            else:
-                working.pop(event["abandoned"]).cancel()
+            elif event["abandoned"] in working:
+                working[event["abandoned"]].cancel()
         return event["end"]
 
     async def _perform(self, workflow: _native.Workflow, task: Task) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import io
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -60,7 +62,22 @@ def _as_sent(value: Any) -> object:
     if is_a(value, "openai", "BaseModel") or is_a(value, "anthropic", "BaseModel"):
         unsent = getattr(value, "__api_exclude__", None)
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent, warnings=False)
-    return simplify(value)
+    if isinstance(value, bytes | bytearray):
+        return base64.urlsafe_b64encode(value).decode()
+    return repr(value) if isinstance(value, io.IOBase) else simplify(value)
+
+
+def _with_attachments(original: Any, written: Any) -> Any:
+    """Puts back the bytes and files of a history, which an SDK reads and encodes itself."""
+    if isinstance(original, bytes | bytearray | io.IOBase | os.PathLike):
+        return original if written == _as_sent(original) else written
+    if isinstance(original, Mapping) and isinstance(written, dict):
+        # A rewritten result may have another form under the same key.
+        is_same_form = original.keys() == written.keys()
+        return {key: _with_attachments(original[key], written[key]) for key in written} if is_same_form else written
+    if isinstance(original, list | tuple) and isinstance(written, list) and len(original) == len(written):
+        return list(map(_with_attachments, original, written))
+    return written
 
 
 class _Body:
@@ -83,9 +100,9 @@ class _Body:
             return json
         written = value_in(json)
         if not isinstance(self._request, Mapping):
-            return written.popitem()[1]
+            return _with_attachments(self._request, written.popitem()[1])
         return {
-            key: written[key] if key in _HISTORY_KEYS and key in written else value
+            key: _with_attachments(value, written[key]) if key in _HISTORY_KEYS and key in written else value
             for key, value in self._request.items()
         }
 

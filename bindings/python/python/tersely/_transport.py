@@ -74,7 +74,11 @@ class _Shrinking(_HttpxTransport):  # type: ignore[misc]
         return Saving(**value_in(self._interceptor.saving()))
 
     def _begin(self, request: Any) -> _native.Exchange | None:
-        return self._interceptor.begin(request.method, str(request.url), _header_pairs(request))
+        exchange = self._interceptor.begin(request.method, str(request.url), _header_pairs(request))
+        # AWS's signature covers the headers too.
+        if exchange is None and not request.headers.get("authorization", "").startswith("AWS4-"):
+            request.headers.pop("x-tersely-team", None)
+        return exchange
 
     def _accept(self, exchange: _native.Exchange, response: Any) -> None:
         saving = exchange.accept(response.status_code, _header_pairs(response))

@@ -47,11 +47,14 @@ def is_a(value: object, module: str, name: str) -> bool:
 
 def simplify(value: Any, default: Default | None = None) -> object:
     """One step towards JSON. The native writer calls it again for each part of the result that needs it."""
+    options = {} if default is None else {"fallback": default}
     if is_a(value, "pydantic.main", "BaseModel"):
-        options = {} if default is None else {"fallback": default}
         return json.loads(value.model_dump_json(**options))
+    # A dataclass of pydantic may exclude or mask its fields too.
+    if hasattr(type(value), "__pydantic_serializer__"):
+        return json.loads(value.__pydantic_serializer__.to_json(value, by_alias=False, **options))
 
-    for convert in (_from_pandas, _from_numpy, _from_rows, _from_standard_library):
+    for convert in (_from_data_frames, _from_numpy, _from_rows, _from_standard_library):
         simpler = convert(value)
         if simpler is not NotImplemented:
             return simpler
@@ -102,12 +105,11 @@ def _from_standard_library(value: Any) -> object:
     return NotImplemented
 
 
-def _in_stable_order(items: Iterable[Any]) -> list[Any]:
+def _in_stable_order(items: set[Any] | frozenset[Any]) -> list[Any]:
     """A set's own order differs between processes, which would cost a prompt cache."""
-    try:
+    if all(type(item) is int for item in items):
         return sorted(items)
-    except TypeError:
-        return sorted(items, key=repr)
+    return sorted(items, key=lambda item: to_json(item, default=repr))
 
 
 def _iso_duration(duration: datetime.timedelta) -> str:
@@ -150,10 +152,10 @@ def _array_items(array: Any) -> object:
     if _is_masked(array):
         return None
     # The rows of a matrix are matrices, without end.
-    return list(array.A if is_a(array, "numpy", "matrix") else array)
+    return _cells(array.A if is_a(array, "numpy", "matrix") else array)
 
 
-def _from_pandas(value: Any) -> object:
+def _from_data_frames(value: Any) -> object:
     pandas = sys.modules.get("pandas")
     if pandas is not None and (value is pandas.NA or value is pandas.NaT):
         return None
@@ -165,20 +167,27 @@ def _from_pandas(value: Any) -> object:
         return [dict(zip(names, cells)) for cells in zip(*columns)]
     if is_a(value, "pandas", "Series"):
         cells = _cells(value.array)
-        return cells if _counts_from_zero(value.index) else _record(value.index, cells)
+        return cells if _counts_from_zero(value.index) else _record(_cells(value.index), cells)
     if is_a(value, "pandas", "Index"):
         return _cells(value)
     if is_a(value, "pandas", "Period") or is_a(value, "pandas", "Interval"):
         return str(value)
 
     if is_a(value, "polars", "DataFrame"):
-        return [dict(zip(value.columns, _cells(row))) for row in value.iter_rows()]
-    return _cells(value) if is_a(value, "polars", "Series") else NotImplemented
+        return [dict(zip(value.columns, cells)) for cells in zip(*map(_polars_cells, value.get_columns()))]
+    return _polars_cells(value) if is_a(value, "polars", "Series") else NotImplemented
+
+
+def _polars_cells(column: Any) -> list[object]:
+    # Its own writer keeps nanoseconds and the digits of a Float32, but panics on these types.
+    if "Binary" in str(column.dtype) or "Object" in str(column.dtype):
+        return _cells(column.to_list())
+    return [row["cell"] for row in json.loads(column.to_frame("cell").write_json())]
 
 
 def _counts_from_zero(index: Any) -> bool:
     """Whether an index says nothing but the positions of its rows."""
-    return index.names == [None] and list(index) == list(range(len(index)))
+    return bool(index.names == [None] and index.equals(sys.modules["pandas"].RangeIndex(len(index))))
 
 
 def _cells(column: Iterable[object]) -> list[object]:

@@ -80,5 +80,12 @@ async def called(function: Callable[[T], object], argument: T) -> object:
     pool = ThreadPoolExecutor(1, "tersely")
     running = pool.submit(contextvars.copy_context().run, function, argument)
     pool.shutdown(wait=False)
-    result = await asyncio.wrap_future(running)
+    try:
+        result = await asyncio.shield(asyncio.wrap_future(running))
+    except asyncio.CancelledError:
+        # A thread can't be stopped, and its work must not be given to another while it runs.
+        while not running.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([asyncio.wrap_future(running)])
+        raise
     return await result if inspect.isawaitable(result) else result

@@ -78,7 +78,7 @@ pub(crate) struct PackOptions {
     #[command(flatten)]
     level: LevelOption,
 
-    /// Start with a line that explains the notation to a model. If that costs more than packing saves, the output is
+    /// Add a line that explains the notation used, for a model. If that costs more than packing saves, the output is
     /// minified JSON
     #[arg(long)]
     legend: bool,

@@ -18,7 +18,7 @@ const MAX_SHORT_FRAME_BYTES: usize = 1 << 18;
 
 #[derive(clap::Args)]
 pub(crate) struct StreamOptions {
-    /// Read a value a line, and write each as it arrives, as the changes from an earlier one where that is cheaper
+    /// Read one value per line, and write each at once, as its changes from an earlier value if that is shorter
     #[arg(long)]
     pub(crate) stream: bool,
 

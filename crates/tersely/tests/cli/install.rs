@@ -234,6 +234,12 @@ fn what_the_user_has_changed_since_survives() {
 }
 
 #[test]
+fn wrapping_for_codex_says_that_it_saves_nothing() {
+    let scratch = Scratch::new().with(".codex/config.toml", "[mcp_servers.db]\ncommand = \"db\"\n");
+    assert!(scratch.run("install codex --wrap db").stderr.contains("saves nothing in Codex"));
+}
+
+#[test]
 fn a_server_that_claude_keeps_in_the_users_file_is_wrapped_there() {
     let scratch = Scratch::new();
     let project = scratch.path("").canonicalize().unwrap().display().to_string();

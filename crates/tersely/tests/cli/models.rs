@@ -24,6 +24,8 @@ fn shrink_reports_its_saving_and_restore_gives_the_values_back() {
         request(&tersely::minify(DEPLOYMENTS).unwrap())
     );
     assert_eq!(scratch.run("shrink request.json --skip li*").data(), request(DEPLOYMENTS));
+    let noted = scratch.run("shrink request.json --stats --skip li*,lsit").stderr;
+    assert!(noted.ends_with("matches lsit\n") && !noted.contains("li*"), "{noted}");
     assert!(scratch.pipe("shrink", "{\"messages\":\n[").error(1).contains("stdin, line 2"));
 }
 

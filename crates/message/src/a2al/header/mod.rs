@@ -211,7 +211,7 @@ impl Header {
 
 fn within_value(inner_key: &str, key: &str) -> Problem {
     let message = format!("`{inner_key}=` is inside the value of {}", shown(key));
-    Problem::new("ambiguous", message, "part the fields with `;`")
+    Problem::new("ambiguous", message, "separate the fields with `;`")
 }
 
 fn missing_field(key: &str, next_line: &str) -> Problem {

@@ -35,7 +35,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Learn {
-    /// JSON, JSON Lines or AIL with a message a line, or folders of them. Reads stdin if this is `-` or missing
+    /// JSON, JSON Lines or AIL with one message per line, or folders of them. Reads stdin if this is `-` or missing
     #[arg(value_name = "SAMPLE")]
     samples: Vec<PathBuf>,
 

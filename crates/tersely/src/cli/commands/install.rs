@@ -15,7 +15,7 @@ use crate::cli::output;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tersely install claude
-  tersely install codex --as reviewer --wrap github postgres
+  tersely install gemini --as reviewer --wrap github postgres
   tersely install cursor --user --dry-run")]
 pub(crate) struct Args {
     /// The coding agent
@@ -48,7 +48,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         output::note("It is installed already; nothing changes.");
     }
     carry_out(&plan, args.dry_run)?;
-    point_to_launch(Some(args.host));
+    if args.host.name() == "codex" && !args.wrap.is_empty() {
+        output::note(
+            "Wrapping saves nothing in Codex, whose scripts parse MCP results. Start it with `tersely launch codex` instead.",
+        );
+    } else {
+        point_to_launch(Some(args.host));
+    }
     Ok(())
 }
 

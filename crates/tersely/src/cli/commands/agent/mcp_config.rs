@@ -71,9 +71,7 @@ impl Launcher<'_> {
     }
 
     fn command(&self, name: &str, entry: &Entry) -> Result<Command> {
-        let program = std::env::current_exe()
-            .map_err(|error| Failure::new(format!("can't find this program: {error}")))?;
-        let mut command = Command::new(program);
+        let mut command = Command::new(tersely_hosts::entry::own_program()?);
         command.args([
             "mcp",
             "wrap",

@@ -28,7 +28,7 @@ pub(crate) struct Args {
     #[arg(value_name = "REQUEST")]
     file: Option<PathBuf>,
 
-    /// Undo shrinking. Give the same --only and --skip as before
+    /// Undo shrinking, except for the layout of data, padding and colour. Give the same --only and --skip as before
     #[arg(long, conflicts_with = "stats")]
     restore: bool,
 
@@ -59,6 +59,12 @@ pub(crate) fn run(args: Args) -> Result<()> {
         let stats = ShrinkStats::new(&input.text, &shrunk.reports, &rewriter);
         let report = if args.json { output::to_json(&stats)? } else { stats.describe() };
         output::note(&report);
+    }
+    if args.stats && !args.json {
+        let tools: Vec<_> = shrunk.reports.into_iter().filter_map(|report| report.tool).collect();
+        for pattern in rewriter.selection.unmatched(&tools) {
+            output::note(&format!("note: no tool in this request matches {pattern}"));
+        }
     }
     Ok(())
 }
