@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._engine import spelled, time_in, value_in
+from ._errors import logger
 from ._waiting import awaited, called
 
 if TYPE_CHECKING:
@@ -229,5 +229,5 @@ def _reply(result: object) -> str:
 
 
 def _failure(task: Task, error: Exception) -> str:
-    logging.getLogger("tersely").error("the agent failed on the task %s", task.id, exc_info=error)
+    logger().error("the agent failed on the task %s", task.id, exc_info=error)
     return spelled({"failed": repr(error).encode(errors="replace").decode()})

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._engine import spelled, time_in, value_in
+from ._errors import logger
 from ._messages import Message
 from ._waiting import awaited, called
 
@@ -226,7 +227,6 @@ async def _handle(handler: Callable[[Delivery], object], delivery: Delivery) -> 
 
 async def _failure_of(handler: Callable[[Delivery], object], delivery: Delivery) -> str | None:
     import asyncio
-    import logging
 
     try:
         if isinstance(result := handler(delivery), Awaitable):
@@ -235,7 +235,7 @@ async def _failure_of(handler: Callable[[Delivery], object], delivery: Delivery)
         # A task that the handler awaits may be cancelled while this one isn't. Python 3.10 can't tell.
         if isinstance(error, asyncio.CancelledError) and getattr(asyncio.current_task(), "cancelling", lambda: 1)():
             raise
-        logging.getLogger("tersely").exception("the handler of %s failed", delivery.id)
+        logger().exception("the handler of %s failed", delivery.id)
         return repr(error).encode(errors="replace").decode()
     return None
 

@@ -1,6 +1,10 @@
 """The exceptions."""
 
 import json
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import logging
 
 
 class TerselyError(Exception):
@@ -23,6 +27,14 @@ class BusError(TerselyError):
 
 class BusTimeout(BusError, TimeoutError):
     """No reply came in time."""
+
+
+def logger() -> "logging.Logger":
+    """For errors that must not be raised."""
+    # Not at the top, where the command would pay for it at every start.
+    import logging
+
+    return logging.getLogger("tersely")
 
 
 def from_fault(text: str) -> TerselyError:

@@ -5,7 +5,6 @@ Neither package is a dependency. A transport answers each request with the class
 
 from __future__ import annotations
 
-import logging
 import os
 import sys
 import threading
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._engine import spelled, value_in
+from ._errors import logger
 from ._llm import Saving, tool_names
 from ._packing import Level, Tokenizer
 
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     _HttpxTransport = Any
 else:
     _HttpxTransport = object
-
-_logger = logging.getLogger("tersely")
 
 
 class _Shrinking(_HttpxTransport):  # type: ignore[misc]
@@ -88,13 +86,13 @@ class _Shrinking(_HttpxTransport):  # type: ignore[misc]
             self._on_saving(Saving(**value_in(saving)))
         except Exception:
             # An SDK would take it for a network error, and send and pay for the request again.
-            _logger.exception("on_saving failed")
+            logger().exception("on_saving failed")
 
     def _record(self, exchange: _native.Exchange) -> None:
         problem = exchange.record()
         if problem is not None and not self._has_warned:
             self._has_warned = True
-            _logger.warning("%s", problem)
+            logger().warning("%s", problem)
 
 
 class Transport(_Shrinking):
