@@ -113,9 +113,12 @@ def _request_json(request: Mapping[str, Any]) -> str:
         try:
             members.append(_native.to_json({key: value}, _as_sent)[1:-1])
         except InputError:
-            # Beside the history stand arguments for the SDK itself, such as a class, a function or NOT_GIVEN.
-            if key in _HISTORY_KEYS and not _is_left_out(value):
+            if _is_left_out(value):
+                continue
+            if key in _HISTORY_KEYS:
                 raise
+            # It is an argument for the SDK itself, such as a class. Only the fact that it is set can matter.
+            members.append(_native.to_json({key: True})[1:-1])
     return "{" + ",".join(members) + "}"
 
 

@@ -84,7 +84,7 @@ class _Shrinking(_HttpxTransport):  # type: ignore[misc]
             return
         try:
             self._on_saving(Saving(**value_in(saving)))
-        except Exception:
+        except Exception:  # noqa: BLE001
             # An SDK would take it for a network error, and send and pay for the request again.
             logger().exception("on_saving failed")
 
