@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,7 +70,7 @@ def says(text="", calls=(), first_id=0):
     def answer(handler):
         numbered = [(f"c{number}", *call) for number, call in enumerate(calls, first_id)]
         is_anthropic = handler.path.partition("?")[0].endswith("/messages")
-        if is_anthropic and handler.received.json.get("stream"):
+        if is_anthropic and re.search(rb'"stream": ?true', handler.received.body):
             return handler.send_events(anthropic_events(f"m{first_id}", "m", calls[0] if calls else None, text))
         if is_anthropic:
             blocks = [{"type": "tool_use", "id": id, "name": name, "input": given} for id, name, given in numbered]
