@@ -78,8 +78,8 @@ pub(crate) struct PackOptions {
     #[command(flatten)]
     level: LevelOption,
 
-    /// Add a line that explains the notation used, for a model. If that costs more than packing saves, the output is
-    /// minified JSON
+    /// Add a line that explains the notation used, for a model. If that line costs more than packing saves,
+    /// `pack` writes minified JSON instead
     #[arg(long)]
     legend: bool,
 
