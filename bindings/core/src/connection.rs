@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tersely::bus::internal::from_root;
+use tersely::bus::internal::patterns_from_root;
 use tersely::bus::{Agent, Bus, Mail, MessageId, Options, Profile, Query, Reserve, project_bus};
 use tersely::{Receiver, Tokenizer};
 use tokio::sync::watch;
@@ -291,11 +291,6 @@ fn profile(name: String, role: Option<String>, groups: Option<Vec<String>>) -> P
         profile = profile.group(group);
     }
     profile
-}
-
-/// Reads patterns as the command line does.
-fn patterns_from_root(patterns: &[String]) -> Result<Vec<String>> {
-    patterns.iter().map(|pattern| Ok(from_root(pattern, Path::new("."))?)).collect()
 }
 
 async fn search_log(bus: &Bus, search: Search) -> Result<String> {

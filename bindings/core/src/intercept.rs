@@ -89,14 +89,12 @@ impl Interceptor {
 impl Exchange {
     /// Shrinks the body. If the request must not be sent, it gives the body of a 400 to answer with.
     pub fn shrink(&self, body: &[u8]) -> Option<String> {
-        let mut exchange = self.0.lock();
-        exchange.shrink(body);
-        exchange.refusal().map(String::from)
+        self.0.lock().shrink(body).err()
     }
 
     /// The body to send. None if that is the client's own.
-    pub fn body(&self) -> Option<Vec<u8>> {
-        self.0.lock().body().map(Vec::from)
+    pub fn body(&self) -> Option<String> {
+        self.0.lock().body().map(String::from)
     }
 
     /// The headers to send.

@@ -60,7 +60,7 @@ export function createFetch(options: FetchOptions = {}): ShrinkingFetch {
       if (type !== null && !sent.has("content-type")) sent.set("content-type", type);
       // `fetch` can send a string or a Blob again after a redirect, and a Buffer only once.
       const unchanged = typeof init?.body === "string" ? init.body : new Blob([body]);
-      return send(input, { ...init, headers: sent, body: exchange.body()?.toString() ?? unchanged });
+      return send(input, { ...init, headers: sent, body: exchange.body() ?? unchanged });
     });
 
     // `fetch` has undone the encoding already.

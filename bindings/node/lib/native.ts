@@ -46,7 +46,7 @@ type HeaderPairs = [string, string][];
 
 export interface Exchange {
   shrink(body: Buffer): Promise<string | null>;
-  body(): Buffer<ArrayBuffer> | null;
+  body(): string | null;
   headers(): HeaderPairs;
   prepareRetry(error: Uint8Array): boolean;
   accept(status: number, headers: HeaderPairs): string | null;

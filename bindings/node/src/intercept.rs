@@ -45,8 +45,8 @@ impl Exchange {
     }
 
     #[napi]
-    pub fn body(&self) -> Option<Buffer> {
-        self.0.body().map(Buffer::from)
+    pub fn body(&self) -> Option<String> {
+        self.0.body()
     }
 
     #[napi]

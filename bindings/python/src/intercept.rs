@@ -36,7 +36,7 @@ impl Exchange {
     }
 
     fn body(&self) -> Option<Vec<u8>> {
-        self.0.body()
+        self.0.body().map(String::into_bytes)
     }
 
     fn headers(&self) -> Headers {

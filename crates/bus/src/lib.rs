@@ -87,7 +87,7 @@ pub mod internal {
     pub use crate::log::threads::{Thread, ThreadPlace, Threads};
     pub use crate::log::titles::title_of;
     pub use crate::receiving::status::still_held;
-    pub use crate::reservations::from_root;
+    pub use crate::reservations::{from_root, patterns_from_root};
     pub use crate::sending::repeat::has_same_content;
     pub use crate::sending::reply::is_reply_in_words;
     pub use crate::time::span;

@@ -132,6 +132,15 @@ pub fn from_root(text: &str, folder: &Path) -> Result<String> {
     }
 }
 
+/// [`from_root`] for each pattern, as a shell in the current folder means it.
+///
+/// # Errors
+///
+/// One leads out of the project.
+pub fn patterns_from_root(patterns: &[String]) -> Result<Vec<String>> {
+    patterns.iter().map(|pattern| from_root(pattern, Path::new("."))).collect()
+}
+
 /// A name like `App.Core` would be taken for a file's, so a folder that has one gets a `/`.
 fn marked_if_folder(pattern: String, root: &Path) -> String {
     let has_extension = Path::new(&pattern).extension().is_some() && !pattern.ends_with('/');

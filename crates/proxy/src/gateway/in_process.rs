@@ -60,8 +60,6 @@ pub struct Exchange {
     headers: HeaderMap,
     /// The body to send, if it is not the client's.
     changed: Option<String>,
-    /// The body of an error to answer with, in place of sending.
-    refusal: Option<String>,
     results: Results,
     counts: Counts,
     events: Vec<EventKind>,
@@ -113,7 +111,6 @@ impl Interceptor {
             origin: Origin { server: http::host_of(&url).into(), team, route },
             headers,
             changed: None,
-            refusal: None,
             results: Results::default(),
             counts: Counts::default(),
             events: Vec::new(),
@@ -124,18 +121,21 @@ impl Interceptor {
 
 impl Exchange {
     /// Shrinks the request's body. One that isn't understood stays as it is.
-    pub fn shrink(&mut self, body: &[u8]) {
+    ///
+    /// # Errors
+    ///
+    /// The request must not be sent. The error is the body of a 400 to answer with.
+    pub fn shrink(&mut self, body: &[u8]) -> Result<(), String> {
         let Interceptor { cache, tokenizer, is_measure_only, .. } = &*self.interceptor;
         let turn = match simdutf8::basic::from_utf8(body).map(|text| cache.shrink(text)) {
             Ok(Ok(turn)) => turn,
             // The model would read a result against the wrong base, and answer as if nothing were wrong.
             Ok(Err(error)) if error.kind() != ErrorKind::Input && !is_measure_only => {
-                self.refusal = Some(error_json(&format!("tersely: {error}")));
-                return;
+                return Err(error_json(&format!("tersely: {error}")));
             }
             _ => {
                 self.events.push(EventKind::UnknownBody);
-                return;
+                return Ok(());
             }
         };
 
@@ -153,11 +153,7 @@ impl Exchange {
             self.headers.insert(header::CONTENT_LENGTH, body.len().into());
             self.changed = Some(body);
         }
-    }
-
-    /// The body of a 400 to answer with, if the request must not be sent.
-    pub fn refusal(&self) -> Option<&str> {
-        self.refusal.as_deref()
+        Ok(())
     }
 
     /// The body to send. None if that is the client's own.

@@ -1,6 +1,7 @@
 //! `tersely release`
 
-use super::reserve::patterns_from_root;
+use tersely::bus::internal::patterns_from_root;
+
 use crate::cli::connect::BusOption;
 use crate::cli::failure::Result;
 use crate::cli::{acting_agent, output};

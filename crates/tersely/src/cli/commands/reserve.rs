@@ -1,9 +1,8 @@
 //! `tersely reserve`
 
-use std::path::Path;
 use std::time::Duration;
 
-use tersely::bus::internal::{ReservationJson, from_root};
+use tersely::bus::internal::{ReservationJson, patterns_from_root};
 use tersely::bus::{Bus, Reservation, Reserve};
 use tersely_pack::internal::printable;
 use tersely_system::git;
@@ -77,10 +76,6 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     }
     let name = acting_agent::require(&bus, args.name.as_deref(), "--as NAME").await?;
     print(bus.agent(&name).await?.reserve(request).await?, args.json)
-}
-
-pub(super) fn patterns_from_root(patterns: &[String]) -> Result<Vec<String>> {
-    patterns.iter().map(|pattern| Ok(from_root(pattern, Path::new("."))?)).collect()
 }
 
 async fn check(bus: &Bus, args: &Args, mut files: Vec<String>) -> Result<()> {
